@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(sandglass VERSION 0.1.0 LANGUAGES CXX)
+
+option(SANDGLASS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SANDGLASS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off)
+if(SANDGLASS_SANITIZE)
+  add_compile_definitions(SANDGLASS_SANITIZE _GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Boost 1.74 REQUIRED COMPONENTS context)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(PkgConfig REQUIRED)
+# The C++ build of Lua raises errors as exceptions, so they run our destructors.
+pkg_check_modules(Lua REQUIRED IMPORTED_TARGET lua5.1-c++)
+
+# Makes the library of one folder. It sees that folder's headers through a directory of its own, so
+# including a folder that it does not link fails to compile.
+function(sandglass_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/entry/")
+  add_library(sandglass_${name} STATIC ${sources})
+  set(include_dir ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${include_dir})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${include_dir}/${name} SYMBOLIC)
+  target_include_directories(sandglass_${name} PUBLIC ${include_dir})
+  target_link_libraries(sandglass_${name} PUBLIC ${ARGN})
+endfunction()
+
+sandglass_folder(model fmt::fmt Boost::headers OpenSSL::Crypto nlohmann_json::nlohmann_json)
+sandglass_folder(sim sandglass_model Boost::context PkgConfig::Lua)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "model/enum_set.hpp"
+
+// The providers, backends and callers that sandglass knows.
+namespace sandglass {
+
+/// What runs the sandboxes.
+enum class Backend : uint8_t { Docker, Provisioner, Cloud, Microvm, Host };
+
+struct BackendInfo {
+  Backend backend;
+  std::string_view name;
+  std::string_view label;  ///< how a timeline calls it
+  std::string_view unit;   ///< how a timeline calls one of its sandboxes
+};
+
+std::span<const BackendInfo> backends();
+const BackendInfo& info(Backend backend);
+
+/// The application that a provider belongs to. It fixes the provider's interface and its workloads.
+enum class Application : uint8_t { DeerFlow, RagFlow };
+
+struct ProviderInfo {
+  std::string_view name;
+  std::string_view summary;
+  Application application;
+  std::string_view class_path;  ///< `module:Class`, as deer-flow's `sandbox.use` spells it
+  bool native;
+  Backend default_backend;
+  EnumSet<Backend> backends;
+  std::string_view lifetime_key = {};  ///< the setting after which the platform ends a sandbox
+  int default_lifetime = 0;
+};
+
+std::span<const ProviderInfo> providers();
+
+/// How a RAGFlow application drives its provider.
+enum class CallerPolicy : uint8_t { Fresh, Reuse, Retry, Refresh, Canary, NoConfigRetry };
+
+struct CallerPolicyInfo {
+  CallerPolicy policy;
+  std::string_view name;
+  std::string_view summary;
+};
+
+std::span<const CallerPolicyInfo> caller_policies();
+const CallerPolicyInfo& info(CallerPolicy policy);
+
+}  // namespace sandglass

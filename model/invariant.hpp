@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/ledger.hpp"
+
+namespace sandglass {
+
+struct Violation {
+  std::string_view invariant{};
+  std::string_view kind{};        ///< which of the invariant's cases
+  EventId at{};                   ///< the moment at which it is judged
+  EventId offender{};             ///< the call whose stack is the finding's path, if there is one
+  std::vector<EventId> causes{};  ///< further events that it rests on
+  std::string summary{};
+};
+
+/// What one invariant made of one run.
+struct Judgement {
+  int64_t judged = 0;  ///< how often it had something to judge
+  std::vector<Violation> violations;
+};
+
+struct Invariant {
+  std::string_view name;
+  std::string_view holds_when;
+  void (*judge)(const Ledger& ledger, Judgement& judgement);
+  EnumSet<Backend> backends;
+  EnumSet<Application> applications;
+  bool needs_quiet = false;  ///< judged only after faults and work have stopped
+};
+
+std::span<const Invariant> invariants();
+
+bool applies(const Invariant& invariant, const ProviderInfo& provider, Backend backend);
+
+Judgement judge(const Invariant& invariant, const Ledger& ledger);
+
+// One file each, in invariants/.
+void judge_cross_instance_kills(const Ledger& ledger, Judgement& judgement);
+void judge_self_kills(const Ledger& ledger, Judgement& judgement);
+void judge_tenant_isolation(const Ledger& ledger, Judgement& judgement);
+void judge_acquire_then_get(const Ledger& ledger, Judgement& judgement);
+void judge_dead_handouts(const Ledger& ledger, Judgement& judgement);
+void judge_capacity(const Ledger& ledger, Judgement& judgement);
+void judge_leaks(const Ledger& ledger, Judgement& judgement);
+void judge_recovery(const Ledger& ledger, Judgement& judgement);
+void judge_deadlocks(const Ledger& ledger, Judgement& judgement);
+void judge_error_contract(const Ledger& ledger, Judgement& judgement);
+void judge_downloads(const Ledger& ledger, Judgement& judgement);
+
+}  // namespace sandglass

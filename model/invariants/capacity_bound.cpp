@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/invariant.hpp"
+#include "model/names.hpp"
+
+// `replicas` is a soft cap for each gateway: sandboxes in use may exceed it, but a gateway that has
+// reached it promises to stop an idle one before it makes another.
+namespace sandglass {
+namespace {
+
+/// A stop that another of the gateway's threads had decided on may be sent this much later.
+constexpr Duration stop_in_preparation = 60s;
+
+/// The last hold on an incarnation that began before `event`.
+const Hold* last_hold(const Ledger& ledger, IncarnationId incarnation, EventId event) {
+  const Hold* last = nullptr;
+  for (const Hold& hold : ledger.holds) {
+    if (hold.incarnation != incarnation || !before(hold.began, event)) continue;
+    if (last == nullptr || before(last->began, hold.began)) last = &hold;
+  }
+  return last;
+}
+
+/// Whether the gateway restarted, lost a call, or saw this sandbox's lease change hands: each may
+/// rightly leave it unsure that the sandbox is its own.
+bool undisturbed(const Ledger& ledger, IncarnationId incarnation, GatewayId gateway, EventId from, EventId to) {
+  const Trace& trace = ledger.trace;
+  const std::string_view name = trace.text(ledger[incarnation].name);
+  for (size_t index = from.index(); index < to.index(); ++index) {
+    const Event& event = trace.events[index];
+    if (event.gateway == gateway &&
+        (event.as<event::GatewayChanged>() != nullptr || event.as<event::CallFailed>() != nullptr)) {
+      return false;
+    }
+    const auto* change = event.as<event::LeaseChanged>();
+    if (change != nullptr && lease_is_for(trace.text(change->key), name)) return false;
+  }
+  return true;
+}
+
+/// Whether every caller of the thread had released by `from`, and none came before `to`.
+bool idle(const Ledger& ledger, const Hold& last, EventId from, EventId to) {
+  const CallerRecord& holder = ledger[last.caller];
+  if (last.ended == open_ended || ledger.trace[last.ended].as<event::MethodBegan>() == nullptr) return false;
+  return std::ranges::none_of(ledger.callers, [&](const CallerRecord& caller) {
+    const bool overlaps = before(caller.began, to) && before(from, caller.ended);
+    const bool came_later = before(caller.began, to) && before(holder.ended, caller.ended);
+    return caller.thread == holder.thread && (overlaps || came_later);
+  });
+}
+
+void judge_creation(const Ledger& ledger, const MethodRecord& acquire, IncarnationId made,
+                    Judgement& judgement) {
+  const EventId created = ledger[made].created;
+  std::vector<IncarnationId> alive;
+  for (size_t index = 0; index < made.index(); ++index) {
+    const IncarnationRecord& other = ledger.incarnations[index];
+    if (before(other.ended, acquire.began)) continue;
+    const bool stopped_meanwhile =
+        other.first_stop != open_ended && ledger.trace[other.first_stop].gateway == acquire.gateway &&
+        ledger.time_of(other.first_stop) < ledger.time_of(created) + stop_in_preparation;
+    if (stopped_meanwhile) return;
+    if (before(created, other.ended) && other.thread != ledger[made].thread) alive.emplace_back(index);
+  }
+  if (std::ssize(alive) < ledger.settings.replicas) return;
+
+  int kept = 0;
+  const Hold* spare = nullptr;
+  for (const IncarnationId incarnation : alive) {
+    const Hold* last = last_hold(ledger, incarnation, created);
+    if (last == nullptr || ledger[last->caller].gateway != acquire.gateway) continue;
+    if (!before(last->began, acquire.began) || before(ledger[incarnation].first_stop, created)) continue;
+    if (!undisturbed(ledger, incarnation, acquire.gateway, last->began, created)) continue;
+    ++kept;
+    if (idle(ledger, *last, acquire.began, created)) spare = last;
+  }
+  if (kept < ledger.settings.replicas || spare == nullptr) return;
+  judgement.violations.push_back(
+      {.kind = "not-evicted",
+       .at = created,
+       .offender = created,
+       .causes = {spare->ended},
+       .summary = fmt::format("{} made {} beyond its {} and left {} running idle",
+                              ledger.trace.name(acquire.gateway), ledger.describe(made),
+                              count_of(ledger.settings.replicas, "replica"),
+                              ledger.describe(spare->incarnation))});
+}
+
+}  // namespace
+
+void judge_capacity(const Ledger& ledger, Judgement& judgement) {
+  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
+    const IncarnationRecord& made = ledger.incarnations[index];
+    const int method = made.made_by;
+    if (method < 0) continue;
+    ++judgement.judged;
+    judge_creation(ledger, ledger.methods[method], IncarnationId{index}, judgement);
+  }
+}
+
+}  // namespace sandglass

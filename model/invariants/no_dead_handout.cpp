@@ -1,0 +1,40 @@
+#include <fmt/core.h>
+
+#include "model/invariant.hpp"
+
+namespace sandglass {
+namespace {
+
+bool backend_answered(const Ledger& ledger, const MethodRecord& acquire) {
+  for (size_t index = acquire.began.index(); index < acquire.ended.index(); ++index) {
+    const Event& event = ledger.trace.events[index];
+    const auto* failed = event.as<event::CallFailed>();
+    if (failed != nullptr && event.caller == acquire.caller && failed->service == Service::Backend &&
+        !answered(failed->status)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void judge_dead_handouts(const Ledger& ledger, Judgement& judgement) {
+  for (const Hold& hold : ledger.holds) {
+    if (hold.acquire < 0) continue;
+    ++judgement.judged;
+    const MethodRecord& acquire = ledger.methods[hold.acquire];
+    const EventId ended = ledger[hold.incarnation].ended;
+    if (!before(ended, acquire.began) || !backend_answered(ledger, acquire)) continue;
+    judgement.violations.push_back(
+        {.kind = acquire.consulted ? "checked" : "unchecked",
+         .at = acquire.ended,
+         .offender = acquire.consulted,
+         .causes = {ended},
+         .summary = fmt::format("{} handed out {}, which had been gone for {:.1f} s",
+                                ledger.trace.name(acquire.gateway), ledger.describe(hold.incarnation),
+                                to_seconds(ledger.time_of(acquire.ended) - ledger.time_of(ended)))});
+  }
+}
+
+}  // namespace sandglass

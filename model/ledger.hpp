@@ -1,0 +1,88 @@
+#pragma once
+
+#include <vector>
+
+#include "model/trace.hpp"
+
+// Who held what, and when: the facts that follow from a trace's events alone.
+namespace sandglass {
+
+/// Stands for "not by the end of the run".
+inline constexpr EventId open_ended{INT32_MAX};
+
+constexpr bool before(EventId first, EventId second) {
+  return first.value() < second.value();
+}
+
+/// A lease's key and its sandbox's name both end in the sandbox id.
+constexpr bool lease_is_for(std::string_view key, std::string_view sandbox_name) {
+  return sandbox_name.ends_with(key.substr(key.rfind(':') + 1));
+}
+
+struct CallerRecord {
+  CallerKind kind{};
+  ThreadId thread{};
+  GatewayId gateway{};
+  EventId began{};
+  EventId ended = open_ended;  ///< also when its gateway crashes or starts to shut down
+  bool ok = false;
+};
+
+/// One call of a provider method.
+struct MethodRecord {
+  Method method{};
+  CallerId caller{};
+  GatewayId gateway{};
+  EventId began{};
+  EventId ended = open_ended;
+  bool ok = false;
+  EventId consulted{};     ///< the backend's last answer during it
+  EventId first_failed{};  ///< the first call that failed during it
+  bool sent_request = false;
+};
+
+struct IncarnationRecord {
+  ThreadId thread{};
+  TextId name{};
+  int made_by = -1;  ///< index into `methods`
+  EventId created{};
+  EventId first_stop = open_ended;
+  EventId ended = open_ended;
+};
+
+/// A caller holds an incarnation from when the provider hands it over until the caller lets go.
+struct Hold {
+  CallerId caller{};
+  IncarnationId incarnation{};
+  EventId began{};
+  EventId ended = open_ended;
+  int acquire = -1;  ///< index into `methods`, unless `get` alone handed it over
+
+  bool covers(EventId event) const { return before(began, event) && before(event, ended); }
+};
+
+struct Ledger {
+  Ledger(const Scenario& run_scenario, const Trace& run_trace);
+
+  const CallerRecord& operator[](CallerId caller) const { return callers[caller.index()]; }
+  const IncarnationRecord& operator[](IncarnationId id) const { return incarnations[id.index()]; }
+  Time time_of(EventId event) const { return event == open_ended ? trace.end : trace[event].at; }
+
+  /// Whether the hold had no call in flight at `event`, and no `get` for `idle_timeout` before it.
+  bool dormant(const Hold& hold, EventId event) const;
+
+  /// "t1's container", with a number if the thread had several.
+  std::string describe(IncarnationId incarnation) const;
+
+  const Scenario& scenario;
+  const Trace& trace;
+  Settings settings;
+  std::vector<CallerRecord> callers;
+  std::vector<MethodRecord> methods;
+  std::vector<IncarnationRecord> incarnations;
+  std::vector<Hold> holds;
+  EventId faults_over = open_ended;
+  EventId audit = open_ended;
+};
+
+}  // namespace sandglass
