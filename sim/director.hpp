@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/gateways.hpp"
+
+namespace sandglass {
+
+/// Plays a scenario's steps at their times, and waits for them to end.
+class Director {
+ public:
+  Director(World& world, Gateways& gateways);
+
+  void play();
+
+  /// The gateway that a thread's last step named.
+  GatewayId last_gateway(ThreadId thread) const { return queues_[thread.index()].last_gateway; }
+
+ private:
+  /// The callers of one thread, in the order of their steps.
+  struct Queue {
+    std::vector<bool> ended;
+    size_t first_unended = 0;
+    WaitQueue waiters;
+    GatewayId last_gateway;
+  };
+
+  class Ticket;
+
+  void start_implied_gateways();
+  void launch(StepId id);
+  void run_work(StepId id, size_t place);
+  void wait_for_steps();
+
+  World& world_;
+  Stage& stage_;
+  Gateways& gateways_;
+  std::vector<Queue> queues_;
+  int64_t unfinished_ = 0;
+  WaitQueue all_finished_;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,62 @@
+#include "sim/gateway_runtime.hpp"
+
+#include <algorithm>
+
+namespace sandglass {
+namespace {
+
+constexpr Duration usual_stall = 500ms;
+/// Without preemption, lock operations still count against the step budget, this many at a time.
+constexpr int64_t points_between_counts = 1000;
+
+}  // namespace
+
+TaskId GatewayRuntime::spawn(std::function<void()> body, CallerId caller) {
+  const TaskId task = kernel_.spawn(kernel_.current_process(), std::move(body));
+  TaskContext& child = kernel_.context_of(task);
+  child.gateway = context().gateway;
+  child.caller = caller;
+  if (caller) child.frames = context().frames;
+  stage_.recorder.detail(event::Spawned{task});
+  return task;
+}
+
+void GatewayRuntime::sleep(Duration duration, bool exact) {
+  kernel_.sleep(exact ? duration : late(duration));
+}
+
+bool GatewayRuntime::park(const Wait& wait) {
+  if (wait.exact || wait.timeout >= forever) return kernel_.park(wait);
+  return kernel_.park({late(wait.timeout), true, wait.holder, wait.what});
+}
+
+void GatewayRuntime::preempt() {
+  Duration pause{};
+  int64_t points = points_between_counts;
+  if (stage_.scenario.preempt) {
+    const Step* stall = stage_.hazards.strike(Action::Stall);
+    pause = stall != nullptr ? stall->takes.value_or(usual_stall) * stage_.draw(Choice::StallFor) / 100
+                             : Duration{stage_.draw(Choice::PreemptFor)};
+    points = std::max<int64_t>(1, stage_.draw(stall != nullptr ? Choice::StallAfter : Choice::PreemptAfter));
+  }
+  points_left() = points;
+  kernel_.count_steps(static_cast<uint64_t>(std::min(points, points_between_counts)));
+  if (pause > 0s) kernel_.sleep(pause);
+}
+
+uint64_t GatewayRuntime::unique_bits() {
+  const GatewayId gateway = context().gateway;
+  return mix(hash_text(stage_.trace.name(gateway)), ++gateways_[gateway.index()].ids_made);
+}
+
+void GatewayRuntime::log(std::string_view level, std::string_view message) {
+  Recorder& recorder = stage_.recorder;
+  if (recorder.detailed()) recorder.detail(event::Logged{recorder.text(level), recorder.text(message)});
+}
+
+void GatewayRuntime::thread_died(std::string_view name, std::string_view error) {
+  Recorder& recorder = stage_.recorder;
+  recorder.record(event::ThreadDied{recorder.text(name), recorder.text(error)}, WithStack::Yes);
+}
+
+}  // namespace sandglass

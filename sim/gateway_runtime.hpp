@@ -1,0 +1,46 @@
+#pragma once
+
+#include "model/runtime.hpp"
+#include "sim/stage.hpp"
+
+namespace sandglass {
+
+/// The kernel as providers see it: timers fire a little late, and threads are preempted at locks.
+class GatewayRuntime final : public Runtime {
+ public:
+  explicit GatewayRuntime(Stage& stage)
+      : stage_(stage), kernel_(stage.kernel), gateways_(stage.trace.gateways.size()) {}
+
+  Time now() const override { return kernel_.now(); }
+  Duration clock_offset() const override { return gateways_[kernel_.context().gateway.index()].clock_offset; }
+  TaskId current_task() const override { return kernel_.current_task(); }
+  TaskContext& context() override { return kernel_.context(); }
+  TaskId spawn(std::function<void()> body, CallerId caller) override;
+  void sleep(Duration duration, bool exact) override;
+  bool park(const Wait& wait) override;
+  void unpark(TaskId task) override { kernel_.unpark(task); }
+  int64_t& points_left() override { return gateways_[kernel_.context().gateway.index()].points_left; }
+  void preempt() override;
+  uint64_t unique_bits() override;
+  bool detailed() const override { return stage_.recorder.detailed(); }
+  void log(std::string_view level, std::string_view message) override;
+  void thread_died(std::string_view name, std::string_view error) override;
+
+  void jump_clock(GatewayId gateway, Duration by) { gateways_[gateway.index()].clock_offset += by; }
+  void preempt_at_next_point(GatewayId gateway) { gateways_[gateway.index()].points_left = 1; }
+
+ private:
+  struct PerGateway {
+    Duration clock_offset{};
+    int64_t points_left = 1;
+    uint64_t ids_made = 0;
+  };
+
+  Duration late(Duration duration) { return duration + Duration{stage_.draw(Choice::TimerLateness)}; }
+
+  Stage& stage_;
+  Kernel& kernel_;
+  std::vector<PerGateway> gateways_;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "model/provider.hpp"
+#include "model/sync.hpp"
+#include "sim/world/world.hpp"
+
+namespace sandglass {
+
+/// What a RAGFlow application remembers between tasks.
+struct CodeClient {
+  struct Kept {
+    std::string instance_id;
+    Time created;
+  };
+
+  bool initialized = false;
+  bool canary_sent = false;
+  std::optional<Failure> halted_by;
+  std::map<int32_t, Kept> kept;  ///< by thread
+};
+
+/// One life of a gateway: a process and its provider.
+struct GatewayLife {
+  GatewayId gateway;
+  ProcessId process;
+  GatewayState state = GatewayState::Starting;
+  std::unique_ptr<SandboxProvider> sandbox_provider{};
+  std::unique_ptr<CodeProvider> code_provider{};
+  CodeClient code_client{};
+};
+
+/// Starts, stops and crashes gateways. Their providers live until the run is over.
+class Gateways {
+ public:
+  Gateways(World& world, ProviderFactory& factory);
+
+  GatewayState state(GatewayId gateway) const;
+  /// Its present life; null unless it is starting, up or stopping.
+  GatewayLife* running(GatewayId gateway);
+
+  /// Does nothing if it is running already. Waits for one that is shutting down.
+  void start(GatewayId gateway);
+  void crash(GatewayId gateway);
+  /// Blocks until the gateway has exited or crashed.
+  void shut_down(GatewayId gateway);
+
+  /// Waits while the gateway starts, then moves the running task into it. Null if it is not up.
+  GatewayLife* enter(GatewayId gateway);
+
+  /// Records who is waiting for whom, in one process or in all.
+  void record_waits(ProcessId only = {});
+
+ private:
+  void wait_while(GatewayId gateway, GatewayState passing);
+  void spawn_in(GatewayLife& life, std::function<void()> body);
+  void change(GatewayLife& life, GatewayState state);
+  void end(GatewayLife& life, GatewayState state);
+
+  World& world_;
+  Stage& stage_;
+  ProviderFactory& factory_;
+  std::deque<GatewayLife> lives_;
+  std::vector<GatewayLife*> latest_;
+  WaitQueue watchers_;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "model/choice.hpp"
+#include "model/hash.hpp"
+#include "model/time.hpp"
+
+namespace sandglass {
+
+/// The one source of chance in a run. A value depends only on its key and the `Choices`.
+class ChoiceSource {
+ public:
+  /// `made`, if given, collects every choice that is not the usual one.
+  ChoiceSource(const Choices& choices, Pins* made) : choices_(choices), made_(made) {}
+
+  /// Returns the number by which to draw for that owner.
+  size_t add_owner(const std::string& name);
+
+  int64_t draw(size_t owner_number, Choice choice) {
+    Owner& owner = owners_[owner_number];
+    const ChoiceInfo& kind = kinds_[static_cast<size_t>(choice)];
+    const uint32_t use = ++owner.uses[static_cast<size_t>(choice)];
+    const uint64_t key = (uint64_t{use} << 8U) | static_cast<uint8_t>(choice);
+    const int64_t value = choices_.seed ? in_range(mix(owner.seed, key), kind.low, kind.high) : kind.usual;
+    return made_ == nullptr && choices_.pins.empty() ? value : pinned_or({owner.name, choice, use}, value);
+  }
+
+ private:
+  struct Owner {
+    std::string name;
+    uint64_t seed;
+    std::array<uint32_t, choice_count> uses{};
+  };
+
+  int64_t pinned_or(const ChoiceKey& key, int64_t drawn);
+
+  const Choices& choices_;
+  Pins* made_;
+  std::span<const ChoiceInfo> kinds_ = choice_kinds();
+  std::vector<Owner> owners_;
+};
+
+}  // namespace sandglass

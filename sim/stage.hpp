@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/hazards.hpp"
+#include "sim/kernel/choice_source.hpp"
+#include "sim/kernel/kernel.hpp"
+#include "sim/recorder.hpp"
+#include "sim/run_options.hpp"
+
+namespace sandglass {
+
+/// What a workload means a caller's next request to do. Commands and files are opaque to a provider,
+/// so the fake sandbox learns them here.
+struct Intent {
+  ThreadId thread;
+  Duration command_time{};
+  int64_t file_size = 0;
+};
+
+/// What every part of one run shares: the kernel, the cast, chance, faults in wait, and the record.
+class Stage {
+ public:
+  Stage(Kernel& run_kernel, const Scenario& run_scenario, Trace& run_trace, const RunOptions& options);
+
+  GatewayId gateway_of(StepId step) const { return cast_[step.index()].gateway; }
+  ThreadId thread_of(StepId step) const { return cast_[step.index()].thread; }
+  std::string_view name(ThreadId thread) const {
+    return thread ? std::string_view{trace.threads[thread.index()].name} : std::string_view{};
+  }
+
+  /// The thread that the running task works for, if any.
+  ThreadId current_thread() {
+    const CallerId caller = kernel.context().caller;
+    return caller ? intents[caller.index()].thread : ThreadId{};
+  }
+
+  /// Draws for the running task's gateway.
+  int64_t draw(Choice choice) {
+    const GatewayId gateway = kernel.context().gateway;
+    return choices_.draw(gateway ? gateway_owners_[gateway.index()] : world_owner_, choice);
+  }
+  int64_t draw(ThreadId thread, Choice choice) {
+    return thread ? choices_.draw(thread_owners_[thread.index()], choice) : draw(choice);
+  }
+
+  Kernel& kernel;
+  const Scenario& scenario;
+  const Settings settings;
+  Trace& trace;
+  Recorder recorder;
+  Hazards hazards;
+  std::vector<Intent> intents;  ///< by caller
+
+ private:
+  struct Cast {
+    GatewayId gateway;
+    ThreadId thread;
+  };
+
+  ThreadId enrol_thread(const Step& step);
+
+  const Choices usual_choices_;
+  ChoiceSource choices_;
+  size_t world_owner_;
+  std::vector<size_t> gateway_owners_;
+  std::vector<size_t> thread_owners_;
+  std::vector<Cast> cast_;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <utility>
+
+#include "sim/workloads/caller.hpp"
+#include "sim/workloads/workloads.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr Duration usual_timeout = 30s;
+constexpr Duration refresh_margin = 60s;
+constexpr Duration first_backoff = 2s;
+constexpr int most_retries = 2;
+
+/// One code execution, driven by one of the `CallerPolicy` ways.
+class CodeTask : public Caller {
+ public:
+  CodeTask(World& run_world, GatewayLife& its_life, const Job& job)
+      : Caller(run_world, its_life, job.id ? CallerKind::Task : CallerKind::FollowUp, job.thread, job.id),
+        step_(job.step),
+        provider_(*life.code_provider),
+        client_(life.code_client) {
+    const Duration drawn = draw_time(Choice::CallTime);
+    intent().command_time = step_.takes.value_or(drawn);
+    // By the time of a follow-up, an operator has seen to whatever halted the application.
+    if (!job.id) client_.halted_by.reset();
+  }
+
+  std::optional<Failure> run(CallerPolicy policy) {
+    if (client_.halted_by) return client_.halted_by;
+    if (!client_.initialized) {
+      if (auto failure = call(Method::Initialize, [&] { return provider_.initialize(); })) return failure;
+      client_.initialized = true;
+    }
+    switch (policy) {
+      case CallerPolicy::Fresh: return in_fresh_sandbox();
+      case CallerPolicy::Reuse: return in_kept_sandbox();
+      case CallerPolicy::Retry: return retrying_if_gone();
+      case CallerPolicy::Refresh: return refreshing();
+      case CallerPolicy::Canary: return after_canary();
+      case CallerPolicy::NoConfigRetry: return retrying_unless_config_error();
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Outcome<std::string> create() {
+    return call(Method::Acquire, [&] { return provider_.create(); });
+  }
+
+  std::optional<Failure> execute(const std::string& instance_id) {
+    const int64_t timeout = step_.timeout.value_or(usual_timeout) / 1s;
+    const auto output = call(Method::Execute, [&] { return provider_.execute(instance_id, timeout); });
+    if (output.failure || output.value.starts_with(command_output)) return output.failure;
+    return Failure{"tool output", output.value};
+  }
+
+  // As in RAGFlow's client, a failed destroy does not fail the task.
+  void destroy(const std::string& instance_id) {
+    call(Method::Release, [&] { return provider_.destroy(instance_id); });
+  }
+
+  void drop_kept() { destroy(client_.kept.extract(thread.value()).mapped().instance_id); }
+
+  std::optional<Failure> in_fresh_sandbox() {
+    const auto instance = create();
+    if (instance.failure) return instance.failure;
+    auto failure = execute(instance.value);
+    destroy(instance.value);
+    return failure;
+  }
+
+  std::optional<Failure> in_kept_sandbox() {
+    if (!client_.kept.contains(thread.value())) {
+      const Time asked = now();
+      const auto instance = create();
+      if (instance.failure) return instance.failure;
+      client_.kept[thread.value()] = {instance.value, asked};
+    }
+    auto failure = execute(client_.kept[thread.value()].instance_id);
+    if (failure) drop_kept();
+    return failure;
+  }
+
+  std::optional<Failure> retrying_if_gone() {
+    auto failure = in_kept_sandbox();
+    if (!failure || failure->type != "RuntimeError" ||
+        failure->message.find("no longer available") == std::string::npos) {
+      return failure;
+    }
+    retry();
+    return in_kept_sandbox();
+  }
+
+  std::optional<Failure> refreshing() {
+    const Duration lifetime = world.stage.settings.lifetime;
+    const auto kept = client_.kept.find(thread.value());
+    if (kept != client_.kept.end() &&
+        now() - kept->second.created > lifetime - std::min(refresh_margin, lifetime / 2)) {
+      drop_kept();
+    }
+    return in_kept_sandbox();
+  }
+
+  std::optional<Failure> after_canary() {
+    if (!std::exchange(client_.canary_sent, true)) {
+      const auto canary = create();
+      if (!canary.failure) destroy(canary.value);
+      if (canary.failure && is_config_error(*canary.failure)) return client_.halted_by = canary.failure;
+    }
+    return in_fresh_sandbox();
+  }
+
+  std::optional<Failure> retrying_unless_config_error() {
+    auto failure = in_fresh_sandbox();
+    for (int tried = 0; failure && !is_config_error(*failure) && tried < most_retries; ++tried) {
+      world.stage.kernel.sleep(first_backoff * (1 << tried));
+      retry();
+      failure = in_fresh_sandbox();
+    }
+    return failure;
+  }
+
+  const Step& step_;
+  CodeProvider& provider_;
+  CodeClient& client_;
+};
+
+}  // namespace
+
+std::optional<Failure> run_code_task(World& world, GatewayLife& life, const Job& job) {
+  CodeTask task{world, life, job};
+  if (const auto failure = task.run(world.stage.scenario.caller)) task.fail(*failure);
+  return task.end();
+}
+
+}  // namespace sandglass

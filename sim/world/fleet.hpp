@@ -1,0 +1,60 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "model/services.hpp"
+#include "sim/stage.hpp"
+
+namespace sandglass {
+
+/// One life of a container, Pod or VM.
+struct Incarnation {
+  IncarnationId id;
+  ThreadId thread;
+  std::string name;
+  std::string backend_id{};
+  Address address = Address::None;
+  Time created{};
+  Time ready_at{};
+  bool alive = true;
+  std::vector<TaskId> watchers{};
+
+  SandboxRecord record() const { return {name, backend_id, address, created}; }
+};
+
+/// The incarnations of one run, whichever backend made them.
+class Fleet {
+ public:
+  explicit Fleet(Stage& stage) : stage_(stage) {}
+
+  /// Starts a sandbox for `thread`. It becomes ready a while later.
+  Incarnation& create(std::string_view name, ThreadId thread);
+  void expose(Incarnation& incarnation, Address address);
+
+  /// The fault, if one strikes, or else a draw.
+  Duration stop_time(const Incarnation& incarnation);
+  /// Whether a `terminate-fails` fault strikes this stop.
+  bool stop_fails(const Incarnation& incarnation);
+  /// The running task asks for a stop. It lands after `delay`, whatever becomes of the sender.
+  void stop(Incarnation& incarnation, Duration delay);
+  void end(Incarnation& incarnation, EndCause cause, EventId stop = {});
+
+  /// Blocks for up to `timeout`. Returns whether the incarnation has ended.
+  bool wait_for_end(Incarnation& incarnation, Duration timeout);
+
+  Incarnation& operator[](IncarnationId id) { return all_[id.index()]; }
+  /// Oldest first.
+  const std::vector<Incarnation*>& alive() const { return alive_; }
+  Incarnation* at(Address address) const;
+  Incarnation* named(std::string_view name_or_id) const;
+
+ private:
+  Stage& stage_;
+  std::deque<Incarnation> all_;
+  std::vector<Incarnation*> alive_;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,121 @@
+#include "sim/world/machines.hpp"
+
+#include <fmt/core.h>
+
+#include "sim/world/trip.hpp"
+
+namespace sandglass {
+
+template <class Effect>
+Status Machines::call_about(std::string_view operation, Address machine, Duration timeout, Effect effect) {
+  const std::string_view name = fleet_[IncarnationId{static_cast<size_t>(machine) - 1}].name;
+  const auto checked = [&](Trip& trip) -> BareAnswer {
+    if (key_revoked()) return {Status::Unauthorized};
+    Incarnation* alive = fleet_.at(machine);
+    return {alive == nullptr ? Status::Gone : effect(*alive, trip)};
+  };
+  return call_backend(stage_, operation, name, timeout, checked).status;
+}
+
+Status Machines::identify(const Credentials& credentials, Duration timeout) {
+  const auto effect = [&](Trip& /*trip*/) { return BareAnswer{authenticate(credentials)}; };
+  return call_backend(stage_, "identify", {}, timeout, effect).status;
+}
+
+Answer<Address> Machines::create(const Credentials& credentials, const MachineSpec& spec, Duration timeout) {
+  return call_backend(stage_, "create", spec.name, timeout, [&](Trip& trip) -> Answer<Address> {
+    if (const Status status = authenticate(credentials); status != Status::Ok) return {status};
+    if (stage_.hazards.strike(Action::QuotaExceeded) != nullptr) return {Status::QuotaExceeded};
+    if (!is_cloud() && fleet_.named(spec.name) != nullptr) return {Status::NameTaken};
+    Incarnation& machine = start(spec.name);
+    if (spec.lifetime > 0s) limit_lifetime(machine, spec.lifetime);
+    if (stage_.hazards.strike(Action::CreateTimesOut, stage_.name(machine.thread)) != nullptr) {
+      return {Status::TimedOut};
+    }
+    return {spec.wait_until_ready ? await_ready(machine, trip) : Status::Ok, machine.address};
+  });
+}
+
+Status Machines::wait_until_ready(Address machine, Duration timeout) {
+  return call_about("wait", machine, timeout,
+                    [&](Incarnation& alive, const Trip& trip) { return await_ready(alive, trip); });
+}
+
+Status Machines::set_lifetime(Address machine, Duration lifetime, Duration timeout) {
+  return call_about("set-lifetime", machine, timeout, [&](Incarnation& alive, const Trip& /*trip*/) {
+    limit_lifetime(alive, lifetime);
+    return Status::Ok;
+  });
+}
+
+Status Machines::terminate(Address machine, Duration timeout) {
+  return call_about("terminate", machine, timeout, [&](Incarnation& alive, const Trip& trip) {
+    if (fleet_.stop_fails(alive)) return Status::ServerError;
+    if (is_cloud()) {
+      const Step* slow = stage_.hazards.strike(Action::SlowStop, stage_.name(alive.thread));
+      fleet_.stop(alive, slow != nullptr ? *slow->takes : 0s);
+    } else {
+      fleet_.stop(alive, fleet_.stop_time(alive));
+    }
+    return fleet_.wait_for_end(alive, trip.time_left()) ? Status::Ok : Status::TimedOut;
+  });
+}
+
+Answer<SandboxRecords> Machines::list(Duration timeout) {
+  return call_backend(stage_, "list", {}, timeout, [&](Trip& /*trip*/) {
+    Answer<SandboxRecords> answer;
+    for (const Incarnation* machine : fleet_.alive()) answer.value.push_back(machine->record());
+    return answer;
+  });
+}
+
+Address Machines::directory(std::string_view name) {
+  if (const Incarnation* existing = fleet_.named(name)) return existing->address;
+  Incarnation& made = start(name);
+  made.ready_at = made.created;
+  return made.address;
+}
+
+Status Machines::authenticate(const Credentials& credentials) {
+  if (!is_cloud()) return Status::Ok;
+  if (credentials.endpoint == unreachable_endpoint) return Status::Refused;
+  const bool accepted = credentials.api_key == valid_api_key && credentials.endpoint != wrong_endpoint;
+  return accepted && !key_revoked() ? Status::Ok : Status::Unauthorized;
+}
+
+bool Machines::key_revoked() {
+  return stage_.hazards.strike(Action::KeyRevoked) != nullptr;
+}
+
+Incarnation& Machines::start(std::string_view name) {
+  const size_t number = lifetimes_.size() + 1;
+  lifetimes_.emplace_back();
+  Incarnation& machine =
+      fleet_.create(name.empty() ? fmt::format("sandbox-{}", number) : name, stage_.current_thread());
+  fleet_.expose(machine, Address{static_cast<int32_t>(number)});
+  return machine;
+}
+
+void Machines::limit_lifetime(Incarnation& machine, Duration lifetime) {
+  Lifetime& limit = lifetimes_[machine.id.index()];
+  limit.ends = stage_.kernel.now() + lifetime;
+  if (limit.reaper) {
+    stage_.kernel.unpark(limit.reaper);
+    return;
+  }
+  limit.reaper = stage_.kernel.spawn(Kernel::world, [this, &machine, &limit] {
+    while (machine.alive && stage_.kernel.now() < limit.ends) {
+      fleet_.wait_for_end(machine, limit.ends - stage_.kernel.now());
+    }
+    fleet_.end(machine, EndCause::Lifetime);
+  });
+}
+
+Status Machines::await_ready(Incarnation& machine, const Trip& trip) {
+  const Duration boot = std::max(machine.ready_at - stage_.kernel.now(), Duration{0});
+  const Duration patience = trip.time_left();
+  if (fleet_.wait_for_end(machine, std::min(boot, patience))) return Status::Gone;
+  return boot <= patience ? Status::Ok : Status::TimedOut;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "sim/redis/server.hpp"
+#include "sim/stage.hpp"
+
+namespace sandglass {
+
+/// The Redis server as gateways reach it, over a network that can fail.
+///
+/// During an outage a call has no effect: it is refused at once, or hangs until its timeout.
+class Redis final : public RedisApi {
+ public:
+  Redis(Stage& stage, LuaEngine& lua);
+
+  Answer<RedisReply> command(Words words, Duration timeout) override;
+  Answer<int64_t> run_script(const NativeScript& script, std::string_view key, Duration timeout) override;
+  Answer<bool> has_value(std::string_view key, Duration timeout) override;
+
+  /// The server itself, at the present time, for faults and audits.
+  RedisServer& server();
+
+ private:
+  /// `effect` returns the number that stands for its reply in the record.
+  template <class Effect>
+  Answer<int64_t> call(std::string_view operation, std::string_view key, Duration timeout, Effect effect);
+
+  Stage& stage_;
+  RedisServer server_;
+};
+
+}  // namespace sandglass
