@@ -42,3 +42,4 @@ endfunction()
 
 sandglass_folder(model fmt::fmt Boost::headers OpenSSL::Crypto nlohmann_json::nlohmann_json)
 sandglass_folder(sim sandglass_model Boost::context PkgConfig::Lua)
+sandglass_folder(providers sandglass_model)

@@ -10,6 +10,9 @@
 
 namespace sandglass {
 
+/// How long work takes to pass from an event loop to an executor's thread, and its result to pass back.
+inline constexpr Duration executor_hop = 50us;
+
 /// What a parked task is waiting for.
 struct Wait {
   Duration timeout = forever;

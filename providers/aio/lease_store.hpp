@@ -1,0 +1,31 @@
+#pragma once
+
+#include "providers/aio/pool.hpp"
+
+namespace sandglass::aio {
+
+enum class LeaseOperation : uint8_t { Take, Claim, ClaimToDestroy, Renew, Release };
+
+/// What `Renew` answers, beside 1 for renewed and 0 for lost.
+inline constexpr int64_t lease_lapsed = -1;
+
+/// A lease says who may reap a sandbox: `own:<gateway>`, or `del:<gateway>` during a teardown.
+/// It is kept in Redis, or in this gateway's memory where no peer can see it.
+class LeaseStore {
+ public:
+  LeaseStore(const Environment& environment, std::string_view gateway);
+
+  /// 1 if it was done and 0 if it was refused.
+  Answer<int64_t> apply(LeaseOperation operation, Slot& slot);
+  Answer<bool> has_owner(const Slot& slot);
+
+ private:
+  class Script;
+
+  const Environment& env_;
+  std::string owned_;
+  std::string destroying_;
+  Duration ttl_;
+};
+
+}  // namespace sandglass::aio

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "providers/aio/lease_store.hpp"
+
+namespace sandglass::aio {
+
+/// How the provider uses the lease store, and what it assumes when the store does not answer.
+class Leases {
+ public:
+  Leases(const Environment& environment, Pool& pool, std::string_view gateway)
+      : env_(environment), pool_(pool), store_(environment, gateway) {}
+
+  enum class Published : uint8_t { Yes, BeingDestroyed, Unknown };
+
+  /// Takes the lease over from whoever has it, to hand the sandbox to a caller.
+  Published publish(Slot& slot);
+  /// Succeeds only if the lease is free or already this gateway's.
+  bool claim(Slot& slot);
+  bool claim_to_destroy(Slot& slot);
+  void release(Slot& slot);
+  /// Renews the lease, and forgets the sandbox if a peer has it.
+  void refresh_or_forget(Slot& slot);
+  Answer<bool> has_owner(const Slot& slot) { return store_.has_owner(slot); }
+
+  /// Keeps the teardown marker alive until `end_teardown`, which also clears it.
+  struct Heartbeat {
+    Signal stop;
+    Signal ended;
+  };
+  std::shared_ptr<Heartbeat> begin_teardown(Slot& slot);
+  void end_teardown(Slot& slot, Heartbeat& heartbeat);
+
+ private:
+  bool claim_as(LeaseOperation operation, Slot& slot);
+  LeaseOperation destroy_claim() const;
+  bool refresh(Slot& slot);
+  void beat(Slot& slot, Heartbeat& heartbeat);
+
+  const Environment& env_;
+  Pool& pool_;
+  LeaseStore store_;
+};
+
+}  // namespace sandglass::aio

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "model/provider.hpp"
+#include "model/sync.hpp"
+
+namespace sandglass::aio {
+
+/// Runs the blocking steps of an acquire: in place, or as a coroutine does with `asyncio.to_thread`.
+/// Cancelling a coroutine does not stop a step that has begun, so a step must own all that it uses.
+class Offloader {
+ public:
+  Offloader(Runtime& runtime, AcquireMode mode)
+      : runtime_(runtime), async_(mode.async), cancel_at_(runtime.now() + mode.cancel_after) {
+    cancellable_ = async_ && mode.cancel_after < forever;
+  }
+
+  bool async() const { return async_; }
+
+  /// Gives nothing if the coroutine is cancelled first; `if_abandoned` then follows the step.
+  template <class Work, class Cleanup = void (*)()>
+  auto run(
+      Work work, Duration hop = executor_hop, Cleanup if_abandoned = [] {}) -> std::optional<decltype(work())> {
+    if (!async_) return work();
+    const auto hop_and_work = [&runtime = runtime_, work, hop] {
+      if (hop > 0s) runtime.sleep(hop, true);
+      auto result = work();
+      if (hop > 0s) runtime.sleep(hop, true);
+      return result;
+    };
+    if (!cancellable_) return hop_and_work();
+
+    struct Shared {
+      std::optional<decltype(work())> result;
+      Signal done;
+      bool abandoned = false;
+    };
+    const auto shared = std::make_shared<Shared>();
+    const auto body = [&runtime = runtime_, hop_and_work, if_abandoned, shared] {
+      shared->result = hop_and_work();
+      shared->done.set(runtime);
+      if (shared->abandoned) if_abandoned();
+    };
+    runtime_.spawn(body, runtime_.context().caller);
+    if (shared->done.wait(runtime_, {.timeout = cancel_at_ - runtime_.now(), .exact = true})) return shared->result;
+    shared->abandoned = true;
+    cancellable_ = false;
+    return std::nullopt;
+  }
+
+  /// Steps that make no call to the world. Returns false if the coroutine is cancelled.
+  bool pass(int steps) {
+    for (; steps > 0; --steps) {
+      if (!run([] { return true; })) return false;
+    }
+    return true;
+  }
+
+  /// `asyncio.sleep`. Returns false if the coroutine is cancelled.
+  bool sleep(Duration duration) {
+    const bool cancelled = cancellable_ && cancel_at_ < runtime_.now() + duration;
+    runtime_.sleep(cancelled ? std::max(cancel_at_ - runtime_.now(), Duration{0}) : duration, true);
+    if (cancelled) cancellable_ = false;
+    return !cancelled;
+  }
+
+ private:
+  Runtime& runtime_;
+  bool async_;
+  Time cancel_at_;
+  bool cancellable_;
+};
+
+}  // namespace sandglass::aio

@@ -1,0 +1,36 @@
+#include "providers/sdk_errors.hpp"
+
+namespace sandglass {
+
+Failure tenki_error(Status status) {
+  switch (status) {
+    case Status::Gone: return {"SessionTerminatedError", "session is terminated"};
+    case Status::TimedOut: return {"CommandTimeoutError", "Deadline Exceeded"};
+    case Status::RateLimited: return {"RateLimitedError", "rate limit exceeded"};
+    case Status::QuotaExceeded: return {"QuotaExceededError", "too many running sessions"};
+    case Status::Unauthorized: return {"UnauthorizedError", "invalid credentials"};
+    case Status::ServerError: return {"SandboxError", "internal error"};
+    default: return {"SandboxError", "service unavailable"};
+  }
+}
+
+Failure ucloud_error(UcloudSurface surface, Status status) {
+  switch (status) {
+    case Status::Gone:
+      if (surface == UcloudSurface::Control) return {"SandboxNotFoundException", "Sandbox not found"};
+      return {"TimeoutException", "The sandbox was not found: This error is likely due to sandbox timeout."};
+    case Status::TimedOut:
+      // Only its command channel maps timeouts. Elsewhere httpx's own exception escapes.
+      if (surface == UcloudSurface::Command) return {"TimeoutException", "context deadline exceeded"};
+      return {"ReadTimeout", "timed out"};
+    case Status::CommandFailed: return {"CommandExitException", "Command exited with code 1"};
+    case Status::RateLimited:
+    case Status::QuotaExceeded: return {"RateLimitException", "429: Rate limit exceeded, please try again later."};
+    case Status::Unauthorized:
+      return {"AuthenticationException", "401: Unauthorized, please check your credentials."};
+    case Status::ServerError: return {"SandboxException", "500: internal error"};
+    default: return {"ConnectError", "[Errno 111] Connection refused"};
+  }
+}
+
+}  // namespace sandglass
