@@ -1,0 +1,126 @@
+#include "providers/bridge/guest_factory.hpp"
+
+namespace sandglass::bridge {
+namespace {
+
+void no_arguments(Writer& out) {
+  out.tuple(0);
+}
+
+/// One gateway life in the guest. A method's result is a pair: what it raised, or None; and its value.
+class Life {
+ public:
+  Life(Guest& guest, const Services& services, const Scenario& scenario, std::string_view gateway)
+      : guest_(guest), number_(guest.new_life(services, scenario)) {
+    call("boot", [&](Writer& out) { out.tuple(1).text(gateway); });
+  }
+
+  Outcome<std::optional<Reader>> call(std::string_view method,
+                                      const Guest::WriteArguments& arguments = no_arguments) const {
+    Reader result = guest_.invoke(number_, method, arguments);
+    if (result.none()) return std::optional{result};
+    result.tuple();
+    return Failure{std::string{result.text()}, std::string{result.text()}};
+  }
+
+  Outcome<std::string> call_for_text(std::string_view method, const Guest::WriteArguments& arguments) const {
+    auto result = call(method, arguments);
+    if (result.failure) return *result.failure;
+    return std::string{result.value->text()};
+  }
+
+ private:
+  Guest& guest_;
+  int32_t number_;
+};
+
+class GuestHandle final : public SandboxHandle {
+ public:
+  GuestHandle(const Life& life, int32_t number) : life_(life), number_(number) {}
+
+  Outcome<std::string> execute() override {
+    return life_.call_for_text("execute", [this](Writer& out) { out.tuple(1).integer(number_); });
+  }
+
+  std::optional<Failure> upload() override {
+    return life_.call("upload", [this](Writer& out) { out.tuple(1).integer(number_); }).failure;
+  }
+
+  Outcome<Content> download(std::string_view path) override {
+    auto runs = life_.call("download", [&](Writer& out) { out.tuple(2).integer(number_).text(path); });
+    if (runs.failure) return *runs.failure;
+    Content content;
+    for (size_t left = runs.value->tuple(); left > 0; --left) {
+      runs.value->tuple();
+      content.append({static_cast<uint8_t>(runs.value->integer()), runs.value->integer()});
+    }
+    return content;
+  }
+
+ private:
+  const Life& life_;
+  int32_t number_;
+};
+
+class GuestSandboxProvider final : public SandboxProvider {
+ public:
+  explicit GuestSandboxProvider(const Life& life) : life_(life) {}
+
+  void start() override { life_.call("start"); }
+  bool uses_thread_data_mounts() override { return life_.call("uses_mounts").value->boolean(); }
+  void shutdown() override { life_.call("shutdown"); }
+
+  Outcome<std::string> acquire(const Tenant& tenant, AcquireMode mode) override {
+    return life_.call_for_text("acquire", [&](Writer& out) {
+      out.tuple(4).text(tenant.thread_id).text(tenant.user_id).boolean(mode.async).duration(mode.cancel_after);
+    });
+  }
+
+  std::shared_ptr<SandboxHandle> get(const std::string& sandbox_id) override {
+    auto found = life_.call("get", [&](Writer& out) { out.tuple(1).text(sandbox_id); });
+    if (found.failure || found.value->none()) return nullptr;
+    return std::make_shared<GuestHandle>(life_, found.value->integer());
+  }
+
+  std::optional<Failure> release(const std::string& sandbox_id) override {
+    return life_.call("release", [&](Writer& out) { out.tuple(1).text(sandbox_id); }).failure;
+  }
+
+ private:
+  Life life_;
+};
+
+class GuestCodeProvider final : public CodeProvider {
+ public:
+  explicit GuestCodeProvider(const Life& life) : life_(life) {}
+
+  std::optional<Failure> initialize() override { return life_.call("initialize").failure; }
+  Outcome<std::string> create() override { return life_.call_for_text("create", no_arguments); }
+
+  Outcome<std::string> execute(const std::string& instance_id, int64_t timeout_seconds) override {
+    return life_.call_for_text(
+        "execute", [&](Writer& out) { out.tuple(2).text(instance_id).integer(static_cast<int32_t>(timeout_seconds)); });
+  }
+
+  std::optional<Failure> destroy(const std::string& instance_id) override {
+    return life_.call("destroy", [&](Writer& out) { out.tuple(1).text(instance_id); }).failure;
+  }
+
+ private:
+  Life life_;
+};
+
+}  // namespace
+
+std::unique_ptr<SandboxProvider> GuestFactory::make_sandbox_provider(const Services& services,
+                                                                     const Scenario& scenario,
+                                                                     std::string_view gateway) {
+  return std::make_unique<GuestSandboxProvider>(Life{guest_, services, scenario, gateway});
+}
+
+std::unique_ptr<CodeProvider> GuestFactory::make_code_provider(const Services& services, const Scenario& scenario,
+                                                               std::string_view gateway) {
+  return std::make_unique<GuestCodeProvider>(Life{guest_, services, scenario, gateway});
+}
+
+}  // namespace sandglass::bridge

@@ -1,0 +1,1 @@
+"""Hosts a checkout's unedited provider code on sandglass's virtual clock."""

@@ -1,0 +1,20 @@
+"""A worker process: python -m sandglass_guest LIBRARY SOCKET CHECKOUT IMPORT_ROOT."""
+
+import sys
+from pathlib import Path
+
+from . import containment, engine
+from .dispatcher import Dispatcher
+
+
+def main() -> int:
+    library, socket, checkout, import_root = sys.argv[1:]
+    dispatcher = Dispatcher(Path(checkout), Path(import_root))
+    first_command = engine.connect(library, int(socket))
+    containment.install()
+    dispatcher.serve(first_command)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""How each application's providers are loaded, configured and called."""

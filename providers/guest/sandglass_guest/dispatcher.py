@@ -1,0 +1,86 @@
+"""Carries out the engine's commands: begin and end a run, start a task, show a stack."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from . import engine, stacks
+from .applications.application import Application, Deployment
+from .applications.deer_flow import DeerFlow
+from .applications.ragflow import RagFlow
+from .life import Life
+from .loader import Loader
+from .refusal import fail
+from .seams import files, tasks
+
+_APPLICATIONS: dict[str, type[Application]] = {"deerflow": DeerFlow, "agent": RagFlow}
+
+
+class Dispatcher:
+    def __init__(self, checkout: Path, import_root: Path) -> None:
+        self._checkout = checkout
+        self._import_root = import_root
+        self._loaders: dict[type[Application], Loader] = {}
+        self._lives: dict[int, Life] = {}
+        self._application: type[Application]
+        self._deployment: Deployment
+
+    def serve(self, command: tuple[Any, ...]) -> None:
+        handlers: dict[str, Callable[..., Any]] = {
+            "begin": self._begin,
+            "invoke": self._invoke,
+            "thread": tasks.run_spawned,
+            "stack": self._stack,
+            "traceback": self._traceback,
+            "end": self._end,
+        }
+        while command[0] != "exit":
+            command = handlers[command[0]](*command[1:])
+
+    def _begin(self, detailed: bool, class_path: str, backend: str, config: tuple[Any, ...]) -> Any:
+        application = self._application = _APPLICATIONS[class_path.partition(".")[0]]
+        if application not in self._loaders:
+            self._loaders[application] = Loader(self._checkout, self._import_root, application.replacement)
+        self._deployment = Deployment(self._loaders[application].load, class_path, backend, dict(config))
+        files.disk.reset(str(self._checkout), serves_files=backend == "host")
+        engine.detailed = detailed
+        engine.running = True
+        return engine.answer(None)
+
+    def _invoke(self, task: int, caller: int, number: int, method: str, arguments: tuple[Any, ...]) -> Any:
+        if method == "boot":
+            life = self._lives[number] = Life(arguments[0], dict(self._application.ENVIRONMENT))
+            life.adapter = self._application(self._deployment)
+            arguments = ()
+        life = self._lives[number]
+        return engine.start(task, life, caller, (), partial(_call_adapter, life.adapter, method, arguments))
+
+    def _stack(self, task_id: int) -> Any:
+        task = engine.tasks.get(task_id)
+        return engine.answer(stacks.stack_from(task.greenlet.gr_frame, task.inherited) if task else ())
+
+    def _traceback(self, task_id: int) -> Any:
+        task = engine.tasks.get(task_id)
+        return engine.answer(stacks.format_task(task) if task else "")
+
+    def _end(self) -> Any:
+        engine.end_tasks()
+        tasks.forget_spawned()
+        self._lives.clear()
+        gc.collect()
+        return engine.answer(None)
+
+
+def _call_adapter(adapter: Application, method: str, arguments: tuple[Any, ...]) -> tuple[object, object]:
+    try:
+        return None, getattr(adapter, method)(*arguments)
+    except engine.RunEnded:
+        raise
+    except BaseException as error:
+        if adapter.is_crash(method, error):
+            fail(f"the guest crashed in {method}\n{stacks.format_error(error)}")
+        return (type(error).__name__, str(error).encode(errors="replace")), None

@@ -1,0 +1,175 @@
+"""The link to the C++ engine, which owns the clock, the scheduler and the fake world.
+
+Each guest thread is a greenlet. To block, it sends a request; the engine runs until some guest thread
+is due, and answers that one. The engine runs on stacks of its own, so greenlet never moves its frames.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import ctypes
+from collections.abc import Callable
+from marshal import dumps, loads
+from typing import TYPE_CHECKING, Any
+
+from greenlet import getcurrent, greenlet
+
+if TYPE_CHECKING:
+    from .life import Life
+
+# Positions in `shared`, which describes the running task's gateway. Times are in microseconds.
+NOW, CLOCK_OFFSET, POINTS_LEFT = 0, 1, 2
+NOBODY = -1
+_DISPATCHER, _IDLE = -1, -2
+_MARSHAL_VERSION = 2
+_MESSAGE_CAPACITY = 1 << 22
+_MOST_CALLS_AFTER_THE_END = 1000
+
+StackFrame = tuple[str, str, int]
+
+
+class RunEnded(BaseException):
+    """Unwinds a thread that is left when its run is over. Nothing that it then does reaches the world."""
+
+
+class Task:
+    """A greenlet, and the kernel task that it stands for at present."""
+
+    __slots__ = ("caller", "greenlet", "id", "inherited", "life", "loop", "thread")
+
+    def __init__(self, runs: greenlet, task_id: int) -> None:
+        self.greenlet = runs
+        self.id = task_id
+        self.life: Life
+        self.caller = NOBODY
+        self.inherited: tuple[StackFrame, ...] = ()
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self.thread: Any = None
+
+
+_state = (ctypes.c_int64 * 3)()
+_message = ctypes.create_string_buffer(_MESSAGE_CAPACITY)
+_message_view = memoryview(_message).cast("B")
+shared = memoryview(_state).cast("B").cast("q")
+
+dispatcher = Task(getcurrent(), _DISPATCHER)
+current = dispatcher
+tasks = {_DISPATCHER: dispatcher}
+detailed = False
+running = False
+exchanges = 0
+
+_exchange: Callable[[bytes, int], object]
+_idle: list[Task] = []
+_stuck: list[Task] = []
+_calls_after_the_end = 0
+
+
+def connect(library_path: str, socket: int) -> Any:
+    """Starts the engine, and returns its first command."""
+    global _exchange
+    library = ctypes.PyDLL(library_path)
+    _exchange = library.sandglass_exchange
+    library.sandglass_start(socket, _state, _message, _MESSAGE_CAPACITY)
+    return loads(_message_view)[1]
+
+
+def call(*request: object) -> Any:
+    """Makes a call on the world, and returns once it is answered."""
+    global exchanges
+    if not running:
+        _refuse_after_the_end()
+    exchanges += 1
+    data = dumps(request, _MARSHAL_VERSION)
+    _exchange(data, len(data))
+    task_id, value = loads(_message_view)
+    return value if task_id == current.id else _switch(tasks[task_id], value)
+
+
+def answer(value: object) -> Any:
+    """Answers a command, and returns the next one."""
+    data = dumps(value, _MARSHAL_VERSION)
+    _exchange(data, len(data))
+    task_id, value = loads(_message_view)
+    return value if task_id == _DISPATCHER else _switch(tasks[task_id], value)
+
+
+def checkpoint() -> None:
+    """A scheduling point."""
+    left = shared[POINTS_LEFT] = shared[POINTS_LEFT] - 1
+    if left <= 0:
+        call("preempt")
+
+
+Job = Callable[[], tuple[object, object]]
+
+
+def start(task_id: int, life: Life, caller: int, inherited: tuple[StackFrame, ...], job: Job) -> Any:
+    """Runs `job` as that kernel task, and returns the next command."""
+    task = _idle.pop() if _idle else Task(greenlet(_work), _IDLE)
+    task.id = task_id
+    task.life = life
+    task.caller = caller
+    task.inherited = inherited
+    task.thread = None
+    tasks[task_id] = task
+    return _switch(task, job)
+
+
+def end_tasks() -> None:
+    global running, current, _calls_after_the_end
+    running = False
+    for task in [task for task in tasks.values() if task is not dispatcher]:
+        _calls_after_the_end = 0
+        current = task
+        task.greenlet.throw(RunEnded)
+    current = dispatcher
+    tasks.clear()
+    tasks[_DISPATCHER] = dispatcher
+    for task in _idle:
+        task.thread = task.life = None  # type: ignore[assignment]
+
+
+def _work(job: Job) -> None:
+    # Greenlets are costly to start, so each serves one job after another.
+    task = current
+    while True:
+        try:
+            failure, value = job()
+        except RunEnded:
+            failure = value = None
+        del job, tasks[task.id]
+        task.id = _IDLE
+        task.loop = None
+        _idle.append(task)
+        job = call("done", failure, value) if running else dispatcher.greenlet.switch()
+
+
+def _switch(task: Task, value: object) -> Any:
+    global current
+    loop = current.loop
+    current = task
+    if loop is None:
+        return task.greenlet.switch(value)
+    # asyncio keeps the running loop and task by real thread, which all greenlets share.
+    coroutine = asyncio.current_task(loop)
+    if coroutine is not None:
+        asyncio.tasks._leave_task(loop, coroutine)
+    asyncio._set_running_loop(None)
+    try:
+        return task.greenlet.switch(value)
+    finally:
+        asyncio._set_running_loop(loop)
+        if coroutine is not None:
+            asyncio.tasks._enter_task(loop, coroutine)
+
+
+def _refuse_after_the_end() -> None:
+    global _calls_after_the_end
+    _calls_after_the_end += 1
+    if _calls_after_the_end > _MOST_CALLS_AFTER_THE_END and current is not dispatcher:
+        # It swallows every exception. Keep it, suspended, since dropping it would run it again.
+        _stuck.append(current)
+        asyncio._set_running_loop(None)
+        dispatcher.greenlet.switch()
+    raise RunEnded

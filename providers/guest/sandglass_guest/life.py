@@ -1,0 +1,22 @@
+"""What one life of one gateway has to itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+
+class Life:
+    def __init__(self, hostname: str, environment: dict[str, str]) -> None:
+        self.hostname = hostname
+        self.environment = environment
+        self.modules: dict[str, ModuleType] = {}
+        self.exit_handlers: list[Callable[[], object]] = []
+        self.signal_handlers: dict[int, object] = {}
+        self.descriptors: list[Any] = [None, None, None]
+        self.adapter: Any = None
+
+    def new_descriptor(self, target: object) -> int:
+        self.descriptors.append(target)
+        return len(self.descriptors) - 1

@@ -1,0 +1,130 @@
+"""Imports for the guest. Each gateway life runs its own copy of the checkout's modules."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from . import engine, stacks
+from .refusal import library_stand_in, package_stand_in
+from .seams import files, logs
+from .stand_ins import HARMLESS_LIBRARIES, STAND_INS
+
+
+class Loader:
+    def __init__(
+        self, checkout: Path, import_root: Path, replacement: Callable[[str], ModuleType | None]
+    ) -> None:
+        """`replacement` gives the application's stand-in for one of its own modules, if it has one."""
+        self._checkout = checkout
+        self._import_root = import_root
+        self._replacement = replacement
+        self._code: dict[str, tuple[CodeType | None, bool] | None] = {}
+        self._shared = dict(STAND_INS)
+        self._shared["importlib"] = library_stand_in("importlib", import_module=self._import_module)
+        self._builtins = {
+            **vars(builtins),
+            "__import__": self._import_statement,
+            "open": files.open_file,
+            "print": logs.print_to_log,
+        }
+
+    def load(self, name: str) -> ModuleType:
+        module = self._shared.get(name) or engine.current.life.modules.get(name)
+        if module is not None:
+            return module
+        top = name.partition(".")[0]
+        if top in sys.stdlib_module_names or top in STAND_INS or self._source(top) is None:
+            module = self._shared[name] = self._outside_module(name, top)
+            return module
+        return self._load_own(name)
+
+    def _import_module(self, name: str, package: str | None = None) -> ModuleType:
+        return self.load(importlib.util.resolve_name(name, package))
+
+    def _import_statement(
+        self,
+        name: str,
+        namespace: Mapping[str, Any] | None = None,
+        _locals: object = None,
+        members: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        if level and namespace:
+            package = namespace["__package__"].rsplit(".", level - 1)[0]
+            name = f"{package}.{name}" if name else package
+        module = self.load(name)
+        if not members:
+            return self.load(name.partition(".")[0]) if "." in name else module
+        defined = module.__dict__
+        if "__path__" in defined:
+            for member in members:
+                if member not in defined and self._source(f"{name}.{member}"):
+                    self.load(f"{name}.{member}")
+        return module
+
+    def _outside_module(self, name: str, top: str) -> ModuleType:
+        if top in HARMLESS_LIBRARIES or name in HARMLESS_LIBRARIES:
+            return importlib.import_module(name)
+        return library_stand_in(name) if top in sys.stdlib_module_names else package_stand_in(name)
+
+    def _load_own(self, name: str) -> ModuleType:
+        modules = engine.current.life.modules
+        parent_name, _, child = name.rpartition(".")
+        parent = self.load(parent_name) if parent_name else None
+        if name in modules:
+            return modules[name]
+        module = self._replacement(name)
+        if module is None:
+            module = self._execute(name, parent_name)
+        modules[name] = module
+        if parent is not None:
+            setattr(parent, child, module)
+        return module
+
+    def _execute(self, name: str, parent_name: str) -> ModuleType:
+        source = self._source(name)
+        if source is None:
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        code, is_package = source
+        modules = engine.current.life.modules
+        module = modules[name] = ModuleType(name)
+        module.__package__ = name if is_package else parent_name
+        if is_package:
+            module.__path__ = []
+        if code is None:
+            return module
+        module.__dict__.update(__builtins__=self._builtins, __file__=code.co_filename)
+        # dataclasses looks a class's module up here.
+        sys.modules[name] = module
+        try:
+            exec(code, module.__dict__)
+        except BaseException:
+            del modules[name]
+            raise
+        finally:
+            sys.modules.pop(name, None)
+        return module
+
+    def _source(self, name: str) -> tuple[CodeType | None, bool] | None:
+        """The module's code, and whether it is a package. None if the checkout lacks it."""
+        if name not in self._code:
+            path = self._import_root.joinpath(*name.split("."))
+            plain, initializer = path.with_name(path.name + ".py"), path / "__init__.py"
+            if initializer.is_file():
+                self._code[name] = self._compile(initializer), True
+            elif plain.is_file():
+                self._code[name] = self._compile(plain), False
+            else:
+                self._code[name] = (None, True) if path.is_dir() else None
+        return self._code[name]
+
+    def _compile(self, file: Path) -> CodeType:
+        stacks.guest_files[str(file)] = str(file.relative_to(self._checkout))
+        return compile(file.read_bytes(), str(file), "exec", dont_inherit=True)

@@ -1,0 +1,195 @@
+"""redis-py 7's blocking client.
+
+A client from `from_url` tries each command once. One from the constructor tries three more times after
+a connection error or timeout, with a backoff, so a command whose reply was lost may run twice.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any
+
+from ..engine import call
+from ..refusal import Partial, package_stand_in, refuse
+
+
+class RedisError(Exception):
+    pass
+
+
+class ConnectionError(RedisError):
+    pass
+
+
+class TimeoutError(RedisError):
+    pass
+
+
+class DataError(RedisError):
+    pass
+
+
+class ResponseError(RedisError):
+    pass
+
+
+class NoScriptError(ResponseError):
+    pass
+
+
+_RETRY_OPTIONS = ("retry", "retry_on_error", "retry_on_timeout")
+_BACKOFF_CAP = 10
+
+
+def _encode(value: object) -> object:
+    kind = type(value)
+    if kind is str or kind is bytes:
+        return value
+    if kind is int or kind is float:
+        return repr(value)
+    if isinstance(value, str):
+        return value.encode()
+    raise DataError(f"Invalid input of type: {kind.__name__!r}. Convert to a bytes, string, int or float first.")
+
+
+def _error(text: str) -> ResponseError:
+    code, _, rest = text.partition(" ")
+    if code == "NOSCRIPT":
+        return NoScriptError(rest)
+    return ResponseError(rest if code == "ERR" else text)
+
+
+class Redis(Partial):
+    def __init__(
+        self, *_address: object, decode_responses: bool = False, socket_timeout: float | None = None, **options: Any
+    ) -> None:
+        for option in _RETRY_OPTIONS:
+            if options.get(option):
+                refuse(f"redis.Redis({option}=...)")
+        self._decodes = decode_responses
+        self._timeout = socket_timeout
+        self._retries = 3
+
+    @classmethod
+    def from_url(cls, _url: str, **options: Any) -> Redis:
+        client = cls(**options)
+        client._retries = 0
+        return client
+
+    def execute_command(self, *words: object) -> Any:
+        encoded = [_encode(word) for word in words]
+        status, reply = call("redis", encoded, self._timeout)
+        if status != "ok":
+            reply = self._retry(encoded, status)
+        if reply is None or type(reply) is int:
+            return reply
+        reply = self._decode(reply)
+        if isinstance(reply, ResponseError):
+            raise reply
+        return reply
+
+    def _retry(self, words: list[object], status: str) -> Any:
+        for failures in range(1, self._retries + 1):
+            jitter = int(call("unique"), 16) / 2**64
+            call("sleep", min(_BACKOFF_CAP, jitter * 2**failures), False)
+            status, reply = call("redis", words, self._timeout)
+            if status == "ok":
+                return reply
+        if status == "timed-out":
+            raise TimeoutError("Timeout reading from socket")
+        if status == "broken":
+            raise ConnectionError("Connection closed by server.")
+        raise ConnectionError("Error 111 connecting to redis:6379. Connection refused.")
+
+    def _decode(self, reply: Any) -> Any:
+        if type(reply) is bytes:
+            return reply.decode() if self._decodes else reply
+        if type(reply) is not tuple:
+            return reply
+        kind, value = reply
+        if kind == "*":
+            return [self._decode(item) for item in value]
+        if kind == "+":
+            return self._decode(value.encode())
+        return int(value) if kind == ":" else _error(value)
+
+    def get(self, name: str) -> Any:
+        return self.execute_command("GET", name)
+
+    def set(
+        self, name: str, value: object, ex: int | None = None, px: int | None = None, **flags: bool
+    ) -> Any:
+        expiry = [word for pair in (("EX", ex), ("PX", px)) if pair[1] is not None for word in pair]
+        words = [flag.upper() for flag, wanted in flags.items() if wanted]
+        reply = self.execute_command("SET", name, value, *expiry, *words)
+        return reply if flags.get("get") or reply is None else True
+
+    def delete(self, *names: str) -> Any:
+        return self.execute_command("DEL", *names)
+
+    def exists(self, *names: str) -> Any:
+        return self.execute_command("EXISTS", *names)
+
+    def expire(self, name: str, time: int) -> bool:
+        return bool(self.execute_command("EXPIRE", name, time))
+
+    def pexpire(self, name: str, time: int) -> bool:
+        return bool(self.execute_command("PEXPIRE", name, time))
+
+    def ttl(self, name: str) -> Any:
+        return self.execute_command("TTL", name)
+
+    def pttl(self, name: str) -> Any:
+        return self.execute_command("PTTL", name)
+
+    def incr(self, name: str, amount: int = 1) -> Any:
+        return self.execute_command("INCRBY", name, amount)
+
+    def ping(self) -> bool:
+        return bool(self.execute_command("PING"))
+
+    def eval(self, script: str, key_count: int, *words: object) -> Any:
+        return self.execute_command("EVAL", script, key_count, *words)
+
+    def evalsha(self, sha: str, key_count: int, *words: object) -> Any:
+        return self.execute_command("EVALSHA", sha, key_count, *words)
+
+    def script_load(self, script: str) -> str:
+        sha = self.execute_command("SCRIPT", "LOAD", script)
+        return sha if isinstance(sha, str) else str(sha.decode())
+
+    def register_script(self, script: str) -> Script:
+        return Script(self, script)
+
+    def close(self) -> None:
+        """A closed client connects again when it is next used."""
+
+
+class Script:
+    def __init__(self, client: Redis, script: str) -> None:
+        self.registered_client = client
+        self.script = script
+        self.sha = hashlib.sha1(script.encode(), usedforsecurity=False).hexdigest()
+
+    def __call__(
+        self, keys: Iterable[object] = (), args: Iterable[object] = (), client: Redis | None = None
+    ) -> Any:
+        client = client or self.registered_client
+        keys = list(keys)
+        try:
+            return client.execute_command("EVALSHA", self.sha, len(keys), *keys, *args)
+        except NoScriptError:
+            client.script_load(self.script)
+            return client.execute_command("EVALSHA", self.sha, len(keys), *keys, *args)
+
+
+_errors = {
+    error.__name__: error
+    for error in (RedisError, ConnectionError, TimeoutError, DataError, ResponseError, NoScriptError)
+}
+_exceptions = package_stand_in("redis.exceptions", **_errors)
+MODULES = [
+    _exceptions,
+    package_stand_in("redis", Redis=Redis, from_url=Redis.from_url, exceptions=_exceptions, **_errors),
+]

@@ -1,0 +1,111 @@
+"""The `tenki_sandbox` SDK, on the fake cloud."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+from ..engine import call
+from ..refusal import Partial, package_stand_in
+from ..seams import shell
+from .http import error_classes
+
+_ERRORS = error_classes(
+    Exception,
+    SandboxError="",
+    **dict.fromkeys(
+        "UnauthorizedError SessionNotFoundError SessionTerminatedError InvalidStateError CommandTimeoutError "
+        "QuotaExceededError RateLimitedError StreamClosedError CapabilityUnavailableError".split(),
+        "SandboxError",
+    ),
+    PrimitiveTimeoutError="CapabilityUnavailableError",
+)
+_ERRORS["FileNotFoundError"] = type("FileNotFoundError", (_ERRORS["SandboxError"], FileNotFoundError), {})
+_CREATE_TIMEOUT = 180
+_DEFAULT_LIFETIME = 1800
+
+
+def _error(status: str) -> Exception:
+    name, message = call("sdk_error", "tenki", status)
+    return _ERRORS[name](message)
+
+
+def _check(status: str) -> None:
+    if status != "ok":
+        raise _error(status)
+
+
+class SandboxFS(Partial):
+    def __init__(self, machine: int, timeout: float | None) -> None:
+        self._machine = machine
+        self._timeout = timeout
+
+    def _request(self, request: str) -> None:
+        _check(call("request", request, self._machine, self._timeout))
+
+    def write_text(self, _path: str, _content: object) -> None:
+        self._request("file write")
+
+    write_bytes = write_text
+
+    def write_stream(self, path: str, chunks: Iterable[bytes]) -> None:
+        self.write_text(path, b"".join(chunks))
+
+    def mkdir(self, _path: str) -> None:
+        self._request("file write")
+
+    def read_stream(self, _path: str) -> Iterator[bytes]:
+        yield from shell.Download(self._machine, self._timeout, _error).chunks()
+
+    def list(self, _path: str) -> Any:
+        """The workloads' programs leave no files."""
+        self._request("file listing")
+        return []
+
+
+class Sandbox(Partial):
+    def __init__(self, machine: int, timeout: float | None) -> None:
+        self.id = f"session-{machine}"
+        self.fs = SandboxFS(machine, timeout)
+        self._machine = machine
+        self._timeout = timeout
+
+    def wait_ready(self, timeout: float = _CREATE_TIMEOUT) -> None:
+        _check(call("machine_wait", self._machine, timeout))
+
+    def exec(self, *arguments: str, timeout: float | None = None, **_options: object) -> SimpleNamespace:
+        result = shell.run(self._machine, shell.script_of(arguments), timeout)
+        if not result.ran:
+            raise _error(result.status)
+        return SimpleNamespace(exit_code=result.exit_code, stdout_text=result.stdout, stderr_text=result.stderr)
+
+    def close(self) -> None:
+        _check(call("machine_terminate", self._machine, self._timeout))
+
+    terminate = close
+
+
+class Client(Partial):
+    def __init__(
+        self, auth_token: str | None = None, base_url: str | None = None, timeout: float | None = None
+    ) -> None:
+        # With no token the SDK reads one from the environment, which is taken to be valid.
+        self._credentials = auth_token or "valid", base_url or ""
+        self._timeout = timeout
+
+    def who_am_i(self) -> SimpleNamespace:
+        _check(call("machine_identify", *self._credentials, self._timeout))
+        project = SimpleNamespace(id="project", name="project")
+        return SimpleNamespace(workspaces=[SimpleNamespace(id="workspace", name="workspace", projects=[project])])
+
+    def create(
+        self, *, name: str = "", max_duration: float = _DEFAULT_LIFETIME, wait: bool = True, **_options: object
+    ) -> Sandbox:
+        status, machine = call("machine_create", *self._credentials, name, max_duration, wait, _CREATE_TIMEOUT)
+        _check(status)
+        return Sandbox(machine, self._timeout)
+
+
+_errors = package_stand_in("tenki_sandbox.errors", **_ERRORS)
+MODULES = [_errors, package_stand_in("tenki_sandbox", Client=Client, Sandbox=Sandbox, errors=_errors, **_ERRORS)]

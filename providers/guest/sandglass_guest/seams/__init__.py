@@ -1,0 +1,1 @@
+"""Stand-ins for the parts of the standard library that touch time, threads or the machine."""

@@ -1,0 +1,55 @@
+"""The checkout's own functions on a task's stack, and tracebacks that show only those."""
+
+from __future__ import annotations
+
+import linecache
+import traceback
+from collections.abc import Iterable
+from types import FrameType
+
+from .engine import StackFrame, Task
+
+# The checkout's files that have been loaded: their path inside it, by their full path.
+guest_files: dict[str, str] = {}
+
+
+def _keep_guest(frames: Iterable[tuple[FrameType, int]]) -> list[StackFrame]:
+    kept = []
+    for frame, line in frames:
+        code = frame.f_code
+        file = guest_files.get(code.co_filename)
+        # Lambdas and comprehensions come and go between Python versions.
+        if file is not None and code.co_name[0] != "<":
+            kept.append((code.co_name, file, line or 0))
+    return kept
+
+
+def stack_from(frame: FrameType | None, inherited: tuple[StackFrame, ...]) -> tuple[StackFrame, ...]:
+    """Outermost first. `inherited` is the stack of whoever handed the task its work."""
+    if frame is None:
+        return inherited
+    return inherited + tuple(reversed(_keep_guest(traceback.walk_stack(frame))))
+
+
+def stack_of_error(error: BaseException) -> tuple[StackFrame, ...]:
+    return tuple(_keep_guest(traceback.walk_tb(error.__traceback__)))
+
+
+def _format(frames: Iterable[tuple[FrameType, int]]) -> str:
+    lines = []
+    for frame, line in frames:
+        code = frame.f_code
+        if code.co_filename in guest_files:
+            lines.append(f'  File "{guest_files[code.co_filename]}", line {line}, in {code.co_name}')
+            lines.append(f"    {linecache.getline(code.co_filename, line).strip()}")
+    return "\n".join(["Traceback (most recent call last):", *lines[-60:]]) if lines else ""
+
+
+def format_task(task: Task) -> str:
+    frame = task.greenlet.gr_frame
+    return _format(reversed(list(traceback.walk_stack(frame)))) if frame else ""
+
+
+def format_error(error: BaseException) -> str:
+    summary = "".join(traceback.format_exception_only(error)).strip()
+    return f"{_format(traceback.walk_tb(error.__traceback__))}\n{summary}".strip()
