@@ -40,6 +40,43 @@ function(sandglass_folder name)
   target_link_libraries(sandglass_${name} PUBLIC ${ARGN})
 endfunction()
 
+# Adds to `target` a function that lists the text files matching `pattern`, by name without extension.
+function(sandglass_embed target function header pattern)
+  file(GLOB files CONFIGURE_DEPENDS ${pattern})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(rows "")
+  foreach(file IN LISTS files)
+    cmake_path(GET file STEM name)
+    file(READ ${file} text)
+    string(APPEND rows "    {\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT embedded/${function}.cpp @ONLY CONTENT [[
+#include "@header@"
+std::span<const sandglass::EmbeddedFile> sandglass::@function@() {
+  static constexpr EmbeddedFile files[] = {
+@rows@  };
+  return files;
+}
+]])
+  target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded/${function}.cpp)
+endfunction()
+
 sandglass_folder(model fmt::fmt Boost::headers OpenSSL::Crypto nlohmann_json::nlohmann_json)
 sandglass_folder(sim sandglass_model Boost::context PkgConfig::Lua)
 sandglass_folder(providers sandglass_model)
+sandglass_folder(scenarios sandglass_sim yaml-cpp)
+sandglass_embed(sandglass_scenarios library_files scenarios/library.hpp scenarios/library/*.json)
+sandglass_folder(reports sandglass_model)
+# GCC 12 sees uninitialised values inside Boost.Graph that are not there.
+target_compile_options(sandglass_reports PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+sandglass_folder(cli sandglass_scenarios sandglass_providers sandglass_reports)
+
+# The executable finds the worker library and the guest package beside itself.
+add_library(sandglass_worker MODULE cli/entry/worker_library.cpp)
+target_link_libraries(sandglass_worker PRIVATE sandglass_cli)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/providers/guest ${PROJECT_BINARY_DIR}/guest SYMBOLIC)
+
+add_executable(sandglass cli/entry/main.cpp)
+target_compile_definitions(sandglass PRIVATE SANDGLASS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sandglass PRIVATE sandglass_cli CLI11::CLI11)
+add_dependencies(sandglass sandglass_worker)

@@ -115,6 +115,8 @@ struct Exposed {
 struct StopSent {
   IncarnationId incarnation;
 };
+/// A stop found nothing to stop.
+struct StopMissed {};
 struct Ended {
   IncarnationId incarnation;
   EndCause cause;
@@ -157,6 +159,9 @@ struct GaveUp {
 
 /// A call to a service took effect, or failed to.
 struct Call {
+  /// Stands in `reply` for any error from Redis, such as that a script is not loaded.
+  static constexpr int64_t error_reply = -1000;
+
   Service service;
   Status status;
   TextId operation;
@@ -180,7 +185,7 @@ struct Event {
                    event::Skipped, event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded,
                    event::RequestSent, event::RequestLanded, event::FileServed, event::ClientOpened,
                    event::ClientClosed, event::Consulted, event::CallFailed, event::Created, event::Exposed,
-                   event::StopSent, event::Ended, event::LeaseChanged, event::FaultStruck, event::Waiting,
+                   event::StopSent, event::StopMissed, event::Ended, event::LeaseChanged, event::FaultStruck, event::Waiting,
                    event::ThreadDied, event::PhaseBegan, event::GaveUp, event::Call, event::Spawned,
                    event::Logged>;
 

@@ -25,7 +25,7 @@ constexpr auto invariant_table = std::to_array<Invariant>({
     {"no-dead-handout", "with the backend answering, acquire never returns a sandbox that was already gone",
      judge_dead_handouts, managed, both},
     {"capacity-bound", "a gateway at its replicas stops an idle sandbox before it makes another",
-     judge_capacity, managed, deer_flow},
+     judge_capacity, managed, deer_flow, true},
     {"no-leak", "once work stops and the config's timeouts pass, no sandbox, lease or open client is left",
      judge_leaks, managed, both, true},
     {"recovers", "once faults stop, each thread can run a command again in bounded time", judge_recovery,

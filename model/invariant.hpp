@@ -29,7 +29,7 @@ struct Invariant {
   void (*judge)(const Ledger& ledger, Judgement& judgement);
   EnumSet<Backend> backends;
   EnumSet<Application> applications;
-  bool needs_quiet = false;  ///< judged only after faults and work have stopped
+  bool needs_quiet = false;  ///< its judgement needs what follows the last step
 };
 
 std::span<const Invariant> invariants();

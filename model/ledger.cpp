@@ -53,6 +53,8 @@ class Bookkeeper {
     end_caller(event_->caller);
   }
 
+  void note(const event::Retried& /*unused*/) { ++ledger_.callers[event_->caller.index()].retries; }
+
   void note(const event::MethodBegan& began) {
     state().method = static_cast<int>(ledger_.methods.size());
     ledger_.methods.push_back({began.method, event_->caller, event_->gateway, id_});

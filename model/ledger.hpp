@@ -26,6 +26,7 @@ struct CallerRecord {
   EventId began{};
   EventId ended = open_ended;  ///< also when its gateway crashes or starts to shut down
   bool ok = false;
+  int retries = 0;
 };
 
 /// One call of a provider method.

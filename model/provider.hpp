@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -65,6 +66,9 @@ class CodeProvider {
   virtual std::optional<Failure> destroy(const std::string& instance_id) = 0;
 };
 
+/// Whether each line has run, by file and function.
+using LineCoverage = std::map<std::string, std::map<std::string, std::map<int, bool>>>;
+
 /// Makes providers, native or guest. It outlives the runs, and their traces.
 class ProviderFactory {
  public:
@@ -76,6 +80,8 @@ class ProviderFactory {
                                                            std::string_view gateway) = 0;
   /// Called after each run, however it ended.
   virtual void end_run() {}
+  /// Over all runs so far. Empty for native providers.
+  virtual LineCoverage coverage() { return {}; }
 };
 
 }  // namespace sandglass

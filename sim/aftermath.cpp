@@ -12,6 +12,7 @@ constexpr Duration check_period = 60s;
 constexpr Duration longest_stop = 120s;
 constexpr Duration longest_start = 60s;
 constexpr Duration retry_period = 10s;
+constexpr Duration longest_quiet = 48h;
 
 class Aftermath {
  public:
@@ -30,8 +31,7 @@ class Aftermath {
         follow_up(thread);
       }
     }
-    wait_for_timeouts();
-    stage_.recorder.record(event::PhaseBegan{Phase::Audit});
+    if (wait_for_timeouts()) stage_.recorder.record(event::PhaseBegan{Phase::Audit});
     for (const ThreadId thread : late) follow_up(thread);
     gateways_.record_waits();
   }
@@ -97,7 +97,8 @@ class Aftermath {
     stage_.recorder.record_as(origin, event::GaveUp{thread, bound});
   }
 
-  void wait_for_timeouts() {
+  /// Returns false if they are too long to wait for.
+  bool wait_for_timeouts() {
     const Settings& settings = stage_.settings;
     // At worst a lease lapses, the orphan sits out a grace as long, and is adopted, idles and is stopped.
     // Each of those waits for the next periodic check, and the checker stops one sandbox at a time.
@@ -107,11 +108,13 @@ class Aftermath {
     const Time deadline = kernel_.now() + lingering() + (reaps ? reaping : 0s);
     const Time lifetimes_over = kernel_.now() + settings.lifetime + longest_stop + longest_start;
     const Time until = settings.lifetime > 0s ? std::max(deadline, lifetimes_over) : deadline;
+    if (until - kernel_.now() > longest_quiet) return false;
     const bool can_end = stage_.scenario.backend != Backend::Host;
     do {
       kernel_.sleep(check_period);
     } while (can_end && kernel_.now() < until && !nothing_left());
     world_.redis.server().keys.keys();  // Expired leases leave the record before the audit.
+    return true;
   }
 
   bool nothing_left() {

@@ -46,6 +46,8 @@ void Gateways::shut_down(GatewayId gateway) {
     change(life, GatewayState::Stopping);
     spawn_in(life, [this, &life] {
       if (life.sandbox_provider) life.sandbox_provider->shutdown();
+      // The server drains its requests, and Python joins its executors, but neither waits for daemon threads.
+      while (life.callers > 0) life.drained.wait(world_.runtime, {});
       end(life, GatewayState::Exited);
     });
   }

@@ -30,6 +30,8 @@ struct GatewayLife {
   std::unique_ptr<SandboxProvider> sandbox_provider{};
   std::unique_ptr<CodeProvider> code_provider{};
   CodeClient code_client{};
+  int callers = 0;
+  WaitQueue drained{};
 };
 
 /// Starts, stops and crashes gateways. Their providers live until the run is over.

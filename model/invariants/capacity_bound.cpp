@@ -13,6 +13,18 @@ namespace {
 /// A stop that another of the gateway's threads had decided on may be sent this much later.
 constexpr Duration stop_in_preparation = 60s;
 
+/// A stop counts even if it finds nothing, since the gateway cannot know that one of its own has gone.
+bool tried_to_stop(const Ledger& ledger, const MethodRecord& acquire, EventId created) {
+  const Time until = ledger.time_of(created) + stop_in_preparation;
+  const std::vector<Event>& events = ledger.trace.events;
+  for (size_t index = acquire.began.index(); index < events.size() && events[index].at < until; ++index) {
+    const Event& event = events[index];
+    if (event.gateway != acquire.gateway) continue;
+    if (event.as<event::StopSent>() != nullptr || event.as<event::StopMissed>() != nullptr) return true;
+  }
+  return false;
+}
+
 /// The last hold on an incarnation that began before `event`.
 const Hold* last_hold(const Ledger& ledger, IncarnationId incarnation, EventId event) {
   const Hold* last = nullptr;
@@ -58,13 +70,9 @@ void judge_creation(const Ledger& ledger, const MethodRecord& acquire, Incarnati
   for (size_t index = 0; index < made.index(); ++index) {
     const IncarnationRecord& other = ledger.incarnations[index];
     if (before(other.ended, acquire.began)) continue;
-    const bool stopped_meanwhile =
-        other.first_stop != open_ended && ledger.trace[other.first_stop].gateway == acquire.gateway &&
-        ledger.time_of(other.first_stop) < ledger.time_of(created) + stop_in_preparation;
-    if (stopped_meanwhile) return;
     if (before(created, other.ended) && other.thread != ledger[made].thread) alive.emplace_back(index);
   }
-  if (std::ssize(alive) < ledger.settings.replicas) return;
+  if (std::ssize(alive) < ledger.settings.replicas || tried_to_stop(ledger, acquire, created)) return;
 
   int kept = 0;
   const Hold* spare = nullptr;

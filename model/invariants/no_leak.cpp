@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "model/invariant.hpp"
@@ -40,7 +41,12 @@ void judge_leases_and_clients(const Ledger& ledger, Judgement& judgement) {
     }
   }
   for (const auto& [key, written] : leases) {
-    if (!written) continue;
+    // The lease of a sandbox that is still there is no second leak.
+    const bool has_sandbox = std::ranges::any_of(ledger.incarnations, [&, &lease = key](const auto& incarnation) {
+      return before(ledger.audit, incarnation.ended) && before(incarnation.created, ledger.audit) &&
+             lease_is_for(lease, trace.text(incarnation.name));
+    });
+    if (!written || has_sandbox) continue;
     judgement.violations.push_back({.kind = "lease",
                                     .at = ledger.audit,
                                     .causes = {written},

@@ -123,4 +123,17 @@ std::unique_ptr<CodeProvider> GuestFactory::make_code_provider(const Services& s
   return std::make_unique<GuestCodeProvider>(Life{guest_, services, scenario, gateway});
 }
 
+LineCoverage GuestFactory::coverage() {
+  LineCoverage coverage;
+  Reader lines = guest_.ask("coverage");
+  for (size_t left = lines.tuple(); left > 0; --left) {
+    lines.tuple();
+    auto& file = coverage[std::string{lines.text()}];
+    auto& function = file[std::string{lines.text()}];
+    bool& has_run = function[lines.integer()];
+    has_run = lines.boolean();
+  }
+  return coverage;
+}
+
 }  // namespace sandglass::bridge

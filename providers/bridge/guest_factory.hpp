@@ -14,6 +14,7 @@ class GuestFactory final : public ProviderFactory {
   std::unique_ptr<CodeProvider> make_code_provider(const Services& services, const Scenario& scenario,
                                                    std::string_view gateway) override;
   void end_run() override { guest_.end_run(); }
+  LineCoverage coverage() override;
 
  private:
   Guest guest_;

@@ -10,6 +10,7 @@ class Caller {
  public:
   Caller(World& run_world, GatewayLife& its_life, CallerKind kind, ThreadId its_thread, StepId step)
       : world(run_world), life(its_life), thread(its_thread), id_(world.stage.intents.size()) {
+    ++life.callers;
     world.stage.intents.push_back({thread});
     world.runtime.context().caller = id_;
     recorder().record(event::CallerBegan{kind, thread, step});
@@ -47,6 +48,7 @@ class Caller {
   std::optional<Failure> end() {
     const TextId error = failure_ ? recorder().text(failure_->type + ": " + failure_->message) : TextId{};
     recorder().record(event::CallerEnded{!failure_, error});
+    if (--life.callers == 0) life.drained.wake_all(world.runtime);
     return failure_;
   }
 

@@ -25,7 +25,10 @@ Answer<SandboxRecord> Docker::run(std::string_view name, Address port, Duration 
 Status Docker::stop(std::string_view target, Duration timeout) {
   const auto effect = [&](Trip& trip) -> BareAnswer {
     Incarnation* container = fleet_.named(target);
-    if (container == nullptr) return {Status::NotFound};
+    if (container == nullptr) {
+      stage_.recorder.record(event::StopMissed{});
+      return {Status::NotFound};
+    }
     if (fleet_.stop_fails(*container)) return {Status::ServerError};
     fleet_.stop(*container, fleet_.stop_time(*container));
     return {fleet_.wait_for_end(*container, trip.time_left()) ? Status::Ok : Status::TimedOut};

@@ -49,7 +49,7 @@ Status Machines::set_lifetime(Address machine, Duration lifetime, Duration timeo
 }
 
 Status Machines::terminate(Address machine, Duration timeout) {
-  return call_about("terminate", machine, timeout, [&](Incarnation& alive, const Trip& trip) {
+  const Status status = call_about("terminate", machine, timeout, [&](Incarnation& alive, const Trip& trip) {
     if (fleet_.stop_fails(alive)) return Status::ServerError;
     if (is_cloud()) {
       const Step* slow = stage_.hazards.strike(Action::SlowStop, stage_.name(alive.thread));
@@ -59,6 +59,8 @@ Status Machines::terminate(Address machine, Duration timeout) {
     }
     return fleet_.wait_for_end(alive, trip.time_left()) ? Status::Ok : Status::TimedOut;
   });
+  if (status == Status::Gone) stage_.recorder.record(event::StopMissed{});
+  return status;
 }
 
 Answer<SandboxRecords> Machines::list(Duration timeout) {

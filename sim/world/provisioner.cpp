@@ -45,7 +45,10 @@ Answer<SandboxRecords> Provisioner::list(Duration timeout) {
 Status Provisioner::destroy(std::string_view sandbox_id, Duration timeout) {
   const auto effect = [&](Trip& trip) -> BareAnswer {
     Objects& objects = objects_of(sandbox_id);
-    if (objects.node_port == Address::None) return {};
+    if (objects.node_port == Address::None) {
+      stage_.recorder.record(event::StopMissed{});
+      return {};
+    }
     Incarnation& pod = *objects.pod;
     if (fleet_.stop_fails(pod)) return {Status::ServerError};
     const Step* slow = stage_.hazards.strike(Action::SlowStop, stage_.name(pod.thread));

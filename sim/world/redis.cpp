@@ -6,8 +6,7 @@
 namespace sandglass {
 namespace {
 
-/// Stands in the record for any error reply, such as that a script is not loaded.
-constexpr int64_t error_code = -1000;
+constexpr int64_t error_code = event::Call::error_reply;
 
 int64_t code_of(const RedisReply& reply) {
   switch (reply.kind) {

@@ -10,7 +10,7 @@ from .dispatcher import Dispatcher
 def main() -> int:
     library, socket, checkout, import_root = sys.argv[1:]
     dispatcher = Dispatcher(Path(checkout), Path(import_root))
-    first_command = engine.connect(library, int(socket))
+    first_command = engine.connect(library, int(socket), checkout)
     containment.install()
     dispatcher.serve(first_command)
     return 0

@@ -14,6 +14,7 @@ from . import engine
 from .refusal import fail
 
 SPIN_SECONDS = 5
+_MOST_CPU_SECONDS_IN_A_RUN = 300
 
 _REAL_EFFECTS = frozenset(
     "open socket.bind socket.connect socket.getaddrinfo socket.sendto subprocess.Popen os.system os.exec "
@@ -42,6 +43,11 @@ def _on_cpu_second(_signal: int, _frame: FrameType | None) -> None:
     _exchanges_seen = engine.exchanges
     if _silent_seconds >= SPIN_SECONDS:
         fail(f"the guest spins: {SPIN_SECONDS} s of CPU time without blocking")
+
+
+def limit_run() -> None:
+    """Ends the process if this run spins where no Python signal handler can interrupt it."""
+    signal.setitimer(signal.ITIMER_PROF, _MOST_CPU_SECONDS_IN_A_RUN)
 
 
 def install() -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import engine, stacks
+from . import containment, coverage, engine, stacks
 from .applications.application import Application, Deployment
 from .applications.deer_flow import DeerFlow
 from .applications.ragflow import RagFlow
@@ -24,7 +24,7 @@ class Dispatcher:
     def __init__(self, checkout: Path, import_root: Path) -> None:
         self._checkout = checkout
         self._import_root = import_root
-        self._loaders: dict[type[Application], Loader] = {}
+        self._loaders: dict[str, Loader] = {}
         self._lives: dict[int, Life] = {}
         self._application: type[Application]
         self._deployment: Deployment
@@ -37,16 +37,19 @@ class Dispatcher:
             "stack": self._stack,
             "traceback": self._traceback,
             "end": self._end,
+            "coverage": lambda: engine.answer(coverage.report()),
         }
         while command[0] != "exit":
             command = handlers[command[0]](*command[1:])
 
     def _begin(self, detailed: bool, class_path: str, backend: str, config: tuple[Any, ...]) -> Any:
         application = self._application = _APPLICATIONS[class_path.partition(".")[0]]
-        if application not in self._loaders:
-            self._loaders[application] = Loader(self._checkout, self._import_root, application.replacement)
-        self._deployment = Deployment(self._loaders[application].load, class_path, backend, dict(config))
+        module = class_path.partition(":")[0]
+        if module not in self._loaders:
+            self._loaders[module] = Loader(self._checkout, self._import_root, module, application.replacement)
+        self._deployment = Deployment(self._loaders[module].load, class_path, backend, dict(config))
         files.disk.reset(str(self._checkout), serves_files=backend == "host")
+        containment.limit_run()
         engine.detailed = detailed
         engine.running = True
         return engine.answer(None)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import ctypes
+import os
 from collections.abc import Callable
 from marshal import dumps, loads
 from typing import TYPE_CHECKING, Any
@@ -59,19 +60,19 @@ detailed = False
 running = False
 exchanges = 0
 
-_exchange: Callable[[bytes, int], object]
+_exchange: Callable[[bytes, int], int]
 _idle: list[Task] = []
 _stuck: list[Task] = []
 _calls_after_the_end = 0
 
 
-def connect(library_path: str, socket: int) -> Any:
+def connect(library_path: str, socket: int, checkout: str) -> Any:
     """Starts the engine, and returns its first command."""
     global _exchange
     library = ctypes.PyDLL(library_path)
     _exchange = library.sandglass_exchange
-    library.sandglass_start(socket, _state, _message, _MESSAGE_CAPACITY)
-    return loads(_message_view)[1]
+    size = library.sandglass_start(socket, os.fsencode(checkout), _state, _message, _MESSAGE_CAPACITY)
+    return loads(_message_view[:size])[1]
 
 
 def call(*request: object) -> Any:
@@ -81,16 +82,14 @@ def call(*request: object) -> Any:
         _refuse_after_the_end()
     exchanges += 1
     data = dumps(request, _MARSHAL_VERSION)
-    _exchange(data, len(data))
-    task_id, value = loads(_message_view)
+    task_id, value = loads(_message_view[: _exchange(data, len(data))])
     return value if task_id == current.id else _switch(tasks[task_id], value)
 
 
 def answer(value: object) -> Any:
     """Answers a command, and returns the next one."""
     data = dumps(value, _MARSHAL_VERSION)
-    _exchange(data, len(data))
-    task_id, value = loads(_message_view)
+    task_id, value = loads(_message_view[: _exchange(data, len(data))])
     return value if task_id == _DISPATCHER else _switch(tasks[task_id], value)
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import builtins
 import importlib
 import importlib.util
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from . import engine, stacks
+from . import coverage, engine, stacks
 from .refusal import library_stand_in, package_stand_in
 from .seams import files, logs
 from .stand_ins import HARMLESS_LIBRARIES, STAND_INS
@@ -19,9 +20,14 @@ from .stand_ins import HARMLESS_LIBRARIES, STAND_INS
 
 class Loader:
     def __init__(
-        self, checkout: Path, import_root: Path, replacement: Callable[[str], ModuleType | None]
+        self, checkout: Path, import_root: Path, provider: str, replacement: Callable[[str], ModuleType | None]
     ) -> None:
-        """`replacement` gives the application's stand-in for one of its own modules, if it has one."""
+        """`provider` is the module whose coverage counts.
+
+        `replacement` gives the application's stand-in for one of its own modules, if it has one.
+        """
+        package = import_root.joinpath(*provider.split("."))
+        self._provider_directory = package if package.is_dir() else package.with_suffix(".py")
         self._checkout = checkout
         self._import_root = import_root
         self._replacement = replacement
@@ -126,5 +132,8 @@ class Loader:
         return self._code[name]
 
     def _compile(self, file: Path) -> CodeType:
-        stacks.guest_files[str(file)] = str(file.relative_to(self._checkout))
-        return compile(file.read_bytes(), str(file), "exec", dont_inherit=True)
+        name = stacks.guest_files[str(file)] = os.path.relpath(file, self._checkout)
+        code = compile(file.read_bytes(), str(file), "exec", dont_inherit=True)
+        if file.is_relative_to(self._provider_directory):
+            coverage.watch(name, code)
+        return code

@@ -82,7 +82,7 @@ def _drawing(method: str) -> Callable[..., object]:
 _environment = _Environment()
 _os_path = library_stand_in(
     "os.path",
-    *"basename commonpath dirname isabs join normpath split splitext".split(),
+    *"basename commonpath dirname isabs join normcase normpath split splitext".split(),
     abspath=absolute,
     realpath=absolute,
     exists=lambda path: disk.is_dir(absolute(path)) or disk.is_file(absolute(path)),

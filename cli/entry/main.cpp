@@ -1,0 +1,161 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <iostream>
+
+#include "cli/options.hpp"
+#include "model/names.hpp"
+#include "reports/text.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr int most_jobs = 1024;
+constexpr int most_gateways = 64;
+/// Larger numbers would not survive a JSON reader that uses doubles.
+constexpr int64_t largest_number = int64_t{1} << 53;
+
+using Command = ExitCode (*)(const Options&);
+
+/// A flag that may be repeated, or take a list with commas.
+void add_list(CLI::App& app, const char* flag, std::vector<std::string>& values, const char* help) {
+  app.add_option(flag, values, help)->allow_extra_args(false)->delimiter(',')->type_name("NAME");
+}
+
+CLI::Validator whole_number(int64_t low, int64_t high) {
+  const auto check = [=](const std::string& text) {
+    int64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    const bool fits = error == std::errc{} && end == text.data() + text.size() && value >= low && value <= high;
+    return fits ? std::string{} : fmt::format("expected a whole number from {} to {}", low, high);
+  };
+  return {check, ""};
+}
+
+CLI::Validator not_empty() {
+  return {[](const std::string& text) { return text.empty() ? "it is empty" : ""; }, ""};
+}
+
+void add_subject_flags(CLI::App& app, Options& options) {
+  app.add_option("--provider", options.provider, "see `list providers`; aio by default")->type_name("NAME");
+  app.add_option("--backend", options.backend, "docker or provisioner, for aio")->type_name("NAME");
+  app.add_option("--caller", options.caller, "for RAGFlow; see `list callers`")->type_name("NAME");
+  app.add_option("--config", options.config, "deer-flow's config.yaml, or RAGFlow provider settings")
+      ->type_name("FILE")
+      ->check(not_empty());
+  app.add_option("--python", options.python, "the interpreter that runs a checkout")->type_name("EXE");
+  add_list(app, "--invariant", options.invariants, "judge only these");
+  app.add_option("--baseline", options.baseline, "findings that are known")->type_name("FILE")->check(not_empty());
+  app.add_option("--out", options.out, "where to write counterexamples and reports")->type_name("DIR")->check(not_empty());
+  app.add_flag("--json", options.json, "print the result as JSON, and nothing else");
+  app.add_option("--jobs", options.jobs, "worker processes; all cores by default")->check(whole_number(1, most_jobs));
+}
+
+void add_code_flags(CLI::App& app, Options& options) {
+  // An empty value, as from an unset shell variable, must not quietly check the native provider.
+  app.add_option("--checkout", options.checkout, "run this tree's own Python, and not the native model")
+      ->type_name("DIR")
+      ->check(not_empty());
+  add_list(app, "--without", options.without, "switch off a guard of the native aio provider");
+}
+
+void add_search_flags(CLI::App& app, Options& options) {
+  CLI::Option* runs = app.add_option("--runs", options.runs, "how many runs")->check(whole_number(1, largest_number));
+  app.add_option("--time", options.time, "search for this long, such as 30s; shrinking follows")
+      ->type_name("DURATION")
+      ->excludes(runs);
+  app.add_option("--seed", options.seed, "1 by default")->check(whole_number(0, largest_number));
+  CLI::Option* update =
+      app.add_flag("--update-baseline", options.update_baseline, "write every finding into the baseline")->needs("--baseline");
+  app.add_option("--reason", options.reason, "why the new entries are accepted")->needs(update);
+}
+
+void add_profile_flags(CLI::App& app, Options& options) {
+  app.add_option("--profile", options.profile, "steady, standard (the default) or hostile")->type_name("NAME");
+  add_list(app, "--fault", options.faults, "inject only these, or `none`");
+  app.add_option("--gateways", options.gateways, "this many, and not a drawn number")->check(whole_number(1, most_gateways));
+}
+
+std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& options) {
+  CLI::App* check = app.add_subcommand("check", "Search generated scenarios for violations");
+  CLI::App* run = app.add_subcommand("run", "Search what the given scenarios leave open");
+  CLI::App* replay = app.add_subcommand("replay", "Make exactly one run of a counterexample");
+  CLI::App* diff = app.add_subcommand("diff", "Sort the findings of two trees into fixed, new and unchanged");
+  CLI::App* report = app.add_subcommand("report", "Write a result in another format");
+  CLI::App* list = app.add_subcommand("list", "Show what sandglass knows");
+
+  run->add_option("SCENARIO", options.arguments, "a file, or a name from `list scenarios`")->required();
+  replay->add_option("COUNTEREXAMPLE", options.arguments)->required()->expected(1);
+  replay->add_flag("--calls", options.calls, "print every call on the world, and judge nothing");
+  replay->preparse_callback([&](size_t /*arguments*/) { options.out.clear(); });
+  diff->add_option("--base", options.base, "the tree before a change")->required()->type_name("DIR")->check(not_empty());
+  diff->add_option("--head", options.head, "the tree after it")->required()->type_name("DIR")->check(not_empty());
+  report->add_option("RESULT", options.arguments, "result.json, or its directory")->required()->expected(1);
+  report->add_option("--format", options.format, "text, markdown, html, junit, github or json")->type_name("NAME");
+  report->add_option("--output", options.output, "standard output by default")->type_name("FILE");
+  list->add_option("WHAT", options.arguments, "providers, scenarios, invariants, faults, profiles, guards or callers")
+      ->required()
+      ->expected(1);
+  list->add_flag("--json", options.json, "print the list as JSON");
+
+  for (CLI::App* command : {check, run, replay}) add_code_flags(*command, options);
+  for (CLI::App* command : {check, run, replay, diff}) add_subject_flags(*command, options);
+  for (CLI::App* command : {check, diff}) add_profile_flags(*command, options);
+  for (CLI::App* command : {check, run, diff}) add_search_flags(*command, options);
+  return {{check, check_command}, {run, run_command},       {replay, replay_command},
+          {diff, diff_command},   {report, report_command}, {list, list_command}};
+}
+
+/// Names the first word that CLI11 did not know, with a suggestion; or else repeats its complaint.
+std::string explain(const CLI::App& app, const CLI::ParseError& error) {
+  const auto chosen = app.get_subcommands();
+  const std::vector<std::string> extras = app.remaining(true);
+  if (extras.empty()) return chosen.empty() ? "name a command; see `sandglass --help`" : error.what();
+  std::vector<std::string> known;
+  if (chosen.empty()) {
+    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+    return unknown_name("command", extras.front(), {known.begin(), known.end()});
+  }
+  if (!extras.front().starts_with('-')) return fmt::format("unexpected argument '{}'", extras.front());
+  for (const CLI::Option* option : chosen.front()->get_options()) {
+    if (option->nonpositional()) known.push_back(option->get_name());
+  }
+  return unknown_name("flag", extras.front(), {known.begin(), known.end()});
+}
+
+ExitCode parse_and_run(int count, char** words) {
+  Options options;
+  options.program = words[0];
+  CLI::App app{"A deterministic simulator for the code that hands out agent sandboxes.", "sandglass"};
+  app.set_version_flag("--version", "sandglass " SANDGLASS_VERSION);
+  app.require_subcommand(1);
+  const auto commands = add_commands(app, options);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitCode::Holds;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(explain(app, error));
+  }
+  const auto chosen = std::ranges::find_if(commands, [](const auto& command) { return command.first->parsed(); });
+  options.command = chosen->first->get_name();
+  const ExitCode code = chosen->second(options);
+  if (!std::cout.flush()) throw InputError("cannot write to standard output");
+  return code;
+}
+
+}  // namespace
+}  // namespace sandglass
+
+int main(int argc, char** argv) {
+  using sandglass::ExitCode;
+  try {
+    return static_cast<int>(sandglass::parse_and_run(argc, argv));
+  } catch (const std::exception& error) {
+    std::cerr << "sandglass: " << sandglass::printable_lines(error.what()) << '\n';
+    const bool bad_input = dynamic_cast<const sandglass::InputError*>(&error) != nullptr;
+    return static_cast<int>(bad_input ? ExitCode::BadInput : ExitCode::Failed);
+  }
+}

@@ -1,0 +1,86 @@
+#include "cli/evidence.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/progress.hpp"
+#include "cli/workers/jobs.hpp"
+
+namespace sandglass {
+namespace {
+
+/// Adds a finding, unless one at its site needs no more faults; it takes over those that need more.
+void merge_into(std::vector<Finding>& findings, Finding finding) {
+  for (Finding& other : findings) {
+    if (other.site == finding.site && includes(finding.faults, other.faults)) {
+      other.count += finding.count;
+      return;
+    }
+  }
+  std::erase_if(findings, [&](const Finding& other) {
+    const bool needs_more = other.site == finding.site && includes(other.faults, finding.faults);
+    if (needs_more) finding.count += other.count;
+    return needs_more;
+  });
+  findings.push_back(std::move(finding));
+}
+
+}  // namespace
+
+void Evidence::add(const Campaign& campaign, const Survey& survey, bool saved) {
+  campaigns_.push_back(campaign);
+  for (const auto& [site, by_faults] : survey.sightings) {
+    Groups& groups = sites_[site];
+    for (const auto& [struck, seen] : by_faults) {
+      Group& group = groups.emplace_back(Group{struck, saved ? 0 : seen.count});
+      for (const auto& [size, run] : seen.examples) group.examples.push_back({size, campaigns_.size() - 1, run, saved});
+    }
+  }
+}
+
+void Evidence::explain(WorkerPool& workers, std::vector<Finding>& findings) {
+  for (auto& [site, groups] : sites_) {
+    std::ranges::stable_sort(groups, {}, [](const Group& group) {
+      return std::tuple{group.struck.size(), !group.examples.front().saved, group.examples.front().size};
+    });
+    waiting_.push_back(&site);
+  }
+  ProgressLine progress;
+  workers.run([&]() -> std::optional<WorkerPool::Job> {
+    if (waiting_.empty()) return std::nullopt;
+    progress.show(fmt::format("shrinking: {}, {} to go", count_of(std::ssize(findings), "finding"),
+                              count_of(std::ssize(waiting_), "site")));
+    const Site& site = *waiting_.back();
+    waiting_.pop_back();
+    return job_for(site, sites_[site], findings);
+  });
+  if (!error_.empty()) throw RunFailure(error_);
+}
+
+WorkerPool::Job Evidence::job_for(const Site& site, Groups& groups, std::vector<Finding>& findings) {
+  const Example& first = groups.front().examples.front();
+  const Campaign& campaign = campaigns_[first.campaign];
+  ExplainJob job{site, {}, !first.saved, campaign.base};
+  for (const Example& example : groups.front().examples) {
+    job.examples.push_back(scenario_for(campaigns_[example.campaign], example.run));
+  }
+
+  const auto on_error = [this, &site](const std::string& error) {
+    error_ = fmt::format("while shrinking a violation of {}: {}", site.invariant, error);
+  };
+  const auto on_value = [this, &site, &groups, &findings, on_error](const Json& value) {
+    if (value.is_null()) return on_error("it did not happen again, so the provider is not deterministic");
+    auto finding = decoded<Finding>(value);
+    finding.count = groups.front().count;
+    groups.erase(groups.begin());
+    std::erase_if(groups, [&](const Group& group) {
+      const bool explained = includes(group.struck, finding.faults);
+      if (explained) finding.count += group.count;
+      return explained;
+    });
+    merge_into(findings, std::move(finding));
+    if (!groups.empty()) waiting_.push_back(&site);
+  };
+  return {dump({{"explain", encode(job)}}), on_value, on_error};
+}
+
+}  // namespace sandglass

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "cli/workers/pool.hpp"
+#include "scenarios/search.hpp"
+
+namespace sandglass {
+
+/// The violations that surveys have seen, and their way to findings.
+///
+/// A finding's id depends on the faults that it needs, which only shrinking tells, and shrinking every
+/// violating run would cost far more than the search. So at each site the runs with the fewest kinds of
+/// fault are shrunk first, and a run counts toward the first finding whose faults had all struck in it.
+class Evidence {
+ public:
+  /// `saved` marks a counterexample that is shrunk already. It is told as it is, and not counted as a run.
+  void add(const Campaign& campaign, const Survey& survey, bool saved);
+
+  /// Throws RunFailure if a worker fails; the findings so far stay in `findings`.
+  void explain(WorkerPool& workers, std::vector<Finding>& findings);
+
+ private:
+  struct Example {
+    int64_t size;
+    size_t campaign;
+    uint64_t run;
+    bool saved;
+  };
+
+  struct Group {
+    FaultNames struck;
+    int64_t count = 0;
+    std::vector<Example> examples{};
+  };
+
+  /// The groups of one site that no finding accounts for yet, the next to shrink first.
+  using Groups = std::vector<Group>;
+
+  WorkerPool::Job job_for(const Site& site, Groups& groups, std::vector<Finding>& findings);
+
+  std::vector<Campaign> campaigns_;
+  std::map<Site, Groups> sites_;
+  std::vector<const Site*> waiting_;
+  std::string error_;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,79 @@
+#include "cli/inquiry.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/progress.hpp"
+#include "cli/workers/jobs.hpp"
+#include "model/provider.hpp"
+#include "scenarios/format/text_file.hpp"
+
+namespace sandglass {
+
+void Inquiry::replay_saved(const Baseline& baseline, const Campaign& like) {
+  const std::vector<Campaign> cases = regression_cases(baseline, like);
+  const std::vector<Survey> surveys = run_small_surveys(workers_, cases, 1);
+  for (size_t index = 0; index < cases.size(); ++index) {
+    evidence_.add(cases[index], surveys[index], true);
+    note_breakdown(cases[index], surveys[index]);
+  }
+  result.regression_cases += std::ssize(cases);
+}
+
+Survey Inquiry::search(const Campaign& campaign, Budget budget, bool shrink) {
+  if (!result.error.empty()) return {};
+  const Stopwatch stopwatch;
+  Survey survey = run_survey(workers_, campaign, budget);
+  result.search_seconds += stopwatch.seconds();
+  result.stats += survey.stats;
+  evidence_.add(campaign, survey, !shrink);
+  note_breakdown(campaign, survey);
+  return survey;
+}
+
+void Inquiry::conclude() {
+  // Before shrinking, whose runs are no part of what the search covered.
+  if (workers_.hosts_guest() && result.error.empty()) collect_coverage();
+  try {
+    evidence_.explain(workers_, result.findings);
+  } catch (const RunFailure& failure) {
+    if (result.error.empty()) result.error = failure.what();
+  }
+}
+
+void Inquiry::note_breakdown(const Campaign& campaign, const Survey& survey) {
+  if (!survey.breakdown || !result.error.empty()) return;
+  const auto file = std::filesystem::path{options_.out} / "breakdown.json";
+  result.error =
+      fmt::format("{}\nin run {} of seed {}", trim(survey.breakdown->message), survey.breakdown->run, campaign.seed);
+  if (options_.out.empty()) return;
+  write_text_file(file, format_scenario(scenario_for(campaign, survey.breakdown->run)));
+  result.error += ", which is saved as " + file.string();
+}
+
+void Inquiry::collect_coverage() {
+  LineCoverage lines;
+  const auto add = [&](const Json& value) {
+    for (const auto& [file, functions] : decoded<LineCoverage>(value)) {
+      for (const auto& [function, ran] : functions) {
+        for (const auto& [line, has_run] : ran) lines[file][function][line] |= has_run;
+      }
+    }
+  };
+  workers_.broadcast({dump({{"coverage", true}}), add, [&](const std::string& error) { result.error = error; }});
+  if (lines.empty()) return;
+  Coverage& coverage = result.coverage.emplace();
+  for (const auto& [file, functions] : lines) {
+    for (const auto& [function, ran] : functions) {
+      Unreached unreached{file, function, false, {}};
+      for (const auto& [line, has_run] : ran) {
+        if (!has_run) unreached.lines.push_back(line);
+      }
+      unreached.whole = unreached.lines.size() == ran.size();
+      coverage.lines += std::ssize(ran);
+      coverage.lines_run += std::ssize(ran) - std::ssize(unreached.lines);
+      if (!unreached.lines.empty()) coverage.unreached.push_back(std::move(unreached));
+    }
+  }
+}
+
+}  // namespace sandglass

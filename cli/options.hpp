@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace sandglass {
+
+enum class ExitCode : uint8_t { Holds = 0, Violated = 1, BadInput = 2, Failed = 3 };
+
+/// The command line, as typed. An empty string or a zero is a flag that was not given.
+struct Options {
+  std::string program;
+  std::string command;
+  std::vector<std::string> arguments;
+
+  std::string provider;
+  std::string backend;
+  std::string caller;
+  std::string config;
+  std::string checkout;
+  std::string base;
+  std::string head;
+  std::string python;
+  std::vector<std::string> without;
+
+  std::string profile = "standard";
+  std::vector<std::string> faults;
+  std::vector<std::string> invariants;
+  int gateways = 0;
+  uint64_t runs = 0;
+  std::string time;
+  uint64_t seed = 1;
+  int jobs = 0;
+
+  std::string baseline;
+  bool update_baseline = false;
+  std::string reason;
+
+  std::string out = "sandglass-out";
+  bool json = false;
+  bool calls = false;
+  std::string format = "text";
+  std::string output;
+};
+
+ExitCode check_command(const Options& options);
+ExitCode run_command(const Options& options);
+ExitCode replay_command(const Options& options);
+ExitCode diff_command(const Options& options);
+ExitCode report_command(const Options& options);
+ExitCode list_command(const Options& options);
+
+}  // namespace sandglass

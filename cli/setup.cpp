@@ -1,0 +1,153 @@
+#include "cli/setup.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <iostream>
+
+#include "model/invariant.hpp"
+#include "providers/aio/guards.hpp"
+#include "reports/wording.hpp"
+#include "scenarios/format/config_file.hpp"
+#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/library.hpp"
+
+namespace sandglass {
+namespace {
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+void apply_config(const Options& options, const ProviderInfo* wanted, Scenario& scenario) {
+  const UserConfig user = read_config_file(options.config, wanted);
+  for (const std::string& note : user.notes) std::cerr << printable(fmt::format("{}: {}", options.config, note)) << '\n';
+  if (user.provider != scenario.provider) scenario.backend = user.provider->default_backend;
+  scenario.provider = user.provider;
+  for (const auto& [key, value] : user.config) scenario.config[key] = value;
+  if (!user.wants_provisioner || user.provider->name != "aio") return;
+  scenario.backend = Backend::Provisioner;
+  if (!options.backend.empty() && options.backend != "provisioner") {
+    throw InputError(fmt::format("{}: sandbox.provisioner_url chooses the provisioner backend; leave --backend out",
+                                 options.config));
+  }
+}
+
+void check_native_or_guest(const Scenario& scenario, bool has_guest) {
+  const std::string_view provider = scenario.provider->name;
+  if (!has_guest && !scenario.provider->native) {
+    throw InputError(fmt::format("the {} provider has no native model; add --checkout DIR to run deer-flow's own code",
+                                 provider));
+  }
+  if (scenario.without.empty()) return;
+  aio::guards_named(scenario.without);
+  if (has_guest || provider != "aio") {
+    throw InputError("guards can be switched off only in the native aio provider; for real code, edit the checkout");
+  }
+}
+
+/// `fixed` is the provider of a scenario file, which flags cannot change.
+Campaign apply_flags(const Options& options, Scenario scenario, const ProviderInfo* fixed) {
+  const ProviderInfo* wanted = options.provider.empty() ? fixed : &find_named(providers(), "provider", options.provider);
+  if (wanted != nullptr && wanted != scenario.provider) {
+    scenario.provider = wanted;
+    scenario.backend = wanted->default_backend;
+  }
+  if (!options.config.empty()) apply_config(options, wanted, scenario);
+  if (!options.backend.empty()) scenario.backend = find_named(backends(), "backend", options.backend).backend;
+  check_backend(*scenario.provider, scenario.backend);
+  if (!options.caller.empty()) {
+    if (scenario.provider->application != Application::RagFlow) throw InputError("--caller is for RAGFlow providers");
+    scenario.caller = find_named(caller_policies(), "caller", options.caller).policy;
+  }
+  for (const std::string& guard : options.without) {
+    if (!contains(scenario.without, guard)) scenario.without.push_back(guard);
+  }
+  for (const std::string& name : options.invariants) {
+    if (!applies(find_named(invariants(), "invariant", name), *scenario.provider, scenario.backend)) {
+      throw InputError(fmt::format("the invariant {} does not apply to the {} provider", name, scenario.provider->name));
+    }
+  }
+  return {.base = std::move(scenario),
+          .seed = options.seed,
+          .only_invariants = options.invariants,
+          .caller_pinned = !options.caller.empty()};
+}
+
+}  // namespace
+
+Campaign generated_campaign(const Options& options, bool has_guest) {
+  Campaign campaign = apply_flags(options, {}, nullptr);
+  check_native_or_guest(campaign.base, has_guest);
+  campaign.profile = find_named(profiles(), "profile", options.profile).profile;
+  campaign.gateways = options.gateways;
+  campaign.only_faults = options.faults;
+  for (const std::string& name : options.faults) {
+    if (name == "none" || contains(faults_of(campaign), find_named(faults(), "fault", name).action)) continue;
+    throw InputError(fmt::format("the fault {} cannot strike the {} provider on {} with this config; see `list faults`",
+                                 name, campaign.base.provider->name, info(campaign.base.backend).name));
+  }
+  return campaign;
+}
+
+Campaign scenario_campaign(const Options& options, const std::string& file_or_name) {
+  const Scenario written = load_scenario(file_or_name);
+  Campaign campaign = apply_flags(options, written, written.provider);
+  campaign.kind = Campaign::Kind::Searched;
+  // The flags may have changed what its steps can do.
+  parse_scenario(format_scenario(campaign.base), file_or_name);
+  try {
+    check_native_or_guest(campaign.base, !options.checkout.empty());
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", file_or_name, error.what()));
+  }
+  return campaign;
+}
+
+Budget budget_from(const Options& options, uint64_t usual_runs) {
+  if (options.time.empty()) return {.runs = options.runs > 0 ? options.runs : usual_runs};
+  const auto time = parse_duration(options.time);
+  if (!time || *time <= 0s) throw InputError("--time: expected a positive duration, such as 30s or 2m");
+  return {.seconds = to_seconds(*time)};
+}
+
+WorkerPool workers_for(const Options& options, const std::string& checkout, const std::vector<Campaign>& campaigns) {
+  const int jobs = options.jobs > 0 ? options.jobs : usable_cores();
+  if (checkout.empty()) return {std::nullopt, jobs};
+  std::vector<const ProviderInfo*> wanted;
+  wanted.reserve(campaigns.size());
+  for (const Campaign& campaign : campaigns) wanted.push_back(campaign.base.provider);
+  return {find_python_host(checkout, options.python, wanted), jobs};
+}
+
+Baseline baseline_from(const Options& options) {
+  std::error_code error;
+  if (options.baseline.empty() || (options.update_baseline && !std::filesystem::exists(options.baseline, error))) return {};
+  return read_baseline(options.baseline);
+}
+
+std::vector<Campaign> regression_cases(const Baseline& baseline, const Campaign& like) {
+  std::vector<Campaign> cases;
+  for (const Baseline::Entry& entry : baseline.entries) {
+    if (!entry.scenario || entry.scenario->provider != like.base.provider || entry.scenario->backend != like.base.backend) {
+      continue;
+    }
+    if (!like.only_invariants.empty() && !contains(like.only_invariants, entry.site.invariant)) continue;
+    Campaign& saved = cases.emplace_back(Campaign{.kind = Campaign::Kind::Searched, .base = *entry.scenario});
+    saved.base.without = like.base.without;
+    if (!entry.site.invariant.empty()) saved.only_invariants = {entry.site.invariant};
+  }
+  return cases;
+}
+
+std::string describe(const Campaign& campaign, std::string_view code) {
+  const Scenario& base = campaign.base;
+  std::string text = fmt::format("{} on {}, {}", base.provider->name, info(base.backend).name, code.empty() ? "native" : code);
+  if (!base.without.empty()) text += " without " + join(base.without, ", ");
+  if (campaign.kind != Campaign::Kind::Generated) return fmt::format("{}: {}", text, base.title);
+  text += fmt::format(", {} profile", profiles()[static_cast<size_t>(campaign.profile)].name);
+  return campaign.only_faults.empty() ? text : fmt::format("{}, faults: {}", text, join(campaign.only_faults, ", "));
+}
+
+}  // namespace sandglass

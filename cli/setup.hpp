@@ -1,0 +1,29 @@
+#pragma once
+
+#include "cli/options.hpp"
+#include "cli/surveying.hpp"
+#include "scenarios/format/baseline.hpp"
+
+// From flags to what a command works with. Each function throws InputError.
+namespace sandglass {
+
+/// For `check` and `diff`.
+Campaign generated_campaign(const Options& options, bool has_guest);
+/// For `run` and `replay`: the scenario, with the flags applied over it.
+Campaign scenario_campaign(const Options& options, const std::string& file_or_name);
+
+Budget budget_from(const Options& options, uint64_t usual_runs);
+
+/// Native workers if `checkout` is empty.
+WorkerPool workers_for(const Options& options, const std::string& checkout, const std::vector<Campaign>& campaigns);
+
+/// Empty without `--baseline`, or if the file is yet to be written.
+Baseline baseline_from(const Options& options);
+
+/// The baseline's counterexamples that apply to `like`, to be run before it.
+std::vector<Campaign> regression_cases(const Baseline& baseline, const Campaign& like);
+
+/// Such as "aio on docker, native, standard profile".
+std::string describe(const Campaign& campaign, std::string_view code);
+
+}  // namespace sandglass

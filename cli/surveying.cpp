@@ -1,0 +1,119 @@
+#include "cli/surveying.hpp"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <utility>
+
+#include "cli/progress.hpp"
+#include "cli/workers/jobs.hpp"
+
+namespace sandglass {
+namespace {
+
+/// Long enough to hide the cost of a message, and short enough to keep to a time budget.
+constexpr double batch_seconds = 0.1;
+
+std::string search_request(const Campaign& campaign, uint64_t first, uint64_t count) {
+  return dump({{"search", encode(SearchJob{campaign, first, count})}});
+}
+
+Survey broken_down(uint64_t run, const std::string& error) {
+  Survey survey;
+  survey.breakdown = {run, error};
+  return survey;
+}
+
+class Surveying {
+ public:
+  Surveying(WorkerPool& workers, const Campaign& campaign, Budget budget)
+      : workers_(workers), campaign_(campaign), budget_(budget) {}
+
+  Survey run() {
+    workers_.run([this] { return next_job(); });
+    return std::move(total_);
+  }
+
+ private:
+  struct Batch {
+    uint64_t count;
+    Survey survey;
+  };
+
+  std::optional<WorkerPool::Job> next_job() {
+    if (!suspects_.empty() && !total_.breakdown) {
+      const uint64_t run = suspects_.front();
+      suspects_.pop_front();
+      return job_for(run, 1);
+    }
+    const bool out_of_time = handed_out_ > 0 && stopwatch_.seconds() >= budget_.seconds;
+    if (troubled_ || out_of_time || handed_out_ >= budget_.runs) return std::nullopt;
+    const uint64_t fair_share = (budget_.runs - handed_out_) / (2 * workers_.size());
+    const uint64_t count = std::max<uint64_t>(1, std::min(batch_size_, fair_share));
+    return job_for(std::exchange(handed_out_, handed_out_ + count), count);
+  }
+
+  WorkerPool::Job job_for(uint64_t first, uint64_t count) {
+    const auto on_value = [this, first, count, took = Stopwatch{}](const Json& value) {
+      const auto fitting = static_cast<uint64_t>(static_cast<double>(count) * batch_seconds / took.seconds());
+      batch_size_ = std::clamp<uint64_t>(fitting, 1, 4 * count);
+      accept(first, {count, decoded<Survey>(value)});
+    };
+    // A worker that dies cannot say in which run, so its batch is made again one run at a time.
+    const auto on_error = [this, first, count](const std::string& error) {
+      if (count == 1) return accept(first, {1, broken_down(first, error)});
+      for (uint64_t run = first; run < first + count; ++run) suspects_.push_back(run);
+    };
+    return {search_request(campaign_, first, count), on_value, on_error};
+  }
+
+  // Batches are added in order, so what comes before a breakdown is the same for any number of workers.
+  void accept(uint64_t first, Batch batch) {
+    troubled_ = troubled_ || batch.survey.breakdown;
+    early_.emplace(first, std::move(batch));
+    for (auto next = early_.find(added_); next != early_.end() && !total_.breakdown; next = early_.find(added_)) {
+      total_.add(next->second.survey);
+      added_ += next->second.count;
+      early_.erase(next);
+    }
+    progress_.show(fmt::format("searching: {} runs, {} simulated hours, {} with violations, {:.0f} s", total_.stats.runs,
+                               total_.stats.simulated_ms / 3'600'000,
+                               count_of(std::ssize(total_.sightings), "site"), stopwatch_.seconds()));
+  }
+
+  WorkerPool& workers_;
+  const Campaign& campaign_;
+  Budget budget_;
+  Stopwatch stopwatch_;
+  ProgressLine progress_;
+  uint64_t batch_size_ = 1;
+  uint64_t handed_out_ = 0;
+  uint64_t added_ = 0;
+  bool troubled_ = false;
+  std::deque<uint64_t> suspects_;
+  std::map<uint64_t, Batch> early_;
+  Survey total_;
+};
+
+}  // namespace
+
+Survey run_survey(WorkerPool& workers, const Campaign& campaign, Budget budget) {
+  return Surveying{workers, campaign, budget}.run();
+}
+
+std::vector<Survey> run_small_surveys(WorkerPool& workers, const std::vector<Campaign>& campaigns, uint64_t runs) {
+  std::vector<Survey> surveys(campaigns.size());
+  ProgressLine progress;
+  size_t next = 0;
+  workers.run([&]() -> std::optional<WorkerPool::Job> {
+    if (next == campaigns.size()) return std::nullopt;
+    progress.show(fmt::format("trying counterexample {} of {}", next + 1, campaigns.size()));
+    Survey& survey = surveys[next];
+    return WorkerPool::Job{search_request(campaigns[next++], 0, runs),
+                           [&survey](const Json& value) { survey = decoded<Survey>(value); },
+                           [&survey](const std::string& error) { survey = broken_down(0, error); }};
+  });
+  return surveys;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <list>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "cli/workers/line_socket.hpp"
+#include "cli/workers/python_host.hpp"
+
+namespace sandglass {
+
+using Json = nlohmann::ordered_json;
+
+/// Worker processes, native or Python. They start when first needed, and none outlives the pool.
+class WorkerPool {
+ public:
+  WorkerPool(std::optional<PythonHost> host, int size) : host_(std::move(host)), size_(static_cast<size_t>(size)) {}
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  ~WorkerPool();
+
+  struct Job {
+    std::string request;
+    std::function<void(const Json& value)> on_value;
+    /// The job threw, or its worker died.
+    std::function<void(const std::string& error)> on_error;
+  };
+
+  /// Asks `next` for a job whenever a worker is free, until it has none and none is running.
+  void run(const std::function<std::optional<Job>()>& next);
+  /// Gives the same job to every worker that has been started.
+  void broadcast(const Job& job);
+
+  bool hosts_guest() const { return host_.has_value(); }
+  size_t size() const { return size_; }
+
+ private:
+  struct Worker {
+    Worker(pid_t its_pid, int descriptor) : pid(its_pid), socket(descriptor) {}
+
+    pid_t pid;
+    LineSocket socket;
+    std::optional<Job> job;
+  };
+
+  Worker& free_worker();
+  [[noreturn]] void become_worker(int socket, pid_t parent) const;
+  void finish_one();
+  size_t busy() const;
+
+  std::optional<PythonHost> host_;
+  size_t size_;
+  std::list<Worker> workers_;
+};
+
+}  // namespace sandglass

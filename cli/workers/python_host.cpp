@@ -1,0 +1,161 @@
+#include "cli/workers/python_host.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <optional>
+#include <sstream>
+
+#include "cli/workers/line_socket.hpp"
+#include "model/names.hpp"
+
+namespace sandglass {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool exists(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(path, error);
+}
+
+/// The worker library and the guest package lie beside the executable.
+fs::path own_directory() {
+  return fs::read_symlink("/proc/self/exe").parent_path();
+}
+
+void exec(const std::vector<std::string>& words) {
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  execvp(arguments.front(), arguments.data());
+}
+
+/// The provider's module under `root`: a package's directory, or a file.
+std::optional<fs::path> module_path(const fs::path& root, const ProviderInfo& provider) {
+  std::string module{provider.class_path.substr(0, provider.class_path.find(':'))};
+  std::ranges::replace(module, '.', '/');
+  for (const fs::path& path : {root / module / "__init__.py", root / (module + ".py")}) {
+    if (sandglass::exists(path)) return path;
+  }
+  return std::nullopt;
+}
+
+fs::path find_import_root(const fs::path& checkout, const ProviderInfo& provider) {
+  std::error_code error;
+  if (!fs::is_directory(checkout, error)) throw InputError(fmt::format("{}: there is no such directory", checkout.string()));
+  Names others;
+  for (const char* folder : {"backend/packages/harness", "packages/harness", "."}) {
+    const fs::path root = fs::weakly_canonical(checkout / folder);
+    if (module_path(root, provider)) return root;
+    for (const ProviderInfo& other : providers()) {
+      if (module_path(root, other)) others.push_back(other.name);
+    }
+  }
+  throw InputError(fmt::format(
+      "{}: this checkout has no {} provider ({}); {}", checkout.string(), provider.name, provider.class_path,
+      others.empty() ? "name the top directory of a deer-flow or RAGFlow checkout"
+                     : "with --provider, it can run " + join(others, ", ")));
+}
+
+std::vector<fs::path> interpreters_for(const fs::path& checkout) {
+  std::vector<fs::path> candidates{checkout / "backend/.venv/bin/python", checkout / ".venv/bin/python"};
+  const char* path = std::getenv("PATH");
+  std::istringstream directories{path == nullptr ? "" : path};
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    if (directory.empty()) continue;
+    for (const char* name : {"python3", "python", "python3.12", "python3.13", "python3.14", "python3.11"}) {
+      candidates.push_back(fs::path{directory} / name);
+    }
+  }
+  // Two links to one binary are the same interpreter only within a directory, which may be a venv's.
+  std::vector<fs::path> found;
+  std::vector<std::pair<fs::path, fs::path>> seen;
+  for (const fs::path& candidate : candidates) {
+    if (access(candidate.c_str(), X_OK) != 0) continue;
+    const std::pair identity{fs::canonical(candidate.parent_path()), fs::canonical(candidate)};
+    if (contains(seen, identity)) continue;
+    seen.push_back(identity);
+    found.push_back(candidate);
+  }
+  return found;
+}
+
+/// "ok", or what the interpreter lacks.
+std::string probe(const fs::path& python, const std::vector<std::string>& directories) {
+  std::vector<std::string> words{python, "-B", "-c", "import runpy, sys; runpy.run_path(sys.argv.pop(1), None, '__main__')",
+                                 own_directory() / "guest/sandglass_guest/probe.py"};
+  words.insert(words.end(), directories.begin(), directories.end());
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw RunFailure("cannot make a socket");
+  const pid_t child = fork();
+  if (child == 0) {
+    constexpr unsigned patience_seconds = 30;
+    alarm(patience_seconds);
+    setenv("PYTHONSAFEPATH", "1", 1);
+    dup2(ends[1], STDOUT_FILENO);
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    exec(words);
+    _exit(1);
+  }
+  close(ends[1]);
+  const auto line = LineSocket{ends[0]}.receive();
+  waitpid(child, nullptr, 0);
+  return line.value_or("it does not run as Python 3");
+}
+
+}  // namespace
+
+void PythonHost::exec_worker(int socket) const {
+  const fs::path home = own_directory();
+  const char* inherited = std::getenv("PYTHONPATH");
+  const std::string guest = home / "guest";
+  setenv("PYTHONPATH", (inherited == nullptr ? guest : fmt::format("{}:{}", guest, inherited)).c_str(), 1);
+  // The order of a set of strings and the local time must not differ between runs or machines.
+  setenv("PYTHONHASHSEED", "0", 1);
+  setenv("TZ", "UTC", 1);
+  if (const char* preload = std::getenv("SANDGLASS_GUEST_PRELOAD")) {
+    // For sanitizer builds, whose runtime must be loaded first. Python does not free everything at exit.
+    setenv("LD_PRELOAD", preload, 1);
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
+  }
+  exec({python, "-B", "-P", "-m", "sandglass_guest", home / "libsandglass_worker.so", std::to_string(socket), checkout,
+        import_root});
+}
+
+PythonHost find_python_host(const fs::path& checkout, const std::string& python,
+                            const std::vector<const ProviderInfo*>& wanted) {
+  PythonHost host;
+  std::vector<std::string> directories;
+  for (const ProviderInfo* provider : wanted) {
+    host.import_root = find_import_root(checkout, *provider);
+    const fs::path directory = module_path(host.import_root, *provider)->parent_path();
+    for (const fs::path& near : {directory, directory.parent_path()}) {
+      if (!contains(directories, near.string())) directories.push_back(near);
+    }
+  }
+  host.checkout = fs::canonical(checkout);
+
+  std::string tried;
+  for (const fs::path& candidate : python.empty() ? interpreters_for(checkout) : std::vector<fs::path>{python}) {
+    const std::string verdict = probe(candidate, directories);
+    host.python = candidate;
+    if (verdict == "ok") return host;
+    tried += fmt::format("\n  {}: {}", candidate.string(), verdict);
+  }
+  throw InputError(fmt::format(
+      "{}: no interpreter can run this checkout.{}\n"
+      "It needs greenlet and a Python that reads its source (deer-flow needs 3.12). Do one of these:\n"
+      "  (cd {} && uv sync)    makes deer-flow's own environment, which sandglass then finds\n"
+      "  micromamba create -p ./py312 -c conda-forge python=3.12 greenlet    then add --python ./py312/bin/python\n"
+      "  apt-get install python3-greenlet    if Debian's Python is new enough",
+      checkout.string(), tried, (checkout / "backend").string()));
+}
+
+}  // namespace sandglass

@@ -1,0 +1,108 @@
+#include "cli/workers/worker.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "cli/workers/jobs.hpp"
+#include "cli/workers/line_socket.hpp"
+#include "reports/calls.hpp"
+#include "reports/story/tell.hpp"
+#include "scenarios/shrinker.hpp"
+#include "sim/simulator.hpp"
+
+namespace sandglass {
+namespace {
+
+auto complexity(const Scenario& scenario) {
+  return std::tuple{faults_in(scenario).size(), scenario.steps.size(), scenario.choices->seed.has_value(),
+                    scenario.choices->pins.size()};
+}
+
+/// Whether another example is unlikely to shrink further.
+bool is_simple(const Scenario& scenario) {
+  constexpr size_t few_steps = 6;
+  return faults_in(scenario).size() <= 1 && scenario.steps.size() <= few_steps && !scenario.choices->seed;
+}
+
+class Worker {
+ public:
+  Worker(ProviderFactory& factory, std::filesystem::path checkout)
+      : factory_(factory), simulator_(factory), checkout_(std::move(checkout)) {}
+
+  Json answer(const Json& job) {
+    if (job.contains("search")) {
+      const auto range = decoded<SearchJob>(job.at("search"));
+      return encode(search(simulator_, range.campaign, range.first, range.count));
+    }
+    if (job.contains("coverage")) return encode(factory_.coverage());
+    if (job.contains("calls")) return calls(decoded<Scenario>(job.at("calls")));
+    return encode(explain(decoded<ExplainJob>(job.at("explain"))));
+  }
+
+ private:
+  std::optional<Scenario> simplest(const ExplainJob& job) {
+    if (!job.shrink) return job.examples.front();
+    std::optional<Scenario> best;
+    for (const Scenario& example : job.examples) {
+      auto shrunk = shrink(simulator_, job.site, example, job.pinned.config);
+      if (shrunk && (!best || complexity(*shrunk) < complexity(*best))) best = std::move(shrunk);
+      if (best && is_simple(*best)) break;
+    }
+    return best;
+  }
+
+  std::optional<Finding> explain(const ExplainJob& job) {
+    auto scenario = simplest(job);
+    if (!scenario) return std::nullopt;
+    const Ledger ledger{*scenario, simulator_.run(*scenario, {.detailed = true})};
+    const auto violation = violation_at(job.site, ledger);
+    if (!violation) return std::nullopt;
+    Finding finding;
+    finding.site = job.site;
+    finding.faults = faults_in(*scenario);
+    finding.id = finding_id(finding.site, finding.faults);
+    finding.summary = violation->summary;
+    finding.story = tell_story(ledger, *violation, [this](auto& file, int line) { return source_line(file, line); });
+    if (job.shrink) {
+      scenario->title = fmt::format("{}: {}", job.site.invariant, finding.summary);
+      scenario->about.clear();
+    }
+    // With no expectation, replaying it fails for as long as the race is there.
+    scenario->expect.reset();
+    finding.scenario = format_scenario(*scenario);
+    return finding;
+  }
+
+  Json calls(const Scenario& scenario) { return format_calls(simulator_.run(scenario, {.detailed = true})); }
+
+  std::string source_line(const std::string& file, int number) const {
+    std::ifstream source{checkout_ / file};
+    std::string line;
+    while (number-- > 0 && std::getline(source, line)) {
+    }
+    return std::string{trim(line)};
+  }
+
+  ProviderFactory& factory_;
+  Simulator simulator_;
+  std::filesystem::path checkout_;
+};
+
+}  // namespace
+
+void serve_jobs(int socket, ProviderFactory& factory, const std::filesystem::path& checkout) {
+  LineSocket parent{socket};
+  Worker worker{factory, checkout};
+  while (const auto line = parent.receive()) {
+    Json reply;
+    try {
+      reply = {{"value", worker.answer(Json::parse(*line))}};
+    } catch (const std::exception& error) {
+      reply = {{"error", error.what()}};
+    }
+    parent.send(dump(reply));
+  }
+}
+
+}  // namespace sandglass

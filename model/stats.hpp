@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace sandglass {
+
+struct Ledger;
+
+using Counts = std::map<std::string, int64_t>;
+
+/// What the work cost. Follow-ups are left out, and times are in whole milliseconds so that sums are exact.
+struct Measures {
+  int64_t callers = 0;
+  int64_t failed = 0;
+  int64_t retries = 0;
+  int64_t cold_starts = 0;
+  int64_t acquires = 0;  ///< that succeeded
+  int64_t acquire_ms = 0;
+  int64_t idle_ms = 0;    ///< of sandboxes that were alive and not held
+  int64_t leaked_ms = 0;  ///< the part of that after their last use, if they were left to the platform
+
+  Measures& operator+=(const Measures& other);
+};
+
+Measures measure(const Ledger& ledger);
+
+/// What a set of runs covered. Adding is commutative, so it does not matter how they were divided.
+struct Stats {
+  int64_t runs = 0;
+  int64_t steps = 0;
+  int64_t simulated_ms = 0;
+  uint64_t digest = 0;
+  Counts faults_fired;
+  Counts judged;   ///< by invariant
+  Counts errors;   ///< that callers saw, with ids and numbers masked
+  Counts skipped;  ///< steps that could not run, by reason
+  std::map<std::string, Measures> measures;  ///< by caller policy, or under "all"
+
+  Stats& operator+=(const Stats& other);
+  Measures total() const;
+};
+
+}  // namespace sandglass

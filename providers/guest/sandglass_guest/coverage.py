@@ -1,0 +1,63 @@
+"""Which lines of the provider's functions have run. Each line is watched only until it first does."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from . import engine
+
+# For each function's code: its file, its name, all its lines, and those that have not run.
+_functions: dict[CodeType, tuple[str, str, frozenset[int], set[int]]] = {}
+_monitoring: Any = getattr(sys, "monitoring", None)
+
+
+def watch(file: str, code: CodeType) -> None:
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            watch(file, inner)
+    if not code.co_flags & inspect.CO_OPTIMIZED or code.co_name.startswith("<") or code.co_name == "__annotate__":
+        return
+    lines = frozenset(line for _, _, line in code.co_lines() if line and line != code.co_firstlineno)
+    _functions[code] = file, code.co_qualname.replace(".<locals>", ""), lines, set(lines)
+    if _monitoring is None:
+        sys.settrace(_on_call)
+        return
+    tool = _monitoring.COVERAGE_ID
+    if _monitoring.get_tool(tool) is None:
+        _monitoring.use_tool_id(tool, "sandglass")
+        _monitoring.register_callback(tool, _monitoring.events.LINE, _on_line)
+    _monitoring.set_local_events(tool, code, _monitoring.events.LINE)
+
+
+def report() -> list[tuple[str, str, int, bool]]:
+    return [
+        (file, function, line, line not in missed)
+        for file, function, lines, missed in _functions.values()
+        for line in sorted(lines)
+    ]
+
+
+def _on_line(code: CodeType, line: int) -> object:
+    # Code that runs only as an ended run unwinds has not been tested.
+    if not engine.running:
+        return None
+    _functions[code][3].discard(line)
+    return _monitoring.DISABLE
+
+
+# Python 3.11 has only the slower tracing.
+def _on_call(frame: FrameType, _event: str, _argument: object) -> Callable[..., Any] | None:
+    function = _functions.get(frame.f_code)
+    if function is None or not function[3]:
+        return None
+
+    def on_line(running: FrameType, _event: str, _argument: object) -> Callable[..., Any]:
+        if engine.running:
+            function[3].discard(running.f_lineno)
+        return on_line
+
+    return on_line

@@ -1,0 +1,227 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "model/result.hpp"
+
+// One list of fields for each type serves both writing and reading it as JSON.
+namespace sandglass {
+
+using Json = nlohmann::ordered_json;
+
+template <class Value>
+Json encode(const Value& value);
+template <class Value>
+void decode(const Json& json, Value& value);
+
+struct FieldWriter {
+  Json& json;
+
+  template <class Value>
+  void operator()(const char* name, const Value& value) const {
+    json[name] = encode(value);
+  }
+};
+
+/// Throws Json::exception for a missing or mistyped field.
+struct FieldReader {
+  const Json& json;
+
+  template <class Value>
+  void operator()(const char* name, Value& value) const {
+    decode(json.at(name), value);
+  }
+};
+
+template <class Value>
+concept HasFields = requires(Value& value, const FieldWriter& writer) { fields(writer, value); };
+
+template <class Value>
+Json encode(const Value& value) {
+  if constexpr (HasFields<Value>) {
+    Json json = Json::object();
+    fields(FieldWriter{json}, const_cast<Value&>(value));  // A writer only reads.
+    return json;
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? encode(*value) : Json{};
+  } else if constexpr (requires { typename Value::mapped_type; }) {
+    constexpr bool by_name = std::is_same_v<typename Value::key_type, std::string>;
+    Json json = by_name ? Json::object() : Json::array();
+    for (const auto& [key, item] : value) {
+      if constexpr (by_name) {
+        json[key] = encode(item);
+      } else {
+        json.push_back(Json::array({encode(key), encode(item)}));
+      }
+    }
+    return json;
+  } else if constexpr (requires { value.begin(); } && !std::is_same_v<Value, std::string>) {
+    Json json = Json::array();
+    for (const auto& item : value) json.push_back(encode(item));
+    return json;
+  } else {
+    return value;
+  }
+}
+
+template <class Value>
+void decode(const Json& json, Value& value) {
+  if constexpr (HasFields<Value>) {
+    fields(FieldReader{json}, value);
+  } else if constexpr (requires { value.has_value(); }) {
+    if (!json.is_null()) decode(json, value.emplace());
+  } else if constexpr (requires { typename Value::mapped_type; }) {
+    if constexpr (std::is_same_v<typename Value::key_type, std::string>) {
+      for (const auto& [key, item] : json.get_ref<const Json::object_t&>()) decode(item, value[key]);
+    } else {
+      for (const Json& pair : json.get_ref<const Json::array_t&>()) {
+        typename Value::key_type key;
+        decode(pair.at(0), key);
+        decode(pair.at(1), value[key]);
+      }
+    }
+  } else if constexpr (requires { value.begin(); } && !std::is_same_v<Value, std::string>) {
+    for (const Json& element : json.get_ref<const Json::array_t&>()) {
+      typename Value::value_type item{};
+      decode(element, item);
+      value.insert(value.end(), std::move(item));
+    }
+  } else {
+    json.get_to(value);
+  }
+}
+
+template <class Value>
+Value decoded(const Json& json) {
+  Value value{};
+  decode(json, value);
+  return value;
+}
+
+/// Invalid UTF-8, as from a guest's log line, is replaced.
+inline std::string dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Measures& measures) {
+  visit("callers", measures.callers);
+  visit("failed", measures.failed);
+  visit("retries", measures.retries);
+  visit("cold_starts", measures.cold_starts);
+  visit("acquires", measures.acquires);
+  visit("acquire_ms", measures.acquire_ms);
+  visit("idle_ms", measures.idle_ms);
+  visit("leaked_ms", measures.leaked_ms);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Stats& stats) {
+  visit("runs", stats.runs);
+  visit("steps", stats.steps);
+  visit("simulated_ms", stats.simulated_ms);
+  visit("digest", stats.digest);
+  visit("faults_fired", stats.faults_fired);
+  visit("judged", stats.judged);
+  visit("measures", stats.measures);
+  visit("errors", stats.errors);
+  visit("skipped", stats.skipped);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Site& site) {
+  visit("invariant", site.invariant);
+  visit("kind", site.kind);
+  visit("path", site.path);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Story::SourceLine& source) {
+  visit("function", source.function);
+  visit("file", source.file);
+  visit("line", source.line);
+  visit("code", source.code);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Story::Moment& moment) {
+  visit("seconds", moment.seconds);
+  visit("lane", moment.lane);
+  visit("to_lane", moment.to_lane);
+  visit("kind", moment.kind);
+  visit("text", moment.text);
+  visit("causal", moment.causal);
+  visit("key", moment.key);
+  visit("stack", moment.stack);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Story::Bar& bar) {
+  visit("lane", bar.lane);
+  visit("kind", bar.kind);
+  visit("label", bar.label);
+  visit("from", bar.from);
+  visit("to", bar.to);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Story& story) {
+  visit("lanes", story.lanes);
+  visit("moments", story.moments);
+  visit("moments_cut", story.moments_cut);
+  visit("bars", story.bars);
+  visit("sources", story.sources);
+  visit("offending_stack", story.offending_stack);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Finding& finding) {
+  visit("id", finding.id);
+  fields(visit, finding.site);
+  visit("faults", finding.faults);
+  visit("summary", finding.summary);
+  visit("known", finding.known);
+  visit("reason", finding.reason);
+  visit("change", finding.change);
+  visit("count", finding.count);
+  visit("counterexample", finding.counterexample);
+  visit("replay", finding.replay);
+  visit("scenario", finding.scenario);
+  visit("story", finding.story);
+}
+
+template <class Visit>
+void fields(const Visit& visit, ScenarioOutcome& outcome) {
+  visit("title", outcome.title);
+  visit("has_expectation", outcome.has_expectation);
+  visit("met", outcome.met);
+  visit("detail", outcome.detail);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Absentee& absentee) {
+  visit("id", absentee.id);
+  visit("invariant", absentee.invariant);
+  visit("summary", absentee.summary);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Unreached& unreached) {
+  visit("file", unreached.file);
+  visit("function", unreached.function);
+  visit("whole", unreached.whole);
+  visit("lines", unreached.lines);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Coverage& coverage) {
+  visit("lines", coverage.lines);
+  visit("lines_run", coverage.lines_run);
+  visit("unreached", coverage.unreached);
+}
+
+}  // namespace sandglass

@@ -1,0 +1,130 @@
+#include "reports/result_json.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "model/hash.hpp"
+#include "model/names.hpp"
+#include "reports/json_fields.hpp"
+
+namespace sandglass {
+namespace {
+
+template <class Visit>
+void plain_fields(const Visit& visit, Result& result) {
+  visit("command", result.command);
+  visit("subject", result.subject);
+  visit("seed", result.seed);
+  visit("error", result.error);
+  visit("scenarios", result.scenarios);
+  visit("regression_cases", result.regression_cases);
+  visit("no_longer_seen", result.no_longer_seen);
+  visit("coverage", result.coverage);
+}
+
+// Workers exchange exact milliseconds and a number; users get seconds and hexadecimal.
+Json stats_to_json(const Stats& stats) {
+  Json json{{"runs", stats.runs},
+            {"steps", stats.steps},
+            {"simulated_seconds", stats.simulated_ms / 1000},
+            {"digest", to_hex(stats.digest)}};
+  const Json rest = encode(stats);
+  for (const auto& [key, value] : rest.items()) {
+    if (key != "simulated_ms") json.emplace(key, Json(value));
+  }
+  return json;
+}
+
+Stats stats_from_json(const Json& json) {
+  Json exact = Json::object();
+  for (const char* key : {"runs", "steps", "faults_fired", "judged", "measures", "errors", "skipped"}) {
+    exact[key] = json.at(key);
+  }
+  exact["simulated_ms"] = json.at("simulated_seconds").get<uint64_t>() * 1000;
+  exact["digest"] = std::strtoull(json.at("digest").get<std::string>().c_str(), nullptr, 16);
+  return decoded<Stats>(exact);
+}
+
+/// Whether every number in the story points at something.
+bool is_whole(const Story& story) {
+  const auto within = [](int index, const auto& list) { return index >= 0 && index < std::ssize(list); };
+  const auto stack_is_whole = [&](const std::vector<int>& stack) {
+    return std::ranges::all_of(stack, [&](int source) { return within(source, story.sources); });
+  };
+  const bool moments = std::ranges::all_of(story.moments, [&](const Story::Moment& moment) {
+    return within(moment.lane, story.lanes) && (moment.to_lane == -1 || within(moment.to_lane, story.lanes)) &&
+           stack_is_whole(moment.stack);
+  });
+  const bool bars = std::ranges::all_of(story.bars, [&](const Story::Bar& bar) {
+    return within(bar.lane, story.lanes) && within(bar.from, story.moments) && within(bar.to - 1, story.moments);
+  });
+  return moments && bars && stack_is_whole(story.offending_stack) && story.lanes.size() >= 2 && !story.moments.empty();
+}
+
+/// Indents the outer levels, and keeps each small thing below them on one line.
+void write_indented(const Json& json, int depth, std::string& text) {
+  const bool has_structure = json.is_structured() && std::any_of(json.begin(), json.end(), [&](const Json& item) {
+                               return item.is_object() || (json.is_object() && depth < 3);
+                             });
+  if (!has_structure || depth > 4) {
+    text += dump(json);
+    return;
+  }
+  text += json.is_object() ? '{' : '[';
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    text += fmt::format("{}\n{:{}}", item == json.begin() ? "" : ",", "", 2 * depth + 2);
+    if (json.is_object()) text += dump(item.key()) + ": ";
+    write_indented(*item, depth + 1, text);
+  }
+  text += fmt::format("\n{:{}}{}", "", 2 * depth, json.is_object() ? '}' : ']');
+}
+
+}  // namespace
+
+Json result_to_json(const Result& result) {
+  Json json{{"format", 1}, {"verdict", result.verdict}};
+  json.update(stats_to_json(result.stats));
+  plain_fields(FieldWriter{json}, const_cast<Result&>(result));
+  json["base"] = result.base_stats ? stats_to_json(*result.base_stats) : Json{};
+  json["findings"] = encode(result.findings);
+  for (Json& finding : json["findings"]) finding["scenario"] = Json::parse(finding["scenario"].get<std::string>());
+  json["timing"] = {{"wall_seconds", result.wall_seconds}, {"search_seconds", result.search_seconds}};
+  return json;
+}
+
+std::string format_json(const Result& result) {
+  std::string text;
+  write_indented(result_to_json(result), 0, text);
+  return text + "\n";
+}
+
+Result result_from_json(const Json& json, const std::string& file) {
+  const auto refuse = [&](std::string_view cause) {
+    return InputError(fmt::format("{}: it is not a whole sandglass result: {}", file, cause));
+  };
+  Result result;
+  try {
+    json.at("verdict").get_to(result.verdict);
+    result.stats = stats_from_json(json);
+    plain_fields(FieldReader{json}, result);
+    if (!json.at("base").is_null()) result.base_stats = stats_from_json(json.at("base"));
+    Json findings = json.at("findings");
+    for (Json& finding : findings) finding["scenario"] = dump(finding.at("scenario"), 2) + "\n";
+    decode(findings, result.findings);
+    json.at("timing").at("wall_seconds").get_to(result.wall_seconds);
+    json.at("timing").at("search_seconds").get_to(result.search_seconds);
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    throw refuse(cause.substr(cause.find("] ") + 2));
+  }
+  if (!contains(Names{"holds", "known", "violated", "inconclusive", "error"}, result.verdict)) {
+    throw refuse("its verdict is unknown");
+  }
+  for (const Finding& finding : result.findings) {
+    if (!is_whole(finding.story)) throw refuse(fmt::format("the story of finding {:.20} is damaged", finding.id));
+  }
+  return result;
+}
+
+}  // namespace sandglass

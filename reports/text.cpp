@@ -1,0 +1,126 @@
+#include "reports/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/names.hpp"
+#include "model/time.hpp"
+
+namespace sandglass {
+namespace {
+
+std::string findings_table(const Result& result) {
+  Table table{{"", "id", "invariant", "needs", "runs", "what happens"}};
+  for (const Finding& finding : result.findings) {
+    table.push_back({status_of(finding), finding.id, finding.site.invariant, fault_list(finding),
+                     std::to_string(finding.count), finding.summary});
+  }
+  return format_table(table) + "\n";
+}
+
+std::string notes(const Result& result) {
+  std::string text;
+  for (const ScenarioOutcome& scenario : result.scenarios) {
+    if (!scenario.has_expectation) continue;
+    text += printable(fmt::format("{}: {} ({})", scenario.met ? "met" : "NOT MET", scenario.title, scenario.detail)) + "\n";
+  }
+  for (const Absentee& entry : result.no_longer_seen) {
+    text += printable(fmt::format("no longer seen: {} {} {}", entry.id, entry.invariant, entry.summary)) + "\n";
+  }
+  // In a generated run a turn often meets a gateway that is down. In a written one it may be a mistake.
+  if (!result.scenarios.empty()) {
+    for (const auto& [reason, count] : result.stats.skipped) {
+      text += printable(fmt::format("skipped {}: {}", count_of(count, "step"), reason)) + "\n";
+    }
+  }
+  return text;
+}
+
+std::string errors_seen(const Result& result) {
+  constexpr size_t most_shown = 8;
+  std::vector<std::pair<std::string, int64_t>> errors{result.stats.errors.begin(), result.stats.errors.end()};
+  std::ranges::stable_sort(errors, std::greater{}, [](const auto& error) { return error.second; });
+  errors.resize(std::min(errors.size(), most_shown));
+  Table table{{"callers", "saw this error"}};
+  for (const auto& [error, count] : errors) table.push_back({std::to_string(count), error});
+  return errors.empty() ? "" : format_table(table) + "\n";
+}
+
+}  // namespace
+
+std::string format_timeline(const Finding& finding) {
+  const Story& story = finding.story;
+  std::string text = printable(fmt::format("{} {} {}, in {}", status_of(finding), finding.site.invariant, finding.id,
+                                           count_of(finding.count, "run")));
+  text += "\n" + printable(what_went_wrong(finding) + " " + what_it_needs(finding)) + "\n";
+  Table timeline;
+  for (const Story::Moment& moment : story.moments) {
+    if (!moment.key) continue;
+    const std::string clock = format_clock(Time{from_seconds(moment.seconds)});
+    const std::string& lane = story.lanes[static_cast<size_t>(moment.lane)];
+    const std::string_view mark = moment.kind == "fault" ? "!" : moment.kind == "violation" ? "X" : "";
+    timeline.push_back({fmt::format("{:1} {:>7}", mark, clock), moment.kind == "violation" ? "" : lane,
+                        (moment.kind == "log" ? "logs: " : "") + moment.text});
+  }
+  text += format_table(timeline);
+  if (const Story::SourceLine* source = offending_line(finding)) {
+    text += printable(fmt::format("  sent by {}:{}", source->file, source->line)) + "\n";
+  }
+  if (!finding.site.path.empty()) text += "  via " + printable(path_of(finding)) + "\n";
+  return text + "  replay: " + printable(finding.replay) + "\n";
+}
+
+std::string format_text(const Result& result, size_t most_timelines) {
+  std::string text = printable(result.subject) + "\n\n";
+  const bool show_all = result.command == "replay";
+  size_t timelines = 0;
+  size_t left_out = 0;
+  for (const Finding& finding : result.findings) {
+    if (!show_all && !is_new(finding)) continue;
+    if (timelines++ < most_timelines) {
+      text += format_timeline(finding) + "\n";
+    } else {
+      ++left_out;
+    }
+  }
+  if (result.findings.size() > 1 || timelines < result.findings.size()) text += findings_table(result);
+  if (left_out > 0) {
+    text += fmt::format("{} not shown; `sandglass report` prints them all.\n\n",
+                        count_of(static_cast<int64_t>(left_out), "more timeline"));
+  }
+  if (result.base_stats || result.stats.measures.size() > 1) text += format_table(cost_table(result)) + "\n";
+  if (result.verdict == "inconclusive" || !result.scenarios.empty()) text += errors_seen(result);
+  text += notes(result);
+  return text + fmt::format("{}. {}, digest {:016x}.\n", headline(result), effort(result), result.stats.digest);
+}
+
+std::string format_table(const Table& table) {
+  std::vector<size_t> widths;
+  for (const auto& row : table) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], printable(row[column]).size());
+    }
+  }
+  std::string text;
+  for (const auto& row : table) {
+    for (size_t column = 0; column < row.size(); ++column) {
+      text += fmt::format("{:{}}  ", printable(row[column]), widths[column]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string printable_lines(std::string_view text) {
+  std::string shown;
+  for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    shown += printable(text.substr(0, end)) + "\n";
+    text.remove_prefix(end + 1);
+  }
+  return shown + printable(text);
+}
+
+}  // namespace sandglass

@@ -1,0 +1,154 @@
+#include "reports/wording.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "model/catalog.hpp"
+#include "model/names.hpp"
+
+namespace sandglass {
+namespace {
+
+std::string finding_counts(const Result& result) {
+  std::vector<std::string> parts;
+  for (const std::string_view status : {"new", "fixed", "unchanged", "known"}) {
+    const auto count = std::ranges::count(result.findings, status, status_of);
+    if (count == 0) continue;
+    parts.push_back(parts.empty() ? count_of(count, fmt::format("{} finding", status))
+                                  : fmt::format("{} {}", count, status));
+  }
+  return parts.empty() ? "no findings" : join(parts, ", ");
+}
+
+std::string ratio(int64_t part, int64_t whole, double scale, std::string_view unit) {
+  if (whole == 0) return "-";
+  return fmt::format("{:.2f}{}", scale * static_cast<double>(part) / static_cast<double>(whole), unit);
+}
+
+/// The length of the well-formed, visible UTF-8 character at the start of `text`, or 0.
+size_t visible_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  const auto length = static_cast<size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  uint32_t code = lead & (0x7fU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((static_cast<unsigned char>(next) & 0xc0U) != 0x80) return 0;
+    code = code << 6U | (static_cast<unsigned char>(next) & 0x3fU);
+  }
+  const uint32_t smallest = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
+  const bool reorders_or_breaks = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  const bool no_character = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
+  return code < smallest || reorders_or_breaks || no_character ? 0 : length;
+}
+
+}  // namespace
+
+bool is_new(const Finding& finding) {
+  return status_of(finding) == "new";
+}
+
+std::string status_of(const Finding& finding) {
+  if (finding.known && finding.change != "fixed") return "known";
+  return finding.change.empty() ? "new" : finding.change;
+}
+
+std::string headline(const Result& result) {
+  const std::string counts = finding_counts(result);
+  if (result.verdict == "error") return "Error: the search broke down, with " + counts + " so far";
+  if (result.verdict == "inconclusive") return "Inconclusive: no acquire ever succeeded, so nothing was exercised";
+  const auto expecting = std::ranges::count(result.scenarios, true, &ScenarioOutcome::has_expectation);
+  const auto unmet = std::ranges::count(result.scenarios, false, &ScenarioOutcome::met);
+  if (expecting > 0 && unmet == 0) return "As expected: " + counts;
+  if (expecting > 0) return fmt::format("Not as expected in {}: {}", count_of(unmet, "scenario"), counts);
+  if (result.verdict == "violated") return "Violated: " + counts;
+  return (result.verdict == "holds" ? "Holds: " : "Nothing new: ") + counts;
+}
+
+std::string effort(const Result& result) {
+  const double hours = static_cast<double>(result.stats.simulated_ms / 1000) / 3600;
+  return fmt::format("{}{}, {:.{}f} simulated hours, seed {}", count_of(result.stats.runs, "run"),
+                     result.base_stats ? " on each side" : "", hours, hours < 10 ? 1 : 0, result.seed);
+}
+
+std::string what_went_wrong(const Finding& finding) {
+  // Only our own opening words are capitalised, never a user's name for a gateway or thread.
+  std::string sentence = finding.summary + ".";
+  for (const std::string_view opening : {"a ", "the ", "with "}) {
+    if (sentence.starts_with(opening) && !contains(finding.story.lanes, trim(opening))) {
+      sentence[0] = static_cast<char>(sentence[0] - 'a' + 'A');
+    }
+  }
+  return sentence;
+}
+
+std::string what_it_needs(const Finding& finding) {
+  if (finding.faults.empty()) return "It needs no fault.";
+  return fmt::format("It needs {} {}.", finding.faults.size() == 1 ? "the fault" : "the faults", fault_list(finding));
+}
+
+std::string fault_list(const Finding& finding) {
+  return finding.faults.empty() ? "none" : join(finding.faults, ", ");
+}
+
+std::string path_of(const Finding& finding) {
+  return join(finding.site.path, " > ");
+}
+
+const Story::SourceLine* offending_line(const Finding& finding) {
+  const Story& story = finding.story;
+  if (story.offending_stack.empty()) return nullptr;
+  const Story::SourceLine& source = story.sources[static_cast<size_t>(story.offending_stack.back())];
+  return source.file.empty() ? nullptr : &source;
+}
+
+Table cost_table(const Result& result) {
+  Table table{{""},
+              {"callers"},
+              {"failed"},
+              {"retries"},
+              {"cold starts"},
+              {"mean acquire"},
+              {"idle sandbox-seconds"},
+              {"leaked sandbox-seconds"}};
+  const auto add_column = [&](std::string_view name, const Measures& cost) {
+    const std::vector<std::string> cells{std::string{name},
+                                         std::to_string(cost.callers),
+                                         fmt::format("{} ({})", cost.failed, ratio(cost.failed, cost.callers, 100, "%")),
+                                         std::to_string(cost.retries),
+                                         std::to_string(cost.cold_starts),
+                                         ratio(cost.acquire_ms, cost.acquires, 1e-3, " s"),
+                                         std::to_string(cost.idle_ms / 1000),
+                                         std::to_string(cost.leaked_ms / 1000)};
+    for (size_t row = 0; row < table.size(); ++row) table[row].push_back(cells[row]);
+  };
+  if (result.base_stats) {
+    add_column("base", result.base_stats->total());
+    add_column("head", result.stats.total());
+    return table;
+  }
+  for (const CallerPolicyInfo& policy : caller_policies()) {
+    const auto cost = result.stats.measures.find(std::string{policy.name});
+    if (cost != result.stats.measures.end()) add_column(policy.name, cost->second);
+  }
+  if (table.front().size() == 1) add_column("all runs", result.stats.total());
+  return table;
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const size_t length = visible_length(text);
+    if (length > 0) {
+      shown += text.substr(0, length);
+    } else {
+      shown += text[0] == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return shown;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "model/result.hpp"
+
+// Sentences and tables that read the same in every report format.
+namespace sandglass {
+
+/// Whether the finding is one that fails a gate.
+bool is_new(const Finding& finding);
+/// "new", "known", "fixed" or "unchanged".
+std::string status_of(const Finding& finding);
+
+/// Such as "Violated: 2 new findings, 1 known".
+std::string headline(const Result& result);
+/// Such as "2000 runs, 2310 simulated hours, seed 1".
+std::string effort(const Result& result);
+
+std::string what_went_wrong(const Finding& finding);
+std::string what_it_needs(const Finding& finding);
+/// The fault names, or "none".
+std::string fault_list(const Finding& finding);
+/// The provider's functions on the offending stack, joined by " > ".
+std::string path_of(const Finding& finding);
+/// The innermost frame of that stack, if it has a file.
+const Story::SourceLine* offending_line(const Finding& finding);
+
+/// The first row is the heading.
+using Table = std::vector<std::vector<std::string>>;
+
+/// What the work cost: a column for each caller policy, or for each side of a diff.
+Table cost_table(const Result& result);
+
+/// Text with its control characters and invalid UTF-8 made visible, on one line.
+std::string printable(std::string_view text);
+
+}  // namespace sandglass

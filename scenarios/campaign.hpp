@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "model/scenario.hpp"
+
+namespace sandglass {
+
+/// An endless, numbered series of runs. Run `n` is the same on any worker.
+struct Campaign {
+  enum class Kind : uint8_t {
+    Generated,      ///< the profile draws scenarios; `base` gives the provider, and pins its config
+    Searched,       ///< `base` under different choices; run 0 takes its own, or the usual ones
+    Neighbourhood,  ///< as `Searched`, with the times of its steps nudged too
+  };
+
+  Kind kind = Kind::Generated;
+  Scenario base;
+  uint64_t seed = 0;
+  Profile profile = Profile::Standard;
+  std::vector<std::string> only_faults{};      ///< empty: the profile's
+  std::vector<std::string> only_invariants{};  ///< empty: all
+  int gateways = 0;                            ///< zero: drawn
+  bool caller_pinned = false;
+};
+
+Scenario scenario_for(const Campaign& campaign, uint64_t run);
+
+/// The faults that a generated campaign draws from.
+std::vector<Action> faults_of(const Campaign& campaign);
+
+}  // namespace sandglass

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <bit>
+#include <initializer_list>
+
+#include "model/hash.hpp"
+#include "model/time.hpp"
+
+namespace sandglass {
+
+/// Random numbers for making scenarios, the same with every compiler and standard library.
+/// Roll at most once in an expression: C++ leaves the order of operands open.
+class Dice {
+ public:
+  explicit Dice(uint64_t seed) : seed_(seed) {}
+
+  uint64_t bits() { return mix(seed_, ++rolls_); }
+  int64_t between(int64_t low, int64_t high) { return in_range(bits(), low, high); }
+  bool one_in(int64_t odds) { return between(1, odds) == 1; }
+  size_t index(size_t size) { return static_cast<size_t>(between(0, static_cast<int64_t>(size) - 1)); }
+
+  template <class Value>
+  Value pick(std::initializer_list<Value> values) {
+    return *(values.begin() + index(values.size()));
+  }
+
+  /// In whole milliseconds.
+  Duration between(Duration low, Duration high) { return between(low / 1ms, high / 1ms) * 1ms; }
+
+  /// Each doubling between the limits is about as likely as any other.
+  Duration spread(Duration low, Duration high) {
+    if (high <= low) return high;
+    const auto doublings = static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(high / low))) - 1;
+    const Duration floor = low * (int64_t{1} << between(0, doublings));
+    return between(floor, std::min(2 * floor, high));
+  }
+
+ private:
+  uint64_t seed_;
+  uint64_t rolls_ = 0;
+};
+
+}  // namespace sandglass

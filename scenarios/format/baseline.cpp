@@ -1,0 +1,92 @@
+#include "scenarios/format/baseline.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "model/invariant.hpp"
+#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/format/text_file.hpp"
+
+namespace sandglass {
+namespace {
+
+Baseline::Entry read_entry(const Node& node, bool from_result) {
+  if (!from_result) {
+    node.allow_only({"id", "invariant", "kind", "path", "faults", "summary", "reason", "fixed", "scenario"});
+  }
+  Baseline::Entry entry;
+  entry.id = to_lower(node.at("id").text());
+  if (const auto name = node.find("invariant")) entry.site.invariant = name->named(invariants(), "invariant").name;
+  if (const auto kind = node.find("kind")) entry.site.kind = kind->text();
+  if (const auto path = node.find("path")) {
+    for (const Node& function : path->items()) entry.site.path.push_back(function.text());
+  }
+  if (const auto needed = node.find("faults")) {
+    for (const Node& fault : needed->items()) entry.faults.emplace(fault.named(faults(), "fault").name);
+  }
+  if (const auto summary = node.find("summary")) entry.summary = summary->text();
+  if (const auto reason = node.find("reason")) entry.reason = reason->text();
+  if (const auto fixed = node.find("fixed")) entry.fixed = fixed->boolean();
+  if (const auto change = node.find("change")) entry.fixed = change->text() == "fixed";
+  if (const auto scenario = node.find("scenario")) entry.scenario = read_scenario(*scenario);
+  return entry;
+}
+
+std::string indented(std::string_view text, std::string_view margin) {
+  std::string result;
+  for (const char letter : trim(text)) {
+    result += letter;
+    if (letter == '\n') result += margin;
+  }
+  return result;
+}
+
+std::string format_entry(const Baseline::Entry& entry) {
+  std::vector<std::string> lines;
+  const auto add = [&](std::string_view key, const Json& value) {
+    lines.push_back(fmt::format("      \"{}\": {}", key, value.dump(-1, ' ', false, Json::error_handler_t::replace)));
+  };
+  add("id", entry.id);
+  add("reason", entry.reason);
+  if (entry.fixed) add("fixed", true);
+  if (!entry.site.invariant.empty()) add("invariant", entry.site.invariant);
+  add("kind", entry.site.kind);
+  add("faults", entry.faults);
+  add("summary", entry.summary);
+  add("path", entry.site.path);
+  if (entry.scenario) lines.push_back("      \"scenario\": " + indented(format_scenario(*entry.scenario), "      "));
+  return fmt::format("\n    {{\n{}\n    }}", join(lines, ",\n"));
+}
+
+}  // namespace
+
+const Baseline::Entry* Baseline::accepting(const Finding& finding) const {
+  const Entry* wider = nullptr;
+  for (const Entry& entry : entries) {
+    if (entry.fixed) continue;
+    if (entry.id == finding.id) return &entry;
+    // An entry whose id does not match its own facts was edited, and stands for that id alone.
+    const bool whole = entry.id == finding_id(entry.site, entry.faults);
+    if (wider == nullptr && whole && entry.site == finding.site && includes(finding.faults, entry.faults)) wider = &entry;
+  }
+  return wider;
+}
+
+Baseline read_baseline(const std::filesystem::path& path) {
+  const Node root = Node::parse_json(read_text_file(path), path.string());
+  root.check_format("baseline");
+  const bool from_result = root.find("verdict").has_value();
+  if (!from_result) root.allow_only({"format", "findings"});
+  Baseline baseline;
+  for (const Node& entry : root.at("findings").items()) baseline.entries.push_back(read_entry(entry, from_result));
+  return baseline;
+}
+
+std::string format_baseline(const Baseline& baseline) {
+  std::vector<std::string> entries;
+  for (const Baseline::Entry& entry : baseline.entries) entries.push_back(format_entry(entry));
+  return fmt::format("{{\n  \"format\": {},\n  \"findings\": [{}\n  ]\n}}\n", file_format, join(entries, ","));
+}
+
+}  // namespace sandglass

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace sandglass {
+
+inline constexpr size_t largest_input = size_t{64} << 20;
+
+/// The file as UTF-8, without a byte-order mark. UTF-16 is converted. Throws InputError.
+std::string read_text_file(const std::filesystem::path& path);
+
+/// Replaces the file in one step, so that a failure leaves the old one whole. Throws InputError.
+void write_text_file(const std::filesystem::path& path, std::string_view text);
+
+}  // namespace sandglass

@@ -1,0 +1,108 @@
+#include "scenarios/shrinker.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "model/names.hpp"
+#include "sim/simulator.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr int most_runs = 1500;
+constexpr int most_rounds = 4;
+
+/// Writes down what the run did anyway: the real start of each queued caller, and its follow-ups as steps.
+void spell_out(Witness& witness) {
+  Scenario timed = witness.scenario();
+  std::vector<Step> follow_ups;
+  const Trace& trace = witness.rerun();
+  const bool runs_code = timed.provider->application == Application::RagFlow;
+  for (const Event& event : trace.events) {
+    const auto* began = event.as<event::CallerBegan>();
+    if (began == nullptr || began->kind == CallerKind::Subagent || event.at > witness.violated_at()) continue;
+    if (began->step) {
+      timed.steps[began->step.index()].at = event.at;
+      continue;
+    }
+    const Tenant& tenant = trace.threads[began->thread.index()];
+    follow_ups.push_back({.at = event.at,
+                          .action = runs_code ? Action::Execute : Action::Turn,
+                          .on = std::string{trace.name(event.gateway)},
+                          .thread = tenant.name,
+                          .user = tenant.user_id == "default" ? "" : tenant.user_id,
+                          .queued = !runs_code});
+  }
+  witness.consider(std::move(timed), false);
+  witness.try_change([&](Scenario& scenario) {
+    scenario.steps.insert(scenario.steps.end(), follow_ups.begin(), follow_ups.end());
+  });
+}
+
+// Without `ownership.type` the gateways would not share leases, which is another deployment altogether.
+void shrink_config(Witness& witness, const Config& pinned) {
+  const Config drawn = witness.scenario().config;
+  for (const auto& setting : drawn) {
+    if (setting.first == "ownership.type" || pinned.contains(setting.first)) continue;
+    witness.try_change([&](Scenario& scenario) { scenario.config.erase(setting.first); });
+  }
+  witness.try_change([](Scenario& scenario) { scenario.caller = CallerPolicy::Fresh; });
+}
+
+bool is_generated_name(const std::string& name) {
+  const bool thread = name.size() == 2 && name[0] == 't' && name[1] >= '1' && name[1] <= '9';
+  return thread || (name.size() == 1 && name[0] >= 'A' && name[0] <= 'Z');
+}
+
+/// A, B, C and t1, t2, t3 in order of appearance. Names that a user chose are left alone.
+void rename_in_order(Scenario& scenario) {
+  std::map<std::string, std::string> names{{"", ""}};
+  int gateways = 0;
+  int threads = 0;
+  for (const Step& step : scenario.steps) {
+    if (!names.contains(step.on)) names[step.on] = std::string(1, static_cast<char>('A' + gateways++));
+    if (!names.contains(step.thread)) names[step.thread] = fmt::format("t{}", ++threads);
+  }
+  for (const auto& [old_name, new_name] : names) {
+    if (!old_name.empty() && !is_generated_name(old_name)) return;
+  }
+  for (Step& step : scenario.steps) {
+    step.on = names[step.on];
+    step.thread = names[step.thread];
+  }
+  Pins renamed;
+  for (const auto& [key, value] : scenario.choices->pins) renamed[{names[key.owner], key.choice, key.use}] = value;
+  scenario.choices->pins = std::move(renamed);
+}
+
+/// `queued` is what keeps a thread's callers apart, so it goes only where it changes nothing.
+void drop_idle_queueing(Witness& witness) {
+  witness.rerun();
+  for (size_t index = 0; index < witness.scenario().steps.size(); ++index) {
+    Scenario candidate = witness.scenario();
+    candidate.steps[index].queued = false;
+    witness.consider(std::move(candidate), true);
+  }
+}
+
+}  // namespace
+
+std::optional<Scenario> shrink(Simulator& simulator, const Site& site, Scenario scenario, const Config& pinned) {
+  Witness witness{simulator, site, std::move(scenario), most_runs};
+  if (!witness.shows_it()) return std::nullopt;
+  if (!find_named(invariants(), "invariant", site.invariant).needs_quiet) spell_out(witness);
+  for (int round = 0; round < most_rounds; ++round) {
+    const int before = witness.improvements();
+    shrink_structure(witness);
+    shrink_choices(witness);
+    shrink_config(witness, pinned);
+    if (round > 0 && witness.improvements() == before) break;
+    shrink_times(witness);
+  }
+  witness.try_change(rename_in_order);
+  drop_idle_queueing(witness);
+  return witness.scenario();
+}
+
+}  // namespace sandglass

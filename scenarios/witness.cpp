@@ -1,0 +1,59 @@
+#include "scenarios/witness.hpp"
+
+#include "model/names.hpp"
+#include "sim/simulator.hpp"
+
+namespace sandglass {
+
+std::optional<Violation> violation_at(const Site& site, const Ledger& ledger) {
+  for (Violation& violation : judge(find_named(invariants(), "invariant", site.invariant), ledger).violations) {
+    if (site_of(violation, ledger.trace) == site) return std::move(violation);
+  }
+  return std::nullopt;
+}
+
+FaultNames faults_in(const Scenario& scenario) {
+  FaultNames names;
+  for (const Step& step : scenario.steps) {
+    if (is_fault(step.action)) names.emplace(info(step.action).name);
+  }
+  return names;
+}
+
+Witness::Witness(Simulator& simulator, Site site, Scenario scenario, int budget)
+    : simulator_(simulator), site_(std::move(site)), budget_(budget) {
+  shows_it_ = consider(std::move(scenario), false);
+}
+
+bool Witness::consider(Scenario candidate, bool same_run) {
+  sort_steps(candidate);
+  if (candidate == scenario_ || budget_ <= 0) return false;
+  --budget_;
+  try {
+    // Once the steps alone show it, the aftermath's own turns may not stand in for them.
+    const Trace& trace = simulator_.run(candidate, {.aftermath = needs_aftermath()});
+    const Ledger ledger{candidate, trace};
+    const auto violation = violation_at(site_, ledger);
+    if (!violation || (same_run && trace.digest != digest_)) return false;
+    in_aftermath_ = before(ledger.faults_over, violation->at);
+    violated_at_ = trace[violation->at].at;
+    digest_ = trace.digest;
+  } catch (const RunFailure&) {
+    return false;
+  }
+  scenario_ = std::move(candidate);
+  ++improvements_;
+  return true;
+}
+
+bool Witness::needs_aftermath() const {
+  return in_aftermath_ || find_named(invariants(), "invariant", site_.invariant).needs_quiet;
+}
+
+const Trace& Witness::rerun() {
+  const Trace& trace = simulator_.run(scenario_, {.record_choices = true, .aftermath = needs_aftermath()});
+  digest_ = trace.digest;
+  return trace;
+}
+
+}  // namespace sandglass

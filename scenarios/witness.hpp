@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "model/finding.hpp"
+#include "model/invariant.hpp"
+
+namespace sandglass {
+
+class Simulator;
+
+/// The run's first violation at `site`.
+std::optional<Violation> violation_at(const Site& site, const Ledger& ledger);
+
+FaultNames faults_in(const Scenario& scenario);
+
+/// The simplest scenario so far that breaks an invariant at one site.
+class Witness {
+ public:
+  /// The scenario's choices must be fixed. Check `shows_it` before anything else.
+  Witness(Simulator& simulator, Site site, Scenario scenario, int budget);
+
+  bool shows_it() const { return shows_it_; }
+  const Scenario& scenario() const { return scenario_; }
+  Time violated_at() const { return violated_at_; }
+  /// How many candidates have been taken.
+  int improvements() const { return improvements_; }
+
+  /// Takes the scenario that `change` makes of the present one, if that breaks at the same site.
+  template <class Change>
+  bool try_change(Change change) {
+    Scenario candidate = scenario_;
+    change(candidate);
+    return consider(std::move(candidate), false);
+  }
+  /// With `same_run`, only if every event stays as it is.
+  bool consider(Scenario candidate, bool same_run);
+
+  /// Runs the present scenario again, and records its choices.
+  const Trace& rerun();
+
+ private:
+  bool needs_aftermath() const;
+
+  Simulator& simulator_;
+  Site site_;
+  Scenario scenario_;
+  int budget_;
+  bool shows_it_ = false;
+  bool in_aftermath_ = true;  ///< the violation comes after the last step has ended
+  Time violated_at_{};
+  uint64_t digest_ = 0;
+  int improvements_ = 0;
+};
+
+}  // namespace sandglass
