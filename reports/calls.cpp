@@ -38,14 +38,17 @@ std::string describe(const Trace& trace, const Event& event) {
 }  // namespace
 
 std::string format_calls(const Trace& trace) {
-  std::string text;
+  // Apart, since a caller may learn its outcome just before or after another's call of the same instant.
+  std::string calls;
+  std::string outcomes;
   for (const Event& event : trace.events) {
     const std::string what = describe(trace, event);
     if (what.empty()) continue;
+    std::string& text = event.as<event::MethodEnded>() == nullptr ? calls : outcomes;
     text += printable(trim(fmt::format("{:.6f} {} {}", to_seconds(event.at.time_since_epoch()), trace.name(event.gateway), what)));
     text += '\n';
   }
-  return text;
+  return calls + outcomes;
 }
 
 }  // namespace sandglass

@@ -4,7 +4,7 @@
 
 namespace sandglass {
 
-/// Every call of a detailed run on the world, and each provider method's outcome, one to a line.
+/// Every call of a detailed run on the world, and then each acquire's outcome, one to a line.
 /// Two providers behave alike in a scenario exactly if these are equal.
 std::string format_calls(const Trace& trace);
 

@@ -13,7 +13,7 @@ namespace sandglass::aio {
 class Offloader {
  public:
   Offloader(Runtime& runtime, AcquireMode mode)
-      : runtime_(runtime), async_(mode.async), cancel_at_(runtime.now() + mode.cancel_after) {
+      : runtime_(runtime), async_(mode.async), cancel_at_(runtime.now() + mode.cancel_after + timer_delay) {
     cancellable_ = async_ && mode.cancel_after < forever;
   }
 
@@ -60,6 +60,7 @@ class Offloader {
 
   /// `asyncio.sleep`. Returns false if the coroutine is cancelled.
   bool sleep(Duration duration) {
+    duration += timer_delay;
     const bool cancelled = cancellable_ && cancel_at_ < runtime_.now() + duration;
     runtime_.sleep(cancelled ? std::max(cancel_at_ - runtime_.now(), Duration{0}) : duration, true);
     if (cancelled) cancellable_ = false;
@@ -67,6 +68,9 @@ class Offloader {
   }
 
  private:
+  /// The guest's event loop fires each timer this late, so that a deadline is then surely past.
+  static constexpr Duration timer_delay = 1us;
+
   Runtime& runtime_;
   bool async_;
   Time cancel_at_;

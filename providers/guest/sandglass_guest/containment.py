@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import builtins
 import gc
+import io
 import os
 import signal
+import socket
+import subprocess
 import sys
+import threading
 import warnings
 from types import FrameType
 from typing import Any
@@ -16,12 +21,14 @@ from .refusal import fail
 SPIN_SECONDS = 5
 _MOST_CPU_SECONDS_IN_A_RUN = 300
 
-_REAL_EFFECTS = frozenset(
-    "open socket.bind socket.connect socket.getaddrinfo socket.sendto subprocess.Popen os.system os.exec "
-    "os.fork os.posix_spawn os.kill os.remove os.rename os.mkdir os.rmdir os.chmod os.symlink os.link "
-    "os.truncate shutil.rmtree _thread.start_new_thread _thread.start_joinable_thread".split()
-)
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+# An audit hook would see more, but costs a sixth of the guest's speed.
+_REAL_EFFECTS: list[tuple[Any, str]] = [
+    (os, "system fork execv execve posix_spawn kill open remove unlink rename replace mkdir rmdir chmod symlink"),
+    (socket, "getaddrinfo"),
+    (socket.socket, "__init__"),
+    (subprocess.Popen, "__init__"),
+    (threading.Thread, "start"),
+]
 
 _exchanges_seen = 0
 _silent_seconds = 0
@@ -31,10 +38,20 @@ def _in_guest() -> bool:
     return engine.running and engine.current is not engine.dispatcher
 
 
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _REAL_EFFECTS and engine.current is not engine.dispatcher:
-        if event != "open" or arguments[2] & _WRITING:
-            fail(f"refused: a real {event} on this machine")
+def _forbid(owner: Any, name: str) -> None:
+    label = f"{owner.__name__}.{name}".removesuffix(".__init__")
+    setattr(owner, name, lambda *_arguments, **_keywords: fail(f"refused: a real {label} on this machine"))
+
+
+def _forbid_writing() -> None:
+    real_open = builtins.open
+
+    def open_to_read(file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
+        if mode.strip("rbt"):
+            fail(f"refused: a real write to {file} on this machine")
+        return real_open(file, mode, *arguments, **keywords)
+
+    builtins.open = io.open = open_to_read
 
 
 def _on_cpu_second(_signal: int, _frame: FrameType | None) -> None:
@@ -59,4 +76,7 @@ def install() -> None:
     sys.unraisablehook = lambda _unraisable: None
     signal.signal(signal.SIGVTALRM, _on_cpu_second)
     signal.setitimer(signal.ITIMER_VIRTUAL, 1, 1)
-    sys.addaudithook(_audit)
+    for owner, names in _REAL_EFFECTS:
+        for name in names.split():
+            _forbid(owner, name)
+    _forbid_writing()

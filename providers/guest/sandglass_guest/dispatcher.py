@@ -26,6 +26,7 @@ class Dispatcher:
         self._import_root = import_root
         self._loaders: dict[str, Loader] = {}
         self._lives: dict[int, Life] = {}
+        self._warmed_up = False
         self._application: type[Application]
         self._deployment: Deployment
 
@@ -75,6 +76,10 @@ class Dispatcher:
         tasks.forget_spawned()
         self._lives.clear()
         gc.collect()
+        if not self._warmed_up:
+            # The libraries that the first run imported are here to stay, so stop scanning them.
+            self._warmed_up = True
+            gc.freeze()
         return engine.answer(None)
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import builtins
+import dataclasses
 import importlib
 import importlib.util
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -16,6 +18,15 @@ from . import coverage, engine, stacks
 from .refusal import library_stand_in, package_stand_in
 from .seams import files, logs
 from .stand_ins import HARMLESS_LIBRARIES, STAND_INS
+
+
+@lru_cache(maxsize=1024)
+def _compile_generated(source: str) -> CodeType:
+    return compile(source, "<string>", "exec", dont_inherit=True)
+
+
+# Making a dataclass compiles its methods, which is most of the cost of loading a module afresh.
+vars(dataclasses)["exec"] = lambda source, *scopes: exec(_compile_generated(source), *scopes)
 
 
 class Loader:

@@ -78,7 +78,7 @@ class Redis(Partial):
         return client
 
     def execute_command(self, *words: object) -> Any:
-        encoded = [_encode(word) for word in words]
+        encoded = [word if type(word) is str else _encode(word) for word in words]
         status, reply = call("redis", encoded, self._timeout)
         if status != "ok":
             reply = self._retry(encoded, status)

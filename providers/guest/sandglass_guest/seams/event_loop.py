@@ -27,6 +27,10 @@ class VirtualLoop(asyncio.BaseEventLoop):
     def time(self) -> float:
         return monotonic()
 
+    def call_at(self, when: float, *callback: Any, context: Any = None) -> asyncio.TimerHandle:  # type: ignore[override]
+        # A timer exactly on time could find its deadline a rounding error away, which real clocks never do.
+        return super().call_at(when + 1e-6, *callback, context=context)
+
     def select(self, timeout: float | None) -> tuple[()]:
         if timeout is None or timeout > 0:
             self._idle.wait(timeout, exact=True)

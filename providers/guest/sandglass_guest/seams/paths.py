@@ -20,8 +20,11 @@ class Path:
 
     def __truediv__(self, other: object) -> Path:
         part = str(other)
-        plain = not part.startswith("/") and len(self._text) > 1
-        return Path(f"{self._text}/{part}") if plain else Path(self._text, part)
+        if "/" in part or len(part) < 2 or len(self._text) < 2:
+            return Path(self._text, part)
+        child = object.__new__(Path)
+        child._text = f"{self._text}/{part}"
+        return child
 
     def __rtruediv__(self, other: object) -> Path:
         return Path(other, self._text)

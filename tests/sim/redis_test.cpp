@@ -1,0 +1,179 @@
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "model/hash.hpp"
+#include "model/names.hpp"
+#include "sim/redis/lua_engine.hpp"
+#include "sim/redis/server.hpp"
+#include "support/properties.hpp"
+#include "support/real_redis.hpp"
+
+// Must follow rapidcheck.h.
+#include <rapidcheck/state.h>
+
+// The fake is the model, and a real redis-server is the system that it must match.
+namespace sandglass::test {
+namespace {
+
+using Line = std::vector<std::string>;
+
+const Line& scripts() {
+  static const Line sources{
+      "return redis.call('GET', KEYS[1])",
+      "return redis.call('SET', KEYS[1], ARGV[1], 'PX', 500000)",
+      "if redis.call('GET', KEYS[1]) == ARGV[1] then return redis.call('DEL', KEYS[1]) end return 0",
+      "return redis.call('SET', KEYS[1], 'own:' .. ARGV[1], 'NX')",
+      "return redis.call('GET', KEYS[1]) == false",
+      "return {type(redis.call('EXISTS', KEYS[1])), redis.call('PING').ok, #KEYS, #ARGV}",
+      "return {1, 2.9, -2.9, 'x', true, false, {3, {}}, nil, 4}",
+      "return tonumber(ARGV[1])",
+      "return nil",
+      "redis.call('SET', KEYS[1], 0.1) return redis.call('GET', KEYS[1])",
+      "return redis.call('INCRBY', KEYS[1], 7)",
+      "return redis.pcall('INCR', KEYS[1])",
+      "return type(redis.pcall('INCR', KEYS[1]))",
+      "return {pcall(redis.call, 'INCR', KEYS[1])}",
+      "redis.call('SET', KEYS[1], 'half')\nreturn redis.call('INCR', KEYS[1])",
+      "return redis.call('GET')",
+      "return redis.call()",
+      "return redis.call('GET', {})",
+      "return redis.error_reply('MINE ' .. ARGV[1])",
+      "return redis.error_reply('oops')",
+      "return redis.status_reply('FINE')",
+      "return {err = 'BAD thing'}",
+      "error('thrown')",
+      "return missing",
+      "leaked = 1",
+      "return ARGV[9] .. 'x'",
+      "return string.sub(ARGV[1], 1, 2) .. string.format('%d', math.floor(2.5))",
+      "this is not Lua",
+  };
+  return sources;
+}
+
+std::string one_of(const Line& words) {
+  return words[any_between<size_t>(0, words.size() - 1)];
+}
+
+// A key either outlives the test or expires in a `Doze`, so the real clock's exact pace does not matter.
+Line any_command() {
+  const std::string key = one_of({"a", "b", "c"});
+  const std::string value = one_of({"1", "-5", "x", "", "007", "9223372036854775807", "own:x"});
+  const std::string amount = one_of({"500000", "900000", "0", "-1", "1.5", "x"});
+  const std::string script = one_of(scripts());
+  const std::string option = one_of({"NX", "xx", "GET", "KEEPTTL", "nonsense"});
+  const std::vector<Line> lines{
+      {"GET", key},
+      {"get", key, key},
+      {"SET", key, value},
+      {"SET", key, value, option},
+      {"SET", key, value, option, one_of({"PX", "ex"}), amount},
+      {"SET", key, value, option, one_of({"NX", "XX", "PX"})},
+      {"DEL", key, "a"},
+      {"EXISTS", key, "a"},
+      {one_of({"PEXPIRE", "EXPIRE"}), key, amount},
+      {one_of({"PTTL", "TTL", "PERSIST", "INCR", "DECR", "PING"}), key},
+      {"INCRBY", key, value},
+      {one_of({"FLUSHALL", "PING", "SET", "EVAL"})},
+      {"EVAL", script, "1", key, value},
+      {"EVAL", script, "1", key, value},
+      {"EVAL", script, one_of({"-1", "3", "x"}), key, value},
+      {"SCRIPT", "LOAD", script},
+      {"SCRIPT", "EXISTS", sha1_hex(script), "0"},
+      {"SCRIPT", "FLUSH"},
+      {"EVALSHA", sha1_hex(script), "1", key, value},
+  };
+  return lines[any_between<size_t>(0, lines.size() - 1)];
+}
+
+std::string shown(const RedisReply& reply) {
+  std::vector<std::string> items;
+  items.reserve(reply.items.size());
+  for (const RedisReply& item : reply.items) items.push_back(shown(item));
+  return fmt::format("<{} {} '{}' [{}]>", static_cast<int>(reply.kind), reply.integer, reply.text, join(items, " "));
+}
+
+RedisReply on_fake(RedisServer& fake, const Line& words) {
+  return fake.execute(std::vector<std::string_view>{words.begin(), words.end()});
+}
+
+using Command = rc::state::Command<RedisServer, RealRedis>;
+
+class Send final : public Command {
+ public:
+  explicit Send(Line words = any_command()) : words_(std::move(words)) {}
+
+  void apply(RedisServer& fake) const override { on_fake(fake, words_); }
+
+  void run(const RedisServer& before, RealRedis& real) const override {
+    RedisServer fake = before;
+    RedisReply expected = on_fake(fake, words_);
+    RedisReply actual = real.execute(words_);
+    if (words_[0].ends_with("TTL") && expected.integer > 0) {
+      // The real clock has moved on a little, and the fake's has not.
+      RC_ASSERT(actual.integer <= expected.integer);
+      RC_ASSERT(actual.integer > expected.integer * 2 / 3);
+      return;
+    }
+    RC_ASSERT(shown(actual) == shown(expected));
+  }
+
+  void show(std::ostream& out) const override { out << join(words_, " | "); }
+
+ private:
+  Line words_;
+};
+
+/// Gives a key a millisecond to live, and lets it pass.
+class Doze final : public Command {
+ public:
+  void apply(RedisServer& fake) const override {
+    on_fake(fake, expire_);
+    fake.keys.set_clock(fake.keys.now() + 2ms);
+  }
+
+  void run(const RedisServer& before, RealRedis& real) const override {
+    Send{expire_}.run(before, real);
+    std::this_thread::sleep_for(3ms);
+  }
+
+  void show(std::ostream& out) const override { out << "let " << expire_[1] << " expire"; }
+
+ private:
+  Line expire_{"PEXPIRE", one_of({"a", "b", "c"}), "1"};
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(fake_redis)
+
+BOOST_AUTO_TEST_CASE(it_answers_any_series_of_commands_as_a_real_server_does) {
+  RealRedis real;
+  LuaEngine lua;
+  BOOST_TEST(rc::check([&] {
+    real.execute({"FLUSHALL"});
+    real.execute({"SCRIPT", "FLUSH"});
+    rc::state::check(RedisServer{lua, {}}, real, [](const RedisServer& /*state*/) {
+      return rc::gen::exec([]() -> std::shared_ptr<const Command> {
+        if (any_between(0, 29) == 0) return std::make_shared<Doze>();
+        return std::make_shared<Send>();
+      });
+    });
+  }));
+}
+
+BOOST_AUTO_TEST_CASE(it_runs_every_script_as_a_real_server_does) {
+  RealRedis real;
+  LuaEngine lua;
+  RedisServer fake{lua, {}};
+  for (const std::string& script : scripts()) {
+    for (const Line& words : {Line{"SET", "a", "text"}, {"EVAL", script, "1", "a", "12.5"}, {"GET", "a"}}) {
+      BOOST_TEST(shown(on_fake(fake, words)) == shown(real.execute(words)));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace sandglass::test
