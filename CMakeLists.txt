@@ -67,6 +67,7 @@ sandglass_folder(providers sandglass_model)
 sandglass_folder(scenarios sandglass_sim yaml-cpp)
 sandglass_embed(sandglass_scenarios library_files scenarios/library.hpp scenarios/library/*.json)
 sandglass_folder(reports sandglass_model)
+sandglass_embed(sandglass_reports html_files reports/html.hpp reports/html/*)
 # GCC 12 sees uninitialised values inside Boost.Graph that are not there.
 target_compile_options(sandglass_reports PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 sandglass_folder(cli sandglass_scenarios sandglass_providers sandglass_reports)

@@ -52,11 +52,8 @@ std::string verdict_of(const Result& result) {
 }
 
 ExitCode exit_code_of(const Result& result) {
-  if (result.verdict == "error") return ExitCode::Failed;
-  const bool fails = result.scenarios.empty() ? result.verdict == "violated"
-                                              : !std::ranges::all_of(result.scenarios, &ScenarioOutcome::met);
-  if (fails) return ExitCode::Violated;
-  return result.stats.total().acquires == 0 ? ExitCode::Failed : ExitCode::Holds;
+  if (!fails_gate(result)) return ExitCode::Holds;
+  return result.verdict == "error" || result.verdict == "inconclusive" ? ExitCode::Failed : ExitCode::Violated;
 }
 
 bool concerns(const Baseline::Entry& entry, const Options& options, const Scenario& like) {

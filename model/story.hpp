@@ -32,6 +32,7 @@ struct Story {
     int lane = 0;
     std::string kind;  ///< "hold", "lease", "teardown", "sandbox" or "stopping"
     std::string label;
+    std::string tag;  ///< short enough to write on the bar
     int from = 0;
     int to = 0;  ///< the first moment at which it is no longer so
   };

@@ -164,6 +164,7 @@ void fields(const Visit& visit, Story::Bar& bar) {
   visit("lane", bar.lane);
   visit("kind", bar.kind);
   visit("label", bar.label);
+  visit("tag", bar.tag);
   visit("from", bar.from);
   visit("to", bar.to);
 }

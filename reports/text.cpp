@@ -10,33 +10,6 @@
 namespace sandglass {
 namespace {
 
-std::string findings_table(const Result& result) {
-  Table table{{"", "id", "invariant", "needs", "runs", "what happens"}};
-  for (const Finding& finding : result.findings) {
-    table.push_back({status_of(finding), finding.id, finding.site.invariant, fault_list(finding),
-                     std::to_string(finding.count), finding.summary});
-  }
-  return format_table(table) + "\n";
-}
-
-std::string notes(const Result& result) {
-  std::string text;
-  for (const ScenarioOutcome& scenario : result.scenarios) {
-    if (!scenario.has_expectation) continue;
-    text += printable(fmt::format("{}: {} ({})", scenario.met ? "met" : "NOT MET", scenario.title, scenario.detail)) + "\n";
-  }
-  for (const Absentee& entry : result.no_longer_seen) {
-    text += printable(fmt::format("no longer seen: {} {} {}", entry.id, entry.invariant, entry.summary)) + "\n";
-  }
-  // In a generated run a turn often meets a gateway that is down. In a written one it may be a mistake.
-  if (!result.scenarios.empty()) {
-    for (const auto& [reason, count] : result.stats.skipped) {
-      text += printable(fmt::format("skipped {}: {}", count_of(count, "step"), reason)) + "\n";
-    }
-  }
-  return text;
-}
-
 std::string errors_seen(const Result& result) {
   constexpr size_t most_shown = 8;
   std::vector<std::pair<std::string, int64_t>> errors{result.stats.errors.begin(), result.stats.errors.end()};
@@ -73,7 +46,7 @@ std::string format_timeline(const Finding& finding) {
 
 std::string format_text(const Result& result, size_t most_timelines) {
   std::string text = printable(result.subject) + "\n\n";
-  const bool show_all = result.command == "replay";
+  const bool show_all = result.command == "replay" || most_timelines == SIZE_MAX;
   size_t timelines = 0;
   size_t left_out = 0;
   for (const Finding& finding : result.findings) {
@@ -84,14 +57,14 @@ std::string format_text(const Result& result, size_t most_timelines) {
       ++left_out;
     }
   }
-  if (result.findings.size() > 1 || timelines < result.findings.size()) text += findings_table(result);
+  if (result.findings.size() > 1 || timelines < result.findings.size()) text += format_table(findings_table(result)) + "\n";
   if (left_out > 0) {
     text += fmt::format("{} not shown; `sandglass report` prints them all.\n\n",
                         count_of(static_cast<int64_t>(left_out), "more timeline"));
   }
-  if (result.base_stats || result.stats.measures.size() > 1) text += format_table(cost_table(result)) + "\n";
+  if (compares_costs(result)) text += format_table(cost_table(result)) + "\n";
   if (result.verdict == "inconclusive" || !result.scenarios.empty()) text += errors_seen(result);
-  text += notes(result);
+  for (const std::string& note : notes_on(result)) text += printable(note) + "\n";
   return text + fmt::format("{}. {}, digest {:016x}.\n", headline(result), effort(result), result.stats.digest);
 }
 
@@ -112,15 +85,6 @@ std::string format_table(const Table& table) {
     text += '\n';
   }
   return text;
-}
-
-std::string printable_lines(std::string_view text) {
-  std::string shown;
-  for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    shown += printable(text.substr(0, end)) + "\n";
-    text.remove_prefix(end + 1);
-  }
-  return shown + printable(text);
 }
 
 }  // namespace sandglass

@@ -5,6 +5,7 @@
 namespace sandglass {
 
 /// For a terminal: timelines of the first `most_timelines` new findings, a table of all, and the verdict.
+/// With SIZE_MAX, every finding has its timeline.
 std::string format_text(const Result& result, size_t most_timelines);
 
 /// One finding in at most 20 lines.
@@ -12,8 +13,5 @@ std::string format_timeline(const Finding& finding);
 
 /// Columns padded with spaces.
 std::string format_table(const Table& table);
-
-/// Like `printable`, but lines stay lines.
-std::string printable_lines(std::string_view text);
 
 }  // namespace sandglass

@@ -55,6 +55,29 @@ std::string status_of(const Finding& finding) {
   return finding.change.empty() ? "new" : finding.change;
 }
 
+bool fails_gate(const Result& result) {
+  if (!result.error.empty() || result.stats.total().acquires == 0) return true;
+  if (result.scenarios.empty()) return std::ranges::any_of(result.findings, is_new);
+  return !std::ranges::all_of(result.scenarios, &ScenarioOutcome::met);
+}
+
+std::vector<std::string> notes_on(const Result& result) {
+  std::vector<std::string> notes;
+  for (const ScenarioOutcome& scenario : result.scenarios) {
+    if (!scenario.has_expectation) continue;
+    notes.push_back(fmt::format("{}: {} ({})", scenario.met ? "met" : "NOT MET", scenario.title, scenario.detail));
+  }
+  for (const Absentee& entry : result.no_longer_seen) {
+    notes.push_back(fmt::format("no longer seen: {} {} {}", entry.id, entry.invariant, entry.summary));
+  }
+  // In a generated run a turn often meets a gateway that is down. In a written one it may be a mistake.
+  if (result.scenarios.empty()) return notes;
+  for (const auto& [reason, count] : result.stats.skipped) {
+    notes.push_back(fmt::format("skipped {}: {}", count_of(count, "step"), reason));
+  }
+  return notes;
+}
+
 std::string headline(const Result& result) {
   const std::string counts = finding_counts(result);
   if (result.verdict == "error") return "Error: the search broke down, with " + counts + " so far";
@@ -104,6 +127,19 @@ const Story::SourceLine* offending_line(const Finding& finding) {
   return source.file.empty() ? nullptr : &source;
 }
 
+Table findings_table(const Result& result) {
+  Table table{{"status", "id", "invariant", "needs", "runs", "what happens"}};
+  for (const Finding& finding : result.findings) {
+    table.push_back({status_of(finding), finding.id, finding.site.invariant, fault_list(finding),
+                     std::to_string(finding.count), finding.summary});
+  }
+  return table;
+}
+
+bool compares_costs(const Result& result) {
+  return result.base_stats || result.stats.measures.size() > 1;
+}
+
 Table cost_table(const Result& result) {
   Table table{{""},
               {"callers"},
@@ -140,7 +176,9 @@ Table cost_table(const Result& result) {
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
-    const size_t length = visible_length(text);
+    // A CI runner would take either of these in a log for a command.
+    const bool is_command = text.starts_with("##[") || (text.starts_with("::") && trim(shown).empty());
+    const size_t length = is_command ? 0 : visible_length(text);
     if (length > 0) {
       shown += text.substr(0, length);
     } else {
@@ -149,6 +187,29 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return shown;
+}
+
+std::string printable_lines(std::string_view text) {
+  std::string shown;
+  for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    shown += printable(text.substr(0, end)) + "\n";
+    text.remove_prefix(end + 1);
+  }
+  return shown + printable(text);
+}
+
+std::string escape_markup(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    switch (letter) {
+      case '&': escaped += "&amp;"; break;
+      case '<': escaped += "&lt;"; break;
+      case '>': escaped += "&gt;"; break;
+      case '"': escaped += "&quot;"; break;
+      default: escaped += letter;
+    }
+  }
+  return escaped;
 }
 
 }  // namespace sandglass

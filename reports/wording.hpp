@@ -10,6 +10,12 @@ bool is_new(const Finding& finding);
 /// "new", "known", "fixed" or "unchanged".
 std::string status_of(const Finding& finding);
 
+/// Whether the command exits with anything but 0.
+bool fails_gate(const Result& result);
+
+/// Expectations, baseline entries that were not seen, and steps that were skipped.
+std::vector<std::string> notes_on(const Result& result);
+
 /// Such as "Violated: 2 new findings, 1 known".
 std::string headline(const Result& result);
 /// Such as "2000 runs, 2310 simulated hours, seed 1".
@@ -27,10 +33,18 @@ const Story::SourceLine* offending_line(const Finding& finding);
 /// The first row is the heading.
 using Table = std::vector<std::vector<std::string>>;
 
+Table findings_table(const Result& result);
+
+/// Whether there is more than one column of costs.
+bool compares_costs(const Result& result);
 /// What the work cost: a column for each caller policy, or for each side of a diff.
 Table cost_table(const Result& result);
 
 /// Text with its control characters and invalid UTF-8 made visible, on one line.
 std::string printable(std::string_view text);
+/// The same, but lines stay lines.
+std::string printable_lines(std::string_view text);
+/// For HTML and XML, in an element or an attribute.
+std::string escape_markup(std::string_view text);
 
 }  // namespace sandglass

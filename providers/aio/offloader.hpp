@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "model/provider.hpp"
 #include "model/sync.hpp"
@@ -44,9 +46,10 @@ class Offloader {
       if (shared->abandoned) if_abandoned();
     };
     runtime_.spawn(body, runtime_.context().caller);
-    if (shared->done.wait(runtime_, {.timeout = cancel_at_ - runtime_.now(), .exact = true})) return shared->result;
+    shared->done.wait(runtime_, {.timeout = cancel_at_ - runtime_.now(), .exact = true});
+    if (!take_cancellation()) return shared->result;
     shared->abandoned = true;
-    cancellable_ = false;
+    if (shared->done.is_set()) if_abandoned();
     return std::nullopt;
   }
 
@@ -61,15 +64,16 @@ class Offloader {
   /// `asyncio.sleep`. Returns false if the coroutine is cancelled.
   bool sleep(Duration duration) {
     duration += timer_delay;
-    const bool cancelled = cancellable_ && cancel_at_ < runtime_.now() + duration;
-    runtime_.sleep(cancelled ? std::max(cancel_at_ - runtime_.now(), Duration{0}) : duration, true);
-    if (cancelled) cancellable_ = false;
-    return !cancelled;
+    runtime_.sleep(cancellable_ ? std::clamp(cancel_at_ - runtime_.now(), Duration{0}, duration) : duration, true);
+    return !take_cancellation();
   }
 
  private:
   /// The guest's event loop fires each timer this late, so that a deadline is then surely past.
   static constexpr Duration timer_delay = 1us;
+
+  /// A coroutine is cancelled once. After a pause of the process, that wins over a step that has ended too.
+  bool take_cancellation() { return runtime_.now() >= cancel_at_ && std::exchange(cancellable_, false); }
 
   Runtime& runtime_;
   bool async_;

@@ -163,9 +163,9 @@ class Teller {
     return static_cast<int>(found - drafts_.begin());
   }
 
-  void add_bar(int lane, std::string_view kind, std::string label, EventId from, EventId to) {
+  void add_bar(int lane, std::string_view kind, std::string label, std::string tag, EventId from, EventId to) {
     if (moment_at(from) < moment_at(to)) {
-      story_.bars.push_back({lane, std::string{kind}, std::move(label), moment_at(from), moment_at(to)});
+      story_.bars.push_back({lane, std::string{kind}, std::move(label), std::move(tag), moment_at(from), moment_at(to)});
     }
   }
 
@@ -174,13 +174,13 @@ class Teller {
     for (size_t index = 0; index < ledger_.incarnations.size(); ++index) {
       const IncarnationRecord& life = ledger_.incarnations[index];
       const std::string label = ledger_.describe(IncarnationId{index});
-      add_bar(backend, "sandbox", label, life.created, before(life.first_stop, life.ended) ? life.first_stop : life.ended);
-      add_bar(backend, "stopping", label, life.first_stop, life.ended);
+      add_bar(backend, "sandbox", label, trace_.name(life.thread), life.created, before(life.first_stop, life.ended) ? life.first_stop : life.ended);
+      add_bar(backend, "stopping", label, trace_.name(life.thread), life.first_stop, life.ended);
     }
     for (const Hold& hold : ledger_.holds) {
       const CallerRecord& caller = ledger_[hold.caller];
       add_bar(caller.gateway.value(), "hold",
-              fmt::format("a {} holds {}", name_of(caller.kind), ledger_.describe(hold.incarnation)), hold.began, hold.ended);
+              fmt::format("a {} holds {}", name_of(caller.kind), ledger_.describe(hold.incarnation)), trace_.name(caller.thread), hold.began, hold.ended);
     }
   }
 
@@ -189,8 +189,10 @@ class Teller {
     const auto end_bar = [&](EventId write, EventId end) {
       const Event& event = trace_[write];
       const bool teardown = trace_.text(event.as<event::LeaseChanged>()->value).starts_with("del:");
+      const std::string thread = trace_.name(subjects_[write.index()]);
+      const std::string_view owner = trace_.name(event.gateway);
       add_bar(lane_of(Line::Place::Store, {}), teardown ? "teardown" : "lease",
-              fmt::format("{}: {}", trace_.name(subjects_[write.index()]), trace_.name(event.gateway)), write, end);
+              fmt::format("{}'s lease is {}'s", thread, owner), fmt::format("{} {}", thread, owner), write, end);
     };
     for (size_t index = 0; index <= violation_.at.index(); ++index) {
       const auto* change = trace_.events[index].as<event::LeaseChanged>();

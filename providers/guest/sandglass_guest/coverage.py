@@ -10,8 +10,10 @@ from typing import Any
 
 from . import engine
 
-# For each function's code: its file, its name, all its lines, and those that have not run.
-_functions: dict[CodeType, tuple[str, str, frozenset[int], set[int]]] = {}
+# For each file, function name and set of lines: those of the lines that have not run.
+_missed: dict[tuple[str, str, frozenset[int]], set[int]] = {}
+# The same sets by the id of each copy of the code, which is kept alive with it.
+_by_code: dict[int, tuple[CodeType, set[int]]] = {}
 _monitoring: Any = getattr(sys, "monitoring", None)
 
 
@@ -22,7 +24,8 @@ def watch(file: str, code: CodeType) -> None:
     if not code.co_flags & inspect.CO_OPTIMIZED or code.co_name.startswith("<") or code.co_name == "__annotate__":
         return
     lines = frozenset(line for _, _, line in code.co_lines() if line and line != code.co_firstlineno)
-    _functions[code] = file, code.co_qualname.replace(".<locals>", ""), lines, set(lines)
+    function = file, code.co_qualname.replace(".<locals>", ""), lines
+    _by_code[id(code)] = code, _missed.setdefault(function, set(lines))
     if _monitoring is None:
         sys.settrace(_on_call)
         return
@@ -36,7 +39,7 @@ def watch(file: str, code: CodeType) -> None:
 def report() -> list[tuple[str, str, int, bool]]:
     return [
         (file, function, line, line not in missed)
-        for file, function, lines, missed in _functions.values()
+        for (file, function, lines), missed in _missed.items()
         for line in sorted(lines)
     ]
 
@@ -45,19 +48,19 @@ def _on_line(code: CodeType, line: int) -> object:
     # Code that runs only as an ended run unwinds has not been tested.
     if not engine.running:
         return None
-    _functions[code][3].discard(line)
+    _by_code[id(code)][1].discard(line)
     return _monitoring.DISABLE
 
 
 # Python 3.11 has only the slower tracing.
 def _on_call(frame: FrameType, _event: str, _argument: object) -> Callable[..., Any] | None:
-    function = _functions.get(frame.f_code)
-    if function is None or not function[3]:
+    _, missed = _by_code.get(id(frame.f_code), (None, set()))
+    if not missed:
         return None
 
     def on_line(running: FrameType, _event: str, _argument: object) -> Callable[..., Any]:
         if engine.running:
-            function[3].discard(running.f_lineno)
+            missed.discard(running.f_lineno)
         return on_line
 
     return on_line

@@ -26,7 +26,8 @@ class Dispatcher:
         self._import_root = import_root
         self._loaders: dict[str, Loader] = {}
         self._lives: dict[int, Life] = {}
-        self._warmed_up = False
+        self._images_frozen = -1
+        self._loader: Loader
         self._application: type[Application]
         self._deployment: Deployment
 
@@ -48,7 +49,8 @@ class Dispatcher:
         module = class_path.partition(":")[0]
         if module not in self._loaders:
             self._loaders[module] = Loader(self._checkout, self._import_root, module, application.replacement)
-        self._deployment = Deployment(self._loaders[module].load, class_path, backend, dict(config))
+        loader = self._loader = self._loaders[module]
+        self._deployment = Deployment(loader.load, loader.load_provider, class_path, backend, dict(config))
         files.disk.reset(str(self._checkout), serves_files=backend == "host")
         containment.limit_run()
         engine.detailed = detailed
@@ -75,10 +77,12 @@ class Dispatcher:
         engine.end_tasks()
         tasks.forget_spawned()
         self._lives.clear()
+        images = self._loader.images
+        images.take_back()
         gc.collect()
-        if not self._warmed_up:
-            # The libraries that the first run imported are here to stay, so stop scanning them.
-            self._warmed_up = True
+        if images.made != self._images_frozen:
+            # Kept modules, and the libraries that they imported, are here to stay, so stop scanning them.
+            self._images_frozen = images.made
             gc.freeze()
         return engine.answer(None)
 

@@ -111,6 +111,7 @@ def start(task_id: int, life: Life, caller: int, inherited: tuple[StackFrame, ..
     task.caller = caller
     task.inherited = inherited
     task.thread = None
+    task.greenlet.gr_context = None
     tasks[task_id] = task
     return _switch(task, job)
 

@@ -9,13 +9,20 @@ from typing import Any
 
 class Life:
     def __init__(self, hostname: str, environment: dict[str, str]) -> None:
-        self.hostname = hostname
+        self._hostname = hostname
+        # Whether its code has read something that differs between lives, such as the time.
+        self.was_observed = False
         self.environment = environment
         self.modules: dict[str, ModuleType] = {}
         self.exit_handlers: list[Callable[[], object]] = []
         self.signal_handlers: dict[int, object] = {}
         self.descriptors: list[Any] = [None, None, None]
         self.adapter: Any = None
+
+    @property
+    def hostname(self) -> str:
+        self.was_observed = True
+        return self._hostname
 
     def new_descriptor(self, target: object) -> int:
         self.descriptors.append(target)

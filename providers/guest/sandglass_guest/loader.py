@@ -6,8 +6,10 @@ import builtins
 import dataclasses
 import importlib
 import importlib.util
+import marshal
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -15,9 +17,12 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from . import coverage, engine, stacks
+from .images import Images
 from .refusal import library_stand_in, package_stand_in
 from .seams import files, logs
 from .stand_ins import HARMLESS_LIBRARIES, STAND_INS
+
+_MOST_COPIES = 24
 
 
 @lru_cache(maxsize=1024)
@@ -39,6 +44,9 @@ class Loader:
         """
         package = import_root.joinpath(*provider.split("."))
         self._provider_directory = package if package.is_dir() else package.with_suffix(".py")
+        self._provider = provider
+        self.images = Images(self)
+        self._copies: Counter[str] = Counter()
         self._checkout = checkout
         self._import_root = import_root
         self._replacement = replacement
@@ -51,6 +59,10 @@ class Loader:
             "open": files.open_file,
             "print": logs.print_to_log,
         }
+
+    def load_provider(self) -> ModuleType:
+        self.images.provide(lambda: self.load(self._provider))
+        return self.load(self._provider)
 
     def load(self, name: str) -> ModuleType:
         module = self._shared.get(name) or engine.current.life.modules.get(name)
@@ -117,6 +129,7 @@ class Loader:
             module.__path__ = []
         if code is None:
             return module
+        code = self._own_copy(name, code)
         module.__dict__.update(__builtins__=self._builtins, __file__=code.co_filename)
         # dataclasses looks a class's module up here.
         sys.modules[name] = module
@@ -143,8 +156,15 @@ class Loader:
         return self._code[name]
 
     def _compile(self, file: Path) -> CodeType:
-        name = stacks.guest_files[str(file)] = os.path.relpath(file, self._checkout)
-        code = compile(file.read_bytes(), str(file), "exec", dont_inherit=True)
-        if file.is_relative_to(self._provider_directory):
-            coverage.watch(name, code)
+        stacks.guest_files[str(file)] = os.path.relpath(file, self._checkout)
+        return self._watched(compile(file.read_bytes(), str(file), "exec", dont_inherit=True))
+
+    def _own_copy(self, name: str, code: CodeType) -> CodeType:
+        """The interpreter specialises code for the classes that it meets, so kept modules do not share any."""
+        self._copies[name] += 1
+        return self._watched(marshal.loads(marshal.dumps(code))) if self._copies[name] <= _MOST_COPIES else code
+
+    def _watched(self, code: CodeType) -> CodeType:
+        if Path(code.co_filename).is_relative_to(self._provider_directory):
+            coverage.watch(stacks.guest_files[code.co_filename], code)
         return code

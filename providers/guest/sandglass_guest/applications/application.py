@@ -15,6 +15,7 @@ class Deployment:
     """What one run is about."""
 
     load: Callable[[str], ModuleType]
+    load_provider: Callable[[], ModuleType]
     class_path: str
     backend: str
     flat_config: dict[str, Any]
@@ -51,8 +52,7 @@ class Application:
         raise NotImplementedError
 
     def boot(self) -> None:
-        module, _, name = self.deployment.class_path.partition(":")
-        self.provider_class = getattr(self.deployment.load(module), name)
+        self.provider_class = getattr(self.deployment.load_provider(), self.deployment.class_path.partition(":")[2])
 
     def is_crash(self, method: str, error: BaseException) -> bool:
         """Whether `error` is a mistake in the code, and not a failure that the provider reports."""

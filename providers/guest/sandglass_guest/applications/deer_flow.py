@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from functools import cached_property
 from types import ModuleType, SimpleNamespace
 from typing import Any, ClassVar
 
@@ -44,7 +45,9 @@ _INERT = _Inert()
 
 
 def _get_app_config() -> object:
-    return engine.current.life.adapter.app_config
+    life = engine.current.life
+    life.was_observed = True
+    return life.adapter.app_config
 
 
 class DeerFlow(Application):
@@ -54,7 +57,6 @@ class DeerFlow(Application):
 
     def __init__(self, deployment: Deployment) -> None:
         super().__init__(deployment)
-        self.app_config: object = None
         self._handles: list[Any] = []
         self._takes_user = True
         self._loop: event_loop.VirtualLoop | None = None
@@ -71,16 +73,19 @@ class DeerFlow(Application):
             return module
         return None
 
-    def start(self) -> None:
+    @cached_property
+    def app_config(self) -> object:
         settings = self.deployment.config()
         if self.deployment.backend == "provisioner":
             settings["provisioner_url"] = _PROVISIONER_URL
         section = self.deployment.load("deerflow.config.sandbox_config").SandboxConfig
-        self.app_config = _Section(
+        return _Section(
             sandbox=section(use=self.deployment.class_path, **settings),
             skills=_Section(container_path="/mnt/skills"),
             stream_bridge=None,
         )
+
+    def start(self) -> None:
         code = self.provider_class.acquire.__code__
         self._takes_user = "user_id" in code.co_varnames or "thread_id" not in code.co_varnames
         self.provider = self.provider_class()

@@ -20,6 +20,7 @@ class Disk:
         self._serves_files = serves_files
         self.directories = {"/"}
         self.files = dict.fromkeys(_SHELLS, b"")
+        self.uses = 0
 
     def in_checkout(self, path: str) -> bool:
         return path.startswith(self._checkout)
@@ -30,12 +31,15 @@ class Disk:
         return root if found and self._serves_files else None
 
     def is_dir(self, path: str) -> bool:
+        self.uses += 1
         return path in self.directories or (self.in_checkout(path) and os.path.isdir(path))
 
     def is_file(self, path: str) -> bool:
+        self.uses += 1
         return path in self.files or (self.in_checkout(path) and os.path.isfile(path))
 
     def make_directory(self, path: str, parents: bool, exist_ok: bool) -> None:
+        self.uses += 1
         if path in self.directories:
             if not exist_ok:
                 raise FileExistsError(errno.EEXIST, "File exists", path)
@@ -49,10 +53,10 @@ class Disk:
         self.directories.add(path)
 
     def read(self, path: str) -> bytes:
-        if path in self.files:
-            return self.files[path]
         if not self.is_file(path):
             raise missing(path)
+        if path in self.files:
+            return self.files[path]
         with open(path, "rb") as file:
             return file.read()
 
@@ -66,6 +70,7 @@ class Disk:
             raise missing(path)
 
     def check_writable(self, path: str) -> None:
+        self.uses += 1
         if self.in_checkout(path):
             fail(f"refused: a write to the checkout, at {path.removeprefix(self._checkout)}")
 

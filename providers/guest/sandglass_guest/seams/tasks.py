@@ -37,7 +37,7 @@ def run_spawned(task: int, ticket: int) -> Any:
     life, (caller, inherited), body = spawned
 
     def job() -> tuple[None, None]:
-        contextvars.Context().run(body)
+        body()
         return None, None
 
     return engine.start(task, life, caller, inherited, job)

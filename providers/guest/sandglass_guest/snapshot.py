@@ -1,0 +1,130 @@
+"""Puts freshly loaded modules back as they were, which is far cheaper than loading them again."""
+
+from __future__ import annotations
+
+import re
+import types
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from functools import partial
+from operator import is_
+from typing import Any
+
+_BUILT_IN_TYPE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
+_ABSENT = object()
+_STATELESS = (
+    *(type(None), bool, int, float, str, bytes, range, object, re.Pattern, ContextVar),
+    *(types.CodeType, types.ModuleType, types.GenericAlias, types.UnionType),
+    *(types.GetSetDescriptorType, types.MemberDescriptorType, types.WrapperDescriptorType),
+    *(types.MethodDescriptorType, types.EllipsisType, types.NotImplementedType),
+)
+_STATELESS_MODULES = ("typing", "_abc", "__future__", "collections._tuplegetter")
+# Built-in objects whose only state is these attributes, which cannot be rebound.
+_HOLDERS: dict[type, tuple[str, ...]] = {
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget", "fset", "fdel"),
+    partial: ("func", "args", "keywords"),
+    types.MethodType: ("__func__", "__self__"),
+    types.BuiltinFunctionType: ("__self__",),
+}
+
+
+class Opaque(Exception):
+    """The modules hold something whose state cannot be seen, such as an iterator or a cache in C."""
+
+
+class Snapshot:
+    def __init__(self, modules: Iterable[types.ModuleType], more: Iterable[object], outside: object) -> None:
+        """Covers all that the modules, and the objects in `more`, can reach short of `outside`. Raises Opaque."""
+        own = list(modules)
+        self._module_names = {module.__name__ for module in own}
+        self._seen: dict[int, object] = {id(outside): outside}
+        self._restorers: list[Callable[[], object]] = []
+        self._bare_functions: list[dict[str, object]] = []
+        self._pending = list(more)
+        for module in own:
+            self._keep_namespace(module)
+        while self._pending:
+            value = self._pending.pop()
+            if id(value) not in self._seen:
+                self._seen[id(value)] = value
+                self._keep(value)
+
+    def restore(self) -> None:
+        for restore in self._restorers:
+            restore()
+        for attributes in filter(None, self._bare_functions):
+            attributes.clear()
+
+    def _keep(self, value: Any) -> None:
+        kind = type(value)
+        if kind in _STATELESS or f"{kind.__module__}.{kind.__name__}".startswith(_STATELESS_MODULES):
+            return
+        if isinstance(value, type):
+            if value.__module__ in self._module_names:
+                self._keep_namespace(value)
+        elif kind in (tuple, frozenset):
+            self._pending += value
+        elif kind is types.MappingProxyType:
+            self._pending += value.values()
+        elif kind in (dict, OrderedDict, defaultdict, set, list, deque):
+            self._keep_container(value)
+        elif kind in _HOLDERS:
+            self._pending += [getattr(value, name) for name in _HOLDERS[kind]]
+        elif kind is types.FunctionType:
+            self._keep_function(value)
+        else:
+            self._keep_instance(value)
+
+    def _keep_namespace(self, owner: object) -> None:
+        live = vars(owner)
+        saved = dict(live)
+        self._pending += [value for name, value in saved.items() if name != "__builtins__"]
+        originals = list(saved.values())
+
+        # Writing to a namespace undoes the interpreter's specialisation of the code that uses it.
+        def restore() -> None:
+            if len(live) == len(saved) and all(map(is_, live.values(), originals)):
+                return
+            for name in [name for name in live if name not in saved]:
+                delattr(owner, name)
+            for name, value in saved.items():
+                if live.get(name, _ABSENT) is not value:
+                    setattr(owner, name, value)
+
+        self._restorers.append(restore)
+
+    def _keep_container(self, container: Any) -> None:
+        saved = container.copy()
+        self._pending += [*saved, *saved.values()] if isinstance(saved, dict) else saved
+        refill = container.extend if isinstance(saved, (list, deque)) else container.update
+        self._restorers += [container.clear, partial(refill, saved)]
+
+    def _keep_function(self, function: types.FunctionType) -> None:
+        self._pending += [function.__defaults__, function.__kwdefaults__]
+        if function.__dict__:
+            self._pending.append(function.__dict__)
+        else:
+            self._bare_functions.append(function.__dict__)
+        for cell in function.__closure__ or ():
+            self._keep_attribute(cell, "cell_contents")
+
+    def _keep_instance(self, instance: object) -> None:
+        for kind in type(instance).__mro__:
+            if kind.__flags__ & _BUILT_IN_TYPE and kind not in _STATELESS:
+                raise Opaque
+            for name, member in vars(kind).items():
+                if isinstance(member, types.MemberDescriptorType):
+                    self._keep_attribute(instance, name)
+        if type(instance).__dictoffset__:
+            self._pending.append(vars(instance))
+
+    def _keep_attribute(self, owner: object, name: str) -> None:
+        try:
+            value = object.__getattribute__(owner, name)
+        except (AttributeError, ValueError):
+            raise Opaque from None
+        self._pending.append(value)
+        self._restorers.append(partial(object.__setattr__, owner, name, value))
