@@ -46,11 +46,11 @@ def main() -> None:
         )
         for _ in range(options.rounds)
     ]
-    simpy, guest, native = map(statistics.median, zip(*rounds))
+    simpy, guest, native = (float(statistics.median(figures)) for figures in zip(*rounds))
     print(f"SimPy   {simpy:10,.0f} timer steps/s")
     print(f"guest   {guest:10,.1f} simulated hours/s")
     print(f"native  {native:10,.1f} simulated hours/s")
-    print(f"one guest hour costs {simpy / guest:,.0f} SimPy steps (target: at most {GUEST_TARGET_SIMPY_STEPS:,})")
+    print(f"a guest hour costs {simpy / guest:,.0f} SimPy steps (target: {GUEST_TARGET_SIMPY_STEPS:,})")
     print(f"native is {native / guest:.0f} times the guest (target: at least {NATIVE_TARGET_RATIO})")
 
 

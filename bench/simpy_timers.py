@@ -6,7 +6,7 @@ from collections.abc import Generator
 import simpy
 
 TASKS = 16
-STEPS_EACH = 60_000
+STEPS_EACH = 400_000
 
 
 def ticker(environment: simpy.Environment, period: int) -> Generator[simpy.Event, None, None]:

@@ -34,7 +34,8 @@ bool has_race(const std::vector<Finding>& findings, const Finding& race) {
   });
 }
 
-/// For each finding, whether `side` has it too: from its own search, in the finding's counterexample, or nearby.
+/// For each finding, whether `side` has it too: from its own search, in the finding's counterexample, or
+/// nearby.
 std::vector<bool> also_on(Side& side, const std::vector<Finding>& findings, uint64_t seed) {
   std::vector<bool> present;
   present.reserve(findings.size());
@@ -65,13 +66,15 @@ Result compare(Side& base, Side& head, uint64_t seed) {
   const std::vector<bool> on_base = also_on(base, head.findings(), seed);
   const std::vector<bool> on_head = also_on(head, base.findings(), seed);
   Result result = head.inquiry.result;
-  for (size_t index = 0; index < on_base.size(); ++index) result.findings[index].change = on_base[index] ? "unchanged" : "new";
+  for (size_t index = 0; index < on_base.size(); ++index)
+    result.findings[index].change = on_base[index] ? "unchanged" : "new";
   for (size_t index = 0; index < on_head.size(); ++index) {
     Finding finding = base.findings()[index];
     finding.change = on_head[index] ? "unchanged" : "fixed";
-    const bool listed = on_head[index] && std::ranges::any_of(head.findings(), [&](const Finding& other) {
-      return same_case(other.site, finding.site) && includes(finding.faults, other.faults);
-    });
+    const bool listed =
+        on_head[index] && std::ranges::any_of(head.findings(), [&](const Finding& other) {
+          return same_case(other.site, finding.site) && includes(finding.faults, other.faults);
+        });
     if (!listed) result.findings.push_back(std::move(finding));
   }
   result.base_stats = base.inquiry.result.stats;

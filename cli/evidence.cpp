@@ -32,7 +32,8 @@ void Evidence::add(const Campaign& campaign, const Survey& survey, bool saved) {
     Groups& groups = sites_[site];
     for (const auto& [struck, seen] : by_faults) {
       Group& group = groups.emplace_back(Group{struck, saved ? 0 : seen.count});
-      for (const auto& [size, run] : seen.examples) group.examples.push_back({size, campaigns_.size() - 1, run, saved});
+      for (const auto& [size, run] : seen.examples)
+        group.examples.push_back({size, campaigns_.size() - 1, run, saved});
     }
   }
 }

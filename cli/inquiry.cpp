@@ -43,8 +43,8 @@ void Inquiry::conclude() {
 void Inquiry::note_breakdown(const Campaign& campaign, const Survey& survey) {
   if (!survey.breakdown || !result.error.empty()) return;
   const auto file = std::filesystem::path{options_.out} / "breakdown.json";
-  result.error =
-      fmt::format("{}\nin run {} of seed {}", trim(survey.breakdown->message), survey.breakdown->run, campaign.seed);
+  result.error = fmt::format("{}\nin run {} of seed {}", trim(survey.breakdown->message),
+                             survey.breakdown->run, campaign.seed);
   if (options_.out.empty()) return;
   write_text_file(file, format_scenario(scenario_for(campaign, survey.breakdown->run)));
   result.error += ", which is saved as " + file.string();
@@ -59,7 +59,8 @@ void Inquiry::collect_coverage() {
       }
     }
   };
-  workers_.broadcast({dump({{"coverage", true}}), add, [&](const std::string& error) { result.error = error; }});
+  workers_.broadcast(
+      {dump({{"coverage", true}}), add, [&](const std::string& error) { result.error = error; }});
   if (lines.empty()) return;
   Coverage& coverage = result.coverage.emplace();
   for (const auto& [file, functions] : lines) {

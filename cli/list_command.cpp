@@ -28,7 +28,9 @@ std::string applies_to(const Row& row) {
     if (applying.empty()) continue;
     names.push_back(std::string{provider.name} + (applying == possible ? "" : "/" + join(applying, "/")));
   }
-  return names.size() == providers().size() && join(names, "").find('/') == std::string::npos ? "all" : join(names, " ");
+  return names.size() == providers().size() && join(names, "").find('/') == std::string::npos
+             ? "all"
+             : join(names, " ");
 }
 
 template <class Rows>
@@ -67,7 +69,8 @@ Table invariant_table() {
 Table fault_table() {
   Table table{{"name", "profile", "summary", "providers"}};
   for (const ActionInfo& fault : faults()) {
-    table.push_back({std::string{fault.name}, std::string{profiles()[static_cast<size_t>(fault.profile)].name},
+    table.push_back({std::string{fault.name},
+                     std::string{profiles()[static_cast<size_t>(fault.profile)].name},
                      std::string{fault.summary}, applies_to(fault)});
   }
   return table;
@@ -100,7 +103,8 @@ ExitCode list_command(const Options& options) {
   Json rows = Json::array();
   for (size_t row = 1; row < table.size(); ++row) {
     Json& object = rows.emplace_back();
-    for (size_t column = 0; column < table[row].size(); ++column) object[table[0][column]] = table[row][column];
+    for (size_t column = 0; column < table[row].size(); ++column)
+      object[table[0][column]] = table[row][column];
   }
   std::cout << Json{{"format", file_format}, {listing.name, rows}}.dump(2) << '\n';
   return ExitCode::Holds;

@@ -25,7 +25,8 @@ std::string shell_word(std::string_view word) {
 }
 
 std::string replay_command_for(const Options& options, const Finding& finding) {
-  std::string command = fmt::format("{} replay {}", shell_word(options.program), shell_word(finding.counterexample));
+  std::string command =
+      fmt::format("{} replay {}", shell_word(options.program), shell_word(finding.counterexample));
   const std::string& side = finding.change == "fixed" ? options.base : options.head;
   const std::string& checkout = finding.change.empty() ? options.checkout : side;
   if (!checkout.empty()) command += " --checkout " + shell_word(checkout);
@@ -38,8 +39,9 @@ void sort_findings(std::vector<Finding>& findings) {
   const Names statuses{"new", "fixed", "unchanged", "known"};
   const Names gravity = names_of(invariants());
   std::ranges::sort(findings, {}, [&](const Finding& finding) {
-    return std::tuple{std::ranges::find(statuses, status_of(finding)), std::ranges::find(gravity, finding.site.invariant),
-                      finding.faults.size(), -finding.count, finding.id};
+    return std::tuple{std::ranges::find(statuses, status_of(finding)),
+                      std::ranges::find(gravity, finding.site.invariant), finding.faults.size(),
+                      -finding.count, finding.id};
   });
 }
 
@@ -47,26 +49,28 @@ std::string verdict_of(const Result& result) {
   if (!result.error.empty()) return "error";
   if (std::ranges::any_of(result.findings, is_new)) return "violated";
   if (result.stats.total().acquires == 0) return "inconclusive";
-  const bool any_left = std::ranges::any_of(result.findings, [](const Finding& one) { return one.change != "fixed"; });
+  const bool any_left =
+      std::ranges::any_of(result.findings, [](const Finding& one) { return one.change != "fixed"; });
   return any_left ? "known" : "holds";
 }
 
 ExitCode exit_code_of(const Result& result) {
   if (!fails_gate(result)) return ExitCode::Holds;
-  return result.verdict == "error" || result.verdict == "inconclusive" ? ExitCode::Failed : ExitCode::Violated;
+  return result.verdict == "error" || result.verdict == "inconclusive" ? ExitCode::Failed
+                                                                       : ExitCode::Violated;
 }
 
 bool concerns(const Baseline::Entry& entry, const Options& options, const Scenario& like) {
-  const bool same_code =
-      !entry.scenario || (entry.scenario->provider == like.provider && entry.scenario->backend == like.backend);
+  const bool same_code = !entry.scenario || (entry.scenario->provider == like.provider &&
+                                             entry.scenario->backend == like.backend);
   return same_code && (options.invariants.empty() || contains(options.invariants, entry.site.invariant));
 }
 
 /// Whether the entry's race is among the findings, be it in a form that needs fewer faults.
 bool occurs(const Baseline::Entry& entry, const Result& result) {
   return std::ranges::any_of(result.findings, [&](const Finding& finding) {
-    const bool same_race =
-        finding.site == entry.site && (includes(entry.faults, finding.faults) || includes(finding.faults, entry.faults));
+    const bool same_race = finding.site == entry.site &&
+                           (includes(entry.faults, finding.faults) || includes(finding.faults, entry.faults));
     return finding.change != "fixed" && (finding.id == entry.id || same_race);
   });
 }
@@ -78,7 +82,8 @@ void update_baseline(const Options& options, Baseline& baseline, const Result& r
   for (const Finding& finding : result.findings) {
     if (finding.change == "fixed" || baseline.accepting(finding) != nullptr) continue;
     std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) { return entry.id == finding.id; });
-    const std::string reason = options.reason.empty() ? "accepted with --update-baseline; say why here" : options.reason;
+    const std::string reason =
+        options.reason.empty() ? "accepted with --update-baseline; say why here" : options.reason;
     baseline.entries.push_back({finding.id, finding.site, finding.faults, finding.summary, reason, false,
                                 parse_scenario(finding.scenario, finding.id)});
   }
@@ -131,13 +136,15 @@ ExitCode publish(const Options& options, Result result, const Stopwatch& since_s
   result.wall_seconds = since_start.seconds();
 
   for (const ReportFormat& format : report_formats()) {
-    if (!out.empty() && !format.file_name.empty()) write_text_file(out / format.file_name, format.write(result));
+    if (!out.empty() && !format.file_name.empty())
+      write_text_file(out / format.file_name, format.write(result));
   }
   if (options.json) {
     std::cout << find_named(report_formats(), "format", "json").write(result);
   } else {
     std::cout << format_text(result, timelines_on_terminal);
-    if (!out.empty()) std::cout << printable(fmt::format("Report: {}", (out / "report.html").string())) << '\n';
+    if (!out.empty())
+      std::cout << printable(fmt::format("Report: {}", (out / "report.html").string())) << '\n';
   }
   if (!result.error.empty()) std::cerr << "sandglass: " << printable_lines(result.error) << '\n';
   return exit_code_of(result);

@@ -35,7 +35,8 @@ ScenarioOutcome judge_scenario(const Scenario& scenario, const Survey& survey, c
     if (!found.contains(invariant)) missing.push_back("a violation of " + invariant);
   }
   for (const std::string& error : scenario.expect->errors) {
-    if (!survey.expected_errors_seen.contains(error)) missing.push_back(fmt::format("the error \"{}\"", error));
+    if (!survey.expected_errors_seen.contains(error))
+      missing.push_back(fmt::format("the error \"{}\"", error));
   }
   if (survey.stats.total().acquires == 0) missing.emplace_back("some acquire to succeed");
   outcome.met = missing.empty();
@@ -74,7 +75,8 @@ ExitCode run_command(const Options& options) {
   const Stopwatch stopwatch;
   std::vector<Campaign> campaigns;
   campaigns.reserve(options.arguments.size());
-  for (const std::string& scenario : options.arguments) campaigns.push_back(scenario_campaign(options, scenario));
+  for (const std::string& scenario : options.arguments)
+    campaigns.push_back(scenario_campaign(options, scenario));
   Budget budget = budget_from(options, usual_scenario_runs);
   budget.seconds /= static_cast<double>(campaigns.size());
   const Baseline baseline = baseline_from(options);
@@ -83,9 +85,10 @@ ExitCode run_command(const Options& options) {
 
   Inquiry inquiry{options, workers};
   Result& result = inquiry.result;
-  result.subject = campaigns.size() == 1 ? describe(campaigns.front(), options.checkout)
-                                         : fmt::format("{} scenarios, {}", campaigns.size(),
-                                                       options.checkout.empty() ? "native" : options.checkout);
+  result.subject = campaigns.size() == 1
+                       ? describe(campaigns.front(), options.checkout)
+                       : fmt::format("{} scenarios, {}", campaigns.size(),
+                                     options.checkout.empty() ? "native" : options.checkout);
   std::vector<Survey> surveys;
   surveys.reserve(campaigns.size());
   for (const Campaign& campaign : campaigns) surveys.push_back(inquiry.search(campaign, budget));

@@ -22,34 +22,37 @@ int usable_cores() {
 
 void apply_config(const Options& options, const ProviderInfo* wanted, Scenario& scenario) {
   const UserConfig user = read_config_file(options.config, wanted);
-  for (const std::string& note : user.notes) std::cerr << printable(fmt::format("{}: {}", options.config, note)) << '\n';
+  for (const std::string& note : user.notes)
+    std::cerr << printable(fmt::format("{}: {}", options.config, note)) << '\n';
   if (user.provider != scenario.provider) scenario.backend = user.provider->default_backend;
   scenario.provider = user.provider;
   for (const auto& [key, value] : user.config) scenario.config[key] = value;
   if (!user.wants_provisioner || user.provider->name != "aio") return;
   scenario.backend = Backend::Provisioner;
   if (!options.backend.empty() && options.backend != "provisioner") {
-    throw InputError(fmt::format("{}: sandbox.provisioner_url chooses the provisioner backend; leave --backend out",
-                                 options.config));
+    throw InputError(fmt::format(
+        "{}: sandbox.provisioner_url chooses the provisioner backend; leave --backend out", options.config));
   }
 }
 
 void check_native_or_guest(const Scenario& scenario, bool has_guest) {
   const std::string_view provider = scenario.provider->name;
   if (!has_guest && !scenario.provider->native) {
-    throw InputError(fmt::format("the {} provider has no native model; add --checkout DIR to run deer-flow's own code",
-                                 provider));
+    throw InputError(fmt::format(
+        "the {} provider has no native model; add --checkout DIR to run deer-flow's own code", provider));
   }
   if (scenario.without.empty()) return;
   aio::guards_named(scenario.without);
   if (has_guest || provider != "aio") {
-    throw InputError("guards can be switched off only in the native aio provider; for real code, edit the checkout");
+    throw InputError(
+        "guards can be switched off only in the native aio provider; for real code, edit the checkout");
   }
 }
 
 /// `fixed` is the provider of a scenario file, which flags cannot change.
 Campaign apply_flags(const Options& options, Scenario scenario, const ProviderInfo* fixed) {
-  const ProviderInfo* wanted = options.provider.empty() ? fixed : &find_named(providers(), "provider", options.provider);
+  const ProviderInfo* wanted =
+      options.provider.empty() ? fixed : &find_named(providers(), "provider", options.provider);
   if (wanted != nullptr && wanted != scenario.provider) {
     scenario.provider = wanted;
     scenario.backend = wanted->default_backend;
@@ -58,7 +61,8 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
   if (!options.backend.empty()) scenario.backend = find_named(backends(), "backend", options.backend).backend;
   check_backend(*scenario.provider, scenario.backend);
   if (!options.caller.empty()) {
-    if (scenario.provider->application != Application::RagFlow) throw InputError("--caller is for RAGFlow providers");
+    if (scenario.provider->application != Application::RagFlow)
+      throw InputError("--caller is for RAGFlow providers");
     scenario.caller = find_named(caller_policies(), "caller", options.caller).policy;
   }
   for (const std::string& guard : options.without) {
@@ -66,7 +70,8 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
   }
   for (const std::string& name : options.invariants) {
     if (!applies(find_named(invariants(), "invariant", name), *scenario.provider, scenario.backend)) {
-      throw InputError(fmt::format("the invariant {} does not apply to the {} provider", name, scenario.provider->name));
+      throw InputError(
+          fmt::format("the invariant {} does not apply to the {} provider", name, scenario.provider->name));
     }
   }
   return {.base = std::move(scenario),
@@ -85,8 +90,9 @@ Campaign generated_campaign(const Options& options, bool has_guest) {
   campaign.only_faults = options.faults;
   for (const std::string& name : options.faults) {
     if (name == "none" || contains(faults_of(campaign), find_named(faults(), "fault", name).action)) continue;
-    throw InputError(fmt::format("the fault {} cannot strike the {} provider on {} with this config; see `list faults`",
-                                 name, campaign.base.provider->name, info(campaign.base.backend).name));
+    throw InputError(
+        fmt::format("the fault {} cannot strike the {} provider on {} with this config; see `list faults`",
+                    name, campaign.base.provider->name, info(campaign.base.backend).name));
   }
   return campaign;
 }
@@ -112,7 +118,8 @@ Budget budget_from(const Options& options, uint64_t usual_runs) {
   return {.seconds = to_seconds(*time)};
 }
 
-WorkerPool workers_for(const Options& options, const std::string& checkout, const std::vector<Campaign>& campaigns) {
+WorkerPool workers_for(const Options& options, const std::string& checkout,
+                       const std::vector<Campaign>& campaigns) {
   const int jobs = options.jobs > 0 ? options.jobs : usable_cores();
   if (checkout.empty()) return {std::nullopt, jobs};
   std::vector<const ProviderInfo*> wanted;
@@ -123,14 +130,17 @@ WorkerPool workers_for(const Options& options, const std::string& checkout, cons
 
 Baseline baseline_from(const Options& options) {
   std::error_code error;
-  if (options.baseline.empty() || (options.update_baseline && !std::filesystem::exists(options.baseline, error))) return {};
+  if (options.baseline.empty() ||
+      (options.update_baseline && !std::filesystem::exists(options.baseline, error)))
+    return {};
   return read_baseline(options.baseline);
 }
 
 std::vector<Campaign> regression_cases(const Baseline& baseline, const Campaign& like) {
   std::vector<Campaign> cases;
   for (const Baseline::Entry& entry : baseline.entries) {
-    if (!entry.scenario || entry.scenario->provider != like.base.provider || entry.scenario->backend != like.base.backend) {
+    if (!entry.scenario || entry.scenario->provider != like.base.provider ||
+        entry.scenario->backend != like.base.backend) {
       continue;
     }
     if (!like.only_invariants.empty() && !contains(like.only_invariants, entry.site.invariant)) continue;
@@ -143,11 +153,13 @@ std::vector<Campaign> regression_cases(const Baseline& baseline, const Campaign&
 
 std::string describe(const Campaign& campaign, std::string_view code) {
   const Scenario& base = campaign.base;
-  std::string text = fmt::format("{} on {}, {}", base.provider->name, info(base.backend).name, code.empty() ? "native" : code);
+  std::string text = fmt::format("{} on {}, {}", base.provider->name, info(base.backend).name,
+                                 code.empty() ? "native" : code);
   if (!base.without.empty()) text += " without " + join(base.without, ", ");
   if (campaign.kind != Campaign::Kind::Generated) return fmt::format("{}: {}", text, base.title);
   text += fmt::format(", {} profile", profiles()[static_cast<size_t>(campaign.profile)].name);
-  return campaign.only_faults.empty() ? text : fmt::format("{}, faults: {}", text, join(campaign.only_faults, ", "));
+  return campaign.only_faults.empty() ? text
+                                      : fmt::format("{}, faults: {}", text, join(campaign.only_faults, ", "));
 }
 
 }  // namespace sandglass

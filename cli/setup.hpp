@@ -15,7 +15,8 @@ Campaign scenario_campaign(const Options& options, const std::string& file_or_na
 Budget budget_from(const Options& options, uint64_t usual_runs);
 
 /// Native workers if `checkout` is empty.
-WorkerPool workers_for(const Options& options, const std::string& checkout, const std::vector<Campaign>& campaigns);
+WorkerPool workers_for(const Options& options, const std::string& checkout,
+                       const std::vector<Campaign>& campaigns);
 
 /// Empty without `--baseline`, or if the file is yet to be written.
 Baseline baseline_from(const Options& options);

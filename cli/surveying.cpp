@@ -71,13 +71,14 @@ class Surveying {
   void accept(uint64_t first, Batch batch) {
     troubled_ = troubled_ || batch.survey.breakdown;
     early_.emplace(first, std::move(batch));
-    for (auto next = early_.find(added_); next != early_.end() && !total_.breakdown; next = early_.find(added_)) {
+    for (auto next = early_.find(added_); next != early_.end() && !total_.breakdown;
+         next = early_.find(added_)) {
       total_.add(next->second.survey);
       added_ += next->second.count;
       early_.erase(next);
     }
-    progress_.show(fmt::format("searching: {} runs, {} simulated hours, {} with violations, {:.0f} s", total_.stats.runs,
-                               total_.stats.simulated_ms / 3'600'000,
+    progress_.show(fmt::format("searching: {} runs, {} simulated hours, {} with violations, {:.0f} s",
+                               total_.stats.runs, total_.stats.simulated_ms / 3'600'000,
                                count_of(std::ssize(total_.sightings), "site"), stopwatch_.seconds()));
   }
 
@@ -101,7 +102,8 @@ Survey run_survey(WorkerPool& workers, const Campaign& campaign, Budget budget) 
   return Surveying{workers, campaign, budget}.run();
 }
 
-std::vector<Survey> run_small_surveys(WorkerPool& workers, const std::vector<Campaign>& campaigns, uint64_t runs) {
+std::vector<Survey> run_small_surveys(WorkerPool& workers, const std::vector<Campaign>& campaigns,
+                                      uint64_t runs) {
   std::vector<Survey> surveys(campaigns.size());
   ProgressLine progress;
   size_t next = 0;

@@ -15,6 +15,7 @@ struct Budget {
 Survey run_survey(WorkerPool& workers, const Campaign& campaign, Budget budget);
 
 /// Makes the first `runs` runs of each campaign, several campaigns at a time.
-std::vector<Survey> run_small_surveys(WorkerPool& workers, const std::vector<Campaign>& campaigns, uint64_t runs);
+std::vector<Survey> run_small_surveys(WorkerPool& workers, const std::vector<Campaign>& campaigns,
+                                      uint64_t runs);
 
 }  // namespace sandglass

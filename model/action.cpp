@@ -88,9 +88,12 @@ constexpr bool in_enum_order() {
 static_assert(in_enum_order());
 
 constexpr auto profile_table = std::to_array<ProfileInfo>({
-    {Steady, "steady", "turns that follow each other; crashes, restarts, slow stops and starts, short stalls"},
-    {Standard, "standard", "also Redis flushes, evictions and short outages; sandboxes that the platform ends"},
-    {Hostile, "hostile", "also overlapping callers, long calls, lost replies, API errors, pauses, clock jumps"},
+    {Steady, "steady",
+     "turns that follow each other; crashes, restarts, slow stops and starts, short stalls"},
+    {Standard, "standard",
+     "also Redis flushes, evictions and short outages; sandboxes that the platform ends"},
+    {Hostile, "hostile",
+     "also overlapping callers, long calls, lost replies, API errors, pauses, clock jumps"},
 });
 
 }  // namespace

@@ -180,14 +180,13 @@ struct Logged {
 }  // namespace event
 
 struct Event {
-  using What =
-      std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
-                   event::Skipped, event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded,
-                   event::RequestSent, event::RequestLanded, event::FileServed, event::ClientOpened,
-                   event::ClientClosed, event::Consulted, event::CallFailed, event::Created, event::Exposed,
-                   event::StopSent, event::StopMissed, event::Ended, event::LeaseChanged, event::FaultStruck, event::Waiting,
-                   event::ThreadDied, event::PhaseBegan, event::GaveUp, event::Call, event::Spawned,
-                   event::Logged>;
+  using What = std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
+                            event::Skipped, event::MethodBegan, event::MethodEnded, event::Got,
+                            event::Downloaded, event::RequestSent, event::RequestLanded, event::FileServed,
+                            event::ClientOpened, event::ClientClosed, event::Consulted, event::CallFailed,
+                            event::Created, event::Exposed, event::StopSent, event::StopMissed, event::Ended,
+                            event::LeaseChanged, event::FaultStruck, event::Waiting, event::ThreadDied,
+                            event::PhaseBegan, event::GaveUp, event::Call, event::Spawned, event::Logged>;
 
   Time at;
   GatewayId gateway;  ///< none: the world did it

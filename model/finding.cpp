@@ -13,7 +13,8 @@ namespace sandglass {
 Site site_of(const Violation& violation, const Trace& trace) {
   Site site{std::string{violation.invariant}, std::string{violation.kind}, {}};
   if (violation.offender) {
-    for (const StackFrame& frame : trace.stack(trace[violation.offender].stack)) site.path.emplace_back(frame.function);
+    for (const StackFrame& frame : trace.stack(trace[violation.offender].stack))
+      site.path.emplace_back(frame.function);
   }
   return site;
 }

@@ -37,8 +37,8 @@ struct Finding {
   std::string summary;
   int64_t count = 0;  ///< runs that showed it
   bool known = false;
-  std::string reason;  ///< why the baseline accepts it
-  std::string change;  ///< in a diff: "new", "fixed" or "unchanged"
+  std::string reason;          ///< why the baseline accepts it
+  std::string change;          ///< in a diff: "new", "fixed" or "unchanged"
   std::string scenario;        ///< the counterexample, as the text of its file
   std::string counterexample;  ///< where that file is
   std::string replay;          ///< the command that replays it

@@ -79,7 +79,8 @@ class Bookkeeper {
   // Only the address of a request shows which incarnation a handle stands for.
   void note(const event::RequestSent& sent) {
     MethodRecord* current = method();
-    if (current == nullptr || current->method == Method::Acquire || current->method == Method::Release) return;
+    if (current == nullptr || current->method == Method::Acquire || current->method == Method::Release)
+      return;
     current->sent_request = true;
     if (ledger_[event_->caller].ended != open_ended) return;
     CallerState& caller = state();
@@ -106,7 +107,9 @@ class Bookkeeper {
     ledger_.incarnations.push_back({created.thread, created.name, event_->caller ? state().method : -1, id_});
   }
 
-  void note(const event::Exposed& exposed) { exposures_.push_back({exposed.address, exposed.incarnation, id_}); }
+  void note(const event::Exposed& exposed) {
+    exposures_.push_back({exposed.address, exposed.incarnation, id_});
+  }
 
   void note(const event::StopSent& sent) {
     EventId& first_stop = ledger_.incarnations[sent.incarnation.index()].first_stop;
@@ -179,9 +182,8 @@ bool Ledger::dormant(const Hold& hold, EventId event) const {
 
 std::string Ledger::describe(IncarnationId incarnation) const {
   const ThreadId thread = (*this)[incarnation].thread;
-  const auto number =
-      std::count_if(incarnations.begin(), incarnations.begin() + incarnation.value() + 1,
-                    [&](const IncarnationRecord& other) { return other.thread == thread; });
+  const auto number = std::count_if(incarnations.begin(), incarnations.begin() + incarnation.value() + 1,
+                                    [&](const IncarnationRecord& other) { return other.thread == thread; });
   const std::string plain = fmt::format("{}'s {}", trace.name(thread), info(scenario.backend).unit);
   return number == 1 ? plain : fmt::format("{} #{}", plain, number);
 }

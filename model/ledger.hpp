@@ -69,6 +69,12 @@ struct Ledger {
   const IncarnationRecord& operator[](IncarnationId id) const { return incarnations[id.index()]; }
   Time time_of(EventId event) const { return event == open_ended ? trace.end : trace[event].at; }
 
+  /// Whether a gateway's stop ended it, and not the platform.
+  bool was_stopped(const IncarnationRecord& incarnation) const {
+    return incarnation.ended != open_ended &&
+           std::get<event::Ended>(trace[incarnation.ended].what).cause == EndCause::Stopped;
+  }
+
   /// Whether the hold had no call in flight at `event`, and no `get` for `idle_timeout` before it.
   bool dormant(const Hold& hold, EventId event) const;
 

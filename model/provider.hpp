@@ -19,7 +19,7 @@ struct Failure {
 
 template <class Value>
 struct Outcome {
-  Outcome(Value result) : value(std::move(result)) {}     // NOLINT(google-explicit-constructor)
+  Outcome(Value result) : value(std::move(result)) {}    // NOLINT(google-explicit-constructor)
   Outcome(Failure error) : failure(std::move(error)) {}  // NOLINT(google-explicit-constructor)
 
   Value value{};

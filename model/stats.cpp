@@ -32,9 +32,10 @@ void measure_idleness(const Ledger& ledger, Measures& measures) {
     if (before(ledger.faults_over, incarnation.created)) continue;
     const Duration tail = ledger.time_of(incarnation.ended) - uses[index].held_until;
     measures.idle_ms += (uses[index].idle + tail) / 1ms;
-    const bool abandoned = incarnation.ended == open_ended
-                               ? ledger.scenario.backend != Backend::Host
-                               : std::get<event::Ended>(ledger.trace[incarnation.ended].what).cause == EndCause::Lifetime;
+    const bool abandoned =
+        incarnation.ended == open_ended
+            ? ledger.scenario.backend != Backend::Host
+            : std::get<event::Ended>(ledger.trace[incarnation.ended].what).cause == EndCause::Lifetime;
     if (abandoned) measures.leaked_ms += tail / 1ms;
     if (incarnation.made_by >= 0) ++measures.cold_starts;
   }
@@ -63,7 +64,8 @@ Measures measure(const Ledger& ledger) {
     measures.retries += caller.retries;
   }
   for (const MethodRecord& call : ledger.methods) {
-    if (call.method != Method::Acquire || !call.ok || ledger[call.caller].kind == CallerKind::FollowUp) continue;
+    if (call.method != Method::Acquire || !call.ok || ledger[call.caller].kind == CallerKind::FollowUp)
+      continue;
     ++measures.acquires;
     measures.acquire_ms += (ledger.time_of(call.ended) - ledger.time_of(call.began)) / 1ms;
   }

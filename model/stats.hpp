@@ -33,9 +33,9 @@ struct Stats {
   int64_t simulated_ms = 0;
   uint64_t digest = 0;
   Counts faults_fired;
-  Counts judged;   ///< by invariant
-  Counts errors;   ///< that callers saw, with ids and numbers masked
-  Counts skipped;  ///< steps that could not run, by reason
+  Counts judged;                             ///< by invariant
+  Counts errors;                             ///< that callers saw, with ids and numbers masked
+  Counts skipped;                            ///< steps that could not run, by reason
   std::map<std::string, Measures> measures;  ///< by caller policy, or under "all"
 
   Stats& operator+=(const Stats& other);

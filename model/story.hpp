@@ -22,8 +22,8 @@ struct Story {
     int to_lane = -1;  ///< where a call goes
     std::string kind;  ///< "call", "note", "log", "belief", "fault" or "violation"
     std::string text;
-    bool causal = false;  ///< it happens before the violation, in the causal sense
-    bool key = false;     ///< it belongs in the short timeline
+    bool causal = false;     ///< it happens before the violation, in the causal sense
+    bool key = false;        ///< it belongs in the short timeline
     std::vector<int> stack;  ///< into `sources`, outermost first
   };
 

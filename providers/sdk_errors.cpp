@@ -25,7 +25,8 @@ Failure ucloud_error(UcloudSurface surface, Status status) {
       return {"ReadTimeout", "timed out"};
     case Status::CommandFailed: return {"CommandExitException", "Command exited with code 1"};
     case Status::RateLimited:
-    case Status::QuotaExceeded: return {"RateLimitException", "429: Rate limit exceeded, please try again later."};
+    case Status::QuotaExceeded:
+      return {"RateLimitException", "429: Rate limit exceeded, please try again later."};
     case Status::Unauthorized:
       return {"AuthenticationException", "401: Unauthorized, please check your credentials."};
     case Status::ServerError: return {"SandboxException", "500: internal error"};

@@ -30,13 +30,15 @@ std::string format_annotations(const Result& result) {
   for (const Finding& finding : result.findings) {
     if (!is_new(finding)) continue;
     const Story::SourceLine* source = offending_line(finding);
-    const std::string place = source == nullptr ? "" : fmt::format("file={},line={},", property(source->file), source->line);
+    const std::string place =
+        source == nullptr ? "" : fmt::format("file={},line={},", property(source->file), source->line);
     text += fmt::format("::{} {}title={}::{}\n", fails_gate(result) ? "error" : "notice", place,
                         property(fmt::format("sandglass {} {}", finding.site.invariant, finding.id)),
                         message(format_timeline(finding)));
   }
   const bool unexplained = !result.error.empty() || (fails_gate(result) && text.empty());
-  if (unexplained) text += fmt::format("::error title=sandglass::{}\n", message(headline(result) + "\n" + result.error));
+  if (unexplained)
+    text += fmt::format("::error title=sandglass::{}\n", message(headline(result) + "\n" + result.error));
   return text;
 }
 

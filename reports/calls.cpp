@@ -11,8 +11,9 @@ namespace {
 std::string describe_call(const Trace& trace, const event::Call& call) {
   // A lease's value ends in a random id of its writer, which providers need not spell alike.
   const std::string_view lease = trace.text(call.lease);
-  return fmt::format("{} {} {} -> {} {} {}", name_of(call.service), trace.text(call.operation), trace.text(call.subject),
-                     name_of(call.status), call.reply, lease.substr(0, lease.rfind(':')));
+  return fmt::format("{} {} {} -> {} {} {}", name_of(call.service), trace.text(call.operation),
+                     trace.text(call.subject), name_of(call.status), call.reply,
+                     lease.substr(0, lease.rfind(':')));
 }
 
 std::string describe_stop(const Trace& trace, const Event& event) {
@@ -25,9 +26,11 @@ std::string describe(const Trace& trace, const Event& event) {
   if (const auto* call = event.as<event::Call>()) return describe_call(trace, *call);
   if (event.as<event::StopSent>() != nullptr) return describe_stop(trace, event);
   if (const auto* opened = event.as<event::ClientOpened>()) {
-    return fmt::format("client {} opened to {}", opened->client.value(), static_cast<int32_t>(opened->address));
+    return fmt::format("client {} opened to {}", opened->client.value(),
+                       static_cast<int32_t>(opened->address));
   }
-  if (const auto* closed = event.as<event::ClientClosed>()) return fmt::format("client {} closed", closed->client.value());
+  if (const auto* closed = event.as<event::ClientClosed>())
+    return fmt::format("client {} closed", closed->client.value());
   const auto* ended = event.as<event::MethodEnded>();
   if (ended != nullptr && ended->method == Method::Acquire) {
     return fmt::format("acquire -> {}", ended->ok ? "ok" : trace.text(ended->error_type));
@@ -45,7 +48,8 @@ std::string format_calls(const Trace& trace) {
     const std::string what = describe(trace, event);
     if (what.empty()) continue;
     std::string& text = event.as<event::MethodEnded>() == nullptr ? calls : outcomes;
-    text += printable(trim(fmt::format("{:.6f} {} {}", to_seconds(event.at.time_since_epoch()), trace.name(event.gateway), what)));
+    text += printable(trim(fmt::format("{:.6f} {} {}", to_seconds(event.at.time_since_epoch()),
+                                       trace.name(event.gateway), what)));
     text += '\n';
   }
   return calls + outcomes;

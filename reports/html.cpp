@@ -28,7 +28,8 @@ Json page_data(const Result& result) {
 /// With no `<` in it, nothing in the data can end its script element.
 std::string inert_json(const Json& json) {
   std::string text;
-  for (const char letter : dump(json)) text += letter == '<' ? std::string_view{"\\u003c"} : std::string_view{&letter, 1};
+  for (const char letter : dump(json))
+    text += letter == '<' ? std::string_view{"\\u003c"} : std::string_view{&letter, 1};
   return text;
 }
 

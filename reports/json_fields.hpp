@@ -38,7 +38,9 @@ struct FieldReader {
 };
 
 template <class Value>
-concept HasFields = requires(Value& value, const FieldWriter& writer) { fields(writer, value); };
+concept HasFields = requires(Value& value, const FieldWriter& writer) {
+  fields(writer, value);
+};
 
 template <class Value>
 Json encode(const Value& value) {

@@ -15,19 +15,22 @@ std::string attribute(std::string_view text) {
 class Suite {
  public:
   /// `outcome` is "failure", "error", "skipped", or empty for a pass.
-  void add(std::string_view group, std::string_view name, std::string_view outcome, std::string_view message = {},
-           std::string_view body = {}) {
+  void add(std::string_view group, std::string_view name, std::string_view outcome,
+           std::string_view message = {}, std::string_view body = {}) {
     ++tests_;
     ++outcomes_[std::string{outcome}];
-    cases_ += fmt::format(R"(    <testcase classname="sandglass.{}" name="{}")", attribute(group), attribute(name));
-    cases_ += outcome.empty() ? "/>\n"
-                              : fmt::format(">\n      <{0} message=\"{1}\">{2}</{0}>\n    </testcase>\n", outcome,
-                                            attribute(message), escape_markup(printable_lines(body)));
+    cases_ +=
+        fmt::format(R"(    <testcase classname="sandglass.{}" name="{}")", attribute(group), attribute(name));
+    cases_ += outcome.empty()
+                  ? "/>\n"
+                  : fmt::format(">\n      <{0} message=\"{1}\">{2}</{0}>\n    </testcase>\n", outcome,
+                                attribute(message), escape_markup(printable_lines(body)));
   }
 
   std::string xml(const Result& result) {
-    const std::string counts = fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", tests_,
-                                           outcomes_["failure"], outcomes_["error"], outcomes_["skipped"], result.wall_seconds);
+    const std::string counts =
+        fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", tests_,
+                    outcomes_["failure"], outcomes_["error"], outcomes_["skipped"], result.wall_seconds);
     return fmt::format(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"sandglass\" {0}>\n"
         "  <testsuite name=\"{1}\" {0}>\n{2}  </testsuite>\n</testsuites>\n",
@@ -48,14 +51,16 @@ std::string format_junit(const Result& result) {
     suite.add("search", "the search ran", "error", headline(result), result.error);
   }
   for (const ScenarioOutcome& scenario : result.scenarios) {
-    if (scenario.has_expectation) suite.add("scenario", scenario.title, scenario.met ? "" : "failure", scenario.detail);
+    if (scenario.has_expectation)
+      suite.add("scenario", scenario.title, scenario.met ? "" : "failure", scenario.detail);
   }
   for (const Finding& finding : result.findings) {
     const bool fails = is_new(finding) && fails_gate(result);
     const std::string_view outcome = fails ? "failure" : finding.change == "fixed" ? "" : "skipped";
     const std::string status = is_new(finding) && !fails ? "expected" : status_of(finding);
     suite.add(finding.site.invariant, finding.id, outcome,
-              fmt::format("{}: {} {}", status, what_went_wrong(finding), what_it_needs(finding)), format_timeline(finding));
+              fmt::format("{}: {} {}", status, what_went_wrong(finding), what_it_needs(finding)),
+              format_timeline(finding));
   }
   for (const auto& [invariant, judged] : result.stats.judged) {
     const bool broken = std::ranges::any_of(result.findings, [&name = invariant](const Finding& finding) {

@@ -30,8 +30,12 @@ std::string plain(std::string_view text) {
   for (size_t index = 0; index < shown.size(); ++index) {
     const char letter = shown[index];
     const bool starts_block = index == 0 && (letter == '-' || letter == '+' || letter == '=');
-    if (starts_block || std::string_view{"\\`*_[]|~!$#"}.find(letter) != std::string_view::npos) escaped += '\\';
-    escaped += letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : letter == '&' ? "&amp;" : std::string{letter};
+    if (starts_block || std::string_view{"\\`*_[]|~!$#"}.find(letter) != std::string_view::npos)
+      escaped += '\\';
+    escaped += letter == '<'   ? "&lt;"
+               : letter == '>' ? "&gt;"
+               : letter == '&' ? "&amp;"
+                               : std::string{letter};
     const std::string_view so_far = std::string_view{shown}.substr(0, index + 1);
     if (letter == '@' || so_far.ends_with(":/") || so_far.ends_with("www")) escaped += "&#8203;";
   }
@@ -44,7 +48,8 @@ std::string diagram_text(std::string_view text) {
   size_t column = 0;
   for (const char letter : shortened(text)) {
     const auto code = static_cast<unsigned char>(letter);
-    const bool harmless = code >= 0x80 || std::isalnum(code) != 0 || std::string_view{" ,.'-_/()"}.find(letter) != std::string_view::npos;
+    const bool harmless = code >= 0x80 || std::isalnum(code) != 0 ||
+                          std::string_view{" ,.'-_/()"}.find(letter) != std::string_view::npos;
     if (++column > diagram_line_width && letter == ' ') {
       escaped += "<br/>";
       column = 0;
@@ -63,12 +68,16 @@ std::string diagram(const Story& story) {
   if (lanes.empty()) return {};
   std::string text = "```mermaid\nsequenceDiagram\n";
   for (const int lane : lanes) {
-    text += fmt::format("  participant L{} as {}\n", lane, diagram_text(story.lanes[static_cast<size_t>(lane)]));
+    text +=
+        fmt::format("  participant L{} as {}\n", lane, diagram_text(story.lanes[static_cast<size_t>(lane)]));
   }
   for (const Story::Moment& moment : story.moments) {
     if (!moment.key) continue;
-    const std::string_view label = moment.kind == "fault" ? "FAULT " : moment.kind == "violation" ? "VIOLATION " : "";
-    const std::string words = diagram_text(fmt::format("{} {}{}", format_clock(Time{from_seconds(moment.seconds)}), label, moment.text));
+    const std::string_view label = moment.kind == "fault"       ? "FAULT "
+                                   : moment.kind == "violation" ? "VIOLATION "
+                                                                : "";
+    const std::string words = diagram_text(
+        fmt::format("{} {}{}", format_clock(Time{from_seconds(moment.seconds)}), label, moment.text));
     if (moment.kind == "violation" && lanes.size() > 1) {
       text += fmt::format("  Note over L{},L{}: {}\n", *lanes.begin(), *lanes.rbegin(), words);
     } else if (moment.to_lane >= 0) {
@@ -91,7 +100,8 @@ std::string markdown_table(const Table& table) {
   for (size_t column = 0; column < table.front().size(); ++column) text += "---|";
   text += "\n";
   for (size_t row = 1; row < table.size(); ++row) {
-    if (text.size() > longest_table) return text + fmt::format("\n{} more rows are left out.\n\n", table.size() - row);
+    if (text.size() > longest_table)
+      return text + fmt::format("\n{} more rows are left out.\n\n", table.size() - row);
     text += table_row(table[row]);
   }
   return text + "\n";
@@ -105,9 +115,11 @@ std::string code_block(std::string_view text) {
 }
 
 std::string section(const Finding& finding) {
-  std::string text = fmt::format("<details{}><summary>{}</summary>\n\n{} {}\n\n", is_new(finding) ? " open" : "",
-                                 escape_markup(shortened(fmt::format("{}: {} {}", status_of(finding), finding.site.invariant, finding.id))),
-                                 plain(what_went_wrong(finding)), plain(what_it_needs(finding)));
+  std::string text = fmt::format(
+      "<details{}><summary>{}</summary>\n\n{} {}\n\n", is_new(finding) ? " open" : "",
+      escape_markup(
+          shortened(fmt::format("{}: {} {}", status_of(finding), finding.site.invariant, finding.id))),
+      plain(what_went_wrong(finding)), plain(what_it_needs(finding)));
   text += diagram(finding.story);
   if (const Story::SourceLine* source = offending_line(finding)) {
     text += plain(fmt::format("Sent by {}:{}", source->file, source->line)) + "\n\n";
@@ -119,20 +131,24 @@ std::string section(const Finding& finding) {
 }  // namespace
 
 std::string format_markdown(const Result& result) {
-  std::string text = fmt::format("## sandglass: {}\n\n{}. {}.\n\n", plain(headline(result)), plain(result.subject), effort(result));
-  if (!result.error.empty()) text += code_block(printable_lines(std::string_view{result.error}.substr(0, 3 * longest_text)));
+  std::string text = fmt::format("## sandglass: {}\n\n{}. {}.\n\n", plain(headline(result)),
+                                 plain(result.subject), effort(result));
+  if (!result.error.empty())
+    text += code_block(printable_lines(std::string_view{result.error}.substr(0, 3 * longest_text)));
   const std::vector<std::string> notes = notes_on(result);
   for (size_t index = 0; index < std::min(notes.size(), most_notes) && text.size() < longest_table; ++index) {
     text += plain(notes[index]) + "\n\n";
   }
-  if (notes.size() > most_notes) text += fmt::format("{} more notes are left out.\n\n", notes.size() - most_notes);
+  if (notes.size() > most_notes)
+    text += fmt::format("{} more notes are left out.\n\n", notes.size() - most_notes);
   if (!result.findings.empty()) text += markdown_table(findings_table(result));
   if (compares_costs(result)) text += markdown_table(cost_table(result));
   for (size_t index = 0; index < result.findings.size(); ++index) {
     const std::string next = section(result.findings[index]);
     if (text.size() + next.size() > longest_report) {
-      return text + fmt::format("The diagrams of {} are left out to fit; the HTML report has them all.\n",
-                                count_of(static_cast<int64_t>(result.findings.size() - index), "more finding"));
+      return text +
+             fmt::format("The diagrams of {} are left out to fit; the HTML report has them all.\n",
+                         count_of(static_cast<int64_t>(result.findings.size() - index), "more finding"));
     }
     text += next;
   }

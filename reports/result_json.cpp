@@ -53,20 +53,23 @@ bool is_whole(const Story& story) {
     return std::ranges::all_of(stack, [&](int source) { return within(source, story.sources); });
   };
   const bool moments = std::ranges::all_of(story.moments, [&](const Story::Moment& moment) {
-    return within(moment.lane, story.lanes) && (moment.to_lane == -1 || within(moment.to_lane, story.lanes)) &&
-           stack_is_whole(moment.stack);
+    return within(moment.lane, story.lanes) &&
+           (moment.to_lane == -1 || within(moment.to_lane, story.lanes)) && stack_is_whole(moment.stack);
   });
   const bool bars = std::ranges::all_of(story.bars, [&](const Story::Bar& bar) {
-    return within(bar.lane, story.lanes) && within(bar.from, story.moments) && within(bar.to - 1, story.moments);
+    return within(bar.lane, story.lanes) && within(bar.from, story.moments) &&
+           within(bar.to - 1, story.moments);
   });
-  return moments && bars && stack_is_whole(story.offending_stack) && story.lanes.size() >= 2 && !story.moments.empty();
+  return moments && bars && stack_is_whole(story.offending_stack) && story.lanes.size() >= 2 &&
+         !story.moments.empty();
 }
 
 /// Indents the outer levels, and keeps each small thing below them on one line.
 void write_indented(const Json& json, int depth, std::string& text) {
-  const bool has_structure = json.is_structured() && std::any_of(json.begin(), json.end(), [&](const Json& item) {
-                               return item.is_object() || (json.is_object() && depth < 3);
-                             });
+  const bool has_structure =
+      json.is_structured() && std::any_of(json.begin(), json.end(), [&](const Json& item) {
+        return item.is_object() || (json.is_object() && depth < 3);
+      });
   if (!has_structure || depth > 4) {
     text += dump(json);
     return;
@@ -88,7 +91,8 @@ Json result_to_json(const Result& result) {
   plain_fields(FieldWriter{json}, const_cast<Result&>(result));
   json["base"] = result.base_stats ? stats_to_json(*result.base_stats) : Json{};
   json["findings"] = encode(result.findings);
-  for (Json& finding : json["findings"]) finding["scenario"] = Json::parse(finding["scenario"].get<std::string>());
+  for (Json& finding : json["findings"])
+    finding["scenario"] = Json::parse(finding["scenario"].get<std::string>());
   json["timing"] = {{"wall_seconds", result.wall_seconds}, {"search_seconds", result.search_seconds}};
   return json;
 }
@@ -122,7 +126,8 @@ Result result_from_json(const Json& json, const std::string& file) {
     throw refuse("its verdict is unknown");
   }
   for (const Finding& finding : result.findings) {
-    if (!is_whole(finding.story)) throw refuse(fmt::format("the story of finding {:.20} is damaged", finding.id));
+    if (!is_whole(finding.story))
+      throw refuse(fmt::format("the story of finding {:.20} is damaged", finding.id));
   }
   return result;
 }

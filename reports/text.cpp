@@ -24,8 +24,8 @@ std::string errors_seen(const Result& result) {
 
 std::string format_timeline(const Finding& finding) {
   const Story& story = finding.story;
-  std::string text = printable(fmt::format("{} {} {}, in {}", status_of(finding), finding.site.invariant, finding.id,
-                                           count_of(finding.count, "run")));
+  std::string text = printable(fmt::format("{} {} {}, in {}", status_of(finding), finding.site.invariant,
+                                           finding.id, count_of(finding.count, "run")));
   text += "\n" + printable(what_went_wrong(finding) + " " + what_it_needs(finding)) + "\n";
   Table timeline;
   for (const Story::Moment& moment : story.moments) {
@@ -57,7 +57,8 @@ std::string format_text(const Result& result, size_t most_timelines) {
       ++left_out;
     }
   }
-  if (result.findings.size() > 1 || timelines < result.findings.size()) text += format_table(findings_table(result)) + "\n";
+  if (result.findings.size() > 1 || timelines < result.findings.size())
+    text += format_table(findings_table(result)) + "\n";
   if (left_out > 0) {
     text += fmt::format("{} not shown; `sandglass report` prints them all.\n\n",
                         count_of(static_cast<int64_t>(left_out), "more timeline"));
@@ -65,7 +66,8 @@ std::string format_text(const Result& result, size_t most_timelines) {
   if (compares_costs(result)) text += format_table(cost_table(result)) + "\n";
   if (result.verdict == "inconclusive" || !result.scenarios.empty()) text += errors_seen(result);
   for (const std::string& note : notes_on(result)) text += printable(note) + "\n";
-  return text + fmt::format("{}. {}, digest {:016x}.\n", headline(result), effort(result), result.stats.digest);
+  return text +
+         fmt::format("{}. {}, digest {:016x}.\n", headline(result), effort(result), result.stats.digest);
 }
 
 std::string format_table(const Table& table) {

@@ -40,7 +40,8 @@ size_t visible_length(std::string_view text) {
   }
   const uint32_t smallest = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
   const bool reorders_or_breaks = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  const bool no_character = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
+  const bool no_character =
+      (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
   return code < smallest || reorders_or_breaks || no_character ? 0 : length;
 }
 
@@ -65,7 +66,8 @@ std::vector<std::string> notes_on(const Result& result) {
   std::vector<std::string> notes;
   for (const ScenarioOutcome& scenario : result.scenarios) {
     if (!scenario.has_expectation) continue;
-    notes.push_back(fmt::format("{}: {} ({})", scenario.met ? "met" : "NOT MET", scenario.title, scenario.detail));
+    notes.push_back(
+        fmt::format("{}: {} ({})", scenario.met ? "met" : "NOT MET", scenario.title, scenario.detail));
   }
   for (const Absentee& entry : result.no_longer_seen) {
     notes.push_back(fmt::format("no longer seen: {} {} {}", entry.id, entry.invariant, entry.summary));
@@ -81,7 +83,8 @@ std::vector<std::string> notes_on(const Result& result) {
 std::string headline(const Result& result) {
   const std::string counts = finding_counts(result);
   if (result.verdict == "error") return "Error: the search broke down, with " + counts + " so far";
-  if (result.verdict == "inconclusive") return "Inconclusive: no acquire ever succeeded, so nothing was exercised";
+  if (result.verdict == "inconclusive")
+    return "Inconclusive: no acquire ever succeeded, so nothing was exercised";
   const auto expecting = std::ranges::count(result.scenarios, true, &ScenarioOutcome::has_expectation);
   const auto unmet = std::ranges::count(result.scenarios, false, &ScenarioOutcome::met);
   if (expecting > 0 && unmet == 0) return "As expected: " + counts;
@@ -109,7 +112,8 @@ std::string what_went_wrong(const Finding& finding) {
 
 std::string what_it_needs(const Finding& finding) {
   if (finding.faults.empty()) return "It needs no fault.";
-  return fmt::format("It needs {} {}.", finding.faults.size() == 1 ? "the fault" : "the faults", fault_list(finding));
+  return fmt::format("It needs {} {}.", finding.faults.size() == 1 ? "the fault" : "the faults",
+                     fault_list(finding));
 }
 
 std::string fault_list(const Finding& finding) {
@@ -150,14 +154,15 @@ Table cost_table(const Result& result) {
               {"idle sandbox-seconds"},
               {"leaked sandbox-seconds"}};
   const auto add_column = [&](std::string_view name, const Measures& cost) {
-    const std::vector<std::string> cells{std::string{name},
-                                         std::to_string(cost.callers),
-                                         fmt::format("{} ({})", cost.failed, ratio(cost.failed, cost.callers, 100, "%")),
-                                         std::to_string(cost.retries),
-                                         std::to_string(cost.cold_starts),
-                                         ratio(cost.acquire_ms, cost.acquires, 1e-3, " s"),
-                                         std::to_string(cost.idle_ms / 1000),
-                                         std::to_string(cost.leaked_ms / 1000)};
+    const std::vector<std::string> cells{
+        std::string{name},
+        std::to_string(cost.callers),
+        fmt::format("{} ({})", cost.failed, ratio(cost.failed, cost.callers, 100, "%")),
+        std::to_string(cost.retries),
+        std::to_string(cost.cold_starts),
+        ratio(cost.acquire_ms, cost.acquires, 1e-3, " s"),
+        std::to_string(cost.idle_ms / 1000),
+        std::to_string(cost.leaked_ms / 1000)};
     for (size_t row = 0; row < table.size(); ++row) table[row].push_back(cells[row]);
   };
   if (result.base_stats) {

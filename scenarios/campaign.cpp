@@ -15,7 +15,8 @@ void nudge(Scenario& scenario, Dice& dice) {
   const Duration reach = dice.spread(20ms, 40s);
   for (Step& step : scenario.steps) {
     if (dice.one_in(2)) step.at = std::max(Time{}, step.at + dice.between(-reach, reach));
-    if (step.lasts && dice.one_in(2)) step.lasts = std::max(Duration{0}, *step.lasts + dice.between(-reach, reach));
+    if (step.lasts && dice.one_in(2))
+      step.lasts = std::max(Duration{0}, *step.lasts + dice.between(-reach, reach));
   }
   sort_steps(scenario);
 }
@@ -25,7 +26,8 @@ void nudge(Scenario& scenario, Dice& dice) {
 Scenario scenario_for(const Campaign& campaign, uint64_t run) {
   if (campaign.kind == Campaign::Kind::Generated) {
     // Each caller policy meets the same scenarios, so that their costs can be compared.
-    const bool compares = campaign.base.provider->application == Application::RagFlow && !campaign.caller_pinned;
+    const bool compares =
+        campaign.base.provider->application == Application::RagFlow && !campaign.caller_pinned;
     const size_t policies = compares ? caller_policies().size() : 1;
     Dice dice{mix(campaign.seed, run / policies)};
     Scenario scenario = generate_scenario(campaign, dice);
@@ -50,9 +52,10 @@ std::vector<Action> faults_of(const Campaign& campaign) {
   const bool may_use_redis = text_or(base.config, "ownership.type", "redis") == "redis";
   std::vector<Action> drawn;
   for (const ActionInfo& fault : faults()) {
-    const bool wanted =
-        campaign.only_faults.empty() ? fault.profile <= campaign.profile : contains(campaign.only_faults, fault.name);
-    if (wanted && applies(fault, *base.provider, base.backend) && (may_use_redis || !needs_redis(fault.action))) {
+    const bool wanted = campaign.only_faults.empty() ? fault.profile <= campaign.profile
+                                                     : contains(campaign.only_faults, fault.name);
+    if (wanted && applies(fault, *base.provider, base.backend) &&
+        (may_use_redis || !needs_redis(fault.action))) {
       drawn.push_back(fault.action);
     }
   }

@@ -14,7 +14,10 @@ constexpr Duration longest_stall = 500ms;
 class Generator {
  public:
   Generator(const Campaign& campaign, Dice& dice)
-      : campaign_(campaign), dice_(dice), hostile_(campaign.profile == Profile::Hostile), scenario_(campaign.base) {}
+      : campaign_(campaign),
+        dice_(dice),
+        hostile_(campaign.profile == Profile::Hostile),
+        scenario_(campaign.base) {}
 
   Scenario generate() {
     draw_cast();
@@ -49,7 +52,8 @@ class Generator {
     if (is("boxlite")) gateways = 1;
     if (campaign_.gateways > 0) gateways = campaign_.gateways;
     for (int64_t index = 0; index < gateways; ++index) {
-      gateways_.push_back(index < 26 ? std::string(1, static_cast<char>('A' + index)) : fmt::format("G{}", index + 1));
+      gateways_.push_back(index < 26 ? std::string(1, static_cast<char>('A' + index))
+                                     : fmt::format("G{}", index + 1));
     }
     for (int64_t count = dice_.between(2, 5); std::ssize(threads_) < count;) {
       threads_.push_back(fmt::format("t{}", threads_.size() + 1));
@@ -84,7 +88,8 @@ class Generator {
       draw_setting("ownership.renewal_interval_seconds", {-1, -1, -1, -1, -1, 15});
       draw_setting("ownership.ttl_multiplier", {-1, -1, -1, 2});
     }
-    if (hostile_ && scenario_.backend == Backend::Docker && dice_.one_in(2)) config.emplace("thread_data_mounts", false);
+    if (hostile_ && scenario_.backend == Backend::Docker && dice_.one_in(2))
+      config.emplace("thread_data_mounts", false);
   }
 
   void draw_starts() {
@@ -101,7 +106,13 @@ class Generator {
     const auto sometimes = [&] { return hostile_ && dice_.one_in(3); };
     // Braces order the rolls.
     return {dice_.pick<Duration>({4min, 8min, 15min, 25min}),
-            sometimes(), sometimes(), sometimes(), sometimes(), sometimes(), sometimes(), sometimes()};
+            sometimes(),
+            sometimes(),
+            sometimes(),
+            sometimes(),
+            sometimes(),
+            sometimes(),
+            sometimes()};
   }
 
   const std::string& gateway_at(Time time) {
@@ -111,6 +122,7 @@ class Generator {
 
   /// Bursts of turns, with pauses between them.
   void draw_conversation(const std::string& thread, const Habits& habits, const Settings& settings) {
+    const size_t earlier_threads_end = scenario_.steps.size();
     for (Time at{dice_.between(0s, habits.pause / 2)}; at < Time{horizon};) {
       Step step{.at = at, .action = Action::Turn, .on = gateway_at(at), .thread = thread};
       if (scenario_.provider->application == Application::RagFlow) {
@@ -121,8 +133,20 @@ class Generator {
       const Duration lasts = step.lasts.value_or(0s);
       scenario_.steps.push_back(std::move(step));
       at += habits.overlap && dice_.one_in(3) ? dice_.between(0s, lasts) : lasts;
-      at += dice_.one_in(2) ? dice_.spread(1s, 30s) : dice_.between(30s, habits.pause);
+      at = dice_.one_in(2) ? at + dice_.spread(1s, 30s) : after_pause(at, habits.pause, earlier_threads_end);
     }
+  }
+
+  /// Users come in crowds, so half of the pauses end just after some other thread's caller has arrived.
+  Time after_pause(Time from, Duration longest, size_t others_end) {
+    const Time alone = from + dice_.between(30s, longest);
+    if (dice_.one_in(2)) return alone;
+    Time nearest = Time{horizon};
+    for (size_t index = work_begin_; index < others_end; ++index) {
+      const Time other = scenario_.steps[index].at;
+      if (other > from && abs(other - alone) < abs(nearest - alone)) nearest = other;
+    }
+    return abs(nearest - alone) < longest / 2 ? nearest + dice_.between(0s, 8s) : alone;
   }
 
   void draw_execution(Step& step) {
@@ -139,10 +163,14 @@ class Generator {
       return;
     }
     if (habits.downloads && dice_.one_in(4)) return draw_download(step);
-    const Duration idle_timeout = settings.idle_timeout > 0s ? std::min<Duration>(settings.idle_timeout, 10min) : 10min;
+    const Duration idle_timeout =
+        settings.idle_timeout > 0s ? std::min<Duration>(settings.idle_timeout, 10min) : 10min;
     step.lasts = dice_.one_in(24) ? dice_.between(idle_timeout, 2 * idle_timeout) : dice_.spread(2s, 120s);
     if (habits.subagents && dice_.one_in(4)) step.subagents = dice_.between(1, 3);
-    if (habits.long_calls && dice_.one_in(6)) step.takes = dice_.between(20s, 9min);
+    if (habits.long_calls && dice_.one_in(6)) {
+      step.takes = dice_.between(20s, 9min);
+      *step.lasts += *step.takes;
+    }
     step.async = habits.async;
     if (habits.async && habits.cancels && dice_.one_in(6)) step.cancel_after = dice_.spread(10ms, 10s);
   }
@@ -159,14 +187,17 @@ class Generator {
     const Step& near = scenario_.steps[work_begin_ + dice_.index(work_end_ - work_begin_)];
     const bool anchored = dice_.one_in(2);
     Step step{.action = action};
-    step.at = anchored ? std::max(Time{}, near.at + dice_.between(-2s, 12s)) : Time{dice_.between(0s, horizon)};
+    step.at =
+        anchored ? std::max(Time{}, near.at + dice_.between(-1s, 8s)) : Time{dice_.between(0s, horizon)};
     if (fault.required.contains(Field::Thread)) step.thread = near.thread;
     if (fault.required.contains(Field::On)) step.on = dice_.one_in(2) ? near.on : gateway_at(step.at);
     switch (action) {
       case Action::Crash:
       case Action::Shutdown: step.lasts = dice_.spread(1s, 4min); break;
       case Action::Stall: draw_stall(step); break;
-      case Action::SlowStop: step.takes = dice_.between(10s, hostile_ ? 2 * stop_timeout() : stop_timeout() - 1s); break;
+      case Action::SlowStop:
+        step.takes = dice_.between(10s, hostile_ ? 2 * stop_timeout() : stop_timeout() - 1s);
+        break;
       case Action::SlowStart: step.takes = dice_.between(8s, 90s); break;
       case Action::RedisOutage: draw_outage(step, settings); break;
       case Action::Pause: step.lasts = dice_.spread(1s, 5min); break;

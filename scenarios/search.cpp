@@ -35,7 +35,8 @@ class Surveyor {
   explicit Surveyor(const Campaign& campaign) : campaign_(campaign), judged_(invariants().size(), -1) {
     for (size_t index = 0; index < judged_.size(); ++index) {
       const Invariant& invariant = invariants()[index];
-      const bool wanted = campaign.only_invariants.empty() || contains(campaign.only_invariants, invariant.name);
+      const bool wanted =
+          campaign.only_invariants.empty() || contains(campaign.only_invariants, invariant.name);
       if (wanted && applies(invariant, *campaign.base.provider, campaign.base.backend)) judged_[index] = 0;
     }
   }

@@ -60,7 +60,8 @@ void merge_names(Witness& witness, std::string Step::*role) {
   for (const std::string& merged : names_in(witness, role)) {
     for (const std::string& kept : names_in(witness, role)) {
       const auto merge = [&](Scenario& scenario) {
-        std::erase_if(scenario.steps, [&](const Step& step) { return step.action == Action::Start && step.*role == merged; });
+        std::erase_if(scenario.steps,
+                      [&](const Step& step) { return step.action == Action::Start && step.*role == merged; });
         for (Step& step : scenario.steps) {
           if (step.*role == merged) step.*role = kept;
         }
@@ -87,7 +88,8 @@ void start_late_instead_of_restarting(Witness& witness) {
                step.at <= start.at;
       });
       if (restarts == 0) return;
-      std::erase_if(scenario.steps, [&](const Step& step) { return step.action == Action::Start && step.on == start.on; });
+      std::erase_if(scenario.steps,
+                    [&](const Step& step) { return step.action == Action::Start && step.on == start.on; });
       scenario.steps.push_back(start);
     });
   }
@@ -97,7 +99,8 @@ void drop_options(Witness& witness) {
   for (size_t index = 0; index < witness.scenario().steps.size(); ++index) {
     for (const StepField& field : step_fields) {
       const Step& step = witness.scenario().steps[index];
-      if (field.field == Field::Queued || !is_set(step, field) || !info(step.action).optional.contains(field.field)) {
+      if (field.field == Field::Queued || !is_set(step, field) ||
+          !info(step.action).optional.contains(field.field)) {
         continue;
       }
       witness.try_change([&](Scenario& scenario) {
@@ -108,7 +111,12 @@ void drop_options(Witness& witness) {
     witness.try_change([&](Scenario& scenario) {
       Step& step = scenario.steps[index];
       if (step.action != Action::Upload && step.action != Action::Download) return;
-      step = {.at = step.at, .action = Action::Turn, .on = step.on, .thread = step.thread, .user = step.user, .queued = step.queued};
+      step = {.at = step.at,
+              .action = Action::Turn,
+              .on = step.on,
+              .thread = step.thread,
+              .user = step.user,
+              .queued = step.queued};
     });
   }
 }
@@ -118,7 +126,8 @@ void drop_options(Witness& witness) {
 void shrink_structure(Witness& witness) {
   drop_groups(witness);
   // The usual choices do not shift when a step goes, so more steps can go.
-  if (witness.scenario().choices->seed) witness.try_change([](Scenario& scenario) { scenario.choices.emplace(); });
+  if (witness.scenario().choices->seed)
+    witness.try_change([](Scenario& scenario) { scenario.choices.emplace(); });
   drop_steps(witness);
   start_late_instead_of_restarting(witness);
   merge_names(witness, &Step::on);

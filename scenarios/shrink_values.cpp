@@ -24,7 +24,8 @@ void round_off(Duration value, Duration coarsest, TryValue try_value) {
 void replace_seed_with_pins(Witness& witness) {
   const Scenario seeded = witness.scenario();
   const Pins made = witness.rerun().choices_made;
-  if (!witness.try_change([&](Scenario& scenario) { scenario.choices = Choices{std::nullopt, made}; })) return;
+  if (!witness.try_change([&](Scenario& scenario) { scenario.choices = Choices{std::nullopt, made}; }))
+    return;
   for (const ChoiceInfo& kind : choice_kinds()) {
     witness.try_change([&](Scenario& scenario) {
       std::erase_if(scenario.choices->pins, [&](const auto& pin) { return pin.first.choice == kind.choice; });
@@ -55,7 +56,8 @@ void shorten(Witness& witness, size_t index, std::optional<Duration> Step::*memb
   const std::optional<Duration> value = witness.scenario().steps[index].*member;
   if (!value) return;
   const auto try_value = [&](Duration candidate) {
-    return candidate != 0s && witness.try_change([&](Scenario& scenario) { scenario.steps[index].*member = candidate; });
+    return candidate != 0s &&
+           witness.try_change([&](Scenario& scenario) { scenario.steps[index].*member = candidate; });
   };
   for (const Duration shorter : std::array<Duration, 5>{10s, 30s, 1min, 2min, 5min}) {
     if (shorter < *value && try_value(shorter)) return;
@@ -83,7 +85,8 @@ void shrink_choices(Witness& witness) {
     if (!kind.is_duration) continue;
     round_off(Duration{pin.second}, 1s, [&](Duration rounder) {
       return rounder.count() >= kind.low && rounder.count() <= kind.high &&
-             witness.try_change([&](Scenario& scenario) { scenario.choices->pins[pin.first] = rounder.count(); });
+             witness.try_change(
+                 [&](Scenario& scenario) { scenario.choices->pins[pin.first] = rounder.count(); });
     });
   }
 }
@@ -92,7 +95,8 @@ void shrink_times(Witness& witness) {
   const size_t count = witness.scenario().steps.size();
   for (size_t index = 0; index < count; ++index) close_gap(witness, index);
   for (size_t index = 0; index < count; ++index) {
-    for (const auto member : {&Step::lasts, &Step::takes, &Step::by, &Step::cancel_after}) shorten(witness, index, member);
+    for (const auto member : {&Step::lasts, &Step::takes, &Step::by, &Step::cancel_after})
+      shorten(witness, index, member);
   }
   for (size_t index = 0; index < count; ++index) {
     round_off(witness.scenario().steps[index].at.time_since_epoch(), 10s, [&](Duration rounder) {

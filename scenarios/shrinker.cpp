@@ -72,7 +72,8 @@ void rename_in_order(Scenario& scenario) {
     step.thread = names[step.thread];
   }
   Pins renamed;
-  for (const auto& [key, value] : scenario.choices->pins) renamed[{names[key.owner], key.choice, key.use}] = value;
+  for (const auto& [key, value] : scenario.choices->pins)
+    renamed[{names[key.owner], key.choice, key.use}] = value;
   scenario.choices->pins = std::move(renamed);
 }
 
@@ -88,7 +89,8 @@ void drop_idle_queueing(Witness& witness) {
 
 }  // namespace
 
-std::optional<Scenario> shrink(Simulator& simulator, const Site& site, Scenario scenario, const Config& pinned) {
+std::optional<Scenario> shrink(Simulator& simulator, const Site& site, Scenario scenario,
+                               const Config& pinned) {
   Witness witness{simulator, site, std::move(scenario), most_runs};
   if (!witness.shows_it()) return std::nullopt;
   if (!find_named(invariants(), "invariant", site.invariant).needs_quiet) spell_out(witness);

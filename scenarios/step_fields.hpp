@@ -11,7 +11,8 @@ namespace sandglass {
 struct StepField {
   Field field;
   std::string_view name;
-  std::variant<std::string Step::*, bool Step::*, std::optional<int64_t> Step::*, std::optional<Duration> Step::*>
+  std::variant<std::string Step::*, bool Step::*, std::optional<int64_t> Step::*,
+               std::optional<Duration> Step::*>
       member;
   int64_t largest = 0;
   bool may_be_negative = false;
@@ -36,7 +37,8 @@ inline constexpr auto step_fields = std::to_array<StepField>({
 });
 
 inline bool is_set(const Step& step, const StepField& field) {
-  return std::visit([&](auto member) { return step.*member != std::decay_t<decltype(step.*member)>{}; }, field.member);
+  return std::visit([&](auto member) { return step.*member != std::decay_t<decltype(step.*member)>{}; },
+                    field.member);
 }
 
 inline void unset(Step& step, const StepField& field) {

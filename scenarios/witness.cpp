@@ -6,7 +6,8 @@
 namespace sandglass {
 
 std::optional<Violation> violation_at(const Site& site, const Ledger& ledger) {
-  for (Violation& violation : judge(find_named(invariants(), "invariant", site.invariant), ledger).violations) {
+  for (Violation& violation :
+       judge(find_named(invariants(), "invariant", site.invariant), ledger).violations) {
     if (site_of(violation, ledger.trace) == site) return std::move(violation);
   }
   return std::nullopt;

@@ -17,7 +17,11 @@ constexpr Duration longest_quiet = 48h;
 class Aftermath {
  public:
   Aftermath(World& world, Gateways& gateways, const Director& director)
-      : world_(world), stage_(world.stage), kernel_(stage_.kernel), gateways_(gateways), director_(director) {}
+      : world_(world),
+        stage_(world.stage),
+        kernel_(stage_.kernel),
+        gateways_(gateways),
+        director_(director) {}
 
   void run() {
     if (stage_.trace.gateways.empty()) return;
@@ -53,7 +57,8 @@ class Aftermath {
 
   GatewayId serving_gateway(GatewayId preferred) {
     const auto serves = [&](GatewayId gateway) {
-      return gateways_.state(gateway) == GatewayState::Up || gateways_.state(gateway) == GatewayState::Starting;
+      return gateways_.state(gateway) == GatewayState::Up ||
+             gateways_.state(gateway) == GatewayState::Starting;
     };
     if (preferred && serves(preferred)) return preferred;
     for (size_t index = 0; index < stage_.trace.gateways.size(); ++index) {
@@ -80,16 +85,17 @@ class Aftermath {
     const Duration bound = stage_.settings.lease + longest_stop + longest_start + lingering();
     const Time deadline = kernel_.now() + bound;
     const auto attempts = std::make_shared<Attempts>();
-    kernel_.spawn(Kernel::world, [&world = world_, &gateways = gateways_, attempts, gateway, thread, deadline] {
-      GatewayLife* life = gateways.enter(gateway);
-      const auto attempt = life != nullptr && life->code_provider ? run_code_task : run_turn;
-      while (life != nullptr && !attempts->settled && world.stage.kernel.now() < deadline) {
-        const auto failure = attempt(world, *life, {attempts->step, {}, thread});
-        attempts->settled = !failure || is_config_error(*failure);
-        if (!attempts->settled) world.stage.kernel.sleep(retry_period);
-      }
-      attempts->over.set(world.runtime);
-    });
+    kernel_.spawn(Kernel::world,
+                  [&world = world_, &gateways = gateways_, attempts, gateway, thread, deadline] {
+                    GatewayLife* life = gateways.enter(gateway);
+                    const auto attempt = life != nullptr && life->code_provider ? run_code_task : run_turn;
+                    while (life != nullptr && !attempts->settled && world.stage.kernel.now() < deadline) {
+                      const auto failure = attempt(world, *life, {attempts->step, {}, thread});
+                      attempts->settled = !failure || is_config_error(*failure);
+                      if (!attempts->settled) world.stage.kernel.sleep(retry_period);
+                    }
+                    attempts->over.set(world.runtime);
+                  });
     attempts->over.wait(world_.runtime, {.timeout = 2 * bound, .exact = true});
     if (attempts->settled) return;
     Event origin = stage_.recorder.origin(WithStack::No);

@@ -10,7 +10,8 @@ namespace sandglass {
 /// Counts a step as ended when its task returns, or is unwound by a crash.
 class Director::Ticket {
  public:
-  Ticket(Director& director, Queue* queue, size_t place) : director_(director), queue_(queue), place_(place) {}
+  Ticket(Director& director, Queue* queue, size_t place)
+      : director_(director), queue_(queue), place_(place) {}
   Ticket(const Ticket&) = delete;
   Ticket& operator=(const Ticket&) = delete;
 
@@ -49,7 +50,8 @@ void Director::start_implied_gateways() {
   const std::vector<Step>& steps = stage_.scenario.steps;
   for (size_t gateway = 0; gateway < stage_.trace.gateways.size(); ++gateway) {
     const auto first = std::ranges::find_if(steps, [&](const Step& step) {
-      return (step.action == Action::Start || step.action == Action::Crash || step.action == Action::Shutdown) &&
+      return (step.action == Action::Start || step.action == Action::Crash ||
+              step.action == Action::Shutdown) &&
              step.on == stage_.trace.gateways[gateway];
     });
     if (first == steps.end() || first->action != Action::Start) gateways_.start(GatewayId{gateway});
@@ -60,7 +62,8 @@ void Director::launch(StepId id) {
   const Action action = stage_.scenario.steps[id.index()].action;
   const GatewayId gateway = stage_.gateway_of(id);
   // Begun here, so that a turn with the same time finds its gateway starting, whichever is listed first.
-  if (action == Action::Start && gateways_.state(gateway) != GatewayState::Stopping) return gateways_.start(gateway);
+  if (action == Action::Start && gateways_.state(gateway) != GatewayState::Stopping)
+    return gateways_.start(gateway);
 
   ++unfinished_;
   if (is_work(action)) {

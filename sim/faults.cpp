@@ -84,7 +84,8 @@ class Injection {
     std::vector<std::string> candidates = keys.keys();
     if (!step_.thread.empty()) {
       const Incarnation* sandbox = sandbox_of_thread();
-      std::erase_if(candidates, [&](auto& key) { return sandbox == nullptr || !lease_is_for(key, sandbox->name); });
+      std::erase_if(candidates,
+                    [&](auto& key) { return sandbox == nullptr || !lease_is_for(key, sandbox->name); });
     }
     if (candidates.empty()) return;
     struck();
@@ -105,8 +106,9 @@ class Injection {
   /// The newest, if the thread has several.
   Incarnation* sandbox_of_thread() const {
     const auto& alive = world_.fleet.alive();
-    const auto found = std::find_if(alive.rbegin(), alive.rend(),
-                                    [&](const Incarnation* one) { return stage_.name(one->thread) == step_.thread; });
+    const auto found = std::find_if(alive.rbegin(), alive.rend(), [&](const Incarnation* one) {
+      return stage_.name(one->thread) == step_.thread;
+    });
     return found == alive.rend() ? nullptr : *found;
   }
 

@@ -68,8 +68,10 @@ void Gateways::record_waits(ProcessId only) {
   for (const Kernel::Blocked& blocked : stage_.kernel.blocked()) {
     if (only && blocked.process != only) continue;
     const TaskContext& context = stage_.kernel.context_of(blocked.task);
-    const Event waiter{{}, context.gateway, blocked.task, context.caller, recorder.stack_of(blocked.task), {}};
-    recorder.record_as(waiter, event::Waiting{blocked.wait.holder, recorder.text(blocked.wait.what), blocked.since});
+    const Event waiter{{}, context.gateway, blocked.task, context.caller, recorder.stack_of(blocked.task),
+                       {}};
+    recorder.record_as(waiter,
+                       event::Waiting{blocked.wait.holder, recorder.text(blocked.wait.what), blocked.since});
   }
 }
 

@@ -11,7 +11,8 @@ enum class WithStack : bool { No, Yes };
 /// Writes a run's events, in the name of the running task. The digest is the same with or without detail.
 class Recorder {
  public:
-  Recorder(Kernel& kernel, Trace& trace, bool detailed) : kernel_(kernel), trace_(trace), detailed_(detailed) {}
+  Recorder(Kernel& kernel, Trace& trace, bool detailed)
+      : kernel_(kernel), trace_(trace), detailed_(detailed) {}
 
   bool detailed() const { return detailed_; }
   TextId text(std::string_view text) { return trace_.add_text(text); }
@@ -34,7 +35,8 @@ class Recorder {
     event.at = kernel_.now();
     event.what = what;
     uint64_t facts = event.what.index();
-    if constexpr (requires { what.incarnation; }) facts |= static_cast<uint64_t>(what.incarnation.value()) << 8U;
+    if constexpr (requires { what.incarnation; })
+      facts |= static_cast<uint64_t>(what.incarnation.value()) << 8U;
     if constexpr (requires { what.address; }) facts |= static_cast<uint64_t>(what.address) << 32U;
     if constexpr (requires { what.ok; }) facts |= what.ok ? 128U : 0U;
     fold(event.gateway, facts);

@@ -18,7 +18,8 @@ Stage::Stage(Kernel& run_kernel, const Scenario& run_scenario, Trace& run_trace,
   for (const std::string& gateway : trace.gateways) gateway_owners_.push_back(choices_.add_owner(gateway));
   cast_.reserve(scenario.steps.size());
   for (const Step& step : scenario.steps) {
-    const auto gateway = static_cast<size_t>(std::ranges::find(trace.gateways, step.on) - trace.gateways.begin());
+    const auto gateway =
+        static_cast<size_t>(std::ranges::find(trace.gateways, step.on) - trace.gateways.begin());
     cast_.push_back({step.on.empty() ? GatewayId{} : GatewayId{gateway},
                      is_work(step.action) ? enrol_thread(step) : ThreadId{}});
   }
@@ -29,7 +30,8 @@ ThreadId Stage::enrol_thread(const Step& step) {
   if (!step.user.empty()) tenant = tenant_of(step);
   const std::string_view user = tenant ? std::string_view{tenant->user_id} : "default";
   for (size_t index = 0; index < trace.threads.size(); ++index) {
-    if (trace.threads[index].name == step.thread && trace.threads[index].user_id == user) return ThreadId{index};
+    if (trace.threads[index].name == step.thread && trace.threads[index].user_id == user)
+      return ThreadId{index};
   }
   trace.threads.push_back(tenant_of(step));
   thread_owners_.push_back(choices_.add_owner(step.thread));

@@ -27,7 +27,8 @@ CLI::Validator whole_number(int64_t low, int64_t high) {
   const auto check = [=](const std::string& text) {
     int64_t value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    const bool fits = error == std::errc{} && end == text.data() + text.size() && value >= low && value <= high;
+    const bool fits =
+        error == std::errc{} && end == text.data() + text.size() && value >= low && value <= high;
     return fits ? std::string{} : fmt::format("expected a whole number from {} to {}", low, high);
   };
   return {check, ""};
@@ -46,10 +47,15 @@ void add_subject_flags(CLI::App& app, Options& options) {
       ->check(not_empty());
   app.add_option("--python", options.python, "the interpreter that runs a checkout")->type_name("EXE");
   add_list(app, "--invariant", options.invariants, "judge only these");
-  app.add_option("--baseline", options.baseline, "findings that are known")->type_name("FILE")->check(not_empty());
-  app.add_option("--out", options.out, "where to write counterexamples and reports")->type_name("DIR")->check(not_empty());
+  app.add_option("--baseline", options.baseline, "findings that are known")
+      ->type_name("FILE")
+      ->check(not_empty());
+  app.add_option("--out", options.out, "where to write counterexamples and reports")
+      ->type_name("DIR")
+      ->check(not_empty());
   app.add_flag("--json", options.json, "print the result as JSON, and nothing else");
-  app.add_option("--jobs", options.jobs, "worker processes; all cores by default")->check(whole_number(1, most_jobs));
+  app.add_option("--jobs", options.jobs, "worker processes; all cores by default")
+      ->check(whole_number(1, most_jobs));
 }
 
 void add_code_flags(CLI::App& app, Options& options) {
@@ -61,20 +67,24 @@ void add_code_flags(CLI::App& app, Options& options) {
 }
 
 void add_search_flags(CLI::App& app, Options& options) {
-  CLI::Option* runs = app.add_option("--runs", options.runs, "how many runs")->check(whole_number(1, largest_number));
+  CLI::Option* runs =
+      app.add_option("--runs", options.runs, "how many runs")->check(whole_number(1, largest_number));
   app.add_option("--time", options.time, "search for this long, such as 30s; shrinking follows")
       ->type_name("DURATION")
       ->excludes(runs);
   app.add_option("--seed", options.seed, "1 by default")->check(whole_number(0, largest_number));
   CLI::Option* update =
-      app.add_flag("--update-baseline", options.update_baseline, "write every finding into the baseline")->needs("--baseline");
+      app.add_flag("--update-baseline", options.update_baseline, "write every finding into the baseline")
+          ->needs("--baseline");
   app.add_option("--reason", options.reason, "why the new entries are accepted")->needs(update);
 }
 
 void add_profile_flags(CLI::App& app, Options& options) {
-  app.add_option("--profile", options.profile, "steady, standard (the default) or hostile")->type_name("NAME");
+  app.add_option("--profile", options.profile, "steady, standard (the default) or hostile")
+      ->type_name("NAME");
   add_list(app, "--fault", options.faults, "inject only these, or `none`");
-  app.add_option("--gateways", options.gateways, "this many, and not a drawn number")->check(whole_number(1, most_gateways));
+  app.add_option("--gateways", options.gateways, "this many, and not a drawn number")
+      ->check(whole_number(1, most_gateways));
 }
 
 std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& options) {
@@ -89,12 +99,20 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   replay->add_option("COUNTEREXAMPLE", options.arguments)->required()->expected(1);
   replay->add_flag("--calls", options.calls, "print every call on the world, and judge nothing");
   replay->preparse_callback([&](size_t /*arguments*/) { options.out.clear(); });
-  diff->add_option("--base", options.base, "the tree before a change")->required()->type_name("DIR")->check(not_empty());
-  diff->add_option("--head", options.head, "the tree after it")->required()->type_name("DIR")->check(not_empty());
+  diff->add_option("--base", options.base, "the tree before a change")
+      ->required()
+      ->type_name("DIR")
+      ->check(not_empty());
+  diff->add_option("--head", options.head, "the tree after it")
+      ->required()
+      ->type_name("DIR")
+      ->check(not_empty());
   report->add_option("RESULT", options.arguments, "result.json, or its directory")->required()->expected(1);
-  report->add_option("--format", options.format, "text, markdown, html, junit, github or json")->type_name("NAME");
+  report->add_option("--format", options.format, "text, markdown, html, junit, github or json")
+      ->type_name("NAME");
   report->add_option("--output", options.output, "standard output by default")->type_name("FILE");
-  list->add_option("WHAT", options.arguments, "providers, scenarios, invariants, faults, profiles, guards or callers")
+  list->add_option("WHAT", options.arguments,
+                   "providers, scenarios, invariants, faults, profiles, guards or callers")
       ->required()
       ->expected(1);
   list->add_flag("--json", options.json, "print the list as JSON");
@@ -139,7 +157,8 @@ ExitCode parse_and_run(int count, char** words) {
   } catch (const CLI::ParseError& error) {
     throw InputError(explain(app, error));
   }
-  const auto chosen = std::ranges::find_if(commands, [](const auto& command) { return command.first->parsed(); });
+  const auto chosen =
+      std::ranges::find_if(commands, [](const auto& command) { return command.first->parsed(); });
   options.command = chosen->first->get_name();
   const ExitCode code = chosen->second(options);
   if (!std::cout.flush()) throw InputError("cannot write to standard output");

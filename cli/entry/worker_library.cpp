@@ -72,8 +72,8 @@ PythonChannel* channel = nullptr;
 // Each returns the size of the message that it has put in the buffer.
 extern "C" {
 
-[[gnu::visibility("default")]] int sandglass_start(int socket, const char* checkout, bridge::SharedState* state,
-                                                    char* buffer, int capacity) {
+[[gnu::visibility("default")]] int sandglass_start(int socket, const char* checkout,
+                                                   bridge::SharedState* state, char* buffer, int capacity) {
   channel = new PythonChannel{*state, buffer, static_cast<size_t>(capacity)};
   channel->start(socket, checkout);
   return channel->message_size();

@@ -91,7 +91,8 @@ void WorkerPool::become_worker(int socket, pid_t parent) const {
 
 void WorkerPool::finish_one() {
   std::vector<pollfd> sockets;
-  for (const Worker& worker : workers_) sockets.push_back({worker.job ? worker.socket.descriptor() : -1, POLLIN, 0});
+  for (const Worker& worker : workers_)
+    sockets.push_back({worker.job ? worker.socket.descriptor() : -1, POLLIN, 0});
   if (poll(sockets.data(), sockets.size(), -1) <= 0) return;
   const auto ready = std::ranges::find_if(sockets, [](const pollfd& socket) { return socket.revents != 0; });
   const auto worker = std::next(workers_.begin(), ready - sockets.begin());
@@ -112,7 +113,8 @@ void WorkerPool::finish_one() {
 }
 
 size_t WorkerPool::busy() const {
-  return static_cast<size_t>(std::ranges::count_if(workers_, [](const Worker& worker) { return worker.job.has_value(); }));
+  return static_cast<size_t>(
+      std::ranges::count_if(workers_, [](const Worker& worker) { return worker.job.has_value(); }));
 }
 
 }  // namespace sandglass

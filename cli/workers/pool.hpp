@@ -17,7 +17,8 @@ using Json = nlohmann::ordered_json;
 /// Worker processes, native or Python. They start when first needed, and none outlives the pool.
 class WorkerPool {
  public:
-  WorkerPool(std::optional<PythonHost> host, int size) : host_(std::move(host)), size_(static_cast<size_t>(size)) {}
+  WorkerPool(std::optional<PythonHost> host, int size)
+      : host_(std::move(host)), size_(static_cast<size_t>(size)) {}
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
   ~WorkerPool();

@@ -49,7 +49,8 @@ std::optional<fs::path> module_path(const fs::path& root, const ProviderInfo& pr
 
 fs::path find_import_root(const fs::path& checkout, const ProviderInfo& provider) {
   std::error_code error;
-  if (!fs::is_directory(checkout, error)) throw InputError(fmt::format("{}: there is no such directory", checkout.string()));
+  if (!fs::is_directory(checkout, error))
+    throw InputError(fmt::format("{}: there is no such directory", checkout.string()));
   Names others;
   for (const char* folder : {"backend/packages/harness", "packages/harness", "."}) {
     const fs::path root = fs::weakly_canonical(checkout / folder);
@@ -58,10 +59,10 @@ fs::path find_import_root(const fs::path& checkout, const ProviderInfo& provider
       if (module_path(root, other)) others.push_back(other.name);
     }
   }
-  throw InputError(fmt::format(
-      "{}: this checkout has no {} provider ({}); {}", checkout.string(), provider.name, provider.class_path,
-      others.empty() ? "name the top directory of a deer-flow or RAGFlow checkout"
-                     : "with --provider, it can run " + join(others, ", ")));
+  throw InputError(fmt::format("{}: this checkout has no {} provider ({}); {}", checkout.string(),
+                               provider.name, provider.class_path,
+                               others.empty() ? "name the top directory of a deer-flow or RAGFlow checkout"
+                                              : "with --provider, it can run " + join(others, ", ")));
 }
 
 std::vector<fs::path> interpreters_for(const fs::path& checkout) {
@@ -89,11 +90,13 @@ std::vector<fs::path> interpreters_for(const fs::path& checkout) {
 
 /// "ok", or what the interpreter lacks.
 std::string probe(const fs::path& python, const std::vector<std::string>& directories) {
-  std::vector<std::string> words{python, "-B", "-c", "import runpy, sys; runpy.run_path(sys.argv.pop(1), None, '__main__')",
+  std::vector<std::string> words{python, "-B", "-c",
+                                 "import runpy, sys; runpy.run_path(sys.argv.pop(1), None, '__main__')",
                                  own_directory() / "guest/sandglass_guest/probe.py"};
   words.insert(words.end(), directories.begin(), directories.end());
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw RunFailure("cannot make a socket");
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw RunFailure("cannot make a socket");
   const pid_t child = fork();
   if (child == 0) {
     constexpr unsigned patience_seconds = 30;
@@ -125,8 +128,8 @@ void PythonHost::exec_worker(int socket) const {
     setenv("LD_PRELOAD", preload, 1);
     setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
   }
-  exec({python, "-B", "-P", "-m", "sandglass_guest", home / "libsandglass_worker.so", std::to_string(socket), checkout,
-        import_root});
+  exec({python, "-B", "-P", "-m", "sandglass_guest", home / "libsandglass_worker.so", std::to_string(socket),
+        checkout, import_root});
 }
 
 PythonHost find_python_host(const fs::path& checkout, const std::string& python,
@@ -143,7 +146,8 @@ PythonHost find_python_host(const fs::path& checkout, const std::string& python,
   host.checkout = fs::canonical(checkout);
 
   std::string tried;
-  for (const fs::path& candidate : python.empty() ? interpreters_for(checkout) : std::vector<fs::path>{python}) {
+  for (const fs::path& candidate :
+       python.empty() ? interpreters_for(checkout) : std::vector<fs::path>{python}) {
     const std::string verdict = probe(candidate, directories);
     host.python = candidate;
     if (verdict == "ok") return host;
@@ -153,7 +157,8 @@ PythonHost find_python_host(const fs::path& checkout, const std::string& python,
       "{}: no interpreter can run this checkout.{}\n"
       "It needs greenlet and a Python that reads its source (deer-flow needs 3.12). Do one of these:\n"
       "  (cd {} && uv sync)    makes deer-flow's own environment, which sandglass then finds\n"
-      "  micromamba create -p ./py312 -c conda-forge python=3.12 greenlet    then add --python ./py312/bin/python\n"
+      "  micromamba create -p ./py312 -c conda-forge python=3.12 greenlet    then add --python "
+      "./py312/bin/python\n"
       "  apt-get install python3-greenlet    if Debian's Python is new enough",
       checkout.string(), tried, (checkout / "backend").string()));
 }

@@ -63,7 +63,8 @@ class Worker {
     finding.faults = faults_in(*scenario);
     finding.id = finding_id(finding.site, finding.faults);
     finding.summary = violation->summary;
-    finding.story = tell_story(ledger, *violation, [this](auto& file, int line) { return source_line(file, line); });
+    finding.story =
+        tell_story(ledger, *violation, [this](auto& file, int line) { return source_line(file, line); });
     if (job.shrink) {
       scenario->title = fmt::format("{}: {}", job.site.invariant, finding.summary);
       scenario->about.clear();

@@ -18,8 +18,9 @@ void judge_gets(const Ledger& ledger, Judgement& judgement) {
     judgement.violations.push_back(
         {.kind = caller.kind == CallerKind::Upload ? "upload-500" : "no-handle",
          .at = EventId{index},
-         .summary = fmt::format("{}'s {} on {} acquired a sandbox, but get then returned nothing",
-                                trace.name(caller.thread), name_of(caller.kind), trace.name(caller.gateway))});
+         .summary =
+             fmt::format("{}'s {} on {} acquired a sandbox, but get then returned nothing",
+                         trace.name(caller.thread), name_of(caller.kind), trace.name(caller.gateway))});
   }
 }
 

@@ -20,6 +20,8 @@ bool tried_to_stop(const Ledger& ledger, const MethodRecord& acquire, EventId cr
   for (size_t index = acquire.began.index(); index < events.size() && events[index].at < until; ++index) {
     const Event& event = events[index];
     if (event.gateway != acquire.gateway) continue;
+    // A fault such as a pause may hold that stop back for any time.
+    if (event.as<event::FaultStruck>() != nullptr) return true;
     if (event.as<event::StopSent>() != nullptr || event.as<event::StopMissed>() != nullptr) return true;
   }
   return false;
@@ -37,7 +39,8 @@ const Hold* last_hold(const Ledger& ledger, IncarnationId incarnation, EventId e
 
 /// Whether the gateway restarted, lost a call, or saw this sandbox's lease change hands: each may
 /// rightly leave it unsure that the sandbox is its own.
-bool undisturbed(const Ledger& ledger, IncarnationId incarnation, GatewayId gateway, EventId from, EventId to) {
+bool undisturbed(const Ledger& ledger, IncarnationId incarnation, GatewayId gateway, EventId from,
+                 EventId to) {
   const Trace& trace = ledger.trace;
   const std::string_view name = trace.text(ledger[incarnation].name);
   for (size_t index = from.index(); index < to.index(); ++index) {
@@ -70,6 +73,9 @@ void judge_creation(const Ledger& ledger, const MethodRecord& acquire, Incarnati
   for (size_t index = 0; index < made.index(); ++index) {
     const IncarnationRecord& other = ledger.incarnations[index];
     if (before(other.ended, acquire.began)) continue;
+    // A thread that is busy with one stop may have others lined up.
+    if (before(other.first_stop, created) && ledger.trace[other.first_stop].gateway == acquire.gateway)
+      return;
     if (before(created, other.ended) && other.thread != ledger[made].thread) alive.emplace_back(index);
   }
   if (std::ssize(alive) < ledger.settings.replicas || tried_to_stop(ledger, acquire, created)) return;
@@ -90,10 +96,10 @@ void judge_creation(const Ledger& ledger, const MethodRecord& acquire, Incarnati
        .at = created,
        .offender = created,
        .causes = {spare->ended},
-       .summary = fmt::format("{} made {} beyond its {} and left {} running idle",
-                              ledger.trace.name(acquire.gateway), ledger.describe(made),
-                              count_of(ledger.settings.replicas, "replica"),
-                              ledger.describe(spare->incarnation))});
+       .summary =
+           fmt::format("{} made {} beyond its {} and left {} running idle",
+                       ledger.trace.name(acquire.gateway), ledger.describe(made),
+                       count_of(ledger.settings.replicas, "replica"), ledger.describe(spare->incarnation))});
 }
 
 }  // namespace

@@ -20,12 +20,11 @@ void judge_downloads(const Ledger& ledger, Judgement& judgement) {
     }
     if (served != nullptr && served->size == received.size && served->digest == received.digest) continue;
     const bool partial = served != nullptr && received.size < served->size;
-    Violation violation{.kind = partial ? "partial" : "wrong-bytes",
-                        .at = download.ended,
-                        .offender = download.first_failed};
-    violation.summary = fmt::format("a download on {} returned {} bytes {}, and raised nothing",
-                                    trace.name(download.gateway), received.size,
-                                    partial ? fmt::format("of {}", served->size) : "that are not the file's");
+    Violation violation{
+        .kind = partial ? "partial" : "wrong-bytes", .at = download.ended, .offender = download.first_failed};
+    violation.summary =
+        fmt::format("a download on {} returned {} bytes {}, and raised nothing", trace.name(download.gateway),
+                    received.size, partial ? fmt::format("of {}", served->size) : "that are not the file's");
     judgement.violations.push_back(std::move(violation));
   }
 }

@@ -26,7 +26,8 @@ constexpr std::string_view ucloud = "ragflow-ucloud";
 using enum Status;
 
 constexpr auto clauses = std::to_array<Clause>({
-    {tenki, Method::Initialize, Unauthorized, config_error, "Tenki authentication failed: check the API key."},
+    {tenki, Method::Initialize, Unauthorized, config_error,
+     "Tenki authentication failed: check the API key."},
     {tenki, Method::Acquire, Unauthorized, config_error, "Tenki authentication failed: check the API key."},
     {tenki, Method::Acquire, QuotaExceeded, "RuntimeError", "Tenki quota exceeded: "},
     {tenki, Method::Acquire, RateLimited, "RuntimeError", "Tenki rate limited, please retry: "},
@@ -34,7 +35,8 @@ constexpr auto clauses = std::to_array<Clause>({
     {tenki, Method::Execute, TimedOut, "TimeoutError", "Execution timed out after "},
     {ucloud, Method::Acquire, Unauthorized, config_error,
      "UCloud Agent Sandbox authentication failed: check the API key."},
-    {ucloud, Method::Acquire, RateLimited, "RuntimeError", "UCloud Agent Sandbox rate limited, please retry: "},
+    {ucloud, Method::Acquire, RateLimited, "RuntimeError",
+     "UCloud Agent Sandbox rate limited, please retry: "},
     {ucloud, Method::Acquire, TimedOut, "TimeoutError", "Timed out while creating a UCloud Agent Sandbox."},
     {ucloud, Method::Execute, TimedOut, "TimeoutError", "Execution timed out after "},
 });

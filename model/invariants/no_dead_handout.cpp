@@ -27,7 +27,7 @@ void judge_dead_handouts(const Ledger& ledger, Judgement& judgement) {
     const EventId ended = ledger[hold.incarnation].ended;
     if (!before(ended, acquire.began) || !backend_answered(ledger, acquire)) continue;
     judgement.violations.push_back(
-        {.kind = acquire.consulted ? "checked" : "unchecked",
+        {.kind = ledger.was_stopped(ledger[hold.incarnation]) ? "stopped" : "died",
          .at = acquire.ended,
          .offender = acquire.consulted,
          .causes = {ended},

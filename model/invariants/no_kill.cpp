@@ -22,9 +22,9 @@ Violation describe(const Ledger& ledger, const Hold& hold, EventId stop, EventId
   const GatewayId killer = trace[stop].gateway;
   const CallerRecord& victim = ledger[hold.caller];
   const std::string sandbox = ledger.describe(hold.incarnation);
-  const std::string holder = victim.gateway == killer
-                                 ? fmt::format("its own {}", name_of(victim.kind))
-                                 : fmt::format("a {} on {}", name_of(victim.kind), trace.name(victim.gateway));
+  const std::string holder =
+      victim.gateway == killer ? fmt::format("its own {}", name_of(victim.kind))
+                               : fmt::format("a {} on {}", name_of(victim.kind), trace.name(victim.gateway));
   Violation violation{.at = landing, .offender = stop, .causes = {hold.began}};
   if (before(stop, hold.began)) {
     violation.kind = "mid-stop";
@@ -42,9 +42,8 @@ Violation describe(const Ledger& ledger, const Hold& hold, EventId stop, EventId
 void judge_kills(const Ledger& ledger, Judgement& judgement, bool on_own_gateway) {
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const EventId landing = ledger.incarnations[index].ended;
-    if (landing == open_ended) continue;
+    if (!ledger.was_stopped(ledger.incarnations[index])) continue;
     const auto& end = std::get<event::Ended>(ledger.trace[landing].what);
-    if (end.cause != EndCause::Stopped) continue;
     ++judgement.judged;
     const GatewayId killer = ledger.trace[end.stop].gateway;
     const auto victim = std::ranges::find_if(ledger.holds, [&](const Hold& hold) {

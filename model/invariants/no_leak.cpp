@@ -42,16 +42,18 @@ void judge_leases_and_clients(const Ledger& ledger, Judgement& judgement) {
   }
   for (const auto& [key, written] : leases) {
     // The lease of a sandbox that is still there is no second leak.
-    const bool has_sandbox = std::ranges::any_of(ledger.incarnations, [&, &lease = key](const auto& incarnation) {
-      return before(ledger.audit, incarnation.ended) && before(incarnation.created, ledger.audit) &&
-             lease_is_for(lease, trace.text(incarnation.name));
-    });
+    const bool has_sandbox =
+        std::ranges::any_of(ledger.incarnations, [&, &lease = key](const auto& incarnation) {
+          return before(ledger.audit, incarnation.ended) && before(incarnation.created, ledger.audit) &&
+                 lease_is_for(lease, trace.text(incarnation.name));
+        });
     if (!written || has_sandbox) continue;
-    judgement.violations.push_back({.kind = "lease",
-                                    .at = ledger.audit,
-                                    .causes = {written},
-                                    .summary = fmt::format("{} still had a lease after every timeout had passed",
-                                                           trace.name(trace[written].gateway))});
+    judgement.violations.push_back(
+        {.kind = "lease",
+         .at = ledger.audit,
+         .causes = {written},
+         .summary = fmt::format("{} still had a lease after every timeout had passed",
+                                trace.name(trace[written].gateway))});
   }
   for (const EventId opened : clients) {
     if (!opened) continue;

@@ -17,11 +17,12 @@ void judge_recovery(const Ledger& ledger, Judgement& judgement) {
     const auto* gave_up = event.as<event::GaveUp>();
     if (gave_up == nullptr) continue;
     const EventId tried = last_try[gave_up->thread.index()];
-    Violation violation{.kind = tried ? "keeps-failing" : "hangs",
-                        .at = EventId{index},
-                        .summary = fmt::format("with the faults over, {} could not run a command on {} for {}",
-                                               trace.name(gave_up->thread), trace.name(event.gateway),
-                                               format_duration(gave_up->after))};
+    Violation violation{
+        .kind = tried ? "keeps-failing" : "hangs",
+        .at = EventId{index},
+        .summary = fmt::format("with the faults over, {} could not run a command on {} for {}",
+                               trace.name(gave_up->thread), trace.name(event.gateway),
+                               format_duration(gave_up->after))};
     if (tried) violation.causes.push_back(tried);
     judgement.violations.push_back(std::move(violation));
   }

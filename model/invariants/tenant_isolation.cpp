@@ -3,6 +3,25 @@
 #include "model/invariant.hpp"
 
 namespace sandglass {
+namespace {
+
+/// Why the thread's address led elsewhere: its own sandbox there had died or been stopped, or it never had
+/// one.
+std::string_view how_misled(const Ledger& ledger, ThreadId thread, IncarnationId reached, size_t now) {
+  std::optional<Address> address;
+  for (size_t index = now; index-- > 0;) {
+    const auto* exposed = ledger.trace.events[index].as<event::Exposed>();
+    if (exposed == nullptr) continue;
+    if (!address && exposed->incarnation == reached) address = exposed->address;
+    const IncarnationRecord& former = ledger[exposed->incarnation];
+    if (address == exposed->address && former.thread == thread) {
+      return ledger.was_stopped(former) ? "port-after-stop" : "port-after-death";
+    }
+  }
+  return "shared";
+}
+
+}  // namespace
 
 void judge_tenant_isolation(const Ledger& ledger, Judgement& judgement) {
   const Trace& trace = ledger.trace;
@@ -16,7 +35,7 @@ void judge_tenant_isolation(const Ledger& ledger, Judgement& judgement) {
     // A sandbox that a provider made ahead of any caller belongs to nobody yet.
     if (!reached.thread || reached.thread == thread) continue;
     judgement.violations.push_back(
-        {.kind = landed->request == Request::Probe ? "poll" : "data",
+        {.kind = how_misled(ledger, thread, landed->incarnation, index),
          .at = EventId{index},
          .offender = EventId{index},
          .causes = {reached.created},

@@ -36,7 +36,8 @@ Outcome<std::string> Acquirer::acquire(const Tenant& tenant, AcquireMode mode) {
     thread.lock.lock(runtime);
     return true;
   };
-  if (!steps.run(lock, executor_hop, [&runtime, &thread] { thread.lock.unlock(runtime); })) return cancelled();
+  if (!steps.run(lock, executor_hop, [&runtime, &thread] { thread.lock.unlock(runtime); }))
+    return cancelled();
   const Outcome<bool> outcome = from_cache_or_backend(thread, steps);
   thread.lock.unlock(runtime);
   if (outcome.failure) return *outcome.failure;
@@ -55,12 +56,14 @@ Acquirer::Thread& Acquirer::thread_of(const Tenant& tenant) {
 Outcome<bool> Acquirer::from_cache_or_backend(Thread& thread, Offloader& steps) {
   const Frame frame{env_.runtime, steps.async() ? "_acquire_internal_async" : "_acquire_internal"};
   if (!steps.pass(1)) return cancelled();
-  auto outcome = or_cancelled(steps.run([this, &thread] { return handover_.reuse(thread.slot, thread.tenant); }));
+  auto outcome =
+      or_cancelled(steps.run([this, &thread] { return handover_.reuse(thread.slot, thread.tenant); }));
   if (decided(outcome)) return outcome;
 
   env_.critical_section();
   if (auto collision = pool_.active_collision(thread.slot, thread.tenant)) return *collision;
-  outcome = or_cancelled(steps.run([this, &thread] { return handover_.reclaim(thread.slot, thread.tenant); }));
+  outcome =
+      or_cancelled(steps.run([this, &thread] { return handover_.reclaim(thread.slot, thread.tenant); }));
   return decided(outcome) ? outcome : under_file_lock(thread, steps);
 }
 
@@ -106,8 +109,9 @@ Outcome<bool> Acquirer::discover_or_create(Thread& thread, Offloader& steps) {
   const auto discovered = steps.run([this, &thread] { return backend_.discover(thread.slot); });
   if (!discovered) return cancelled();
   if (!*discovered) return create(thread, steps);
-  return or_cancelled(steps.run(
-      [this, &thread, info = **discovered] { return handover_.register_discovered(thread.slot, thread.tenant, info); }));
+  return or_cancelled(steps.run([this, &thread, info = **discovered] {
+    return handover_.register_discovered(thread.slot, thread.tenant, info);
+  }));
 }
 
 Outcome<bool> Acquirer::create(Thread& thread, Offloader& steps) {
@@ -129,12 +133,13 @@ Outcome<bool> Acquirer::create(Thread& thread, Offloader& steps) {
   const auto ready = wait_until_ready(info.address, steps);
   if (!ready) return cancelled();
   if (*ready) {
-    return or_cancelled(
-        steps.run([this, &thread, info] { return handover_.register_created(thread.slot, thread.tenant, info); }));
+    return or_cancelled(steps.run(
+        [this, &thread, info] { return handover_.register_created(thread.slot, thread.tenant, info); }));
   }
   return or_cancelled(steps.run([this, &thread, info]() -> Outcome<bool> {
     teardown_.destroy_unready(thread.slot, info);
-    return Failure{"RuntimeError", fmt::format("Sandbox {} failed to become ready within timeout", thread.slot.id)};
+    return Failure{"RuntimeError",
+                   fmt::format("Sandbox {} failed to become ready within timeout", thread.slot.id)};
   }));
 }
 
@@ -151,7 +156,8 @@ std::optional<bool> Acquirer::wait_until_ready(Address address, Offloader& steps
     const auto status = steps.run(poll, 0s);
     if (!status) return std::nullopt;
     if (*status == Status::Ok) return true;
-    if (runtime.now() < deadline && !steps.sleep(std::min(poll_period, deadline - runtime.now()))) return std::nullopt;
+    if (runtime.now() < deadline && !steps.sleep(std::min(poll_period, deadline - runtime.now())))
+      return std::nullopt;
   }
   return false;
 }

@@ -36,7 +36,8 @@ class DockerBackend final : public SandboxBackend {
       if (started.status == Status::NameTaken) {
         if (const auto existing = discover(slot)) return *existing;
       }
-      return Failure{"RuntimeError", fmt::format("Failed to start sandbox container: {}", name_of(started.status))};
+      return Failure{"RuntimeError",
+                     fmt::format("Failed to start sandbox container: {}", name_of(started.status))};
     }
     return Failure{"RuntimeError",
                    "Could not start sandbox container: all candidate ports are already allocated by Docker"};
@@ -44,7 +45,8 @@ class DockerBackend final : public SandboxBackend {
 
   bool destroy(const Slot& slot, const SandboxInfo& info) override {
     const Frame frame{env_.runtime, "destroy"};
-    if (stop_container(info.container_id.empty() ? slot.container_name : info.container_id) == Status::TimedOut) {
+    if (stop_container(info.container_id.empty() ? slot.container_name : info.container_id) ==
+        Status::TimedOut) {
       return false;
     }
     release_port(info.address);
@@ -114,7 +116,8 @@ class DockerBackend final : public SandboxBackend {
     env_.runtime.checkpoint();
     for (int32_t number = first; number < first + port_range; ++number) {
       const Address port{number};
-      if (!contains(reserved_ports_, port) && docker_.port_is_free(port)) return reserved_ports_.emplace_back(port);
+      if (!contains(reserved_ports_, port) && docker_.port_is_free(port))
+        return reserved_ports_.emplace_back(port);
     }
     return std::nullopt;
   }

@@ -4,7 +4,8 @@ namespace sandglass::aio {
 namespace {
 
 Failure being_destroyed(const Slot& slot) {
-  return {"SandboxBeingDestroyedError", fmt::format("sandbox {} is being destroyed by another instance", slot.id)};
+  return {"SandboxBeingDestroyedError",
+          fmt::format("sandbox {} is being destroyed by another instance", slot.id)};
 }
 
 Failure unpublished(const Slot& slot) {
@@ -24,7 +25,8 @@ Outcome<bool> Handover::reuse(Slot& slot, const Tenant& tenant) {
 
   env_.critical_section();
   if (!active_for(slot, tenant)) return false;
-  env_.log("INFO", "Reusing in-process sandbox {} for user/thread {}/{}", slot.id, tenant.user_id, tenant.thread_id);
+  env_.log("INFO", "Reusing in-process sandbox {} for user/thread {}/{}", slot.id, tenant.user_id,
+           tenant.thread_id);
   slot.active->last_activity = env_.runtime.wall_clock();
   if (auto published = publish_cached(slot); !published.value) return published;
 
@@ -46,7 +48,8 @@ Outcome<bool> Handover::reclaim(Slot& slot, const Tenant& tenant) {
   const auto warm = pool_.take_warm(slot);
   if (!warm) return false;
   pool_.activate(slot, std::make_shared<Client>(env_, warm->info.address), warm->info, tenant);
-  env_.log("INFO", "Reclaimed warm-pool sandbox {} for user/thread {}/{}", slot.id, tenant.user_id, tenant.thread_id);
+  env_.log("INFO", "Reclaimed warm-pool sandbox {} for user/thread {}/{}", slot.id, tenant.user_id,
+           tenant.thread_id);
   return true;
 }
 
@@ -67,7 +70,8 @@ Outcome<bool> Handover::register_discovered(Slot& slot, const Tenant& tenant, co
     return *failure;
   }
   activate_new(slot, std::move(client), info, tenant);
-  env_.log("INFO", "Discovered existing sandbox {} for user/thread {}/{}", slot.id, tenant.user_id, tenant.thread_id);
+  env_.log("INFO", "Discovered existing sandbox {} for user/thread {}/{}", slot.id, tenant.user_id,
+           tenant.thread_id);
   return true;
 }
 
@@ -82,7 +86,8 @@ Outcome<bool> Handover::register_created(Slot& slot, const Tenant& tenant, const
     failure = collision(slot, tenant);
   }
   if (failure) {
-    env_.log("ERROR", "Could not register new sandbox {}; destroying it rather than leaking an untracked container",
+    env_.log("ERROR",
+             "Could not register new sandbox {}; destroying it rather than leaking an untracked container",
              slot.id);
     client->close();
     // Alone among the stops, this one has no reservation, claim or marker.

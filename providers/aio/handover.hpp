@@ -25,7 +25,8 @@ class Handover {
   std::optional<Failure> publish_new(Slot& slot);
   std::optional<Failure> collision(const Slot& slot, const Tenant& tenant) const;
   bool reserved_meanwhile(const Slot& slot) const;
-  void activate_new(Slot& slot, std::shared_ptr<Client> client, const SandboxInfo& info, const Tenant& tenant);
+  void activate_new(Slot& slot, std::shared_ptr<Client> client, const SandboxInfo& info,
+                    const Tenant& tenant);
 
   const Environment& env_;
   Pool& pool_;

@@ -11,7 +11,9 @@ class LocalKey final : public ScriptKey {
  public:
   LocalKey(Slot& slot, Time now) : slot_(slot), now_(now) {}
 
-  const std::string* get() override { return now_ < slot_.local_lease_expires ? &slot_.local_lease : nullptr; }
+  const std::string* get() override {
+    return now_ < slot_.local_lease_expires ? &slot_.local_lease : nullptr;
+  }
   void set(std::string_view value, Duration ttl) override {
     slot_.local_lease = value;
     expire(ttl);

@@ -94,7 +94,8 @@ void Leases::beat(Slot& slot, Heartbeat& heartbeat) {
   while (!heartbeat.stop.wait(env_.runtime, {.timeout = interval})) {
     const Answer<int64_t> kept = store_.apply(destroy_claim(), slot);
     if (kept.ok() && kept.value == 0) {
-      env_.log("ERROR", "Lost the teardown exclusion for {} while its container stop was still in flight", slot.id);
+      env_.log("ERROR", "Lost the teardown exclusion for {} while its container stop was still in flight",
+               slot.id);
       break;
     }
   }

@@ -24,7 +24,8 @@ class Offloader {
   /// Gives nothing if the coroutine is cancelled first; `if_abandoned` then follows the step.
   template <class Work, class Cleanup = void (*)()>
   auto run(
-      Work work, Duration hop = executor_hop, Cleanup if_abandoned = [] {}) -> std::optional<decltype(work())> {
+      Work work, Duration hop = executor_hop, Cleanup if_abandoned = [] {})
+      -> std::optional<decltype(work())> {
     if (!async_) return work();
     const auto hop_and_work = [&runtime = runtime_, work, hop] {
       if (hop > 0s) runtime.sleep(hop, true);
@@ -64,7 +65,8 @@ class Offloader {
   /// `asyncio.sleep`. Returns false if the coroutine is cancelled.
   bool sleep(Duration duration) {
     duration += timer_delay;
-    runtime_.sleep(cancellable_ ? std::clamp(cancel_at_ - runtime_.now(), Duration{0}, duration) : duration, true);
+    runtime_.sleep(cancellable_ ? std::clamp(cancel_at_ - runtime_.now(), Duration{0}, duration) : duration,
+                   true);
     return !take_cancellation();
   }
 

@@ -20,7 +20,8 @@ Slot& Pool::slot(std::string_view sandbox_id) {
   return slots_.emplace_back(Slot{id, name_prefix_ + id, key_prefix_ + id});
 }
 
-void Pool::activate(Slot& slot, std::shared_ptr<Client> client, const SandboxInfo& info, const Tenant& tenant) {
+void Pool::activate(Slot& slot, std::shared_ptr<Client> client, const SandboxInfo& info,
+                    const Tenant& tenant) {
   if (!slot.active) active_.push_back(&slot);
   slot.active = {std::move(client), info, &tenant, env_.runtime.wall_clock()};
 }

@@ -46,7 +46,8 @@ class Provider final : public SandboxProvider {
     reaper_.adopt_orphans();
     const bool reaps = env_.settings.idle_timeout > 0s;
     if (reaps || env_.has(Guard::IndependentRenewal)) {
-      renewal_.start(env_.runtime, "_lease_renewal_loop", env_.settings.renewal_interval, [this] { renew(); });
+      renewal_.start(env_.runtime, "_lease_renewal_loop", env_.settings.renewal_interval,
+                     [this] { renew(); });
     }
     if (!reaps) return;
     idle_checker_.start(env_.runtime, "_idle_checker_loop", idle_check_period, [this] {
@@ -112,7 +113,8 @@ class Provider final : public SandboxProvider {
     const Frame frame{env_.runtime, "_renew_owned_leases"};
     env_.critical_section();
     to_renew_ = pool_.active();
-    if (env_.has(Guard::WarmRenewal)) to_renew_.insert(to_renew_.end(), pool_.warm().begin(), pool_.warm().end());
+    if (env_.has(Guard::WarmRenewal))
+      to_renew_.insert(to_renew_.end(), pool_.warm().begin(), pool_.warm().end());
     for (Slot* slot : to_renew_) leases_.refresh_or_forget(*slot);
   }
 

@@ -52,7 +52,8 @@ class ProvisionerBackend final : public SandboxBackend {
     const auto pods = provisioner_.list(read_timeout);
     std::vector<Running> running;
     if (!pods.ok()) return running;
-    for (const SandboxRecord& pod : pods.value) running.push_back({&pool_.slot(pod.name), pool_.new_info(pod.address)});
+    for (const SandboxRecord& pod : pods.value)
+      running.push_back({&pool_.slot(pod.name), pool_.new_info(pod.address)});
     return running;
   }
 

@@ -7,7 +7,8 @@ namespace sandglass::aio {
 /// The idle checker's work: adopt what nobody owns, and stop what nobody uses.
 class Reaper {
  public:
-  Reaper(const Environment& environment, Pool& pool, Leases& leases, SandboxBackend& backend, Teardown& teardown)
+  Reaper(const Environment& environment, Pool& pool, Leases& leases, SandboxBackend& backend,
+         Teardown& teardown)
       : env_(environment), pool_(pool), leases_(leases), backend_(backend), teardown_(teardown) {}
 
   void adopt_orphans();

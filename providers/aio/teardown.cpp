@@ -15,7 +15,8 @@ bool Teardown::destroy_warm(Slot& slot, SandboxInfo info, Only condition) {
   const Frame frame{env_.runtime, "_destroy_warm_entry"};
   if (!reserve(slot, condition)) return false;
   const bool claimed = leases_.claim_to_destroy(slot);
-  if (!claimed) env_.log("INFO", "Refusing to destroy warm-pool sandbox {}: owned by another instance", slot.id);
+  if (!claimed)
+    env_.log("INFO", "Refusing to destroy warm-pool sandbox {}: owned by another instance", slot.id);
   const bool stopped = claimed && stop_under_marker(slot, info);
   if (stopped && env_.has(Guard::PopInsideReservation)) pop_warm(slot, info);
   unreserve(slot);
@@ -50,7 +51,8 @@ void Teardown::evict_oldest_warm() {
   std::ranges::stable_sort(candidates, {}, [](const auto& candidate) { return candidate.second.since; });
   for (const auto& [slot, warm] : candidates) {
     if (!destroy_warm(*slot, warm.info, Only::IfWarm)) continue;
-    env_.log("INFO", "Evicted warm-pool sandbox {} to stay within replicas={}", slot->id, env_.settings.replicas);
+    env_.log("INFO", "Evicted warm-pool sandbox {} to stay within replicas={}", slot->id,
+             env_.settings.replicas);
     return;
   }
 }
@@ -59,7 +61,8 @@ bool Teardown::holds(Only condition, const Slot& slot) const {
   switch (condition) {
     case Only::IfWarm: return slot.warm.has_value();
     case Only::IfIdle:
-      return slot.active && env_.runtime.wall_clock() - slot.active->last_activity >= env_.settings.idle_timeout;
+      return slot.active &&
+             env_.runtime.wall_clock() - slot.active->last_activity >= env_.settings.idle_timeout;
     case Only::IfUntracked: return !slot.active && !slot.warm;
     default: return true;
   }

@@ -50,6 +50,7 @@ class Guest final : public StackSource {
 };
 
 /// Makes the guest's call `operation` on the world. It may block, and writes its answer only after that.
-void perform(Guest& guest, std::string_view operation, Reader& arguments, const std::function<Writer&()>& answer);
+void perform(Guest& guest, std::string_view operation, Reader& arguments,
+             const std::function<Writer&()>& answer);
 
 }  // namespace sandglass::bridge

@@ -72,7 +72,11 @@ class GuestSandboxProvider final : public SandboxProvider {
 
   Outcome<std::string> acquire(const Tenant& tenant, AcquireMode mode) override {
     return life_.call_for_text("acquire", [&](Writer& out) {
-      out.tuple(4).text(tenant.thread_id).text(tenant.user_id).boolean(mode.async).duration(mode.cancel_after);
+      out.tuple(4)
+          .text(tenant.thread_id)
+          .text(tenant.user_id)
+          .boolean(mode.async)
+          .duration(mode.cancel_after);
     });
   }
 
@@ -98,8 +102,9 @@ class GuestCodeProvider final : public CodeProvider {
   Outcome<std::string> create() override { return life_.call_for_text("create", no_arguments); }
 
   Outcome<std::string> execute(const std::string& instance_id, int64_t timeout_seconds) override {
-    return life_.call_for_text(
-        "execute", [&](Writer& out) { out.tuple(2).text(instance_id).integer(static_cast<int32_t>(timeout_seconds)); });
+    return life_.call_for_text("execute", [&](Writer& out) {
+      out.tuple(2).text(instance_id).integer(static_cast<int32_t>(timeout_seconds));
+    });
   }
 
   std::optional<Failure> destroy(const std::string& instance_id) override {
@@ -118,7 +123,8 @@ std::unique_ptr<SandboxProvider> GuestFactory::make_sandbox_provider(const Servi
   return std::make_unique<GuestSandboxProvider>(Life{guest_, services, scenario, gateway});
 }
 
-std::unique_ptr<CodeProvider> GuestFactory::make_code_provider(const Services& services, const Scenario& scenario,
+std::unique_ptr<CodeProvider> GuestFactory::make_code_provider(const Services& services,
+                                                               const Scenario& scenario,
                                                                std::string_view gateway) {
   return std::make_unique<GuestCodeProvider>(Life{guest_, services, scenario, gateway});
 }

@@ -232,12 +232,19 @@ void add_sandbox_operations(Operations& table) {
   table["open_download"] = [](const Call& call) {
     const Address address = call.address();
     const auto stream = call.world.sandboxes.open_download(address, call.in.duration());
-    call.reply_with(stream.status).tuple(2).integer(stream.value.source.value()).real(static_cast<double>(stream.value.size));
+    call.reply_with(stream.status)
+        .tuple(2)
+        .integer(stream.value.source.value())
+        .real(static_cast<double>(stream.value.size));
   };
   table["read_chunk"] = [](const Call& call) {
-    SandboxApi::Stream stream{call.id<IncarnationId>(), static_cast<int64_t>(call.in.real()), call.in.integer()};
+    SandboxApi::Stream stream{call.id<IncarnationId>(), static_cast<int64_t>(call.in.real()),
+                              call.in.integer()};
     const auto chunk = call.world.sandboxes.read_chunk(stream);
-    call.reply_with(chunk.status).tuple(2).integer(chunk.value.byte).integer(static_cast<int32_t>(chunk.value.count));
+    call.reply_with(chunk.status)
+        .tuple(2)
+        .integer(chunk.value.byte)
+        .integer(static_cast<int32_t>(chunk.value.count));
   };
 }
 
@@ -253,7 +260,8 @@ Operations make_operations() {
 
 }  // namespace
 
-void perform(Guest& guest, std::string_view operation, Reader& arguments, const std::function<Writer&()>& answer) {
+void perform(Guest& guest, std::string_view operation, Reader& arguments,
+             const std::function<Writer&()>& answer) {
   static const Operations operations = make_operations();
   operations.at(operation)({guest, guest.services(), arguments, answer});
 }

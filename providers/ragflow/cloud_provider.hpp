@@ -37,7 +37,9 @@ class CloudProvider : public CodeProvider {
  protected:
   static constexpr Duration mkdir_timeout = 10s;
 
-  static Failure config_error(std::string message) { return {"SandboxProviderConfigError", std::move(message)}; }
+  static Failure config_error(std::string message) {
+    return {"SandboxProviderConfigError", std::move(message)};
+  }
 
   static Failure runtime_error(std::string_view start, const Failure& cause) {
     return {"RuntimeError", fmt::format("{}: {}", start, cause.message)};

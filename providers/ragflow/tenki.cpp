@@ -43,8 +43,9 @@ class TenkiProvider final : public CloudProvider {
     const Status ran = sandboxes_.request(Request::Command, machine, timeout.value);
     if (ran == Status::TimedOut) return timed_out(timeout.value);
     if (ran != Status::Ok) {
-      return runtime_error(ran == Status::Gone ? "Tenki sandbox is no longer available" : "Tenki execution failed",
-                           tenki_error(ran));
+      return runtime_error(
+          ran == Status::Gone ? "Tenki sandbox is no longer available" : "Tenki execution failed",
+          tenki_error(ran));
     }
     const Frame collecting{runtime_, "_collect_artifacts"};
     if (auto failure = file_call("_collect_artifacts_recursive", Request::List, machine)) return *failure;

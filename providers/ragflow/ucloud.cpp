@@ -51,13 +51,15 @@ class UcloudProvider final : public CloudProvider {
     if (cause.type == "AuthenticationException") {
       return config_error("UCloud Agent Sandbox authentication failed: check the API key.");
     }
-    return runtime_error(cause.type == "RateLimitException" ? "UCloud Agent Sandbox rate limited, please retry"
-                                                            : "Failed to create UCloud Agent Sandbox",
+    return runtime_error(cause.type == "RateLimitException"
+                             ? "UCloud Agent Sandbox rate limited, please retry"
+                             : "Failed to create UCloud Agent Sandbox",
                          cause);
   }
 
   std::optional<Failure> extend_and_run(Address machine, Duration timeout) {
-    const Status extended = machines_.set_lifetime(machine, std::max(lifetime_, timeout + life_beyond_run), timeout_);
+    const Status extended =
+        machines_.set_lifetime(machine, std::max(lifetime_, timeout + life_beyond_run), timeout_);
     if (extended != Status::Ok) return ucloud_error(UcloudSurface::Control, extended);
     const Status ran = sandboxes_.request(Request::Command, machine, timeout);
     return ran == Status::Ok ? std::nullopt : std::optional{ucloud_error(UcloudSurface::Command, ran)};
@@ -71,7 +73,8 @@ class UcloudProvider final : public CloudProvider {
   void end_quietly(Address machine) override {
     const Frame frame{runtime_, "_safe_kill"};
     const Status status = machines_.terminate(machine, timeout_);
-    if (status != Status::Ok && status != Status::Gone) runtime_.log("WARNING", "Failed to kill UCloud Agent Sandbox");
+    if (status != Status::Ok && status != Status::Gone)
+      runtime_.log("WARNING", "Failed to kill UCloud Agent Sandbox");
   }
 };
 

@@ -28,7 +28,8 @@ class GraphBuilder {
 
   template <class Key>
   void after(const Last<Key>& last, const Key& key) {
-    if (const auto earlier = last.find(key); earlier != last.end()) boost::add_edge(now_, earlier->second, graph);
+    if (const auto earlier = last.find(key); earlier != last.end())
+      boost::add_edge(now_, earlier->second, graph);
   }
 
   template <class Key>
@@ -64,7 +65,8 @@ class GraphBuilder {
     } else if (const auto* ended = event.as<event::Ended>()) {
       follow(sandbox_changes_, thread);
       if (ended->stop) boost::add_edge(now_, ended->stop.index(), graph);
-    } else if (call != nullptr || event.as<event::RequestLanded>() != nullptr || event.as<event::Logged>() != nullptr) {
+    } else if (call != nullptr || event.as<event::RequestLanded>() != nullptr ||
+               event.as<event::Logged>() != nullptr) {
       after(sandbox_changes_, thread);
     }
   }
@@ -81,7 +83,8 @@ class GraphBuilder {
 
 }  // namespace
 
-std::vector<bool> causes_of(const Violation& violation, const Trace& trace, const std::vector<ThreadId>& subjects) {
+std::vector<bool> causes_of(const Violation& violation, const Trace& trace,
+                            const std::vector<ThreadId>& subjects) {
   const size_t count = violation.at.index() + 1;
   const size_t root = violation.at.index();
   Graph graph = std::move(GraphBuilder{trace, subjects, count}.graph);

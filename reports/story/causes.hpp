@@ -10,6 +10,7 @@ namespace sandglass {
 /// one gateway did both about one thread, or if it was the last change to the lease, sandbox or port that
 /// the other then met. A fault counts as a cause in any case: one that is left after shrinking is needed,
 /// if only for what it prevented.
-std::vector<bool> causes_of(const Violation& violation, const Trace& trace, const std::vector<ThreadId>& subjects);
+std::vector<bool> causes_of(const Violation& violation, const Trace& trace,
+                            const std::vector<ThreadId>& subjects);
 
 }  // namespace sandglass

@@ -20,7 +20,8 @@ Line fault_line(const Step& step, Backend backend) {
     case Action::Shutdown: return line(gateway, "begins to shut down");
     case Action::Stall: return line(gateway, fmt::format("stalls now and then for {}", lasts));
     case Action::Pause: return line(gateway, fmt::format("stands still for {}", lasts));
-    case Action::ClockJump: return line(gateway, fmt::format("has its clock jump by {}", format_duration(*step.by)));
+    case Action::ClockJump:
+      return line(gateway, fmt::format("has its clock jump by {}", format_duration(*step.by)));
     case Action::LostReply: return line(gateway, "loses the reply to a call that took effect");
     case Action::RedisFlush: return line(store, "is flushed, and loses every lease");
     case Action::RedisEvict: return line(store, "evicts a key");
@@ -33,7 +34,7 @@ Line fault_line(const Step& step, Backend backend) {
     case Action::LifetimeReap: return line(platform, fmt::format("ends {}: its lifetime is over", sandbox));
     default:
       return line(platform, fmt::format("{}: {}{}", info(step.action).name, info(step.action).summary,
-                                       step.lasts ? fmt::format(" for {}{}", lasts, only) : ""));
+                                        step.lasts ? fmt::format(" for {}{}", lasts, only) : ""));
   }
 }
 

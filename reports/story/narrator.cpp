@@ -82,12 +82,14 @@ std::optional<Line> Narrator::words(const event::Exposed& exposed) {
   const bool is_new = trace_[ledger_[exposed.incarnation].created].at == event_->at;
   const std::string sandbox = ledger_.describe(exposed.incarnation) + address(exposed.address);
   if (!event_->gateway) return Line{"restarts it as " + sandbox, Weight::Major, "note", Place::Backend};
-  return call_line(Place::Backend, (is_new ? "creates " : "is given the terminating ") + sandbox, Weight::Major);
+  return call_line(Place::Backend, (is_new ? "creates " : "is given the terminating ") + sandbox,
+                   Weight::Major);
 }
 
 std::optional<Line> Narrator::words(const event::StopSent& sent) {
   const std::string occasion = event_->caller ? ", while it serves " + caller() : "";
-  return call_line(Place::Backend, fmt::format("sends a stop for {}{}", ledger_.describe(sent.incarnation), occasion),
+  return call_line(Place::Backend,
+                   fmt::format("sends a stop for {}{}", ledger_.describe(sent.incarnation), occasion),
                    Weight::Major);
 }
 
@@ -96,7 +98,8 @@ std::optional<Line> Narrator::words(const event::StopMissed& /*missed*/) {
 }
 
 std::optional<Line> Narrator::words(const event::RequestLanded& landed) {
-  if (!event_->caller || ledger_[landed.incarnation].thread == ledger_[event_->caller].thread) return std::nullopt;
+  if (!event_->caller || ledger_[landed.incarnation].thread == ledger_[event_->caller].thread)
+    return std::nullopt;
   return call_line(Place::Backend,
                    fmt::format("reaches {} with a {} for {}", ledger_.describe(landed.incarnation),
                                name_of(landed.request), caller()),
@@ -105,7 +108,8 @@ std::optional<Line> Narrator::words(const event::RequestLanded& landed) {
 
 std::optional<Line> Narrator::words(const event::Ended& ended) {
   const std::string sandbox = ledger_.describe(ended.incarnation);
-  if (ended.cause == EndCause::Stopped) return Line{"stops " + sandbox, Weight::Context, "note", Place::Backend};
+  if (ended.cause == EndCause::Stopped)
+    return Line{"stops " + sandbox, Weight::Context, "note", Place::Backend};
   // A fault has said it already.
   if (trace_.events[id_.index() - 1].as<event::FaultStruck>() != nullptr) return std::nullopt;
   return Line{fmt::format("ends {}: its lifetime is over", sandbox), Weight::Major, "note", Place::Backend};
@@ -118,15 +122,19 @@ std::optional<Line> Narrator::words(const event::LeaseChanged& change) {
   const std::string lease = thread() + "'s lease";
   switch (change.cause) {
     case LeaseCause::Deleted: return call_line(Place::Store, "gives up " + lease, Weight::Minor);
-    case LeaseCause::Expired: return Line{fmt::format("has let {} expire", lease), Weight::Major, "note", Place::Store};
+    case LeaseCause::Expired:
+      return Line{fmt::format("has let {} expire", lease), Weight::Major, "note", Place::Store};
     case LeaseCause::Lost:
-      return Line{fmt::format("forgets that {} was {}", lease, whose(old, {})), Weight::Context, "note", Place::Store};
+      return Line{fmt::format("forgets that {} was {}", lease, whose(old, {})), Weight::Context, "note",
+                  Place::Store};
     case LeaseCause::Written: break;
   }
   const Lease& now = leases_[subject] = {event_->gateway, trace_.text(change.value).starts_with("del:")};
-  if (now.teardown) return call_line(Place::Store, fmt::format("marks {} for teardown", lease), Weight::Major);
+  if (now.teardown)
+    return call_line(Place::Store, fmt::format("marks {} for teardown", lease), Weight::Major);
   if (old.owner && old.owner != now.owner) {
-    return call_line(Place::Store, fmt::format("takes {} over from {}", lease, trace_.name(old.owner)), Weight::Major);
+    return call_line(Place::Store, fmt::format("takes {} over from {}", lease, trace_.name(old.owner)),
+                     Weight::Major);
   }
   if (was_lost || !event_->caller) {
     return call_line(Place::Store, fmt::format("finds {} vacant, and takes it", lease), Weight::Major);
@@ -159,17 +167,20 @@ std::optional<Line> Narrator::words(const event::Call& call) {
   const Weight weight = matters ? Weight::Context : Weight::Detail;
   if (call.service == Service::Sandbox) {
     const std::string where = operation == "chunk" ? "" : address(Address{static_cast<int32_t>(call.reply)});
-    return call_line(Place::Backend, fmt::format("{} for {}{}: {}", operation, thread(), where, in_words(call.status)),
+    return call_line(Place::Backend,
+                     fmt::format("{} for {}{}: {}", operation, thread(), where, in_words(call.status)),
                      weight);
   }
   const std::string about = subjects_[id_.index()] ? " " + thread() : "";
-  return call_line(Place::Backend, fmt::format("calls {}{}: {}", operation, about, in_words(call.status)), weight);
+  return call_line(Place::Backend, fmt::format("calls {}{}: {}", operation, about, in_words(call.status)),
+                   weight);
 }
 
 std::optional<Line> Narrator::redis_call(const event::Call& call) {
   const ThreadId subject = subjects_[id_.index()];
   if (call.status != Status::Ok) {
-    return call_line(Place::Store, fmt::format("gets no answer to {} for {}", function(), thread()), Weight::Context);
+    return call_line(Place::Store, fmt::format("gets no answer to {} for {}", function(), thread()),
+                     Weight::Context);
   }
   if (!call.subject || call.reply == event::Call::error_reply) return std::nullopt;
   const Lease lease = leases_[subject.value()];
@@ -179,10 +190,10 @@ std::optional<Line> Narrator::redis_call(const event::Call& call) {
   const auto* change = trace_.events[id_.index() - 1].as<event::LeaseChanged>();
   if (change != nullptr && change->cause != LeaseCause::Expired) return std::nullopt;
   const bool is_news = was_own && lease.owner && lease.owner != event_->gateway;
-  return call_line(Place::Store,
-                   fmt::format("reads that {}'s lease is {} ({})", thread(),
-                               whose(lease, event_->gateway), function()),
-                   is_news ? Weight::Context : Weight::Detail);
+  return call_line(
+      Place::Store,
+      fmt::format("reads that {}'s lease is {} ({})", thread(), whose(lease, event_->gateway), function()),
+      is_news ? Weight::Context : Weight::Detail);
 }
 
 std::optional<Line> Narrator::words(const event::Logged& logged) {

@@ -28,7 +28,8 @@ ThreadId subject_of(const Ledger& ledger, const Event& event) {
         if constexpr (requires { what.incarnation; }) return ledger[what.incarnation].thread;
         if constexpr (requires { what.key; }) return thread_named_by(ledger, trace.text(what.key));
         if constexpr (requires { what.subject; }) return thread_named_by(ledger, trace.text(what.subject));
-        if constexpr (requires { what.message; }) return thread_mentioned_in(ledger, trace.text(what.message));
+        if constexpr (requires { what.message; })
+          return thread_mentioned_in(ledger, trace.text(what.message));
         return {};
       },
       event.what);

@@ -71,7 +71,8 @@ class Teller {
       drafts_.push_back({violation_.at, event.gateway, *own_line});
     }
     const Line::Place lane = event.gateway ? Line::Place::Gateway : Line::Place::Backend;
-    drafts_.push_back({violation_.at, event.gateway, {violation_.summary, Weight::Essential, "violation", lane}});
+    drafts_.push_back(
+        {violation_.at, event.gateway, {violation_.summary, Weight::Essential, "violation", lane}});
   }
 
   /// What the killer and its victim each make of the lease when the stop lands.
@@ -80,8 +81,10 @@ class Teller {
     const GatewayId victim = trace_[violation_.causes.front()].gateway;
     for (const GatewayId gateway : {killer, victim}) {
       const ThreadId thread = subjects_[violation_.at.index()];
-      const std::string belief = narrator_.belief(gateway, thread).value_or(
-          fmt::format("has seen no shared lease on {}, so it takes the sandbox for its own", trace_.name(thread)));
+      const std::string belief =
+          narrator_.belief(gateway, thread)
+              .value_or(fmt::format("has seen no shared lease on {}, so it takes the sandbox for its own",
+                                    trace_.name(thread)));
       drafts_.push_back({violation_.at, gateway, {belief, Weight::Essential, "belief"}});
       if (killer == victim) break;
     }
@@ -92,19 +95,22 @@ class Teller {
     std::vector<Draft*> candidates;
     for (auto draft = drafts_.rbegin(); draft != drafts_.rend(); ++draft) {
       if (!causal_[draft->event.index()] || draft->line.weight == Weight::Detail) continue;
-      const bool repeats = draft->line.weight < Weight::Major && std::ranges::any_of(candidates, [&](const Draft* later) {
-        return later->gateway == draft->gateway && later->line.text == draft->line.text;
-      });
+      const bool repeats =
+          draft->line.weight < Weight::Major && std::ranges::any_of(candidates, [&](const Draft* later) {
+            return later->gateway == draft->gateway && later->line.text == draft->line.text;
+          });
       if (!repeats) candidates.push_back(&*draft);
     }
-    std::ranges::stable_sort(candidates, std::greater{}, [](const Draft* draft) { return draft->line.weight; });
+    std::ranges::stable_sort(candidates, std::greater{},
+                             [](const Draft* draft) { return draft->line.weight; });
     candidates.resize(std::min(candidates.size(), most_key_moments));
     for (Draft* draft : candidates) draft->key = true;
   }
 
   /// Drops the lightest lines first, and among equals the earliest.
   void cut_to_length() {
-    for (const Weight weight : {Weight::Detail, Weight::Minor, Weight::Context, Weight::Major, Weight::Essential}) {
+    for (const Weight weight :
+         {Weight::Detail, Weight::Minor, Weight::Context, Weight::Major, Weight::Essential}) {
       size_t excess = drafts_.size() - std::min(drafts_.size(), most_moments);
       std::vector<Draft> kept;
       for (Draft& draft : drafts_) {
@@ -122,15 +128,17 @@ class Teller {
   void add_moment(const Draft& draft) {
     const Line& line = draft.line;
     const bool has_stack = line.kind != "belief" && line.kind != "fault";
-    const EventId stack_of = line.kind == "violation" && violation_.offender ? violation_.offender : draft.event;
-    story_.moments.push_back({.seconds = to_seconds(trace_[draft.event].at.time_since_epoch()),
-                              .lane = lane_of(line.lane, draft.gateway),
-                              .to_lane = lane_of(line.target, draft.gateway),
-                              .kind = std::string{line.kind},
-                              .text = line.text.size() > longest_text ? line.text.substr(0, longest_text) + "..." : line.text,
-                              .causal = causal_[draft.event.index()],
-                              .key = draft.key,
-                              .stack = has_stack ? sources_of(stack_of) : std::vector<int>{}});
+    const EventId stack_of =
+        line.kind == "violation" && violation_.offender ? violation_.offender : draft.event;
+    story_.moments.push_back(
+        {.seconds = to_seconds(trace_[draft.event].at.time_since_epoch()),
+         .lane = lane_of(line.lane, draft.gateway),
+         .to_lane = lane_of(line.target, draft.gateway),
+         .kind = std::string{line.kind},
+         .text = line.text.size() > longest_text ? line.text.substr(0, longest_text) + "..." : line.text,
+         .causal = causal_[draft.event.index()],
+         .key = draft.key,
+         .stack = has_stack ? sources_of(stack_of) : std::vector<int>{}});
   }
 
   int lane_of(Line::Place place, GatewayId gateway) const {
@@ -159,13 +167,16 @@ class Teller {
   /// The first moment that is not before `event`. The violation's own event counts only at its last moment.
   int moment_at(EventId event) const {
     if (event == violation_.at) return static_cast<int>(drafts_.size()) - 1;
-    const auto found = std::ranges::lower_bound(drafts_, event.value(), {}, [](const Draft& draft) { return draft.event.value(); });
+    const auto found = std::ranges::lower_bound(drafts_, event.value(), {},
+                                                [](const Draft& draft) { return draft.event.value(); });
     return static_cast<int>(found - drafts_.begin());
   }
 
-  void add_bar(int lane, std::string_view kind, std::string label, std::string tag, EventId from, EventId to) {
+  void add_bar(int lane, std::string_view kind, std::string label, std::string tag, EventId from,
+               EventId to) {
     if (moment_at(from) < moment_at(to)) {
-      story_.bars.push_back({lane, std::string{kind}, std::move(label), std::move(tag), moment_at(from), moment_at(to)});
+      story_.bars.push_back(
+          {lane, std::string{kind}, std::move(label), std::move(tag), moment_at(from), moment_at(to)});
     }
   }
 
@@ -174,13 +185,15 @@ class Teller {
     for (size_t index = 0; index < ledger_.incarnations.size(); ++index) {
       const IncarnationRecord& life = ledger_.incarnations[index];
       const std::string label = ledger_.describe(IncarnationId{index});
-      add_bar(backend, "sandbox", label, trace_.name(life.thread), life.created, before(life.first_stop, life.ended) ? life.first_stop : life.ended);
+      add_bar(backend, "sandbox", label, trace_.name(life.thread), life.created,
+              before(life.first_stop, life.ended) ? life.first_stop : life.ended);
       add_bar(backend, "stopping", label, trace_.name(life.thread), life.first_stop, life.ended);
     }
     for (const Hold& hold : ledger_.holds) {
       const CallerRecord& caller = ledger_[hold.caller];
       add_bar(caller.gateway.value(), "hold",
-              fmt::format("a {} holds {}", name_of(caller.kind), ledger_.describe(hold.incarnation)), trace_.name(caller.thread), hold.began, hold.ended);
+              fmt::format("a {} holds {}", name_of(caller.kind), ledger_.describe(hold.incarnation)),
+              trace_.name(caller.thread), hold.began, hold.ended);
     }
   }
 
@@ -192,7 +205,8 @@ class Teller {
       const std::string thread = trace_.name(subjects_[write.index()]);
       const std::string_view owner = trace_.name(event.gateway);
       add_bar(lane_of(Line::Place::Store, {}), teardown ? "teardown" : "lease",
-              fmt::format("{}'s lease is {}'s", thread, owner), fmt::format("{} {}", thread, owner), write, end);
+              fmt::format("{}'s lease is {}'s", thread, owner), fmt::format("{} {}", thread, owner), write,
+              end);
     };
     for (size_t index = 0; index <= violation_.at.index(); ++index) {
       const auto* change = trace_.events[index].as<event::LeaseChanged>();

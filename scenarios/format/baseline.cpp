@@ -17,7 +17,8 @@ Baseline::Entry read_entry(const Node& node, bool from_result) {
   }
   Baseline::Entry entry;
   entry.id = to_lower(node.at("id").text());
-  if (const auto name = node.find("invariant")) entry.site.invariant = name->named(invariants(), "invariant").name;
+  if (const auto name = node.find("invariant"))
+    entry.site.invariant = name->named(invariants(), "invariant").name;
   if (const auto kind = node.find("kind")) entry.site.kind = kind->text();
   if (const auto path = node.find("path")) {
     for (const Node& function : path->items()) entry.site.path.push_back(function.text());
@@ -45,7 +46,8 @@ std::string indented(std::string_view text, std::string_view margin) {
 std::string format_entry(const Baseline::Entry& entry) {
   std::vector<std::string> lines;
   const auto add = [&](std::string_view key, const Json& value) {
-    lines.push_back(fmt::format("      \"{}\": {}", key, value.dump(-1, ' ', false, Json::error_handler_t::replace)));
+    lines.push_back(
+        fmt::format("      \"{}\": {}", key, value.dump(-1, ' ', false, Json::error_handler_t::replace)));
   };
   add("id", entry.id);
   add("reason", entry.reason);
@@ -55,7 +57,8 @@ std::string format_entry(const Baseline::Entry& entry) {
   add("faults", entry.faults);
   add("summary", entry.summary);
   add("path", entry.site.path);
-  if (entry.scenario) lines.push_back("      \"scenario\": " + indented(format_scenario(*entry.scenario), "      "));
+  if (entry.scenario)
+    lines.push_back("      \"scenario\": " + indented(format_scenario(*entry.scenario), "      "));
   return fmt::format("\n    {{\n{}\n    }}", join(lines, ",\n"));
 }
 
@@ -68,7 +71,8 @@ const Baseline::Entry* Baseline::accepting(const Finding& finding) const {
     if (entry.id == finding.id) return &entry;
     // An entry whose id does not match its own facts was edited, and stands for that id alone.
     const bool whole = entry.id == finding_id(entry.site, entry.faults);
-    if (wider == nullptr && whole && entry.site == finding.site && includes(finding.faults, entry.faults)) wider = &entry;
+    if (wider == nullptr && whole && entry.site == finding.site && includes(finding.faults, entry.faults))
+      wider = &entry;
   }
   return wider;
 }
@@ -79,14 +83,16 @@ Baseline read_baseline(const std::filesystem::path& path) {
   const bool from_result = root.find("verdict").has_value();
   if (!from_result) root.allow_only({"format", "findings"});
   Baseline baseline;
-  for (const Node& entry : root.at("findings").items()) baseline.entries.push_back(read_entry(entry, from_result));
+  for (const Node& entry : root.at("findings").items())
+    baseline.entries.push_back(read_entry(entry, from_result));
   return baseline;
 }
 
 std::string format_baseline(const Baseline& baseline) {
   std::vector<std::string> entries;
   for (const Baseline::Entry& entry : baseline.entries) entries.push_back(format_entry(entry));
-  return fmt::format("{{\n  \"format\": {},\n  \"findings\": [{}\n  ]\n}}\n", file_format, join(entries, ","));
+  return fmt::format("{{\n  \"format\": {},\n  \"findings\": [{}\n  ]\n}}\n", file_format,
+                     join(entries, ","));
 }
 
 }  // namespace sandglass

@@ -32,7 +32,8 @@ UserConfig read_config_file(const std::filesystem::path& path, const ProviderInf
     return {read_config(settings, *wanted, ConfigSource::UsersFile), wanted};
   }
   if (!sandbox) {
-    root.fail("it has no 'sandbox:' section; for RAGFlow settings, add --provider ragflow-tenki or ragflow-ucloud");
+    root.fail(
+        "it has no 'sandbox:' section; for RAGFlow settings, add --provider ragflow-tenki or ragflow-ucloud");
   }
   const Node use = sandbox->at("use");
   const ProviderInfo& provider = provider_for_class(use);

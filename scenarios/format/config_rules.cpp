@@ -9,7 +9,19 @@
 namespace sandglass {
 namespace {
 
-enum class Type : uint8_t { Integer, Number, Flag, Name, Text, Choice, Key, Endpoint, Mounts, Environment, Section };
+enum class Type : uint8_t {
+  Integer,
+  Number,
+  Flag,
+  Name,
+  Text,
+  Choice,
+  Key,
+  Endpoint,
+  Mounts,
+  Environment,
+  Section
+};
 
 struct Rule {
   std::string_view name;
@@ -117,7 +129,8 @@ class SectionReader {
       default: return read_ownership(value);
     }
     // Upstream reads an empty name and port 0 as "use the default".
-    const bool unset = checked == ConfigValue{std::string{}} || (key == "port" && checked == ConfigValue{0.0});
+    const bool unset =
+        checked == ConfigValue{std::string{}} || (key == "port" && checked == ConfigValue{0.0});
     if (rule.kept && !unset) reading.config[key] = std::move(checked);
   }
 
@@ -132,8 +145,10 @@ class SectionReader {
 
   static std::string chosen(const Rule& rule, const Node& value) {
     std::string word = value.text();
-    const bool listed = fmt::format(" {} ", rule.choices).find(fmt::format(" {} ", word)) != std::string::npos;
-    if (!listed || word.find(' ') != std::string::npos) value.fail(fmt::format("must be one of: {}", rule.choices));
+    const bool listed =
+        fmt::format(" {} ", rule.choices).find(fmt::format(" {} ", word)) != std::string::npos;
+    if (!listed || word.find(' ') != std::string::npos)
+      value.fail(fmt::format("must be one of: {}", rule.choices));
     return word;
   }
 
@@ -151,7 +166,8 @@ class SectionReader {
       if (provider_.application == Application::RagFlow) value.fail("the API key is required");
       return;
     }
-    if (core != "invalid") key.replace(static_cast<size_t>(core.data() - key.data()), core.size(), valid_api_key);
+    if (core != "invalid")
+      key.replace(static_cast<size_t>(core.data() - key.data()), core.size(), valid_api_key);
     reading.config["api_key"] = std::move(key);
   }
 

@@ -60,7 +60,8 @@ class JsonCheck final : public nlohmann::json_sax<Json> {
   bool end_array() override { return leave(); }
 
   bool key(string_t& name) override {
-    if (!keys_.back().insert(name).second) problem = fmt::format("the key '{:.80}' appears twice in one object", name);
+    if (!keys_.back().insert(name).second)
+      problem = fmt::format("the key '{:.80}' appears twice in one object", name);
     if (keys_.back().size() > most_members) problem = fmt::format("an object has over {} keys", most_members);
     return problem.empty();
   }
@@ -76,7 +77,8 @@ class JsonCheck final : public nlohmann::json_sax<Json> {
  private:
   bool enter() {
     keys_.emplace_back();
-    if (std::ssize(keys_) > deepest_nesting) problem = fmt::format("it nests deeper than {} levels", deepest_nesting);
+    if (std::ssize(keys_) > deepest_nesting)
+      problem = fmt::format("it nests deeper than {} levels", deepest_nesting);
     return problem.empty();
   }
 
@@ -95,12 +97,14 @@ class YamlConverter {
 
   Json convert(const YAML::Node& node, const std::string& path, int depth) {
     if (depth > deepest_nesting) fail(node, fmt::format("it nests deeper than {} levels", deepest_nesting));
-    if (++values_ > most_yaml_values) fail(node, fmt::format("it expands to over {} values", most_yaml_values));
+    if (++values_ > most_yaml_values)
+      fail(node, fmt::format("it expands to over {} values", most_yaml_values));
     if (node.IsScalar()) return scalar(node);
     if (node.IsMap()) return mapping(node, path, depth, {});
     Json list;
     if (node.IsSequence()) list = Json::array();
-    for (const auto& item : node) list.push_back(convert(item, fmt::format("{}[{}]", path, list.size()), depth + 1));
+    for (const auto& item : node)
+      list.push_back(convert(item, fmt::format("{}[{}]", path, list.size()), depth + 1));
     return list;
   }
 
@@ -164,8 +168,8 @@ Node Node::parse_yaml(const std::string& text, const std::string& file, const Na
     if (!root.IsMap()) throw InputError(fmt::format("{}: expected a YAML mapping of settings", file));
     document->root = YamlConverter{file, document->lines}.mapping(root, "", 0, sections);
   } catch (const YAML::Exception& error) {
-    throw InputError(
-        fmt::format("{}:{}:{}: it is not valid YAML: {}", file, error.mark.line + 1, error.mark.column + 1, error.msg));
+    throw InputError(fmt::format("{}:{}:{}: it is not valid YAML: {}", file, error.mark.line + 1,
+                                 error.mark.column + 1, error.msg));
   }
   return {document, &document->root, ""};
 }
@@ -223,7 +227,8 @@ void Node::allow_only(const Names& keys) const {
 std::vector<Node> Node::items() const {
   if (!value_->is_array()) fail("expected a list");
   std::vector<Node> found;
-  for (const Json& item : *value_) found.push_back({document_, &item, fmt::format("{}[{}]", path_, found.size())});
+  for (const Json& item : *value_)
+    found.push_back({document_, &item, fmt::format("{}[{}]", path_, found.size())});
   return found;
 }
 
@@ -268,7 +273,8 @@ void Node::check_format(std::string_view what) const {
     fail(fmt::format("it is not a sandglass {}: \"format\": {} is missing", what, file_format));
   }
   const Node format = at("format");
-  if (format.number() != file_format) format.fail(fmt::format("this release reads format {} only", file_format));
+  if (format.number() != file_format)
+    format.fail(fmt::format("this release reads format {} only", file_format));
 }
 
 }  // namespace sandglass

@@ -24,7 +24,8 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 
 std::string read_name(const Node& node) {
   std::string name = node.json().is_number_integer() ? node.json().dump() : node.text();
-  if (name.empty() || name.size() > longest_name) node.fail(fmt::format("must have 1 to {} bytes", longest_name));
+  if (name.empty() || name.size() > longest_name)
+    node.fail(fmt::format("must have 1 to {} bytes", longest_name));
   return name;
 }
 
@@ -34,7 +35,8 @@ void read_field(const Node& node, const StepField& field, Step& step) {
                  [&](bool Step::*member) { step.*member = node.boolean(); },
                  [&](std::optional<int64_t> Step::*member) { step.*member = node.integer(0, field.largest); },
                  [&](std::optional<Duration> Step::*member) {
-                   step.*member = node.duration(field.may_be_negative ? -longest_scenario : 0s, longest_scenario);
+                   step.*member =
+                       node.duration(field.may_be_negative ? -longest_scenario : 0s, longest_scenario);
                  },
              },
              field.member);
@@ -43,12 +45,13 @@ void read_field(const Node& node, const StepField& field, Step& step) {
 Step read_step(const Node& node, const Scenario& scenario) {
   const ActionInfo& action = node.at("do").named(actions(), "step");
   if (!applies(action, *scenario.provider, scenario.backend)) {
-    node.fail(fmt::format("'{}' does not apply to the {} provider on {}", action.name, scenario.provider->name,
-                          info(scenario.backend).name));
+    node.fail(fmt::format("'{}' does not apply to the {} provider on {}", action.name,
+                          scenario.provider->name, info(scenario.backend).name));
   }
   Names keys{"at", "do"};
   for (const StepField& field : step_fields) {
-    if (action.required.contains(field.field) || action.optional.contains(field.field)) keys.push_back(field.name);
+    if (action.required.contains(field.field) || action.optional.contains(field.field))
+      keys.push_back(field.name);
   }
   node.allow_only(keys);
   Step step{.at = Time{node.at("at").duration(0s, longest_scenario)}, .action = action.action};
@@ -91,7 +94,8 @@ ChoiceKey read_choice_key(const std::string& key, const Node& node) {
   if (middle != std::string::npos) std::from_chars(key.data() + last + 1, key.data() + key.size(), use);
   if (use == 0) node.fail(R"(expected a key such as "t1/stop-time/1")");
   const std::string kind = key.substr(middle + 1, last - middle - 1);
-  if (!contains(names_of(choice_kinds()), kind)) node.fail(unknown_name("choice", kind, names_of(choice_kinds())));
+  if (!contains(names_of(choice_kinds()), kind))
+    node.fail(unknown_name("choice", kind, names_of(choice_kinds())));
   return {key.substr(0, middle), find_named(choice_kinds(), "choice", kind).choice, use};
 }
 
@@ -99,12 +103,14 @@ Choices read_choices(const Node& node) {
   Choices choices;
   for (const auto& [key, value] : node.members()) {
     if (key == "seed") {
-      choices.seed = value.json().is_number_unsigned() ? value.json().get<uint64_t>() : value.integer(0, 1LL << 53);
+      choices.seed =
+          value.json().is_number_unsigned() ? value.json().get<uint64_t>() : value.integer(0, 1LL << 53);
       continue;
     }
     ChoiceKey choice = read_choice_key(key, value);
     const bool is_duration = info(choice.choice).is_duration;
-    choices.pins[std::move(choice)] = is_duration ? value.duration(0s, 1h).count() : value.integer(0, 100'000);
+    choices.pins[std::move(choice)] =
+        is_duration ? value.duration(0s, 1h).count() : value.integer(0, 100'000);
   }
   return choices;
 }
@@ -127,10 +133,12 @@ void read_deployment(const Node& root, Scenario& scenario) {
   if (use) scenario.provider = &provider_for_class(*use);
   if (const auto name = root.find("provider")) {
     const ProviderInfo& provider = name->named(providers(), "provider");
-    if (use && &provider != scenario.provider) use->fail(fmt::format("this is not the {} provider", provider.name));
+    if (use && &provider != scenario.provider)
+      use->fail(fmt::format("this is not the {} provider", provider.name));
     scenario.provider = &provider;
   }
-  ConfigReading reading = config ? read_config(*config, *scenario.provider, ConfigSource::Scenario) : ConfigReading{};
+  ConfigReading reading =
+      config ? read_config(*config, *scenario.provider, ConfigSource::Scenario) : ConfigReading{};
   scenario.config = std::move(reading.config);
   scenario.backend = reading.wants_provisioner ? Backend::Provisioner : scenario.provider->default_backend;
   const auto backend = root.find("backend");
@@ -174,7 +182,8 @@ Json choices_to_json(const Choices& choices) {
 std::string one_line(const Json& json) {
   std::vector<std::string> parts;
   if (json.is_object()) {
-    for (const auto& [key, value] : json.items()) parts.push_back(one_line(Json(key)) + ": " + one_line(value));
+    for (const auto& [key, value] : json.items())
+      parts.push_back(one_line(Json(key)) + ": " + one_line(value));
     return fmt::format("{{{}}}", join(parts, ", "));
   }
   if (!json.is_array()) return json.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -190,20 +199,21 @@ void check_backend(const ProviderInfo& provider, Backend backend) {
   for (const BackendInfo& other : backends()) {
     if (provider.backends.contains(other.backend)) possible.push_back(other.name);
   }
-  throw InputError(fmt::format("the {} provider does not run on {}; it runs on {}", provider.name, info(backend).name,
-                               join(possible, " or ")));
+  throw InputError(fmt::format("the {} provider does not run on {}; it runs on {}", provider.name,
+                               info(backend).name, join(possible, " or ")));
 }
 
 Scenario read_scenario(const Node& root) {
   root.check_format("scenario");
-  root.allow_only({"format", "title", "about", "provider", "backend", "caller", "config", "without", "preempt",
-                   "steps", "choices", "expect"});
+  root.allow_only({"format", "title", "about", "provider", "backend", "caller", "config", "without",
+                   "preempt", "steps", "choices", "expect"});
   Scenario scenario;
   if (const auto title = root.find("title")) scenario.title = title->text();
   if (const auto about = root.find("about")) scenario.about = about->text();
   read_deployment(root, scenario);
   if (const auto caller = root.find("caller")) {
-    if (scenario.provider->application != Application::RagFlow) caller->fail("only RAGFlow providers have callers");
+    if (scenario.provider->application != Application::RagFlow)
+      caller->fail("only RAGFlow providers have callers");
     scenario.caller = caller->named(caller_policies(), "caller").policy;
   }
   if (const auto without = root.find("without")) {

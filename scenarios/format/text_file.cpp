@@ -40,7 +40,8 @@ std::string from_utf16(const std::filesystem::path& path, std::string bytes) {
 
 bool write_all(const std::filesystem::path& path, std::string_view text) {
   const File file{std::fopen(path.c_str(), "wb")};
-  return file && std::fwrite(text.data(), 1, text.size(), file.get()) == text.size() && std::fflush(file.get()) == 0;
+  return file && std::fwrite(text.data(), 1, text.size(), file.get()) == text.size() &&
+         std::fflush(file.get()) == 0;
 }
 
 }  // namespace
@@ -52,7 +53,8 @@ std::string read_text_file(const std::filesystem::path& path) {
   std::array<char, 16384> block{};
   while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
     text.append(block.data(), size);
-    if (text.size() > largest_input) fail(path, fmt::format("it is larger than {} MiB", largest_input >> 20U));
+    if (text.size() > largest_input)
+      fail(path, fmt::format("it is larger than {} MiB", largest_input >> 20U));
   }
   if (std::ferror(file.get()) != 0) fail(path, fmt::format("cannot read it: {}", std::strerror(errno)));
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(path, std::move(text));
@@ -66,7 +68,8 @@ void write_text_file(const std::filesystem::path& path, std::string_view text) {
   // A device or a pipe, such as /dev/stdout, must be written to and not replaced.
   const bool in_place = std::filesystem::is_other(std::filesystem::status(path, error));
   if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
-  const std::filesystem::path draft = in_place ? path.string() : fmt::format("{}.{}.part", path.string(), getpid());
+  const std::filesystem::path draft =
+      in_place ? path.string() : fmt::format("{}.{}.part", path.string(), getpid());
   if (write_all(draft, text) && (in_place || std::rename(draft.c_str(), path.c_str()) == 0)) return;
   const std::string cause = std::strerror(errno);
   if (!in_place) std::filesystem::remove(draft, error);

@@ -13,13 +13,14 @@ void Context::start(size_t stack_size, std::function<Context&()> body) {
   const boost::context::stack_context stack = allocator.allocate();
   stack_bottom_ = static_cast<char*>(stack.sp) - stack.size;
   stack_size_ = stack.size;
-  fiber_ = boost::context::fiber{std::allocator_arg, boost::context::preallocated{stack.sp, stack.size, stack},
-                                 allocator, [this, run = std::move(body)](boost::context::fiber&& previous) {
-                                   arrive(std::move(previous), nullptr);
-                                   Context& next = run();
-                                   depart(next, nullptr);
-                                   return std::move(next.fiber_);
-                                 }};
+  fiber_ =
+      boost::context::fiber{std::allocator_arg, boost::context::preallocated{stack.sp, stack.size, stack},
+                            allocator, [this, run = std::move(body)](boost::context::fiber&& previous) {
+                              arrive(std::move(previous), nullptr);
+                              Context& next = run();
+                              depart(next, nullptr);
+                              return std::move(next.fiber_);
+                            }};
 }
 
 // Debian builds Boost.Context without sanitizer support, so AddressSanitizer is told of each switch here.

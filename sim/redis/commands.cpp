@@ -88,12 +88,13 @@ RedisReply set(Keyspace& keys, Words words) {
 }
 
 RedisReply del(Keyspace& keys, Words words) {
-  return integer_reply(
-      std::ranges::count_if(words.subspan(1), [&](auto key) { return keys.erase(key, LeaseCause::Deleted); }));
+  return integer_reply(std::ranges::count_if(words.subspan(1),
+                                             [&](auto key) { return keys.erase(key, LeaseCause::Deleted); }));
 }
 
 RedisReply exists(Keyspace& keys, Words words) {
-  return integer_reply(std::ranges::count_if(words.subspan(1), [&](auto key) { return keys.find(key) != nullptr; }));
+  return integer_reply(
+      std::ranges::count_if(words.subspan(1), [&](auto key) { return keys.find(key) != nullptr; }));
 }
 
 template <class Unit>

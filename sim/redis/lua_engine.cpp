@@ -118,7 +118,8 @@ RedisReply top_as_reply(lua_State* lua, int depth) {
   if (auto error = text_field(lua, "err")) return error_reply(std::move(*error));
   if (auto status = text_field(lua, "ok")) return {.kind = Kind::Simple, .text = std::move(*status)};
   RedisReply array{.kind = Kind::Array};
-  for (lua_rawgeti(lua, -1, 1); !lua_isnil(lua, -1); lua_rawgeti(lua, -1, static_cast<int>(array.items.size()) + 1)) {
+  for (lua_rawgeti(lua, -1, 1); !lua_isnil(lua, -1);
+       lua_rawgeti(lua, -1, static_cast<int>(array.items.size()) + 1)) {
     array.items.push_back(top_as_reply(lua, depth + 1));
     lua_pop(lua, 1);
   }
@@ -168,7 +169,8 @@ RedisReply LuaEngine::compile(std::string_view source) {
     throw RunFailure("not modelled: a Redis script with flags, or in bytecode");
   }
   if (luaL_loadbuffer(lua_, source.data(), source.size(), "@user_script") != 0) {
-    RedisReply error = error_reply(fmt::format("ERR Error compiling script (new function): {}", text_at(lua_, -1)));
+    RedisReply error =
+        error_reply(fmt::format("ERR Error compiling script (new function): {}", text_at(lua_, -1)));
     lua_pop(lua_, 1);
     return error;
   }

@@ -35,7 +35,7 @@ class LuaEngine {
   lua_State* lua_;
   int environment_ = 0;
   int error_handler_ = 0;
-  std::map<std::string, int, std::less<>> functions_;  ///< by SHA-1
+  std::map<std::string, int, std::less<>> functions_;       ///< by SHA-1
   std::map<std::string, std::string, std::less<>> hashes_;  ///< by source
   Keyspace* keyspace_ = nullptr;
   std::string refusal_;

@@ -35,7 +35,8 @@ RedisReply RedisServer::evaluate(Words words, bool by_hash) {
   const auto key_count = parse_redis_integer(words[2]);
   const Words rest = words.subspan(3);
   if (!key_count) return not_an_integer();
-  if (*key_count > std::ssize(rest)) return error_reply("ERR Number of keys can't be greater than number of args");
+  if (*key_count > std::ssize(rest))
+    return error_reply("ERR Number of keys can't be greater than number of args");
   if (*key_count < 0) return error_reply("ERR Number of keys can't be negative");
 
   RedisReply hash = by_hash ? bulk_reply(words[1]) : load(words[1]);
@@ -56,7 +57,8 @@ RedisReply RedisServer::manage_scripts(Words words) {
   if (verb != "exists") throw RunFailure(fmt::format("not modelled: the Redis command SCRIPT {}", words[1]));
   if (words.size() < 3) return wrong_arity("script|exists");
   RedisReply reply{.kind = RedisReply::Kind::Array};
-  for (const auto hash : words.subspan(2)) reply.items.push_back(integer_reply(has_script(to_lower(hash)) ? 1 : 0));
+  for (const auto hash : words.subspan(2))
+    reply.items.push_back(integer_reply(has_script(to_lower(hash)) ? 1 : 0));
   return reply;
 }
 

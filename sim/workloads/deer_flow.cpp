@@ -57,18 +57,19 @@ class SandboxUser : public Caller {
     return true;
   }
 
-  /// Makes tool calls, with the model thinking in between, until `until`.
+  /// Makes tool calls, with the model thinking in between, until `until`. An error is only a tool result.
   void keep_calling(Time until) {
     while (now() < until && gateway_serves()) {
       const Duration thinking = within_idle_timeout(draw_time(Choice::ThinkTime));
       world.stage.kernel.sleep(std::min(thinking, until - now()));
-      if (now() < until && gateway_serves() && !tool_call()) return;
+      if (now() < until && gateway_serves()) tool_call();
     }
   }
 
   void release() {
     if (sandbox_id.empty() || !gateway_serves()) return;
-    if (const auto failure = call(Method::Release, [&] { return provider_.release(sandbox_id); })) fail(*failure);
+    if (const auto failure = call(Method::Release, [&] { return provider_.release(sandbox_id); }))
+      fail(*failure);
   }
 
   Time first_acquired() const { return first_acquired_.value_or(now()); }
@@ -104,7 +105,8 @@ void run_subagents(SandboxUser& parent, const Job& job) {
   const auto group = std::make_shared<Group>();
   World& world = parent.world;
   for (; group->running < *job.step.subagents; ++group->running) {
-    const Duration lasts = job.step.lasts.value_or(0s) * world.stage.draw(job.thread, Choice::SubagentShare) / 100;
+    const Duration lasts =
+        job.step.lasts.value_or(0s) * world.stage.draw(job.thread, Choice::SubagentShare) / 100;
     const auto body = [&world, &life = parent.life, job, lasts, group, id = parent.sandbox_id] {
       if (life.state == GatewayState::Up) {
         SandboxUser subagent{world, life, CallerKind::Subagent, job};
@@ -136,7 +138,8 @@ std::optional<Failure> run_turn(World& world, GatewayLife& life, const Job& job)
 std::optional<Failure> run_upload(World& world, GatewayLife& life, const Job& job) {
   if (life.sandbox_provider->uses_thread_data_mounts()) {
     Recorder& recorder = world.stage.recorder;
-    recorder.record(event::Skipped{job.id, recorder.text("thread data is mounted, so an upload needs no sandbox")});
+    recorder.record(
+        event::Skipped{job.id, recorder.text("thread data is mounted, so an upload needs no sandbox")});
     return std::nullopt;
   }
   const Failure http_500{"HTTP 500", "Failed to acquire sandbox"};
@@ -149,7 +152,8 @@ std::optional<Failure> run_upload(World& world, GatewayLife& life, const Job& jo
     sandbox = upload.handle(http_500);
   }
   if (sandbox) {
-    if (const auto failure = upload.call(Method::Upload, [&] { return sandbox->upload(); })) upload.fail(*failure);
+    if (const auto failure = upload.call(Method::Upload, [&] { return sandbox->upload(); }))
+      upload.fail(*failure);
   }
   return upload.end();
 }
@@ -160,7 +164,8 @@ std::optional<Failure> run_download(World& world, GatewayLife& life, const Job& 
     download.intent().file_size = job.step.size.value_or(usual_file_size);
     const auto file = download.call(Method::Download, [&] {
       auto bytes = sandbox->download(job.step.path.empty() ? usual_file_path : job.step.path);
-      if (!bytes.failure) download.recorder().record(event::Downloaded{bytes.value.size(), bytes.value.digest()});
+      if (!bytes.failure)
+        download.recorder().record(event::Downloaded{bytes.value.size(), bytes.value.digest()});
       return bytes;
     });
     if (file.failure) download.fail(*file.failure);

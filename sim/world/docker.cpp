@@ -60,7 +60,8 @@ Answer<SandboxRecords> Docker::list(std::string_view name_part, Duration timeout
     answer.value.reserve(alive.size());
     // Docker lists the newest first.
     for (auto container = alive.rbegin(); container != alive.rend(); ++container) {
-      if ((*container)->name.find(name_part) != std::string::npos) answer.value.push_back((*container)->record());
+      if ((*container)->name.find(name_part) != std::string::npos)
+        answer.value.push_back((*container)->record());
     }
     return answer;
   });

@@ -25,8 +25,8 @@ bool FileLocks::lock(std::string_view path, uint64_t file, bool wait) {
 
 void FileLocks::unlock(uint64_t file) {
   const GatewayId gateway = runtime_.context().gateway;
-  const auto held =
-      std::ranges::find_if(held_, [&](const Held& one) { return one.gateway == gateway && one.file == file; });
+  const auto held = std::ranges::find_if(
+      held_, [&](const Held& one) { return one.gateway == gateway && one.file == file; });
   if (held == held_.end()) return;
   const std::string path = std::move(held->path);
   held_.erase(held);

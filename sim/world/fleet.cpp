@@ -61,8 +61,9 @@ Incarnation* Fleet::at(Address address) const {
 }
 
 Incarnation* Fleet::named(std::string_view name_or_id) const {
-  const auto found = std::ranges::find_if(
-      alive_, [&](const Incarnation* one) { return one->name == name_or_id || one->backend_id == name_or_id; });
+  const auto found = std::ranges::find_if(alive_, [&](const Incarnation* one) {
+    return one->name == name_or_id || one->backend_id == name_or_id;
+  });
   return found == alive_.end() ? nullptr : *found;
 }
 

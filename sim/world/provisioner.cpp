@@ -18,7 +18,8 @@ Answer<SandboxRecord> Provisioner::create(std::string_view sandbox_id, Duration 
       fleet_.expose(*objects.pod, objects.node_port);
     }
     note_consulted(stage_);
-    if (stage_.hazards.strike(Action::CreateTimesOut, stage_.name(thread)) != nullptr) return {Status::TimedOut};
+    if (stage_.hazards.strike(Action::CreateTimesOut, stage_.name(thread)) != nullptr)
+      return {Status::TimedOut};
     return {Status::Ok, record(objects)};
   });
 }
@@ -57,8 +58,9 @@ Status Provisioner::destroy(std::string_view sandbox_id, Duration timeout) {
     const EventId sent = stage_.recorder.record_as(sender, event::StopSent{pod.id});
     stage_.kernel.spawn(
         Kernel::world, [this, &objects, sender, sent] { remove(objects, sender, sent); }, delay);
-    stage_.kernel.sleep(std::min(delay, trip.time_left()));
-    return {};
+    const Duration patience = trip.time_left();
+    stage_.kernel.sleep(std::min(delay, patience));
+    return {delay <= patience ? Status::Ok : Status::TimedOut};
   };
   return call_backend(stage_, "delete", sandbox_id, timeout, effect).status;
 }
@@ -98,7 +100,8 @@ void Provisioner::remove(Objects& objects, const Event& sender, EventId sent) {
   const Duration grace{pod.alive ? stage_.draw(pod.thread, Choice::StopTime) : 0};
   objects.pod_gone_at = stage_.kernel.now() + grace;
   const bool same_pod = std::get<event::StopSent>(stage_.trace[sent].what).incarnation == pod.id;
-  fleet_.end(pod, EndCause::Stopped, same_pod ? sent : stage_.recorder.record_as(sender, event::StopSent{pod.id}));
+  fleet_.end(pod, EndCause::Stopped,
+             same_pod ? sent : stage_.recorder.record_as(sender, event::StopSent{pod.id}));
 }
 
 }  // namespace sandglass

@@ -51,7 +51,8 @@ Redis::Redis(Stage& stage, LuaEngine& lua)
       }) {}
 
 template <class Effect>
-Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Duration timeout, Effect effect) {
+Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Duration timeout,
+                            Effect effect) {
   Trip trip{stage_, Service::Redis, Choice::RedisLatency, timeout};
   Answer<int64_t> answer;
   std::string_view lease;
@@ -98,8 +99,9 @@ Answer<int64_t> Redis::run_script(const NativeScript& script, std::string_view k
 }
 
 Answer<bool> Redis::has_value(std::string_view key, Duration timeout) {
-  const auto answer = call("get", key, timeout,
-                           [&](RedisServer& server) { return int64_t{server.keys.find(key) != nullptr ? 1 : 0}; });
+  const auto answer = call("get", key, timeout, [&](RedisServer& server) {
+    return int64_t{server.keys.find(key) != nullptr ? 1 : 0};
+  });
   return {answer.status, answer.value != 0};
 }
 

@@ -50,11 +50,12 @@ Status Sandboxes::request(Request request, Address address, Duration timeout) {
 
 Answer<SandboxApi::Stream> Sandboxes::open_download(Address address, Duration timeout) {
   Stream stream;
-  const Status status = send(Request::Read, address, timeout, [&](Incarnation& sandbox, const Trip& /*trip*/) {
-    stream = {sandbox.id, intent().file_size};
-    stage_.recorder.record(event::FileServed{stream.size, Content::file(stream.size).digest()});
-    return Status::Ok;
-  });
+  const Status status =
+      send(Request::Read, address, timeout, [&](Incarnation& sandbox, const Trip& /*trip*/) {
+        stream = {sandbox.id, intent().file_size};
+        stage_.recorder.record(event::FileServed{stream.size, Content::file(stream.size).digest()});
+        return Status::Ok;
+      });
   return {status, stream};
 }
 
@@ -71,7 +72,8 @@ Answer<ByteRun> Sandboxes::read_chunk(Stream& stream) {
     status = Status::Broken;
   }
   stage_.recorder.call(Service::Sandbox, "chunk", {}, status, index);
-  if (status != Status::Ok) stage_.recorder.record(event::CallFailed{Service::Sandbox, status}, WithStack::Yes);
+  if (status != Status::Ok)
+    stage_.recorder.record(event::CallFailed{Service::Sandbox, status}, WithStack::Yes);
   return {status, chunk};
 }
 

@@ -15,6 +15,7 @@ class Trip {
     const Duration both_ways{stage.draw(latency)};
     way_back_ = both_ways - both_ways / 2;
     stage.kernel.travel(both_ways / 2);
+    too_short_ = both_ways > timeout;
   }
 
   Duration time_left() const { return std::max(deadline_ - stage_.kernel.now(), Duration{0}); }
@@ -25,7 +26,9 @@ class Trip {
         stage_.hazards.strike(Action::LostReply, {}, name_of(service_)) != nullptr) {
       return time_left() < forever / 2 ? Status::TimedOut : Status::Broken;
     }
-    return time_left() < way_back_ ? Status::TimedOut : status;
+    // Only a pause carries the caller past its deadline here, and the answer was waiting for it by then.
+    const bool paused = stage_.kernel.now() > deadline_;
+    return too_short_ || (!paused && time_left() < way_back_) ? Status::TimedOut : status;
   }
 
   /// Carries the answer back. A call that timed out keeps its caller until the deadline.
@@ -42,6 +45,7 @@ class Trip {
   Service service_;
   Time deadline_;
   Duration way_back_{};
+  bool too_short_ = false;
 };
 
 /// A call to the backend's API, with the faults that all backends share.

@@ -118,13 +118,13 @@ BOOST_AUTO_TEST_CASE(what_the_platform_ends_is_no_kill_but_must_not_be_handed_ou
   add({}, {}, Ended{box, EndCause::Died, {}});
   BOOST_TEST(broken() == "");
   hold(a, t1);
-  BOOST_TEST(broken() == "no-dead-handout/unchecked");
+  BOOST_TEST(broken() == "no-dead-handout/died");
 }
 
 BOOST_AUTO_TEST_CASE(reaching_another_threads_sandbox_breaks_isolation_and_is_no_hold) {
   add(b, start_call(b, t2), RequestLanded{Request::Command, box});
   land(send_stop());
-  BOOST_TEST(broken() == "tenant-isolation/data");
+  BOOST_TEST(broken() == "tenant-isolation/shared");
 }
 
 BOOST_AUTO_TEST_CASE(get_must_follow_acquire_with_a_usable_handle) {

@@ -30,7 +30,8 @@ std::string first_difference(const std::string& native, const std::string& real)
 }
 
 /// Run `n` takes the profiles and backends in turn.
-void check_parity(const char* variable, std::string_view provider_name, const std::vector<Backend>& on, uint64_t runs) {
+void check_parity(const char* variable, std::string_view provider_name, const std::vector<Backend>& on,
+                  uint64_t runs) {
   const ProviderInfo& provider = find_named(providers(), "provider", provider_name);
   WorkerPool real{find_python_host(environment(variable), environment("SANDGLASS_PYTHON"), {&provider}),
                   static_cast<int>(std::thread::hardware_concurrency())};
@@ -52,9 +53,11 @@ void check_parity(const char* variable, std::string_view provider_name, const st
         return;
       }
       ++unlike;
-      const auto file = std::filesystem::temp_directory_path() / fmt::format("sandglass-parity-{}.json", number);
+      const auto file =
+          std::filesystem::temp_directory_path() / fmt::format("sandglass-parity-{}.json", number);
       write_text_file(file, format_scenario(drawn));
-      BOOST_ERROR("`replay --calls` differs for " << file << "\n" << first_difference(expected, calls.get<std::string>()));
+      BOOST_ERROR("`replay --calls` differs for " << file << "\n"
+                                                  << first_difference(expected, calls.get<std::string>()));
     };
     const auto fail = [&](const std::string& error) {
       ++unlike;

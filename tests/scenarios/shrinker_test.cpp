@@ -12,7 +12,8 @@ namespace {
 std::optional<Site> first_kill(Native& native, const Scenario& played) {
   const Ledger ledger{played, native.simulator.run(played)};
   const Judgement kills = judge(find_named(invariants(), "invariant", "no-cross-instance-kill"), ledger);
-  return kills.violations.empty() ? std::nullopt : std::optional{site_of(kills.violations.front(), ledger.trace)};
+  return kills.violations.empty() ? std::nullopt
+                                  : std::optional{site_of(kills.violations.front(), ledger.trace)};
 }
 
 }  // namespace

@@ -115,7 +115,8 @@ BOOST_AUTO_TEST_CASE(a_run_that_spins_or_cannot_go_on_fails_and_leaves_the_kerne
   const auto spin = [&] {
     while (kernel.now() == Time{}) kernel.sleep(0s);
   };
-  BOOST_CHECK_EXCEPTION(kernel.run(spin), RunFailure, [](auto& failure) { return mentions(failure, "spins"); });
+  BOOST_CHECK_EXCEPTION(kernel.run(spin), RunFailure,
+                        [](auto& failure) { return mentions(failure, "spins"); });
   BOOST_CHECK_EXCEPTION(kernel.run([&] { kernel.park({}); }), RunFailure,
                         [](auto& failure) { return mentions(failure, "deadlock"); });
   kernel.run([&] { kernel.sleep(1s); });

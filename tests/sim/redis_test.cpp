@@ -91,7 +91,8 @@ std::string shown(const RedisReply& reply) {
   std::vector<std::string> items;
   items.reserve(reply.items.size());
   for (const RedisReply& item : reply.items) items.push_back(shown(item));
-  return fmt::format("<{} {} '{}' [{}]>", static_cast<int>(reply.kind), reply.integer, reply.text, join(items, " "));
+  return fmt::format("<{} {} '{}' [{}]>", static_cast<int>(reply.kind), reply.integer, reply.text,
+                     join(items, " "));
 }
 
 RedisReply on_fake(RedisServer& fake, const Line& words) {

@@ -13,7 +13,9 @@ namespace {
 /// The fakes of one backend, with the test's own code as gateway A's provider.
 struct Bench {
   explicit Bench(const std::string& deployment = R"("backend": "docker")")
-      : played(scenario(deployment + R"(, "steps": [{"at": 0, "do": "start", "on": "A"}, {"at": 0, "do": "start", "on": "B"}])")) {}
+      : played(scenario(
+            deployment +
+            R"(, "steps": [{"at": 0, "do": "start", "on": "A"}, {"at": 0, "do": "start", "on": "B"}])")) {}
 
   void run(const std::function<void()>& body) {
     kernel.run([&] {
@@ -49,8 +51,9 @@ RC_BOOST_PROP(docker_keeps_names_and_ports_unique, ()) {
   bench.run([&] {
     for (const int command : commands) {
       const std::string name = std::to_string(command % 3);
-      answers.push_back(command < 9 ? bench.world.docker.run(name, Address{8080 + command / 3}, forever).status
-                                    : bench.world.docker.stop(name, 2min));
+      answers.push_back(command < 9
+                            ? bench.world.docker.run(name, Address{8080 + command / 3}, forever).status
+                            : bench.world.docker.stop(name, 2min));
     }
   });
   std::map<int, int> ports_by_name;
@@ -122,7 +125,8 @@ RC_BOOST_PROP(a_redis_key_lives_exactly_as_long_as_it_was_given, ()) {
 BOOST_AUTO_TEST_CASE(what_redis_does_not_model_is_an_error_that_a_script_cannot_swallow) {
   LuaEngine lua;
   RedisServer server{lua, {}};
-  for (const char* script : {"pcall(redis.call, 'XADD', 's') return 1", "return cjson.encode(1)", "while true do end"}) {
+  for (const char* script :
+       {"pcall(redis.call, 'XADD', 's') return 1", "return cjson.encode(1)", "while true do end"}) {
     BOOST_CHECK_THROW(server.execute(std::vector<std::string_view>{"EVAL", script, "0"}), RunFailure);
   }
   BOOST_CHECK_THROW(server.execute(std::vector<std::string_view>{"LPUSH", "list", "1"}), RunFailure);

@@ -23,13 +23,15 @@ RedisReply converted(const redisReply& reply) {
     default: return {};
   }
   RedisReply array{.kind = Kind::Array};
-  for (const redisReply* item : std::span{reply.element, reply.elements}) array.items.push_back(converted(*item));
+  for (const redisReply* item : std::span{reply.element, reply.elements})
+    array.items.push_back(converted(*item));
   return array;
 }
 
 std::filesystem::path make_directory() {
   std::string pattern = std::filesystem::temp_directory_path() / "sandglass-redis-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make a directory for redis-server");
+  if (mkdtemp(pattern.data()) == nullptr)
+    throw std::runtime_error("cannot make a directory for redis-server");
   return pattern;
 }
 
@@ -39,8 +41,8 @@ RealRedis::RealRedis() : directory_(make_directory()), server_(fork()) {
   const std::string socket = directory_ / "socket";
   if (server_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    execlp("redis-server", "redis-server", "--port", "0", "--unixsocket", socket.c_str(), "--save", "", "--dir",
-           directory_.c_str(), "--logfile", "log", nullptr);
+    execlp("redis-server", "redis-server", "--port", "0", "--unixsocket", socket.c_str(), "--save", "",
+           "--dir", directory_.c_str(), "--logfile", "log", nullptr);
     _exit(1);
   }
   for (int attempt = 0; attempt < 1000; ++attempt) {

@@ -23,7 +23,11 @@ _MOST_CPU_SECONDS_IN_A_RUN = 300
 
 # An audit hook would see more, but costs a sixth of the guest's speed.
 _REAL_EFFECTS: list[tuple[Any, str]] = [
-    (os, "system fork execv execve posix_spawn kill open remove unlink rename replace mkdir rmdir chmod symlink"),
+    (os, "system fork execv execve posix_spawn kill"),
+    (
+        os,
+        "open remove unlink rename replace mkdir rmdir chmod symlink",
+    ),
     (socket, "getaddrinfo"),
     (socket.socket, "__init__"),
     (subprocess.Popen, "__init__"),

@@ -21,7 +21,11 @@ def watch(file: str, code: CodeType) -> None:
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             watch(file, inner)
-    if not code.co_flags & inspect.CO_OPTIMIZED or code.co_name.startswith("<") or code.co_name == "__annotate__":
+    if (
+        not code.co_flags & inspect.CO_OPTIMIZED
+        or code.co_name.startswith("<")
+        or code.co_name == "__annotate__"
+    ):
         return
     lines = frozenset(line for _, _, line in code.co_lines() if line and line != code.co_firstlineno)
     function = file, code.co_qualname.replace(".<locals>", ""), lines
@@ -54,9 +58,10 @@ def _on_line(code: CodeType, line: int) -> object:
 
 # Python 3.11 has only the slower tracing.
 def _on_call(frame: FrameType, _event: str, _argument: object) -> Callable[..., Any] | None:
-    _, missed = _by_code.get(id(frame.f_code), (None, set()))
-    if not missed:
+    watched = _by_code.get(id(frame.f_code))
+    if watched is None or not watched[1]:
         return None
+    missed = watched[1]
 
     def on_line(running: FrameType, _event: str, _argument: object) -> Callable[..., Any]:
         if engine.running:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,19 +31,19 @@ class Dispatcher:
         self._deployment: Deployment
 
     def serve(self, command: tuple[Any, ...]) -> None:
-        handlers: dict[str, Callable[..., Any]] = {
-            "begin": self._begin,
-            "invoke": self._invoke,
-            "thread": tasks.run_spawned,
-            "stack": self._stack,
-            "traceback": self._traceback,
-            "end": self._end,
-            "coverage": lambda: engine.answer(coverage.report()),
-        }
-        while command[0] != "exit":
-            command = handlers[command[0]](*command[1:])
+        engine.serve(
+            command,
+            assigners={"invoke": self._invoke, "thread": tasks.assign_spawned},
+            questions={
+                "begin": self._begin,
+                "end": self._end,
+                "stack": _stack,
+                "traceback": _traceback,
+                "coverage": coverage.report,
+            },
+        )
 
-    def _begin(self, detailed: bool, class_path: str, backend: str, config: tuple[Any, ...]) -> Any:
+    def _begin(self, detailed: bool, class_path: str, backend: str, config: tuple[Any, ...]) -> None:
         application = self._application = _APPLICATIONS[class_path.partition(".")[0]]
         module = class_path.partition(":")[0]
         if module not in self._loaders:
@@ -55,25 +54,18 @@ class Dispatcher:
         containment.limit_run()
         engine.detailed = detailed
         engine.running = True
-        return engine.answer(None)
 
-    def _invoke(self, task: int, caller: int, number: int, method: str, arguments: tuple[Any, ...]) -> Any:
+    def _invoke(
+        self, task: int, caller: int, number: int, method: str, arguments: tuple[Any, ...]
+    ) -> engine.Assignment:
         if method == "boot":
             life = self._lives[number] = Life(arguments[0], dict(self._application.ENVIRONMENT))
             life.adapter = self._application(self._deployment)
             arguments = ()
         life = self._lives[number]
-        return engine.start(task, life, caller, (), partial(_call_adapter, life.adapter, method, arguments))
+        return task, life, caller, (), partial(_call_adapter, life.adapter, method, arguments)
 
-    def _stack(self, task_id: int) -> Any:
-        task = engine.tasks.get(task_id)
-        return engine.answer(stacks.stack_from(task.greenlet.gr_frame, task.inherited) if task else ())
-
-    def _traceback(self, task_id: int) -> Any:
-        task = engine.tasks.get(task_id)
-        return engine.answer(stacks.format_task(task) if task else "")
-
-    def _end(self) -> Any:
+    def _end(self) -> None:
         engine.end_tasks()
         tasks.forget_spawned()
         self._lives.clear()
@@ -84,7 +76,16 @@ class Dispatcher:
             # Kept modules, and the libraries that they imported, are here to stay, so stop scanning them.
             self._images_frozen = images.made
             gc.freeze()
-        return engine.answer(None)
+
+
+def _stack(task_id: int) -> tuple[engine.StackFrame, ...]:
+    task = engine.tasks.get(task_id)
+    return stacks.stack_from(task.greenlet.gr_frame, task.inherited) if task else ()
+
+
+def _traceback(task_id: int) -> str:
+    task = engine.tasks.get(task_id)
+    return stacks.format_task(task) if task else ""
 
 
 def _call_adapter(adapter: Application, method: str, arguments: tuple[Any, ...]) -> tuple[object, object]:

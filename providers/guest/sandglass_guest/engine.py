@@ -61,6 +61,7 @@ running = False
 exchanges = 0
 
 _exchange: Callable[[bytes, int], int]
+_assigners: dict[str, Callable[..., Assignment]] = {}
 _idle: list[Task] = []
 _stuck: list[Task] = []
 _calls_after_the_end = 0
@@ -75,22 +76,23 @@ def connect(library_path: str, socket: int, checkout: str) -> Any:
     return loads(_message_view[:size])[1]
 
 
-def call(*request: object) -> Any:
+def call(*request: Any) -> Any:
     """Makes a call on the world, and returns once it is answered."""
     global exchanges
     if not running:
         _refuse_after_the_end()
     exchanges += 1
+    # `_send`, written out: this is the hottest path.
     data = dumps(request, _MARSHAL_VERSION)
     task_id, value = loads(_message_view[: _exchange(data, len(data))])
     return value if task_id == current.id else _switch(tasks[task_id], value)
 
 
-def answer(value: object) -> Any:
-    """Answers a command, and returns the next one."""
-    data = dumps(value, _MARSHAL_VERSION)
-    task_id, value = loads(_message_view[: _exchange(data, len(data))])
-    return value if task_id == _DISPATCHER else _switch(tasks[task_id], value)
+def _send(message: Any) -> Any:
+    global exchanges
+    exchanges += 1
+    data = dumps(message, _MARSHAL_VERSION)
+    return loads(_message_view[: _exchange(data, len(data))])
 
 
 def checkpoint() -> None:
@@ -101,19 +103,21 @@ def checkpoint() -> None:
 
 
 Job = Callable[[], tuple[object, object]]
+# A kernel task's id, and the life, caller, inherited stack and job that go with it.
+Assignment = tuple[int, "Life", int, tuple[StackFrame, ...], Job]
 
 
-def start(task_id: int, life: Life, caller: int, inherited: tuple[StackFrame, ...], job: Job) -> Any:
-    """Runs `job` as that kernel task, and returns the next command."""
-    task = _idle.pop() if _idle else Task(greenlet(_work), _IDLE)
-    task.id = task_id
-    task.life = life
-    task.caller = caller
-    task.inherited = inherited
-    task.thread = None
-    task.greenlet.gr_context = None
-    tasks[task_id] = task
-    return _switch(task, job)
+def serve(
+    command: Any, assigners: dict[str, Callable[..., Assignment]], questions: dict[str, Callable[..., object]]
+) -> None:
+    """Carries out the engine's commands until it says "exit". Each either starts a task or asks something."""
+    _assigners.update(assigners)
+    while (name := command[0]) != "exit":
+        if name in assigners:
+            command = _switch(_idle.pop() if _idle else Task(greenlet(_work), _IDLE), command)
+        else:
+            task_id, value = _send(questions[name](*command[1:]))
+            command = value if task_id == _DISPATCHER else _switch(tasks[task_id], value)
 
 
 def end_tasks() -> None:
@@ -130,19 +134,29 @@ def end_tasks() -> None:
         task.thread = task.life = None  # type: ignore[assignment]
 
 
-def _work(job: Job) -> None:
+def _work(command: Any) -> None:
     # Greenlets are costly to start, so each serves one job after another.
     task = current
     while True:
+        task.id, task.life, task.caller, task.inherited, job = _assigners[command[0]](*command[1:])
+        task.thread = task.greenlet.gr_context = None
+        tasks[task.id] = task
         try:
             failure, value = job()
         except RunEnded:
             failure = value = None
         del job, tasks[task.id]
-        task.id = _IDLE
         task.loop = None
-        _idle.append(task)
-        job = call("done", failure, value) if running else dispatcher.greenlet.switch()
+        if not running:
+            _idle.append(task)
+            command = dispatcher.greenlet.switch()
+            continue
+        # One call on the provider often follows another, and then needs no switch.
+        task_id, command = _send(("done", failure, value))
+        if task_id != _DISPATCHER or command[0] not in _assigners:
+            task.id = _IDLE
+            _idle.append(task)
+            command = _switch(tasks[task_id], command)
 
 
 def _switch(task: Task, value: object) -> Any:

@@ -26,7 +26,7 @@ _MOST_COPIES = 24
 
 
 @lru_cache(maxsize=1024)
-def _compile_generated(source: str) -> CodeType:
+def _compile_generated(source: str) -> Any:
     return compile(source, "<string>", "exec", dont_inherit=True)
 
 
@@ -36,7 +36,11 @@ vars(dataclasses)["exec"] = lambda source, *scopes: exec(_compile_generated(sour
 
 class Loader:
     def __init__(
-        self, checkout: Path, import_root: Path, provider: str, replacement: Callable[[str], ModuleType | None]
+        self,
+        checkout: Path,
+        import_root: Path,
+        provider: str,
+        replacement: Callable[[str], ModuleType | None],
     ) -> None:
         """`provider` is the module whose coverage counts.
 
@@ -160,9 +164,11 @@ class Loader:
         return self._watched(compile(file.read_bytes(), str(file), "exec", dont_inherit=True))
 
     def _own_copy(self, name: str, code: CodeType) -> CodeType:
-        """The interpreter specialises code for the classes that it meets, so kept modules do not share any."""
+        """Python specialises code for the classes that it meets, so kept modules share none."""
         self._copies[name] += 1
-        return self._watched(marshal.loads(marshal.dumps(code))) if self._copies[name] <= _MOST_COPIES else code
+        return (
+            self._watched(marshal.loads(marshal.dumps(code))) if self._copies[name] <= _MOST_COPIES else code
+        )
 
     def _watched(self, code: CodeType) -> CodeType:
         if Path(code.co_filename).is_relative_to(self._provider_directory):

@@ -12,6 +12,7 @@ from operator import is_
 from typing import Any
 
 _BUILT_IN_TYPE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
+_METADATA = ("__builtins__", "__annotations__", "__all__", "__path__", "__dataclass_fields__")
 _ABSENT = object()
 _STATELESS = (
     *(type(None), bool, int, float, str, bytes, range, object, re.Pattern, ContextVar),
@@ -37,7 +38,7 @@ class Opaque(Exception):
 
 class Snapshot:
     def __init__(self, modules: Iterable[types.ModuleType], more: Iterable[object], outside: object) -> None:
-        """Covers all that the modules, and the objects in `more`, can reach short of `outside`. Raises Opaque."""
+        """Covers all that the modules and `more` can reach, short of `outside`. Raises Opaque."""
         own = list(modules)
         self._module_names = {module.__name__ for module in own}
         self._seen: dict[int, object] = {id(outside): outside}
@@ -67,13 +68,13 @@ class Snapshot:
                 self._keep_namespace(value)
         elif kind in (tuple, frozenset):
             self._pending += value
-        elif kind is types.MappingProxyType:
+        elif isinstance(value, types.MappingProxyType):
             self._pending += value.values()
         elif kind in (dict, OrderedDict, defaultdict, set, list, deque):
             self._keep_container(value)
         elif kind in _HOLDERS:
             self._pending += [getattr(value, name) for name in _HOLDERS[kind]]
-        elif kind is types.FunctionType:
+        elif isinstance(value, types.FunctionType):
             self._keep_function(value)
         else:
             self._keep_instance(value)
@@ -81,7 +82,7 @@ class Snapshot:
     def _keep_namespace(self, owner: object) -> None:
         live = vars(owner)
         saved = dict(live)
-        self._pending += [value for name, value in saved.items() if name != "__builtins__"]
+        self._pending += [value for name, value in saved.items() if name not in _METADATA]
         originals = list(saved.values())
 
         # Writing to a namespace undoes the interpreter's specialisation of the code that uses it.

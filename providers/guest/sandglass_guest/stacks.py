@@ -7,32 +7,33 @@ import traceback
 from collections.abc import Iterable
 from types import FrameType
 
+from . import engine
 from .engine import StackFrame, Task
 
 # The checkout's files that have been loaded: their path inside it, by their full path.
 guest_files: dict[str, str] = {}
 
 
-def _keep_guest(frames: Iterable[tuple[FrameType, int]]) -> list[StackFrame]:
-    kept = []
-    for frame, line in frames:
-        code = frame.f_code
-        file = guest_files.get(code.co_filename)
-        # Lambdas and comprehensions come and go between Python versions.
-        if file is not None and code.co_name[0] != "<":
-            kept.append((code.co_name, file, line or 0))
-    return kept
+def _describe(frame: FrameType, line: int) -> StackFrame | None:
+    code = frame.f_code
+    file = guest_files.get(code.co_filename)
+    # Lambdas and comprehensions come and go between Python versions.
+    return None if file is None or code.co_name[0] == "<" else (code.co_name, file, line)
 
 
 def stack_from(frame: FrameType | None, inherited: tuple[StackFrame, ...]) -> tuple[StackFrame, ...]:
     """Outermost first. `inherited` is the stack of whoever handed the task its work."""
-    if frame is None:
-        return inherited
-    return inherited + tuple(reversed(_keep_guest(traceback.walk_stack(frame))))
+    found = []
+    while frame is not None:
+        # Line numbers are slow to find, and only a report shows them.
+        if described := _describe(frame, frame.f_lineno or 0 if engine.detailed else 0):
+            found.append(described)
+        frame = frame.f_back
+    return inherited + tuple(reversed(found))
 
 
 def stack_of_error(error: BaseException) -> tuple[StackFrame, ...]:
-    return tuple(_keep_guest(traceback.walk_tb(error.__traceback__)))
+    return tuple(filter(None, (_describe(*place) for place in traceback.walk_tb(error.__traceback__))))
 
 
 def _format(frames: Iterable[tuple[FrameType, int]]) -> str:
@@ -51,5 +52,5 @@ def format_task(task: Task) -> str:
 
 
 def format_error(error: BaseException) -> str:
-    summary = "".join(traceback.format_exception_only(error)).strip()
+    summary = "".join(traceback.format_exception_only(type(error), error)).strip()
     return f"{_format(traceback.walk_tb(error.__traceback__))}\n{summary}".strip()

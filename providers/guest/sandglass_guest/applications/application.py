@@ -52,7 +52,9 @@ class Application:
         raise NotImplementedError
 
     def boot(self) -> None:
-        self.provider_class = getattr(self.deployment.load_provider(), self.deployment.class_path.partition(":")[2])
+        self.provider_class = getattr(
+            self.deployment.load_provider(), self.deployment.class_path.partition(":")[2]
+        )
 
     def is_crash(self, method: str, error: BaseException) -> bool:
         """Whether `error` is a mistake in the code, and not a failure that the provider reports."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from types import SimpleNamespace
 
 from ..engine import call
@@ -23,13 +24,18 @@ class _Resource(Partial):
         self._timeout = timeout
 
 
+@lru_cache(maxsize=16)
+def _response(result: shell.Result) -> SimpleNamespace:
+    return SimpleNamespace(data=SimpleNamespace(output=result.stdout, exit_code=result.exit_code))
+
+
 class ShellClient(_Resource):
     def exec_command(self, *, command: str, **_options: object) -> SimpleNamespace:
         self._client.check_open()
         result = shell.run(self._address, command, self._timeout)
         if not result.ran:
             raise httpx_error(result.status)
-        return SimpleNamespace(data=SimpleNamespace(output=result.stdout, exit_code=result.exit_code))
+        return _response(result)
 
 
 class FileClient(_Resource):
@@ -45,7 +51,9 @@ class FileClient(_Resource):
 
 
 class Sandbox(Partial):
-    def __init__(self, *, base_url: str, timeout: float | None = 60, httpx_client: Client | None = None) -> None:
+    def __init__(
+        self, *, base_url: str, timeout: float | None = 60, httpx_client: Client | None = None
+    ) -> None:
         client = httpx_client or Client(timeout=timeout)
         address = split_url(base_url)[0]
         client.keep_connection_to(address)

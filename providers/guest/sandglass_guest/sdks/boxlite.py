@@ -52,7 +52,9 @@ class SimpleBox(Partial):
         self._box: SyncBox | None = None
 
     async def start(self) -> SimpleBox:
-        status, machine = await in_background(partial(call, "machine_create", "", "", self._name, 0, True, None))
+        status, machine = await in_background(
+            partial(call, "machine_create", "", "", self._name, 0, True, None)
+        )
         _check(status)
         self._box = SyncBox(machine)
         return self
@@ -94,4 +96,6 @@ class SyncBoxlite(Partial):
         return {name: machine for name, _, machine, *_ in records}
 
 
-MODULES = [package_stand_in("boxlite", SimpleBox=SimpleBox, SyncBoxlite=SyncBoxlite, TimeoutError=TimeoutError)]
+MODULES = [
+    package_stand_in("boxlite", SimpleBox=SimpleBox, SyncBoxlite=SyncBoxlite, TimeoutError=TimeoutError)
+]

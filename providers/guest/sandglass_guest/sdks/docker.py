@@ -15,7 +15,9 @@ from ..seams.clock import EPOCH
 Output = tuple[int, str, str] | None
 
 _DAEMON = "Error response from daemon: "
-_UNREACHABLE = "Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon running?\n"
+_UNREACHABLE = (
+    "Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon running?\n"
+)
 _RUN_SWITCHES = frozenset({"--rm", "-d", "--detach"})
 # These change nothing that sandglass models.
 _RUN_OPTIONS = frozenset(
@@ -95,7 +97,7 @@ def _inspect(arguments: Sequence[str], timeout: float | None) -> Output:
     if arguments[0] in ("-f", "--format"):
         template = _INSPECT_FORMATS.get(arguments[1]) or refuse(f"docker inspect -f {arguments[1]}")
         arguments = arguments[2:]
-    if any(target.startswith("-") for target in arguments):
+    if " -" in " " + " ".join(arguments):
         refuse(f"docker inspect {' '.join(arguments)}")
     status, found = call("docker_inspect", arguments, timeout)
     if status not in ("ok", "not-found"):
@@ -117,13 +119,20 @@ def _port(arguments: Sequence[str], timeout: float | None) -> Output:
     return (0, f"127.0.0.1:{found[0][2]}\n", "") if status == "ok" else _failure(status)
 
 
-def _ps(arguments: Sequence[str], timeout: float | None) -> Output:
+@lru_cache(maxsize=16)
+def _name_filter(*arguments: str) -> str:
     options = dict(zip(arguments[::2], arguments[1::2], strict=False))
     key, _, name_part = options.pop("--filter", "name=").partition("=")
     if key != "name" or options != {"--format": "{{.Names}}"} or len(arguments) not in (2, 4):
         refuse(f"docker ps {' '.join(arguments)}")
-    status, found = call("docker_list", name_part, timeout)
-    return (0, "".join([container[0] + "\n" for container in found]), "") if status == "ok" else _failure(status)
+    return name_part
+
+
+def _ps(arguments: Sequence[str], timeout: float | None) -> Output:
+    status, found = call("docker_list", _name_filter(*arguments), timeout)
+    return (
+        (0, "".join([container[0] + "\n" for container in found]), "") if status == "ok" else _failure(status)
+    )
 
 
 _VERBS: dict[str, Callable[[Sequence[str], float | None], Output]] = {

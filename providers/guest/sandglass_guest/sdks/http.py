@@ -77,7 +77,11 @@ class Response(Partial):
 
 
 def _send(
-    no_answer: Callable[[str], Exception], bad_code: type[Exception], method: str, url: str, options: dict[str, Any]
+    no_answer: Callable[[str], Exception],
+    bad_code: type[Exception],
+    method: str,
+    url: str,
+    options: dict[str, Any],
 ) -> Response:
     timeout = options.get("timeout")
     if isinstance(timeout, tuple):
@@ -134,7 +138,9 @@ class Client(_Verbs):
 
     def request(self, method: str, url: str, **options: Any) -> Any:
         self.check_open()
-        return _send(httpx_error, HTTPX_ERRORS["HTTPStatusError"], method, url, {"timeout": self.timeout, **options})
+        return _send(
+            httpx_error, HTTPX_ERRORS["HTTPStatusError"], method, url, {"timeout": self.timeout, **options}
+        )
 
     def close(self) -> None:
         if not self.is_closed and self._client is not None:

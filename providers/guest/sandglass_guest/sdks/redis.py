@@ -7,7 +7,7 @@ a connection error or timeout, with a backoff, so a command whose reply was lost
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..engine import call
@@ -50,7 +50,9 @@ def _encode(value: object) -> object:
         return repr(value)
     if isinstance(value, str):
         return value.encode()
-    raise DataError(f"Invalid input of type: {kind.__name__!r}. Convert to a bytes, string, int or float first.")
+    raise DataError(
+        f"Invalid input of type: {kind.__name__!r}. Convert to a bytes, string, int or float first."
+    )
 
 
 def _error(text: str) -> ResponseError:
@@ -62,7 +64,11 @@ def _error(text: str) -> ResponseError:
 
 class Redis(Partial):
     def __init__(
-        self, *_address: object, decode_responses: bool = False, socket_timeout: float | None = None, **options: Any
+        self,
+        *_address: object,
+        decode_responses: bool = False,
+        socket_timeout: float | None = None,
+        **options: Any,
     ) -> None:
         for option in _RETRY_OPTIONS:
             if options.get(option):
@@ -78,10 +84,12 @@ class Redis(Partial):
         return client
 
     def execute_command(self, *words: object) -> Any:
-        encoded = [word if type(word) is str else _encode(word) for word in words]
-        status, reply = call("redis", encoded, self._timeout)
+        return self.send([word if type(word) is str else _encode(word) for word in words])
+
+    def send(self, words: list[object]) -> Any:
+        status, reply = call("redis", words, self._timeout)
         if status != "ok":
-            reply = self._retry(encoded, status)
+            reply = self._retry(words, status)
         if reply is None or type(reply) is int:
             return reply
         reply = self._decode(reply)
@@ -115,7 +123,7 @@ class Redis(Partial):
         return int(value) if kind == ":" else _error(value)
 
     def get(self, name: str) -> Any:
-        return self.execute_command("GET", name)
+        return self.send(["GET", _encode(name)])
 
     def set(
         self, name: str, value: object, ex: int | None = None, px: int | None = None, **flags: bool
@@ -173,15 +181,17 @@ class Script:
         self.sha = hashlib.sha1(script.encode(), usedforsecurity=False).hexdigest()
 
     def __call__(
-        self, keys: Iterable[object] = (), args: Iterable[object] = (), client: Redis | None = None
+        self, keys: Sequence[str] = (), args: Iterable[object] = (), client: Redis | None = None
     ) -> Any:
         client = client or self.registered_client
-        keys = list(keys)
+        words: list[object] = ["EVALSHA", self.sha, str(len(keys)), *keys]
+        for word in args:
+            words.append(word if type(word) is str else _encode(word))
         try:
-            return client.execute_command("EVALSHA", self.sha, len(keys), *keys, *args)
+            return client.send(words)
         except NoScriptError:
             client.script_load(self.script)
-            return client.execute_command("EVALSHA", self.sha, len(keys), *keys, *args)
+            return client.send(words)
 
 
 _errors = {

@@ -42,6 +42,7 @@ def _provisioner(method: str, sandbox_id: str, body: Any, timeout: float | None)
 def send(method: str, url: str, body: Any, timeout: float | None) -> tuple[str, int | None, object]:
     """Returns the call's status, then the HTTP code and JSON body. There is no code if nothing answered."""
     port, path = split_url(url)
+    content: object
     if method == "GET" and path == "/v1/sandbox":
         status, content = call("request", "readiness poll", port, timeout), {}
     elif path.startswith(_PODS):

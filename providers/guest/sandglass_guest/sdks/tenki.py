@@ -78,7 +78,9 @@ class Sandbox(Partial):
         result = shell.run(self._machine, shell.script_of(arguments), timeout)
         if not result.ran:
             raise _error(result.status)
-        return SimpleNamespace(exit_code=result.exit_code, stdout_text=result.stdout, stderr_text=result.stderr)
+        return SimpleNamespace(
+            exit_code=result.exit_code, stdout_text=result.stdout, stderr_text=result.stderr
+        )
 
     def close(self) -> None:
         _check(call("machine_terminate", self._machine, self._timeout))
@@ -97,15 +99,27 @@ class Client(Partial):
     def who_am_i(self) -> SimpleNamespace:
         _check(call("machine_identify", *self._credentials, self._timeout))
         project = SimpleNamespace(id="project", name="project")
-        return SimpleNamespace(workspaces=[SimpleNamespace(id="workspace", name="workspace", projects=[project])])
+        return SimpleNamespace(
+            workspaces=[SimpleNamespace(id="workspace", name="workspace", projects=[project])]
+        )
 
     def create(
-        self, *, name: str = "", max_duration: float = _DEFAULT_LIFETIME, wait: bool = True, **_options: object
+        self,
+        *,
+        name: str = "",
+        max_duration: float = _DEFAULT_LIFETIME,
+        wait: bool = True,
+        **_options: object,
     ) -> Sandbox:
-        status, machine = call("machine_create", *self._credentials, name, max_duration, wait, _CREATE_TIMEOUT)
+        status, machine = call(
+            "machine_create", *self._credentials, name, max_duration, wait, _CREATE_TIMEOUT
+        )
         _check(status)
         return Sandbox(machine, self._timeout)
 
 
 _errors = package_stand_in("tenki_sandbox.errors", **_ERRORS)
-MODULES = [_errors, package_stand_in("tenki_sandbox", Client=Client, Sandbox=Sandbox, errors=_errors, **_ERRORS)]
+MODULES = [
+    _errors,
+    package_stand_in("tenki_sandbox", Client=Client, Sandbox=Sandbox, errors=_errors, **_ERRORS),
+]

@@ -27,9 +27,9 @@ class VirtualLoop(asyncio.BaseEventLoop):
     def time(self) -> float:
         return monotonic()
 
-    def call_at(self, when: float, *callback: Any, context: Any = None) -> asyncio.TimerHandle:  # type: ignore[override]
+    def call_at(self, when: float, *callback: Any, **options: Any) -> Any:
         # A timer exactly on time could find its deadline a rounding error away, which real clocks never do.
-        return super().call_at(when + 1e-6, *callback, context=context)
+        return super().call_at(when + 1e-6, *callback, **options)
 
     def select(self, timeout: float | None) -> tuple[()]:
         if timeout is None or timeout > 0:
@@ -50,12 +50,14 @@ class VirtualLoop(asyncio.BaseEventLoop):
         finally:
             task.loop = None
 
-    def run_in_executor(  # type: ignore[override]
+    def run_in_executor(
         self, executor: Any, function: Callable[..., object], *arguments: object
     ) -> asyncio.Future[Any]:
         future = self.create_future()
         finish = partial(self.call_soon_threadsafe, settle, future)
-        (executor or self._executor).schedule(partial(function, *arguments), finish, lambda: not future.done())
+        (executor or self._executor).schedule(
+            partial(function, *arguments), finish, lambda: not future.done()
+        )
         return future
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
@@ -121,9 +123,9 @@ def run(coroutine: Coroutine[Any, Any, Any]) -> Any:
 MODULES = [
     library_stand_in(
         "asyncio",
-        *"AbstractEventLoop BoundedSemaphore Condition Event Future Lock Queue Semaphore Task TaskGroup".split(),
-        *"create_task current_task ensure_future gather get_running_loop iscoroutine iscoroutinefunction".split(),
-        *"isfuture shield sleep timeout to_thread wait wait_for wrap_future".split(),
+        *"AbstractEventLoop BoundedSemaphore Condition Event Future Lock Queue Semaphore Task".split(),
+        *"TaskGroup create_task current_task ensure_future gather get_running_loop iscoroutine".split(),
+        *"iscoroutinefunction isfuture shield sleep timeout to_thread wait wait_for wrap_future".split(),
         get_event_loop=asyncio.get_running_loop,
         new_event_loop=VirtualLoop,
         set_event_loop=lambda _loop: None,

@@ -36,7 +36,7 @@ class _Completion(WaitQueue):
 class Future(concurrent.futures.Future[Any]):
     def __init__(self) -> None:
         super().__init__()
-        self._condition = _Completion()  # type: ignore[assignment]
+        self._condition = _Completion()
 
 
 def settle(future: Any, result: object, error: BaseException | None) -> None:

@@ -88,7 +88,9 @@ def open_file(path: object, mode: str = "r", *_arguments: object, **_options: ob
 
 def file_size(path: object) -> int:
     address = _sandbox_address(absolute(path))
-    return len(disk.read(absolute(path))) if address is None else shell.Download(address, None, _io_error).size
+    return (
+        len(disk.read(absolute(path))) if address is None else shell.Download(address, None, _io_error).size
+    )
 
 
 def flock(target: Any, operation: int) -> None:

@@ -67,7 +67,8 @@ class Path:
     def resolve(self, strict: bool = False) -> Path:
         if strict and not self.exists():
             raise missing(self._text)
-        return Path(absolute(self._text))
+        resolved = absolute(self._text)
+        return self if resolved is self._text else Path(resolved)
 
     def exists(self) -> bool:
         return self.is_dir() or self.is_file()

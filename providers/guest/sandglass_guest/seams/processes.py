@@ -31,7 +31,9 @@ def run(
     if output is None:
         raise subprocess.TimeoutExpired(command, timeout or 0)
     code, stdout, stderr = output
-    streams = (stdout, stderr) if text or options.get("encoding") else (stdout.encode(), stderr.encode())
+    streams: tuple[Any, Any] = (
+        (stdout, stderr) if text or options.get("encoding") else (stdout.encode(), stderr.encode())
+    )
     if check and code:
         raise subprocess.CalledProcessError(code, command, *streams)
     return subprocess.CompletedProcess(command, code, *streams)
@@ -57,7 +59,9 @@ class Pipe:
 
 
 class Popen(Partial):
-    def __init__(self, command: Sequence[str], *, stdout: int = -1, stderr: int = -1, **_options: Any) -> None:
+    def __init__(
+        self, command: Sequence[str], *, stdout: int = -1, stderr: int = -1, **_options: Any
+    ) -> None:
         script = shell.script_of(list(command))
         directory = disk.sandbox_of(script.rpartition(" ")[2])
         if directory is None or min(stdout, stderr) < 0:

@@ -120,6 +120,7 @@ MODULES = [
     library_stand_in("signal", "Signals", signal=_set_signal_handler, getsignal=_get_signal_handler),
     library_stand_in("uuid", "UUID", "uuid5", uuid4=_uuid4),
     library_stand_in(
-        "random", **{name: _drawing(name) for name in "random uniform randint randrange choice shuffle".split()}
+        "random",
+        **{name: _drawing(name) for name in "random uniform randint randrange choice shuffle".split()},
     ),
 ]

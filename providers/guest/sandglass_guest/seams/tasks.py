@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextvars
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from .. import engine, stacks
 from ..engine import NOBODY, StackFrame, call
@@ -31,7 +30,7 @@ def spawn(body: Callable[[], object], works_for: Origin = (NOBODY, ())) -> int:
     return task
 
 
-def run_spawned(task: int, ticket: int) -> Any:
+def assign_spawned(task: int, ticket: int) -> engine.Assignment:
     spawned, _spawned[ticket] = _spawned[ticket], None
     assert spawned is not None
     life, (caller, inherited), body = spawned
@@ -40,7 +39,7 @@ def run_spawned(task: int, ticket: int) -> Any:
         body()
         return None, None
 
-    return engine.start(task, life, caller, inherited, job)
+    return task, life, caller, inherited, job
 
 
 def forget_spawned() -> None:

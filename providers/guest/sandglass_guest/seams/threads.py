@@ -12,7 +12,9 @@ from .clock import monotonic
 from .tasks import WaitQueue, spawn
 
 
-def _wait_until(ready: Callable[[], object], wait: Callable[[float | None], bool], timeout: float | None) -> bool:
+def _wait_until(
+    ready: Callable[[], object], wait: Callable[[float | None], bool], timeout: float | None
+) -> bool:
     deadline = None if timeout is None else monotonic() + timeout
     while not ready():
         if deadline is None:

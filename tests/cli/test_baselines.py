@@ -1,0 +1,36 @@
+import json
+
+from harness import KILL, UNMARKED_STOP, as_guest
+
+STEADY_KILLS = ("--profile", "steady", "--invariant", KILL)
+
+
+def test_a_baseline_is_written_with_reasons_and_then_accepts_its_findings(sandglass):
+    sandglass("run", "stale-owner", "--baseline", "known.json", "--update-baseline", "--reason", "ticket 7")
+    result = sandglass.json("replay", "stale-owner", "--baseline", "known.json")
+    assert {(finding["known"], finding["reason"]) for finding in result["findings"]} == {(True, "ticket 7")}
+    sandglass("run", "port-reuse", "--baseline", "known.json", "--update-baseline", "--reason", "ticket 8")
+    entries = json.loads((sandglass.directory / "known.json").read_text())["findings"]
+    assert {entry["reason"] for entry in entries} == {"ticket 7", "ticket 8"}
+
+
+def test_a_race_known_to_need_a_flush_does_not_hide_one_that_needs_none(sandglass):
+    arguments = ("run", "stale-owner", "--invariant", KILL, "--baseline", "known.json")
+    (known,) = sandglass.json(*arguments, "--update-baseline")["findings"]
+    check = ("check", "--runs", 30, "--without", "claim-before-destroy", "--baseline", "known.json")
+    findings = sandglass.json(*check, *STEADY_KILLS, exits=1)["findings"]
+    twins = [each for each in findings if (each["path"], each["kind"]) == (known["path"], known["kind"])]
+    assert [(each["faults"], each["known"]) for each in twins] == [([], False)]
+
+
+def test_a_fixed_entry_is_listed_and_then_guards_against_its_return(sandglass, toy):
+    racy, sound = as_guest(toy(UNMARKED_STOP)), as_guest(toy())
+    check = ("check", *STEADY_KILLS, "--baseline", "known.json")
+    found = sandglass.json(*check, "--runs", 10, *racy, "--update-baseline")["findings"]
+    gone = sandglass.json(*check, "--runs", 1, *sound, "--update-baseline")["no_longer_seen"]
+    assert found and {entry["id"] for entry in gone} == {finding["id"] for finding in found}
+
+    # One gateway cannot show it, so only the saved counterexample can.
+    returned = sandglass.json(*check, "--runs", 1, "--gateways", 1, *racy, exits=1)
+    assert returned["regression_cases"] == len(found)
+    assert {finding["id"] for finding in returned["findings"]} == {finding["id"] for finding in found}

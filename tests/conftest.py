@@ -1,0 +1,42 @@
+import shutil
+import subprocess
+
+import pytest
+from harness import PROVIDER_FILE, TOY, Sandglass, needed
+
+
+@pytest.fixture
+def sandglass(tmp_path):
+    return Sandglass(tmp_path)
+
+
+@pytest.fixture
+def toy(tmp_path_factory):
+    """Makes a copy of the toy checkout, with each (old, new) pair replaced in its provider."""
+
+    def make(*edits):
+        checkout = tmp_path_factory.mktemp("toy") / "checkout"
+        shutil.copytree(TOY, checkout)
+        source = (checkout / PROVIDER_FILE).read_text()
+        for old, new in edits:
+            assert old in source
+            source = source.replace(old, new)
+        (checkout / PROVIDER_FILE).write_text(source)
+        return checkout
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def deer_flow(tmp_path_factory):
+    """Takes a revision out of the clone that SANDGLASS_DEER_FLOW_GIT names."""
+    clone = needed("SANDGLASS_DEER_FLOW_GIT")
+
+    def take_out(revision):
+        tree = tmp_path_factory.mktemp("deer-flow")
+        files = ["backend/packages/harness", "config.example.yaml"]
+        archive = subprocess.check_output(["git", "-C", clone, "archive", revision, *files])
+        subprocess.run(["tar", "x", "-C", tree], input=archive, check=True)
+        return tree
+
+    return take_out

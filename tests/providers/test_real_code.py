@@ -1,0 +1,68 @@
+"""On upstream's own code. Skipped unless the variables in docs/development.md name it."""
+
+import re
+
+import pytest
+from harness import KILL, REPO, findings_of, needed, real_python
+
+CURRENT = "f1f4af99b"
+
+
+def guest(checkout):
+    return ["--checkout", checkout, *real_python()]
+
+
+def test_the_adoption_kill_is_found_small_and_called_fixed(sandglass, deer_flow):
+    before, after = deer_flow("5eb59cb13^"), deer_flow("5eb59cb13")
+    search = ("--profile", "steady", "--runs", 60)
+    kills = findings_of(sandglass.json("check", *search, *guest(before), exits=1), KILL)
+    assert len(kills[0]["scenario"]["steps"]) <= 6 and kills[0]["faults"] == []
+    fixed = sandglass.json("diff", "--base", before, "--head", after, *search, *real_python())
+    assert {each["change"] for each in fixed["findings"] if each["id"] == kills[0]["id"]} == {"fixed"}
+    broken = sandglass.json("diff", "--base", after, "--head", before, *search, *real_python(), exits=1)
+    assert {each["change"] for each in broken["findings"] if each["id"] == kills[0]["id"]} == {"new"}
+
+
+def test_the_unready_pod_is_killed_only_before_its_fix(sandglass, deer_flow):
+    search = ("--backend", "provisioner", "--profile", "hostile", "--runs", 150, "--invariant", KILL)
+    findings = sandglass.json("check", *search, *guest(deer_flow("2a9634188^")), exits=1)["findings"]
+    kill = next(each for each in findings if each["path"][-3] == "_create_sandbox")
+    sandglass("replay", kill["counterexample"], "--invariant", KILL, *guest(deer_flow("2a9634188")))
+
+
+def test_the_library_meets_its_expectations_on_deer_flow(sandglass, deer_flow):
+    rows = sandglass.json("list", "scenarios")["scenarios"]
+    names = [row["name"] for row in rows if not row["provider"].startswith("ragflow")]
+    sandglass("run", *names, *guest(deer_flow(CURRENT)))
+
+
+def test_the_library_meets_its_expectations_on_ragflow(sandglass):
+    sandglass("run", "tenki-reaped", "ucloud-auth", *guest(needed("SANDGLASS_RAGFLOW")))
+
+
+def test_the_stale_owner_holds_without_its_flush(sandglass, deer_flow):
+    text = (REPO / "scenarios/library/stale-owner.json").read_text()
+    calm = re.sub(r".*redis-flush.*\n", "", text).replace(f'["{KILL}"]', "[]")
+    sandglass("run", sandglass.write("calm.json", calm), *guest(deer_flow(CURRENT)))
+
+
+@pytest.mark.parametrize("provider", ["aio", "tenki", "boxlite", "local"])
+def test_every_fault_fires_on_each_deer_flow_provider(sandglass, deer_flow, provider):
+    search = ("--provider", provider, "--profile", "hostile", "--runs", 60, "--invariant", "no-deadlock")
+    assert all(sandglass.json("check", *search, *guest(deer_flow(CURRENT)))["faults_fired"].values())
+
+
+def test_each_provider_block_of_the_example_config_loads(sandglass, deer_flow):
+    checkout = deer_flow(CURRENT)
+    example = (checkout / "config.example.yaml").read_text()
+    blocks = [
+        re.sub(r"(?m)^# ?", "", block) for block in re.findall(r"(?m)^# sandbox:\n(?:#(?:  .*)?\n)+", example)
+    ]
+    assert len(blocks) == 4
+    # Each block has its optional settings commented out once more.
+    opened = [
+        re.sub(r"(?m)^  # (?= *(?:- )?[a-zA-Z_]+:(?: \S+)?(?: +#.*)?$)", "  ", block) for block in blocks
+    ]
+    for text in [example, *blocks, *opened]:
+        config = sandglass.write("config.yaml", text)
+        sandglass("check", "--config", config, "--runs", 2, "--invariant", "no-deadlock", *guest(checkout))

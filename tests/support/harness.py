@@ -1,0 +1,71 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("SANDGLASS", REPO / "build/sandglass"))
+TOY = REPO / "tests/support/toy_checkout"
+PROVIDER_FILE = "backend/packages/harness/deerflow/community/aio_sandbox/__init__.py"
+KILL = "no-cross-instance-kill"
+# The toy provider's reaper, made to look at the lease first and stop afterwards, with no marker.
+UNMARKED_STOP = (
+    'self.write_unless([key], [f"del:{self.name}", 400, "own: del:"])',
+    "not self.store.get(key)",
+)
+ONE_TURN = [{"at": 0, "do": "turn", "on": "A", "thread": "t1", "for": "10s"}]
+
+
+def needed(variable):
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} is not set")
+    return os.environ[variable]
+
+
+def as_guest(checkout):
+    return ["--checkout", checkout, "--python", sys.executable]
+
+
+def real_python():
+    return ["--python", os.environ["SANDGLASS_PYTHON"]] if os.environ.get("SANDGLASS_PYTHON") else []
+
+
+def findings_of(result, invariant):
+    return [finding for finding in result["findings"] if finding["invariant"] == invariant]
+
+
+class Sandglass:
+    """Runs the command in a directory of its own."""
+
+    def __init__(self, directory):
+        self.directory = directory
+
+    def __call__(self, *arguments, exits=0, binary=BINARY, **environment):
+        finished = subprocess.run(
+            [binary, *map(str, arguments)],
+            cwd=self.directory,
+            env={**os.environ, **environment},
+            capture_output=True,
+            text=True,
+            timeout=900,
+        )
+        allowed = exits if isinstance(exits, tuple) else (exits,)
+        assert finished.returncode in allowed, finished.stdout[-3000:] + finished.stderr[-3000:]
+        return finished
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def write(self, name, content):
+        path = self.directory / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def scenario(self, steps, **members):
+        return self.write("scenario.json", json.dumps({"format": 1, "steps": steps, **members}))
+
+    def out(self, name):
+        return self.directory / "sandglass-out" / name

@@ -1,0 +1,5 @@
+from pydantic import BaseModel, Field
+
+
+class SandboxConfig(BaseModel):
+    port: int = Field(default=9000)
