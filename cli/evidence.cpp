@@ -8,6 +8,8 @@
 namespace sandglass {
 namespace {
 
+constexpr size_t most_examples = 4;
+
 /// Adds a finding, unless one at its site needs no more faults; it takes over those that need more.
 void merge_into(std::vector<Finding>& findings, Finding finding) {
   for (Finding& other : findings) {
@@ -61,7 +63,13 @@ WorkerPool::Job Evidence::job_for(const Site& site, Groups& groups, std::vector<
   const Example& first = groups.front().examples.front();
   const Campaign& campaign = campaigns_[first.campaign];
   ExplainJob job{site, {}, !first.saved, campaign.base};
-  for (const Example& example : groups.front().examples) {
+  // Spares, in case the first does not shrink well: the simplest of the site, whatever struck in them.
+  std::vector<Example> examples;
+  for (const Group& group : groups)
+    examples.insert(examples.end(), group.examples.begin(), group.examples.end());
+  std::ranges::stable_sort(examples.begin() + 1, examples.end(), {}, &Example::size);
+  examples.resize(std::min(examples.size(), most_examples));
+  for (const Example& example : examples) {
     job.examples.push_back(scenario_for(campaigns_[example.campaign], example.run));
   }
 

@@ -10,10 +10,22 @@
 namespace sandglass {
 
 void Inquiry::replay_saved(const Baseline& baseline, const Campaign& like) {
-  const std::vector<Campaign> cases = regression_cases(baseline, like);
-  const std::vector<Survey> surveys = run_small_surveys(workers_, cases, 1);
+  std::vector<Campaign> cases;
+  std::vector<Site> sites;
+  for (const Baseline::Entry& entry : baseline.entries) {
+    if (!entry.scenario || !entry.concerns(like.base, like.only_invariants)) continue;
+    Campaign& saved = cases.emplace_back(Campaign{.kind = Campaign::Kind::Searched, .base = *entry.scenario});
+    saved.base.without = like.base.without;
+    if (!entry.site.invariant.empty()) saved.only_invariants = {entry.site.invariant};
+    sites.push_back(entry.site);
+  }
+  std::vector<Survey> surveys = run_small_surveys(workers_, cases, 1);
   for (size_t index = 0; index < cases.size(); ++index) {
-    evidence_.add(cases[index], surveys[index], true);
+    // What follows from the saved race is not its own finding. If the race has moved, it is shrunk anew.
+    auto& sightings = surveys[index].sightings;
+    const bool as_saved = sightings.contains(sites[index]);
+    if (as_saved) std::erase_if(sightings, [&](const auto& seen) { return seen.first != sites[index]; });
+    evidence_.add(cases[index], surveys[index], as_saved);
     note_breakdown(cases[index], surveys[index]);
   }
   result.regression_cases += std::ssize(cases);

@@ -60,12 +60,6 @@ ExitCode exit_code_of(const Result& result) {
                                                                        : ExitCode::Violated;
 }
 
-bool concerns(const Baseline::Entry& entry, const Options& options, const Scenario& like) {
-  const bool same_code = !entry.scenario || (entry.scenario->provider == like.provider &&
-                                             entry.scenario->backend == like.backend);
-  return same_code && (options.invariants.empty() || contains(options.invariants, entry.site.invariant));
-}
-
 /// Whether the entry's race is among the findings, be it in a form that needs fewer faults.
 bool occurs(const Baseline::Entry& entry, const Result& result) {
   return std::ranges::any_of(result.findings, [&](const Finding& finding) {
@@ -105,7 +99,7 @@ void apply_baseline(const Options& options, Baseline baseline, const Scenario* l
   // After a breakdown, an entry that was not seen may simply not have been tried.
   if (like != nullptr && result.error.empty()) {
     for (const Baseline::Entry& entry : baseline.entries) {
-      if (entry.fixed || !concerns(entry, options, *like) || occurs(entry, result)) continue;
+      if (entry.fixed || !entry.concerns(*like, options.invariants) || occurs(entry, result)) continue;
       result.no_longer_seen.push_back({entry.id, entry.site.invariant, entry.summary});
     }
   }

@@ -136,21 +136,6 @@ Baseline baseline_from(const Options& options) {
   return read_baseline(options.baseline);
 }
 
-std::vector<Campaign> regression_cases(const Baseline& baseline, const Campaign& like) {
-  std::vector<Campaign> cases;
-  for (const Baseline::Entry& entry : baseline.entries) {
-    if (!entry.scenario || entry.scenario->provider != like.base.provider ||
-        entry.scenario->backend != like.base.backend) {
-      continue;
-    }
-    if (!like.only_invariants.empty() && !contains(like.only_invariants, entry.site.invariant)) continue;
-    Campaign& saved = cases.emplace_back(Campaign{.kind = Campaign::Kind::Searched, .base = *entry.scenario});
-    saved.base.without = like.base.without;
-    if (!entry.site.invariant.empty()) saved.only_invariants = {entry.site.invariant};
-  }
-  return cases;
-}
-
 std::string describe(const Campaign& campaign, std::string_view code) {
   const Scenario& base = campaign.base;
   std::string text = fmt::format("{} on {}, {}", base.provider->name, info(base.backend).name,

@@ -21,9 +21,6 @@ WorkerPool workers_for(const Options& options, const std::string& checkout,
 /// Empty without `--baseline`, or if the file is yet to be written.
 Baseline baseline_from(const Options& options);
 
-/// The baseline's counterexamples that apply to `like`, to be run before it.
-std::vector<Campaign> regression_cases(const Baseline& baseline, const Campaign& like);
-
 /// Such as "aio on docker, native, standard profile".
 std::string describe(const Campaign& campaign, std::string_view code);
 

@@ -31,7 +31,9 @@ std::optional<std::string_view> nearest_name(std::string_view name, const Names&
   std::optional<std::string_view> nearest;
   size_t best = std::max<size_t>(2, lower.size() / 3) + 1;
   for (const std::string_view candidate : known) {
-    const size_t distance = edit_distance(lower, candidate);
+    // Swapped letters are one slip, not two.
+    const bool swapped = std::ranges::is_permutation(lower, candidate);
+    const size_t distance = std::min(edit_distance(lower, candidate), swapped ? size_t{1} : SIZE_MAX);
     if (distance < best) {
       best = distance;
       nearest = candidate;

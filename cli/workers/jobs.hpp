@@ -27,7 +27,7 @@ struct SearchJob {
 /// Answered with a `Finding`, or null if no example shows the site.
 struct ExplainJob {
   Site site;
-  std::vector<Scenario> examples;  ///< the simplest first
+  std::vector<Scenario> examples;  ///< the one to shrink, and then spares
   bool shrink = true;
   Scenario pinned;  ///< shrinking keeps the settings in its config
 };

@@ -22,7 +22,8 @@ auto complexity(const Scenario& scenario) {
 /// Whether another example is unlikely to shrink further.
 bool is_simple(const Scenario& scenario) {
   constexpr size_t few_steps = 6;
-  return faults_in(scenario).size() <= 1 && scenario.steps.size() <= few_steps && !scenario.choices->seed;
+  return faults_in(scenario).size() <= 1 && scenario.steps.size() <= few_steps &&
+         scenario.choices == Choices{};
 }
 
 class Worker {
@@ -46,8 +47,11 @@ class Worker {
     std::optional<Scenario> best;
     for (const Scenario& example : job.examples) {
       auto shrunk = shrink(simulator_, job.site, example, job.pinned.config);
-      if (shrunk && (!best || complexity(*shrunk) < complexity(*best))) best = std::move(shrunk);
-      if (best && is_simple(*best)) break;
+      // A spare that needs other faults is another finding, and may not take this one's place.
+      const bool better = best && shrunk && includes(faults_in(*best), faults_in(*shrunk)) &&
+                          complexity(*shrunk) < complexity(*best);
+      if (!best || better) best = std::move(shrunk);
+      if (!best || is_simple(*best)) break;
     }
     return best;
   }

@@ -199,6 +199,7 @@ class Teller {
 
   void add_lease_bars() {
     std::map<std::string_view, EventId> written;
+    EventId last_fault;
     const auto end_bar = [&](EventId write, EventId end) {
       const Event& event = trace_[write];
       const bool teardown = trace_.text(event.as<event::LeaseChanged>()->value).starts_with("del:");
@@ -209,9 +210,12 @@ class Teller {
               end);
     };
     for (size_t index = 0; index <= violation_.at.index(); ++index) {
+      if (trace_.events[index].as<event::FaultStruck>() != nullptr) last_fault = EventId{index};
       const auto* change = trace_.events[index].as<event::LeaseChanged>();
       if (change == nullptr) continue;
-      if (const auto old = written.extract(trace_.text(change->key))) end_bar(old.mapped(), EventId{index});
+      if (const auto old = written.extract(trace_.text(change->key))) {
+        end_bar(old.mapped(), change->cause == LeaseCause::Lost ? last_fault : EventId{index});
+      }
       if (change->cause == LeaseCause::Written) written[trace_.text(change->key)] = EventId{index};
     }
     for (const auto& [key, write] : written) end_bar(write, open_ended);

@@ -64,6 +64,12 @@ std::string format_entry(const Baseline::Entry& entry) {
 
 }  // namespace
 
+bool Baseline::Entry::concerns(const Scenario& like, const std::vector<std::string>& invariants) const {
+  const bool same_code =
+      !scenario || (scenario->provider == like.provider && scenario->backend == like.backend);
+  return same_code && (invariants.empty() || contains(invariants, site.invariant));
+}
+
 const Baseline::Entry* Baseline::accepting(const Finding& finding) const {
   const Entry* wider = nullptr;
   for (const Entry& entry : entries) {

@@ -18,6 +18,9 @@ struct Baseline {
     std::string reason;
     bool fixed = false;  ///< no longer accepted; its counterexample guards against its return
     std::optional<Scenario> scenario;
+
+    /// Whether a search of the provider and backend of `like` could show it. No `invariants` means all.
+    bool concerns(const Scenario& like, const std::vector<std::string>& invariants) const;
   };
 
   /// The entry with the finding's id, or else one at the same site that needs only some of its faults.

@@ -146,5 +146,14 @@ def test_the_stored_sample_of_each_format_still_opens(sandglass):
     samples = REPO / "tests/formats"
     assert findings_of(sandglass.json("replay", samples / "counterexample.json", exits=1), KILL)
     assert KILL in sandglass("report", samples / "result.json", "--format", "html").stdout
-    sandglass("replay", samples / "counterexample.json", "--baseline", samples / "baseline.json")
-    sandglass("replay", samples / "counterexample.json", "--baseline", samples / "result.json")
+    sandglass(
+        "replay",
+        samples / "counterexample.json",
+        "--invariant",
+        KILL,
+        "--baseline",
+        samples / "baseline.json",
+    )
+    sandglass(
+        "replay", samples / "counterexample.json", "--invariant", KILL, "--baseline", samples / "result.json"
+    )

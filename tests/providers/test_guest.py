@@ -57,7 +57,7 @@ def test_the_digest_ignores_jobs_and_the_hash_seed(sandglass, toy):
         "--runs",
         12,
         "--invariant",
-        "no-deadlock",
+        "download-integrity",
         *as_guest(checkout),
     )
     results = [sandglass.json(*arguments, "--jobs", n, PYTHONHASHSEED=str(n)) for n in (1, 2)]
