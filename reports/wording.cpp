@@ -94,7 +94,7 @@ std::string headline(const Result& result) {
 }
 
 std::string effort(const Result& result) {
-  const double hours = static_cast<double>(result.stats.simulated_ms / 1000) / 3600;
+  const double hours = static_cast<double>(result.stats.simulated_ms) / 3.6e6;
   return fmt::format("{}{}, {:.{}f} simulated hours, seed {}", count_of(result.stats.runs, "run"),
                      result.base_stats ? " on each side" : "", hours, hours < 10 ? 1 : 0, result.seed);
 }

@@ -53,7 +53,7 @@ fs::path find_import_root(const fs::path& checkout, const ProviderInfo& provider
     throw InputError(fmt::format("{}: there is no such directory", checkout.string()));
   Names others;
   for (const char* folder : {"backend/packages/harness", "packages/harness", "."}) {
-    const fs::path root = fs::weakly_canonical(checkout / folder);
+    fs::path root = fs::weakly_canonical(checkout / folder);
     if (module_path(root, provider)) return root;
     for (const ProviderInfo& other : providers()) {
       if (module_path(root, other)) others.push_back(other.name);

@@ -87,7 +87,8 @@ std::vector<bool> causes_of(const Violation& violation, const Trace& trace,
                             const std::vector<ThreadId>& subjects) {
   const size_t count = violation.at.index() + 1;
   const size_t root = violation.at.index();
-  Graph graph = std::move(GraphBuilder{trace, subjects, count}.graph);
+  GraphBuilder builder{trace, subjects, count};
+  Graph& graph = builder.graph;
   for (const EventId cause : violation.causes) boost::add_edge(root, cause.index(), graph);
   if (violation.offender) boost::add_edge(root, violation.offender.index(), graph);
   for (size_t index = 0; index < count; ++index) {
