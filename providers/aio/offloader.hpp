@@ -33,7 +33,11 @@ class Offloader {
       if (hop > 0s) runtime.sleep(hop, true);
       return result;
     };
-    if (!cancellable_) return hop_and_work();
+    if (!cancellable_) {
+      // The step is a task of its own, so it starts after all that is due now. A pause makes such ties.
+      if (hop == 0s) runtime_.sleep(0s, true);
+      return hop_and_work();
+    }
 
     struct Shared {
       std::optional<decltype(work())> result;
