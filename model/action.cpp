@@ -12,7 +12,7 @@ using enum Profile;
 constexpr EnumSet<Backend> anywhere{Docker, Provisioner, Cloud, Microvm, Host};
 constexpr EnumSet<Backend> managed{Docker, Provisioner, Cloud, Microvm};
 constexpr EnumSet<Backend> remote{Docker, Provisioner, Cloud};
-constexpr EnumSet<Backend> leased{Docker, Provisioner};
+constexpr EnumSet<Backend> leased{Docker, Provisioner, Cloud};
 constexpr EnumSet<Application> both{Application::DeerFlow, Application::RagFlow};
 constexpr EnumSet<Application> deer_flow{Application::DeerFlow};
 constexpr EnumSet<Application> ragflow{Application::RagFlow};
@@ -22,6 +22,8 @@ constexpr EnumSet<Application> ragflow{Application::RagFlow};
 constexpr std::array<ActionInfo, action_count> action_table{{
     {Action::Start, "start", "a gateway starts",
      Steady, anywhere, both, {On}, {}},
+    {Action::Resume, "resume", "suspended tasks go on",
+     Steady, anywhere, both, {}, {On}},
     {Action::Turn, "turn", "a turn acquires a sandbox, makes tool calls and releases it",
      Steady, anywhere, deer_flow, {On, Thread}, {User, For, Takes, Queued, Async, CancelAfter, Subagents}},
     {Action::Upload, "upload", "the uploads route acquires, gets and writes a file, and never releases",
@@ -76,6 +78,8 @@ constexpr std::array<ActionInfo, action_count> action_table{{
      Hostile, {Cloud}, both, {For}, {}},
     {Action::KeyRevoked, "key-revoked", "the cloud rejects the API key",
      Hostile, {Cloud}, both, {For}, {}},
+    {Action::Suspend, "suspend", "one task stands still before its next call or lock",
+     Steady, anywhere, both, {}, {For}},
 }};
 // clang-format on
 
@@ -115,6 +119,7 @@ const ActionInfo& info(Action action) {
 }
 
 bool applies(const ActionInfo& action, const ProviderInfo& provider, Backend backend) {
+  if (needs_redis(action.action) && !provider.traits.contains(Trait::SharesLeases)) return false;
   return action.backends.contains(backend) && action.applications.contains(provider.application);
 }
 

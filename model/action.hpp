@@ -11,6 +11,7 @@ namespace sandglass {
 
 enum class Action : uint8_t {
   Start,
+  Resume,
   Turn,
   Upload,
   Download,
@@ -38,10 +39,11 @@ enum class Action : uint8_t {
   MkdirFails,
   QuotaExceeded,
   KeyRevoked,
+  Suspend,
 };
-inline constexpr size_t action_count = static_cast<size_t>(Action::KeyRevoked) + 1;
+inline constexpr size_t action_count = static_cast<size_t>(Action::Suspend) + 1;
 
-/// The keys of a step, beside `at` and `do`.
+/// The keys of a step, beside `do` and those that say when.
 enum class Field : uint8_t {
   On,
   Thread,
@@ -91,7 +93,7 @@ constexpr bool is_fault(Action action) {
 
 /// Whether the step brings a caller who wants a sandbox.
 constexpr bool is_work(Action action) {
-  return action != Action::Start && !is_fault(action);
+  return action >= Action::Turn && !is_fault(action);
 }
 
 constexpr bool needs_redis(Action action) {

@@ -16,11 +16,15 @@ constexpr auto backend_table = std::to_array<BackendInfo>({
 // clang-format off
 constexpr auto provider_table = std::to_array<ProviderInfo>({
     {"aio", "deer-flow's containers, shared between gateways through leases", Application::DeerFlow,
-     "deerflow.community.aio_sandbox:AioSandboxProvider", true, Docker, {Docker, Provisioner}},
+     "deerflow.community.aio_sandbox:AioSandboxProvider", true, Docker, {Docker, Provisioner}, {}, 0,
+     {Trait::SharesLeases}},
     {"tenki", "deer-flow's Tenki cloud VMs, with a warm pool", Application::DeerFlow,
      "deerflow.community.tenki:TenkiSandboxProvider", false, Cloud, {Cloud}, "max_duration", 4 * 3600},
     {"boxlite", "deer-flow's BoxLite micro-VMs, with a warm pool", Application::DeerFlow,
      "deerflow.community.boxlite:BoxliteProvider", false, Microvm, {Microvm}},
+    {"e2b", "deer-flow's E2B cloud VMs, with leases and a capacity ledger in Redis", Application::DeerFlow,
+     "deerflow.community.e2b_sandbox:E2BSandboxProvider", false, Cloud, {Cloud}, "idle_timeout", 1800,
+     {Trait::SharesLeases, Trait::HardCapacity, Trait::OneSandboxEach, Trait::ChecksSetUp}},
     {"local", "deer-flow's directories on the gateway's own host", Application::DeerFlow,
      "deerflow.sandbox.local:LocalSandboxProvider", false, Host, {Host}},
     {"ragflow-tenki", "RAGFlow's code execution on Tenki", Application::RagFlow,

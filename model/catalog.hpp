@@ -25,6 +25,15 @@ const BackendInfo& info(Backend backend);
 /// The application that a provider belongs to. It fixes the provider's interface and its workloads.
 enum class Application : uint8_t { DeerFlow, RagFlow };
 
+/// What a provider does or promises beyond its application's interface.
+enum class Trait : uint8_t {
+  SharesLeases,    ///< its gateways can coordinate through Redis
+  HardCapacity,    ///< `replicas` is a limit, and no mere target
+  OneSandboxEach,  ///< it reaps a thread's second sandbox
+  ChecksSetUp,     ///< it does not hand out a sandbox whose set-up failed
+  OwnSettings,     ///< it promises nothing about `replicas` or `idle_timeout` unless its config sets them
+};
+
 struct ProviderInfo {
   std::string_view name;
   std::string_view summary;
@@ -35,6 +44,7 @@ struct ProviderInfo {
   EnumSet<Backend> backends;
   std::string_view lifetime_key = {};  ///< the setting after which the platform ends a sandbox
   int default_lifetime = 0;
+  EnumSet<Trait> traits = {};
 };
 
 std::span<const ProviderInfo> providers();

@@ -16,11 +16,22 @@ std::string text_or(const Config& config, std::string_view key, std::string_view
   return text != nullptr ? *text : std::string{fallback};
 }
 
+namespace {
+
+double usual_idle_timeout(const ProviderInfo& provider) {
+  if (provider.traits.contains(Trait::OwnSettings)) return 0;
+  return provider.lifetime_key == "idle_timeout" ? provider.default_lifetime : 600;
+}
+
+}  // namespace
+
 Settings::Settings(const Config& config, const ProviderInfo& provider)
-    : replicas(static_cast<int>(number_or(config, "replicas", 3))),
-      idle_timeout(provider.application == Application::DeerFlow
-                       ? from_seconds(std::max(0.0, number_or(config, "idle_timeout", 600)))
-                       : 0s),
+    : replicas(static_cast<int>(
+          number_or(config, "replicas", provider.traits.contains(Trait::OwnSettings) ? 1e9 : 3))),
+      idle_timeout(
+          provider.application == Application::DeerFlow
+              ? from_seconds(std::max(0.0, number_or(config, "idle_timeout", usual_idle_timeout(provider))))
+              : 0s),
       redis(text_or(config, "ownership.type", "memory") == "redis"),
       renewal_interval(from_seconds(number_or(config, "ownership.renewal_interval_seconds", 30))),
       lease(from_seconds(to_seconds(renewal_interval) * number_or(config, "ownership.ttl_multiplier", 4))),

@@ -155,6 +155,11 @@ struct GaveUp {
   Duration after;
 };
 
+/// The moment that a step waited for.
+struct NeverCame {
+  StepId step;
+};
+
 // The rest are recorded only in a detailed run.
 
 /// A call to a service took effect, or failed to.
@@ -180,13 +185,14 @@ struct Logged {
 }  // namespace event
 
 struct Event {
-  using What = std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
-                            event::Skipped, event::MethodBegan, event::MethodEnded, event::Got,
-                            event::Downloaded, event::RequestSent, event::RequestLanded, event::FileServed,
-                            event::ClientOpened, event::ClientClosed, event::Consulted, event::CallFailed,
-                            event::Created, event::Exposed, event::StopSent, event::StopMissed, event::Ended,
-                            event::LeaseChanged, event::FaultStruck, event::Waiting, event::ThreadDied,
-                            event::PhaseBegan, event::GaveUp, event::Call, event::Spawned, event::Logged>;
+  using What =
+      std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
+                   event::Skipped, event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded,
+                   event::RequestSent, event::RequestLanded, event::FileServed, event::ClientOpened,
+                   event::ClientClosed, event::Consulted, event::CallFailed, event::Created, event::Exposed,
+                   event::StopSent, event::StopMissed, event::Ended, event::LeaseChanged, event::FaultStruck,
+                   event::Waiting, event::ThreadDied, event::PhaseBegan, event::GaveUp, event::Call,
+                   event::Spawned, event::Logged, event::NeverCame>;
 
   Time at;
   GatewayId gateway;  ///< none: the world did it

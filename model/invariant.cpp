@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "model/names.hpp"
+
 namespace sandglass {
 namespace {
 
@@ -15,27 +17,27 @@ constexpr EnumSet<Application> ragflow{Application::RagFlow};
 
 constexpr auto invariant_table = std::to_array<Invariant>({
     {"no-cross-instance-kill", "no stop lands on a sandbox that a caller on another gateway holds",
-     judge_cross_instance_kills, managed, both},
-    {"no-self-kill", "no stop lands on a sandbox that a caller on the same gateway holds", judge_self_kills,
-     managed, both},
-    {"tenant-isolation", "no call reaches a sandbox made for another user or thread", judge_tenant_isolation,
-     anywhere, both},
+     "in-use mid-stop shared", judge_cross_instance_kills, managed, both},
+    {"no-self-kill", "no stop lands on a sandbox that a caller on the same gateway holds",
+     "in-use mid-stop shared", judge_self_kills, managed, both},
+    {"tenant-isolation", "no call reaches a sandbox made for another user or thread",
+     "port-after-death port-after-stop shared", judge_tenant_isolation, anywhere, both},
     {"acquire-then-get", "get right after acquire returns a handle, and a handle is usable",
-     judge_acquire_then_get, anywhere, deer_flow},
+     "no-handle upload-500 closed-handle", judge_acquire_then_get, anywhere, deer_flow},
     {"no-dead-handout", "with the backend answering, acquire never returns a sandbox that was already gone",
-     judge_dead_handouts, managed, both},
-    {"capacity-bound", "a gateway at its replicas stops an idle sandbox before it makes another",
-     judge_capacity, managed, deer_flow, true},
+     "died stopped", judge_dead_handouts, managed, both},
+    {"capacity-bound", "sandboxes stay within replicas; or, where that is soft, idle ones make room",
+     "not-evicted over-limit", judge_capacity, managed, deer_flow, true},
     {"no-leak", "once work stops and the config's timeouts pass, no sandbox, lease or open client is left",
-     judge_leaks, managed, both, true},
-    {"recovers", "once faults stop, each thread can run a command again in bounded time", judge_recovery,
-     anywhere, both, true},
+     "sandbox duplicate lease client", judge_leaks, managed, both, true},
+    {"recovers", "once faults stop, each thread can run a command again in bounded time",
+     "keeps-failing hangs", judge_recovery, anywhere, both, true},
     {"no-deadlock", "no cycle of waits, no endless wait for a lock, and no thread dies of an exception",
-     judge_deadlocks, anywhere, both, true},
+     "cycle endless-wait thread-died", judge_deadlocks, anywhere, both, true},
     {"error-contract", "each failure reaches the caller as the type and message that the provider documents",
-     judge_error_contract, anywhere, ragflow},
-    {"download-integrity", "a download returns the file's exact bytes or raises", judge_downloads, anywhere,
-     deer_flow},
+     "unmapped misreported swallowed", judge_error_contract, anywhere, ragflow, false, Trait::ChecksSetUp},
+    {"download-integrity", "a download returns the file's exact bytes or raises", "partial wrong-bytes",
+     judge_downloads, anywhere, deer_flow},
 });
 
 }  // namespace
@@ -44,8 +46,20 @@ std::span<const Invariant> invariants() {
   return invariant_table;
 }
 
+std::vector<std::string> invariant_cases() {
+  std::vector<std::string> names;
+  for (const Invariant& invariant : invariant_table) {
+    const std::string name = names.emplace_back(invariant.name);
+    for (const std::string_view kind : split_words(invariant.kinds))
+      names.push_back(name + "/" + std::string{kind});
+  }
+  return names;
+}
+
 bool applies(const Invariant& invariant, const ProviderInfo& provider, Backend backend) {
-  return invariant.backends.contains(backend) && invariant.applications.contains(provider.application);
+  const bool promised = invariant.applications.contains(provider.application) ||
+                        (invariant.also_with && provider.traits.contains(*invariant.also_with));
+  return promised && invariant.backends.contains(backend);
 }
 
 Judgement judge(const Invariant& invariant, const Ledger& ledger) {

@@ -26,13 +26,18 @@ struct Judgement {
 struct Invariant {
   std::string_view name;
   std::string_view holds_when;
+  std::string_view kinds;  ///< the names of its cases, with spaces between them
   void (*judge)(const Ledger& ledger, Judgement& judgement);
   EnumSet<Backend> backends;
   EnumSet<Application> applications;
-  bool needs_quiet = false;  ///< its judgement needs what follows the last step
+  bool needs_quiet = false;          ///< its judgement needs what follows the last step
+  std::optional<Trait> also_with{};  ///< a provider with this trait promises it, whatever its application
 };
 
 std::span<const Invariant> invariants();
+
+/// Each invariant's name, and "name/kind" for each of its kinds.
+std::vector<std::string> invariant_cases();
 
 bool applies(const Invariant& invariant, const ProviderInfo& provider, Backend backend);
 

@@ -53,6 +53,14 @@ std::string unknown_name(std::string_view what, std::string_view name, const Nam
   return fmt::format("{}; choose from: {}", start, join(known, ", "));
 }
 
+Names split_words(std::string_view text) {
+  Names words;
+  for (size_t start = 0; start < text.size(); start += words.back().size() + 1) {
+    words.push_back(text.substr(start, text.find(' ', start) - start));
+  }
+  return words;
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
   const size_t first = text.find_first_not_of(spaces);

@@ -51,6 +51,8 @@ std::string join(const Range& parts, std::string_view separator) {
   return text;
 }
 
+/// The words of `text`, which has one space between them.
+Names split_words(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 

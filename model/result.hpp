@@ -13,6 +13,8 @@ struct ScenarioOutcome {
   bool has_expectation = false;
   bool met = false;
   std::string detail;
+  int64_t log_events = 0;
+  int64_t log_matched = 0;  ///< by the closest run, in order
 };
 
 /// A baseline's entry that no run showed.

@@ -66,6 +66,10 @@ class Runtime {
     if (--points_left() <= 0) preempt();
   }
 
+  /// Whether some step waits for a function to be entered. Only then need a provider call `entered`.
+  bool watches_functions = false;
+  virtual void entered(std::string_view function) = 0;
+
   /// A value that no other call in this run returns, for ids.
   virtual uint64_t unique_bits() = 0;
 
@@ -83,6 +87,7 @@ class Frame {
  public:
   Frame(Runtime& runtime, std::string_view function) : frames_(runtime.context().frames) {
     frames_.push_back({function});
+    if (runtime.watches_functions) runtime.entered(function);
   }
   ~Frame() { frames_.pop_back(); }
   Frame(const Frame&) = delete;

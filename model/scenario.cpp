@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "model/hash.hpp"
 #include "model/names.hpp"
@@ -22,12 +23,35 @@ Tenant tenant_of(const Step& step) {
   return {step.thread, as_id(step.thread), step.user.empty() ? "default" : as_id(step.user)};
 }
 
+std::string gateway_name(size_t index) {
+  return index < 26 ? std::string(1, static_cast<char>('A' + index)) : "G" + std::to_string(index + 1);
+}
+
 std::vector<std::string> gateways_of(const Scenario& scenario) {
   std::vector<std::string> names;
   for (const Step& step : scenario.steps) {
     if (!step.on.empty() && !contains(names, step.on)) names.push_back(step.on);
   }
   return names;
+}
+
+void drop_dangling_steps(Scenario& scenario) {
+  for (size_t dropped = 1; dropped > 0;) {
+    std::set<std::string> threads{""};
+    std::set<std::string> gateways{""};
+    bool resumes = false;
+    for (const Step& step : scenario.steps) {
+      if (is_work(step.action)) threads.insert(step.thread);
+      gateways.insert(step.on);
+      resumes = resumes || step.action == Action::Resume;
+    }
+    dropped = std::erase_if(scenario.steps, [&](const Step& step) {
+      const bool cue_dangles =
+          step.when && !(threads.contains(step.when->thread) && gateways.contains(step.when->on));
+      return cue_dangles || !threads.contains(step.thread) ||
+             (step.action == Action::Suspend && !step.lasts && !resumes);
+    });
+  }
 }
 
 void sort_steps(Scenario& scenario) {

@@ -7,6 +7,8 @@
 #include "model/action.hpp"
 #include "model/choice.hpp"
 #include "model/config.hpp"
+#include "model/cue.hpp"
+#include "model/log_entry.hpp"
 #include "model/time.hpp"
 
 namespace sandglass {
@@ -30,16 +32,34 @@ struct Step {
   std::optional<int64_t> size{};
   std::string path{};
   std::string service{};
+  std::optional<Cue> when{};         ///< it waits for this, from `at` on
+  std::optional<Duration> after{};   ///< and then for this long
+  std::optional<Duration> within{};  ///< how long after `at` its moment may come
 
   bool operator==(const Step&) const = default;
 };
 
+/// An invariant is named alone, or as "invariant/kind".
 struct Expectation {
-  std::vector<std::string> violates;  ///< each must be found; empty means no finding at all
+  std::vector<std::string> violates;  ///< each must be found; with no `holds`, empty means no finding at all
+  std::vector<std::string> holds;     ///< none may be found
   std::vector<std::string> errors;    ///< each must be part of an error that some caller saw
 
   bool operator==(const Expectation&) const = default;
 };
+
+/// Where a race was reported, and which revisions have it.
+struct History {
+  std::string report;
+  std::string shows_at;
+  std::string holds_at;
+  std::vector<std::string> stand_in;  ///< without these guards, the native provider has it too
+
+  bool operator==(const History&) const = default;
+};
+
+/// Where a task can lose its turn, beside where it blocks.
+enum class Preemption : uint8_t { None, Locks, Lines };
 
 struct Scenario {
   std::string title;
@@ -49,10 +69,13 @@ struct Scenario {
   CallerPolicy caller = CallerPolicy::Fresh;
   Config config;
   std::vector<std::string> without;  ///< guards of the native provider that are switched off
-  bool preempt = true;               ///< false: tasks switch only where they block
+  std::vector<std::string> with;     ///< its fixes that are switched on
+  Preemption preempt = Preemption::Locks;
   std::vector<Step> steps;
   std::optional<Choices> choices;  ///< set in a counterexample, which is exactly one run
   std::optional<Expectation> expect;
+  std::optional<History> history;
+  std::vector<LogEntry> log;  ///< if there is one, the steps are a first guess at what led to it
 
   bool operator==(const Scenario&) const = default;
 };
@@ -67,8 +90,14 @@ struct Tenant {
 /// The tenant of a step. A name that deer-flow would refuse as an id is passed on as its hash.
 Tenant tenant_of(const Step& step);
 
+/// A, B, C and so on.
+std::string gateway_name(size_t index);
+
 /// The gateways that the steps name, in order of first mention.
 std::vector<std::string> gateways_of(const Scenario& scenario);
+
+/// Drops the steps that name a thread with no work, or wait for a gateway that no step names.
+void drop_dangling_steps(Scenario& scenario);
 
 /// Orders the steps by time, keeping the order of those at the same time.
 void sort_steps(Scenario& scenario);

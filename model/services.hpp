@@ -64,7 +64,8 @@ struct SandboxRecord {
   std::string_view id{};
   Address address{};
   Time created{};
-  std::string_view phase{};  ///< of a Pod
+  std::string_view phase{};   ///< of a Pod
+  std::string_view labels{};  ///< of a machine, as its creator gave them
 };
 using SandboxRecords = std::vector<SandboxRecord>;
 
@@ -103,6 +104,7 @@ struct MachineSpec {
   std::string_view name{};
   Duration lifetime{};  ///< zero: none
   bool wait_until_ready = true;
+  std::string_view labels{};
 };
 
 /// The control plane of a cloud, of a micro-VM runtime, or of the host's own directories.
@@ -114,6 +116,8 @@ class MachineApi {
   virtual Status wait_until_ready(Address machine, Duration timeout) = 0;
   /// Makes the machine live for `lifetime` from now.
   virtual Status set_lifetime(Address machine, Duration lifetime, Duration timeout) = 0;
+  /// The same, unless it has longer to live already.
+  virtual Status extend_lifetime(Address machine, Duration lifetime, Duration timeout) = 0;
   virtual Status terminate(Address machine, Duration timeout) = 0;
   virtual Answer<SandboxRecords> list(Duration timeout) = 0;
   /// The host directory of that name, which is made on first use.

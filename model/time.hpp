@@ -20,6 +20,9 @@ using Time = std::chrono::time_point<VirtualClock, Duration>;
 /// Longer than any run, yet small enough to add to a time without overflow.
 inline constexpr Duration forever = std::chrono::hours{24 * 365 * 1000};
 
+/// What a wall clock reads at time zero: 2026-01-01 00:00:00 UTC.
+inline constexpr Duration first_instant = std::chrono::seconds{1'767'225'600};
+
 constexpr double to_seconds(Duration duration) {
   return static_cast<double>(duration.count()) / 1e6;
 }

@@ -7,6 +7,7 @@ void Trace::clear() {
   threads.clear();
   events.clear();
   choices_made.clear();
+  points.clear();
   digest = 0;
   steps = 0;
   end = {};

@@ -22,7 +22,8 @@ class Trace {
   std::vector<std::string> gateways;
   std::vector<Tenant> threads;
   std::vector<Event> events;
-  Pins choices_made;  ///< filled only on request
+  Pins choices_made;          ///< filled only on request
+  std::vector<Point> points;  ///< likewise
   uint64_t digest = 0;
   uint64_t steps = 0;
   Time end{};

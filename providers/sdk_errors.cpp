@@ -14,14 +14,14 @@ Failure tenki_error(Status status) {
   }
 }
 
-Failure ucloud_error(UcloudSurface surface, Status status) {
+Failure e2b_error(E2bSurface surface, Status status) {
   switch (status) {
     case Status::Gone:
-      if (surface == UcloudSurface::Control) return {"SandboxNotFoundException", "Sandbox not found"};
+      if (surface == E2bSurface::Control) return {"SandboxNotFoundException", "Sandbox not found"};
       return {"TimeoutException", "The sandbox was not found: This error is likely due to sandbox timeout."};
     case Status::TimedOut:
       // Only its command channel maps timeouts. Elsewhere httpx's own exception escapes.
-      if (surface == UcloudSurface::Command) return {"TimeoutException", "context deadline exceeded"};
+      if (surface == E2bSurface::Command) return {"TimeoutException", "context deadline exceeded"};
       return {"ReadTimeout", "timed out"};
     case Status::CommandFailed: return {"CommandExitException", "Command exited with code 1"};
     case Status::RateLimited:

@@ -8,8 +8,9 @@ namespace sandglass {
 
 Failure tenki_error(Status status);
 
-/// UCloud's SDK maps errors differently for its control API, for commands and for file transfers.
-enum class UcloudSurface : uint8_t { Control, Command, Transfer };
-Failure ucloud_error(UcloudSurface surface, Status status);
+/// E2B's SDK, and UCloud's fork of it, map errors differently for the control API, for commands and for file
+/// transfers.
+enum class E2bSurface : uint8_t { Control, Command, Transfer };
+Failure e2b_error(E2bSurface surface, Status status);
 
 }  // namespace sandglass

@@ -1,6 +1,6 @@
 #include "reports/calls.hpp"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include "model/names.hpp"
 #include "reports/wording.hpp"
@@ -53,6 +53,20 @@ std::string format_calls(const Trace& trace) {
     text += '\n';
   }
   return calls + outcomes;
+}
+
+std::string format_log(const Trace& trace) {
+  std::string text;
+  for (const Event& event : trace.events) {
+    const auto* line = event.as<event::Logged>();
+    if (line == nullptr) continue;
+    const std::time_t stamp = (first_instant + event.at.time_since_epoch()) / 1s;
+    text +=
+        printable(fmt::format("{}  | {:%Y-%m-%d %H:%M:%S} - provider - {} - {}", trace.name(event.gateway),
+                              fmt::gmtime(stamp), trace.text(line->level), trace.text(line->message)));
+    text += '\n';
+  }
+  return text;
 }
 
 }  // namespace sandglass

@@ -25,6 +25,11 @@ struct FieldWriter {
   void operator()(const char* name, const Value& value) const {
     json[name] = encode(value);
   }
+
+  template <class Value>
+  void optional(const char* name, const Value& value) const {
+    (*this)(name, value);
+  }
 };
 
 /// Throws Json::exception for a missing or mistyped field.
@@ -34,6 +39,12 @@ struct FieldReader {
   template <class Value>
   void operator()(const char* name, Value& value) const {
     decode(json.at(name), value);
+  }
+
+  /// For a field that older files lack.
+  template <class Value>
+  void optional(const char* name, Value& value) const {
+    if (json.contains(name)) (*this)(name, value);
   }
 };
 
@@ -203,6 +214,8 @@ void fields(const Visit& visit, ScenarioOutcome& outcome) {
   visit("has_expectation", outcome.has_expectation);
   visit("met", outcome.met);
   visit("detail", outcome.detail);
+  visit.optional("log_events", outcome.log_events);
+  visit.optional("log_matched", outcome.log_matched);
 }
 
 template <class Visit>

@@ -65,6 +65,12 @@ bool fails_gate(const Result& result) {
 std::vector<std::string> notes_on(const Result& result) {
   std::vector<std::string> notes;
   for (const ScenarioOutcome& scenario : result.scenarios) {
+    if (scenario.log_events > 0) {
+      notes.push_back(fmt::format(
+          "the closest run matched {} of the log's {} in order{}", scenario.log_matched,
+          count_of(scenario.log_events, "event"),
+          2 * scenario.log_matched < scenario.log_events ? ", too few to say much about it" : ""));
+    }
     if (!scenario.has_expectation) continue;
     notes.push_back(
         fmt::format("{}: {} ({})", scenario.met ? "met" : "NOT MET", scenario.title, scenario.detail));

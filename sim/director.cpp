@@ -33,16 +33,44 @@ class Director::Ticket {
 };
 
 Director::Director(World& world, Gateways& gateways)
-    : world_(world), stage_(world.stage), gateways_(gateways), queues_(stage_.trace.threads.size()) {}
+    : world_(world), stage_(world.stage), gateways_(gateways), queues_(stage_.trace.threads.size()) {
+  stage_.cues.on_cue = [this](StepId id) { take_cue(id); };
+}
 
 void Director::play() {
   start_implied_gateways();
   const std::vector<Step>& steps = stage_.scenario.steps;
   for (size_t index = 0; index < steps.size(); ++index) {
+    if (steps[index].when) continue;
     if (steps[index].at > stage_.kernel.now()) stage_.kernel.sleep(steps[index].at - stage_.kernel.now());
     launch(StepId{index});
   }
-  wait_for_steps();
+  do {
+    wait_for_steps();
+  } while (wait_for_cue());
+  stage_.cues.give_up();
+}
+
+void Director::take_cue(StepId id) {
+  cue_taken_.wake_all(world_.runtime);
+  const std::optional<Duration> delay = stage_.scenario.steps[id.index()].after;
+  if (!delay) return launch(id);
+  ++unfinished_;
+  const auto launch_later = [this, id] {
+    const Ticket ticket{*this, nullptr, 0};
+    launch(id);
+  };
+  stage_.kernel.spawn(Kernel::world, launch_later, *delay);
+}
+
+// With no work left, a moment can still come from a timer: a lease lapses, and its orphan is adopted and
+// reaped.
+bool Director::wait_for_cue() {
+  const Settings& settings = stage_.settings;
+  const Duration timers = 3 * settings.lease + std::max(settings.idle_timeout, settings.lifetime) + 5min;
+  const auto deadline = stage_.cues.last_deadline(std::min<Duration>(timers, 48h));
+  return deadline &&
+         cue_taken_.wait(world_.runtime, {.timeout = *deadline - stage_.kernel.now(), .exact = true});
 }
 
 // A gateway is running from the beginning unless its first start, crash or shutdown is a start.
@@ -59,10 +87,11 @@ void Director::start_implied_gateways() {
 }
 
 void Director::launch(StepId id) {
-  const Action action = stage_.scenario.steps[id.index()].action;
+  const Step& step = stage_.scenario.steps[id.index()];
+  const Action action = step.action;
   const GatewayId gateway = stage_.gateway_of(id);
   // Begun here, so that a turn with the same time finds its gateway starting, whichever is listed first.
-  if (action == Action::Start && gateways_.state(gateway) != GatewayState::Stopping)
+  if (action == Action::Start && !step.when && gateways_.state(gateway) != GatewayState::Stopping)
     return gateways_.start(gateway);
 
   ++unfinished_;
@@ -77,6 +106,7 @@ void Director::launch(StepId id) {
   stage_.kernel.spawn(Kernel::world, [this, id, action] {
     const Ticket ticket{*this, nullptr, 0};
     if (action == Action::Start) return gateways_.start(stage_.gateway_of(id));
+    if (action == Action::Resume) return stage_.cues.resume(stage_.gateway_of(id));
     inject_fault(world_, gateways_, id);
   });
 }
@@ -106,7 +136,7 @@ void Director::wait_for_steps() {
   Duration patience = 30min;
   for (const Step& step : stage_.scenario.steps) {
     const Duration lasts = is_fault(step.action) ? step.lasts.value_or(0s) : 0s;
-    patience = std::max(patience, 30min + lasts + step.takes.value_or(0s));
+    patience = std::max(patience, 30min + lasts + step.takes.value_or(0s) + step.after.value_or(0s));
   }
   const std::vector<Event>& events = stage_.trace.events;
   while (unfinished_ > 0) {

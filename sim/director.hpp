@@ -6,7 +6,7 @@
 
 namespace sandglass {
 
-/// Plays a scenario's steps at their times, and waits for them to end.
+/// Plays a scenario's steps at their times or on their cues, and waits for them to end.
 class Director {
  public:
   Director(World& world, Gateways& gateways);
@@ -28,6 +28,9 @@ class Director {
   class Ticket;
 
   void start_implied_gateways();
+  void take_cue(StepId id);
+  /// Returns false if no step can get its moment any more.
+  bool wait_for_cue();
   void launch(StepId id);
   void run_work(StepId id, size_t place);
   void wait_for_steps();
@@ -38,6 +41,7 @@ class Director {
   std::vector<Queue> queues_;
   int64_t unfinished_ = 0;
   WaitQueue all_finished_;
+  WaitQueue cue_taken_;
 };
 
 }  // namespace sandglass

@@ -23,6 +23,7 @@ class Injection {
       case Action::Crash:
       case Action::Shutdown: return end_gateway();
       case Action::Pause: return pause();
+      case Action::Suspend: return resume_in_time();
       case Action::ClockJump: return jump_clock();
       case Action::RedisFlush: return flush();
       case Action::RedisEvict: return evict_key();
@@ -61,6 +62,13 @@ class Injection {
     struck();
     stage_.kernel.pause(life->process, *step_.lasts);
     stage_.kernel.sleep(*step_.lasts);
+  }
+
+  /// Its cue has suspended the task already.
+  void resume_in_time() {
+    if (!step_.lasts) return;
+    stage_.kernel.sleep(*step_.lasts);
+    stage_.cues.resume(id_);
   }
 
   void jump_clock() {

@@ -31,15 +31,27 @@ bool GatewayRuntime::park(const Wait& wait) {
 }
 
 void GatewayRuntime::preempt() {
+  PerGateway& gateway = gateways_[context().gateway.index()];
+  const bool watched = stage_.cues.watches_points();
+  if (watched) {
+    gateway.points_left = 1;
+    stage_.cues.before_lock();
+  }
+  if (gateway.points_put_by > 0) {
+    gateway.points_left = watched ? 1 : gateway.points_put_by;
+    gateway.points_put_by -= gateway.points_left;
+    return;
+  }
   Duration pause{};
   int64_t points = points_between_counts;
-  if (stage_.scenario.preempt) {
+  if (stage_.scenario.preempt != Preemption::None) {
     const Step* stall = stage_.hazards.strike(Action::Stall);
     pause = stall != nullptr ? stall->takes.value_or(usual_stall) * stage_.draw(Choice::StallFor) / 100
                              : Duration{stage_.draw(Choice::PreemptFor)};
     points = std::max<int64_t>(1, stage_.draw(stall != nullptr ? Choice::StallAfter : Choice::PreemptAfter));
   }
-  points_left() = points;
+  gateway.points_left = watched ? 1 : points;
+  gateway.points_put_by = points - gateway.points_left;
   kernel_.count_steps(static_cast<uint64_t>(std::min(points, points_between_counts)));
   if (pause > 0s) kernel_.sleep(pause);
 }
@@ -47,11 +59,6 @@ void GatewayRuntime::preempt() {
 uint64_t GatewayRuntime::unique_bits() {
   const GatewayId gateway = context().gateway;
   return mix(hash_text(stage_.trace.name(gateway)), ++gateways_[gateway.index()].ids_made);
-}
-
-void GatewayRuntime::log(std::string_view level, std::string_view message) {
-  Recorder& recorder = stage_.recorder;
-  if (recorder.detailed()) recorder.detail(event::Logged{recorder.text(level), recorder.text(message)});
 }
 
 void GatewayRuntime::thread_died(std::string_view name, std::string_view error) {

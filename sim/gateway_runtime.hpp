@@ -9,7 +9,9 @@ namespace sandglass {
 class GatewayRuntime final : public Runtime {
  public:
   explicit GatewayRuntime(Stage& stage)
-      : stage_(stage), kernel_(stage.kernel), gateways_(stage.trace.gateways.size()) {}
+      : stage_(stage), kernel_(stage.kernel), gateways_(stage.trace.gateways.size()) {
+    watches_functions = stage.cues.watches_functions();
+  }
 
   Time now() const override { return kernel_.now(); }
   Duration clock_offset() const override { return gateways_[kernel_.context().gateway.index()].clock_offset; }
@@ -21,18 +23,23 @@ class GatewayRuntime final : public Runtime {
   void unpark(TaskId task) override { kernel_.unpark(task); }
   int64_t& points_left() override { return gateways_[kernel_.context().gateway.index()].points_left; }
   void preempt() override;
+  void entered(std::string_view function) override { stage_.cues.before_function(function); }
   uint64_t unique_bits() override;
-  bool detailed() const override { return stage_.recorder.detailed(); }
-  void log(std::string_view level, std::string_view message) override;
+  bool detailed() const override { return stage_.recorder.keeps_logs(); }
+  void log(std::string_view level, std::string_view message) override { stage_.recorder.log(level, message); }
   void thread_died(std::string_view name, std::string_view error) override;
 
   void jump_clock(GatewayId gateway, Duration by) { gateways_[gateway.index()].clock_offset += by; }
-  void preempt_at_next_point(GatewayId gateway) { gateways_[gateway.index()].points_left = 1; }
+  void preempt_at_next_point(GatewayId gateway) {
+    gateways_[gateway.index()].points_left = 1;
+    gateways_[gateway.index()].points_put_by = 0;
+  }
 
  private:
   struct PerGateway {
     Duration clock_offset{};
     int64_t points_left = 1;
+    int64_t points_put_by = 0;  ///< while every point is watched, the rest of `points_left`
     uint64_t ids_made = 0;
   };
 

@@ -3,6 +3,7 @@
 #include "model/hash.hpp"
 #include "model/trace.hpp"
 #include "sim/kernel/kernel.hpp"
+#include "sim/run_options.hpp"
 
 namespace sandglass {
 
@@ -11,8 +12,15 @@ enum class WithStack : bool { No, Yes };
 /// Writes a run's events, in the name of the running task. The digest is the same with or without detail.
 class Recorder {
  public:
-  Recorder(Kernel& kernel, Trace& trace, bool detailed)
-      : kernel_(kernel), trace_(trace), detailed_(detailed) {}
+  Recorder(Kernel& kernel, Trace& trace, const RunOptions& options)
+      : kernel_(kernel),
+        trace_(trace),
+        detailed_(options.detailed),
+        keeps_logs_(options.detailed || options.logs) {}
+
+  /// `listener` is told of each event that is no mere detail. It must not record any.
+  void listen(std::function<void(const Event&)> listener) { listener_ = std::move(listener); }
+  bool keeps_logs() const { return keeps_logs_; }
 
   bool detailed() const { return detailed_; }
   TextId text(std::string_view text) { return trace_.add_text(text); }
@@ -41,6 +49,7 @@ class Recorder {
     if constexpr (requires { what.ok; }) facts |= what.ok ? 128U : 0U;
     fold(event.gateway, facts);
     trace_.events.push_back(event);
+    if (listener_) listener_(event);
     return EventId{trace_.events.size() - 1};
   }
 
@@ -50,6 +59,12 @@ class Recorder {
     if (!detailed_) return;
     trace_.events.push_back(origin(WithStack::Yes));
     trace_.events.back().what = what;
+  }
+
+  void log(std::string_view level, std::string_view message) {
+    if (!keeps_logs_) return;
+    trace_.events.push_back(origin(WithStack::No));
+    trace_.events.back().what = event::Logged{text(level), text(message)};
   }
 
   void call(Service service, std::string_view operation, std::string_view subject, Status status,
@@ -76,6 +91,8 @@ class Recorder {
   Kernel& kernel_;
   Trace& trace_;
   bool detailed_;
+  bool keeps_logs_;
+  std::function<void(const Event&)> listener_;
 };
 
 }  // namespace sandglass

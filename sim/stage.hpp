@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "sim/cues.hpp"
 #include "sim/hazards.hpp"
 #include "sim/kernel/choice_source.hpp"
 #include "sim/kernel/kernel.hpp"
@@ -50,6 +51,7 @@ class Stage {
   Trace& trace;
   Recorder recorder;
   Hazards hazards;
+  Cues cues;
   std::vector<Intent> intents;  ///< by caller
 
  private:

@@ -5,8 +5,9 @@
 #include "model/invariant.hpp"
 #include "model/names.hpp"
 
-// `replicas` is a soft cap for each gateway: sandboxes in use may exceed it, but a gateway that has
-// reached it promises to stop an idle one before it makes another.
+// For most providers `replicas` is a soft cap for each gateway: sandboxes in use may exceed it, but a
+// gateway that has reached it promises to stop an idle one before it makes another. A hard cap is a limit
+// for the whole deployment if its gateways share Redis, and otherwise for each process.
 namespace sandglass {
 namespace {
 
@@ -102,15 +103,55 @@ void judge_creation(const Ledger& ledger, const MethodRecord& acquire, Incarnati
                        count_of(ledger.settings.replicas, "replica"), ledger.describe(spare->incarnation))});
 }
 
+/// Whether one life of the gateway made the sandbox, and no other gateway has used it, up to `now`.
+bool counts_for(const Ledger& ledger, IncarnationId incarnation, GatewayId gateway, EventId now) {
+  const EventId created = ledger[incarnation].created;
+  const auto events = std::span{ledger.trace.events}.first(now.index()).subspan(created.index());
+  return ledger.trace[created].gateway == gateway && std::ranges::none_of(events, [&](const Event& event) {
+           const auto* landed = event.as<event::RequestLanded>();
+           return event.gateway == gateway ? event.as<event::GatewayChanged>() != nullptr
+                                           : landed != nullptr && landed->incarnation == incarnation;
+         });
+}
+
+void judge_limit(const Ledger& ledger, IncarnationId made, Judgement& judgement) {
+  const Config& config = ledger.scenario.config;
+  const bool bursts = text_or(config, "overflow_policy", "") == "burst";
+  const int limit =
+      ledger.settings.replicas + (bursts ? static_cast<int>(number_or(config, "burst_limit", 0)) : 0);
+  const EventId created = ledger[made].created;
+  const GatewayId gateway = ledger.trace[created].gateway;
+  std::vector<EventId> others;
+  for (size_t index = 0; index < made.index(); ++index) {
+    const IncarnationRecord& other = ledger.incarnations[index];
+    if (before(other.ended, created)) continue;
+    if (ledger.settings.redis || counts_for(ledger, IncarnationId{index}, gateway, created))
+      others.push_back(other.created);
+  }
+  if (std::ssize(others) < limit) return;
+  judgement.violations.push_back(
+      {.kind = "over-limit",
+       .at = created,
+       .offender = created,
+       .causes = others,
+       .summary = fmt::format("{} made {} beyond the limit of {}", ledger.trace.name(gateway),
+                              ledger.describe(made), limit)});
+}
+
 }  // namespace
 
 void judge_capacity(const Ledger& ledger, Judgement& judgement) {
+  const bool hard = ledger.scenario.provider->traits.contains(Trait::HardCapacity);
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& made = ledger.incarnations[index];
     const int method = made.made_by;
     if (method < 0) continue;
     ++judgement.judged;
-    judge_creation(ledger, ledger.methods[method], IncarnationId{index}, judgement);
+    if (hard) {
+      judge_limit(ledger, IncarnationId{index}, judgement);
+    } else {
+      judge_creation(ledger, ledger.methods[method], IncarnationId{index}, judgement);
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 #include "model/names.hpp"
 
 // What RAGFlow's providers document: three exception types, and for the usual causes a message.
+// A deer-flow provider that checks its set-up promises that acquire fails, or tries anew, when that does.
 namespace sandglass {
 namespace {
 
@@ -51,9 +52,37 @@ const Clause* clause_for(const Ledger& ledger, const MethodRecord& call) {
   return clause == clauses.end() ? nullptr : clause;
 }
 
+void judge_set_ups(const Ledger& ledger, Judgement& judgement) {
+  for (const Hold& hold : ledger.holds) {
+    if (hold.acquire < 0) continue;
+    ++judgement.judged;
+    const MethodRecord& acquire = ledger.methods[hold.acquire];
+    bool setting_up = false;
+    EventId failed;
+    for (size_t index = acquire.began.index(); index < acquire.ended.index(); ++index) {
+      const Event& event = ledger.trace.events[index];
+      if (event.caller != acquire.caller) continue;
+      if (const auto* landed = event.as<event::RequestLanded>()) {
+        setting_up = landed->request == Request::Setup && landed->incarnation == hold.incarnation;
+        if (setting_up) failed = {};
+      }
+      const auto* failure = event.as<event::CallFailed>();
+      if (setting_up && failure != nullptr && failure->status == CommandFailed) failed = EventId{index};
+    }
+    if (!failed) continue;
+    judgement.violations.push_back(
+        {.kind = "swallowed",
+         .at = acquire.ended,
+         .offender = failed,
+         .summary = fmt::format("{} handed out {}, though its set-up had failed",
+                                ledger.trace.name(acquire.gateway), ledger.describe(hold.incarnation))});
+  }
+}
+
 }  // namespace
 
 void judge_error_contract(const Ledger& ledger, Judgement& judgement) {
+  if (ledger.scenario.provider->application == Application::DeerFlow) return judge_set_ups(ledger, judgement);
   const Trace& trace = ledger.trace;
   for (const MethodRecord& call : ledger.methods) {
     if (call.ended == open_ended) continue;

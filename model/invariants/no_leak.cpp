@@ -21,6 +21,28 @@ void judge_sandboxes(const Ledger& ledger, Judgement& judgement) {
   }
 }
 
+/// A lease must lapse, a grace of two minutes pass, and a periodic check come round before and after each.
+constexpr Duration time_to_reconcile = 6min;
+
+void judge_duplicates(const Ledger& ledger, Judgement& judgement) {
+  const Duration bound = ledger.settings.lease + time_to_reconcile;
+  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
+    const IncarnationRecord& second = ledger.incarnations[index];
+    for (const IncarnationRecord& first : std::span{ledger.incarnations}.first(index)) {
+      if (first.thread != second.thread) continue;
+      const EventId from = std::max(second.created, ledger.faults_over, before);
+      const EventId until = std::min({first.ended, second.ended, ledger.audit}, before);
+      if (ledger.time_of(until) - ledger.time_of(from) < bound) continue;
+      judgement.violations.push_back(
+          {.kind = "duplicate",
+           .at = until,
+           .causes = {first.created, second.created},
+           .summary = fmt::format("{} still had two sandboxes {} after the last step",
+                                  ledger.trace.name(first.thread), format_duration(bound))});
+    }
+  }
+}
+
 void judge_leases_and_clients(const Ledger& ledger, Judgement& judgement) {
   const Trace& trace = ledger.trace;
   std::map<std::string_view, EventId> leases;
@@ -74,6 +96,7 @@ void judge_leaks(const Ledger& ledger, Judgement& judgement) {
   if (ledger.audit == open_ended || !has_timeout) return;
   judgement.judged += std::ssize(ledger.incarnations);
   judge_sandboxes(ledger, judgement);
+  if (ledger.scenario.provider->traits.contains(Trait::OneSandboxEach)) judge_duplicates(ledger, judgement);
   judge_leases_and_clients(ledger, judgement);
 }
 

@@ -20,14 +20,25 @@ void write_config(Writer& out, const Config& config) {
   }
 }
 
+void write_awaited_functions(Writer& out, const Scenario& scenario) {
+  std::vector<std::string_view> names;
+  for (const Step& step : scenario.steps) {
+    if (step.when && step.when->moment == Moment::Enters) names.push_back(step.when->function);
+  }
+  out.tuple(names.size());
+  for (const std::string_view name : names) out.text(name);
+}
+
 }  // namespace
 
 int32_t Guest::new_life(const Services& services, const Scenario& scenario) {
   if (services_ == nullptr) {
     services_ = &services;
-    command("begin", 4).boolean(services.runtime.detailed());
+    command("begin", 6).boolean(services.runtime.detailed());
     out_.text(scenario.provider->class_path).text(info(scenario.backend).name);
     write_config(out_, scenario.config);
+    write_awaited_functions(out_, scenario);
+    out_.boolean(scenario.preempt == Preemption::Lines);
     channel_.exchange(out_.bytes());
   }
   return lives_++;

@@ -45,8 +45,8 @@ struct Call {
   }
 
   static void write(Writer& out, const SandboxRecord& record) {
-    out.tuple(5).text(record.name).text(record.id).integer(static_cast<int32_t>(record.address));
-    out.duration(record.created.time_since_epoch()).text(record.phase);
+    out.tuple(6).text(record.name).text(record.id).integer(static_cast<int32_t>(record.address));
+    out.duration(record.created.time_since_epoch()).text(record.phase).text(record.labels);
   }
 };
 
@@ -104,6 +104,10 @@ void add_runtime_operations(Operations& table) {
   };
   table["preempt"] = [](const Call& call) {
     call.world.runtime.preempt();
+    call.answer().none();
+  };
+  table["entered"] = [](const Call& call) {
+    call.world.runtime.entered(call.in.text());
     call.answer().none();
   };
   table["unique"] = [](const Call& call) { call.answer().text(to_hex(call.world.runtime.unique_bits())); };
@@ -182,7 +186,7 @@ void add_machine_operations(Operations& table) {
   };
   table["machine_create"] = [](const Call& call) {
     const Credentials credentials = call.credentials();
-    const MachineSpec spec{call.in.text(), call.in.duration(), call.in.boolean()};
+    const MachineSpec spec{call.in.text(), call.in.duration(), call.in.boolean(), call.in.text()};
     const auto machine = call.world.machines.create(credentials, spec, call.in.duration());
     call.reply_with(machine.status).integer(static_cast<int32_t>(machine.value));
   };
@@ -194,6 +198,11 @@ void add_machine_operations(Operations& table) {
     const Address machine = call.address();
     const Duration lifetime = call.in.duration();
     call.reply(call.world.machines.set_lifetime(machine, lifetime, call.in.duration()));
+  };
+  table["machine_extend_lifetime"] = [](const Call& call) {
+    const Address machine = call.address();
+    const Duration lifetime = call.in.duration();
+    call.reply(call.world.machines.extend_lifetime(machine, lifetime, call.in.duration()));
   };
   table["machine_terminate"] = [](const Call& call) {
     const Address machine = call.address();
@@ -207,10 +216,10 @@ void add_machine_operations(Operations& table) {
   table["sdk_error"] = [](const Call& call) {
     const std::string_view surface = call.in.text();
     const auto status = enum_named<Status, static_cast<size_t>(Status::Unauthorized) + 1>(call.in.text());
-    const UcloudSurface ucloud = surface == "ucloud-control"   ? UcloudSurface::Control
-                                 : surface == "ucloud-command" ? UcloudSurface::Command
-                                                               : UcloudSurface::Transfer;
-    const Failure error = surface == "tenki" ? tenki_error(status) : ucloud_error(ucloud, status);
+    const E2bSurface part = surface == "e2b-control"   ? E2bSurface::Control
+                            : surface == "e2b-command" ? E2bSurface::Command
+                                                       : E2bSurface::Transfer;
+    const Failure error = surface == "tenki" ? tenki_error(status) : e2b_error(part, status);
     call.answer().tuple(2).text(error.type).text(error.message);
   };
 }

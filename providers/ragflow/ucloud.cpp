@@ -20,11 +20,11 @@ class UcloudProvider final : public CloudProvider {
   Outcome<std::string> create() override {
     const Frame frame{runtime_, "create_instance"};
     const auto machine = machines_.create(credentials_, {.lifetime = lifetime_}, timeout_);
-    if (!machine.ok()) return create_error(ucloud_error(UcloudSurface::Control, machine.status));
+    if (!machine.ok()) return create_error(e2b_error(E2bSurface::Control, machine.status));
     const Status made = sandboxes_.request(Request::Setup, machine.value, std::min(timeout_, mkdir_timeout));
     if (made == Status::Ok) return enlist(machine.value);
     end_quietly(machine.value);
-    return ucloud_error(UcloudSurface::Command, made);
+    return e2b_error(E2bSurface::Command, made);
   }
 
   // Writing the script and listing the artifacts lie outside upstream's mapping of errors.
@@ -32,7 +32,7 @@ class UcloudProvider final : public CloudProvider {
     const Frame frame{runtime_, "execute_code"};
     const Address machine = instances_.at(instance_id);
     if (const Status written = send("_prepare_script", Request::Write, machine); written != Status::Ok) {
-      return ucloud_error(UcloudSurface::Transfer, written);
+      return e2b_error(E2bSurface::Transfer, written);
     }
     const auto timeout = run_timeout(timeout_seconds);
     if (timeout.failure) return *timeout.failure;
@@ -42,7 +42,7 @@ class UcloudProvider final : public CloudProvider {
     }
     const Frame collecting{runtime_, "_collect_artifacts"};
     const Status listed = send("_collect_artifacts_recursive", Request::List, machine);
-    if (listed != Status::Ok) return ucloud_error(UcloudSurface::Command, listed);
+    if (listed != Status::Ok) return e2b_error(E2bSurface::Command, listed);
     return std::string{command_output};
   }
 
@@ -60,9 +60,9 @@ class UcloudProvider final : public CloudProvider {
   std::optional<Failure> extend_and_run(Address machine, Duration timeout) {
     const Status extended =
         machines_.set_lifetime(machine, std::max(lifetime_, timeout + life_beyond_run), timeout_);
-    if (extended != Status::Ok) return ucloud_error(UcloudSurface::Control, extended);
+    if (extended != Status::Ok) return e2b_error(E2bSurface::Control, extended);
     const Status ran = sandboxes_.request(Request::Command, machine, timeout);
-    return ran == Status::Ok ? std::nullopt : std::optional{ucloud_error(UcloudSurface::Command, ran)};
+    return ran == Status::Ok ? std::nullopt : std::optional{e2b_error(E2bSurface::Command, ran)};
   }
 
   Status send(std::string_view function, Request request, Address machine) {

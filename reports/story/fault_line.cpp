@@ -20,6 +20,8 @@ Line fault_line(const Step& step, Backend backend) {
     case Action::Shutdown: return line(gateway, "begins to shut down");
     case Action::Stall: return line(gateway, fmt::format("stalls now and then for {}", lasts));
     case Action::Pause: return line(gateway, fmt::format("stands still for {}", lasts));
+    case Action::Suspend:
+      return line(gateway, step.lasts ? "has one task stand still for " + lasts : "has one task stand still");
     case Action::ClockJump:
       return line(gateway, fmt::format("has its clock jump by {}", format_duration(*step.by)));
     case Action::LostReply: return line(gateway, "loses the reply to a call that took effect");

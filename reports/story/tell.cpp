@@ -65,7 +65,7 @@ class Teller {
 
   void draft_violation(std::optional<Line> own_line) {
     const Event& event = trace_[violation_.at];
-    if (event.as<event::Ended>() != nullptr) {
+    if (event.as<event::Ended>() != nullptr && violation_.offender) {
       draft_beliefs();
     } else if (own_line && event.as<event::RequestLanded>() == nullptr) {
       drafts_.push_back({violation_.at, event.gateway, *own_line});

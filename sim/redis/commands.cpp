@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "model/names.hpp"
+#include "sim/redis/hashes.hpp"
 
 namespace sandglass {
 namespace {
@@ -32,7 +33,8 @@ Time expiry_after(const Keyspace& keys, int64_t amount, Duration unit) {
 
 RedisReply get(Keyspace& keys, Words words) {
   const Keyspace::Entry* entry = keys.find(words[1]);
-  return entry == nullptr ? RedisReply{} : bulk_reply(entry->value);
+  if (entry == nullptr) return {};
+  return entry->is_hash() ? wrong_type() : bulk_reply(entry->value);
 }
 
 struct SetOptions {
@@ -82,6 +84,7 @@ RedisReply set(Keyspace& keys, Words words) {
   }
   const Keyspace::Entry* old = keys.find(words[1]);
   RedisReply previous = options->reply_old ? get(keys, words) : RedisReply{};
+  if (previous.kind == Kind::Error) return previous;
   if (old != nullptr ? options->only_new : options->only_existing) return previous;
   keys.set(words[1], words[2], options->keep_ttl && old != nullptr ? old->expires : expires);
   return options->reply_old ? previous : ok_reply();
@@ -130,6 +133,7 @@ RedisReply increment(Keyspace& keys, Words words) {
   const Keyspace::Entry* entry = keys.find(words[1]);
   const auto amount = words.size() > 2 ? parse_redis_integer(words[2]) : 1;
   const auto old = entry == nullptr ? 0 : parse_redis_integer(entry->value);
+  if (amount && entry != nullptr && entry->is_hash()) return wrong_type();
   if (!amount || !old) return not_an_integer();
   int64_t sum = 0;
   if (__builtin_add_overflow(*old, Sign * *amount, &sum)) {
@@ -150,6 +154,12 @@ RedisReply flush(Keyspace& keys, Words words) {
 RedisReply ping(Keyspace& /*keys*/, Words words) {
   if (words.size() > 2) return wrong_arity("ping");
   return words.size() == 2 ? bulk_reply(words[1]) : RedisReply{.kind = Kind::Simple, .text = "PONG"};
+}
+
+RedisReply server_time(Keyspace& keys, Words /*words*/) {
+  const Duration now = first_instant + keys.now().time_since_epoch();
+  return {.kind = Kind::Array,
+          .items = {bulk_reply(std::to_string(now / 1s)), bulk_reply(std::to_string((now % 1s).count()))}};
 }
 
 struct Command {
@@ -174,6 +184,15 @@ constexpr auto commands = std::to_array<Command>({
     {"flushall", -1, flush},
     {"flushdb", -1, flush},
     {"ping", -1, ping},
+    {"time", 1, server_time},
+    {"hget", 3, hash_get},
+    {"hset", -4, hash_set},
+    {"hdel", -3, hash_delete},
+    {"hexists", 3, hash_exists},
+    {"hlen", 2, hash_length},
+    {"hkeys", 2, hash_keys},
+    {"hgetall", 2, hash_get_all},
+    {"hincrby", 4, hash_increment},
 });
 
 const Command& command_for(Words words) {
@@ -216,6 +235,10 @@ RedisReply error_reply(std::string text) {
 
 RedisReply wrong_arity(std::string_view command) {
   return error_reply(fmt::format("ERR wrong number of arguments for '{}' command", command));
+}
+
+RedisReply wrong_type() {
+  return error_reply("WRONGTYPE Operation against a key holding the wrong kind of value");
 }
 
 RedisReply not_an_integer() {

@@ -22,6 +22,7 @@ RedisReply bulk_reply(std::string_view text);
 RedisReply ok_reply();
 RedisReply error_reply(std::string text);
 RedisReply wrong_arity(std::string_view command);
+RedisReply wrong_type();
 RedisReply not_an_integer();
 
 /// Redis's strict integers: no sign but a minus, no spaces, no leading zeros.

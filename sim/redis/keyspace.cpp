@@ -17,11 +17,12 @@ std::string_view Keyspace::peek(std::string_view key) const {
 
 void Keyspace::set(std::string_view key, std::string_view value, Time expires) {
   Entry* entry = find(key);
-  const bool changed = entry == nullptr || entry->value != value;
+  const bool changed = entry == nullptr || entry->is_hash() || entry->value != value;
   if (entry == nullptr) entry = &entries_[std::string{key}];
   entry->expires = expires;
   if (!changed) return;
   entry->value = value;
+  entry->fields.clear();
   if (listener_) listener_(key, value, LeaseCause::Written);
 }
 
@@ -50,7 +51,7 @@ std::vector<std::string> Keyspace::keys() {
 
 void Keyspace::remove(Entries::iterator entry, LeaseCause cause) {
   const auto removed = entries_.extract(entry);
-  if (listener_) listener_(removed.key(), {}, cause);
+  if (listener_ && !removed.mapped().is_hash()) listener_(removed.key(), {}, cause);
 }
 
 }  // namespace sandglass

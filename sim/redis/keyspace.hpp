@@ -9,15 +9,19 @@
 
 namespace sandglass {
 
-/// Redis's keys: strings with an expiry.
+/// Redis's keys: strings and hashes, with an expiry.
 class Keyspace {
  public:
   struct Entry {
     std::string value;
     Time expires;
+    /// Of a hash, which is never empty. Redis too keeps a small one in order of arrival.
+    std::vector<std::pair<std::string, std::string>> fields{};
+
+    bool is_hash() const { return !fields.empty(); }
   };
 
-  /// Told of each change of a key's value.
+  /// Told of each change of a string.
   using Listener = std::function<void(std::string_view key, std::string_view value, LeaseCause cause)>;
 
   static constexpr Time never = Time{} + forever;
@@ -32,6 +36,8 @@ class Keyspace {
   /// The key's value, or nothing, without removing it if it has expired.
   std::string_view peek(std::string_view key) const;
   void set(std::string_view key, std::string_view value, Time expires);
+  /// A new key, to which the caller must add a field.
+  Entry& add_hash(std::string_view key) { return entries_[std::string{key}] = {{}, never}; }
   bool erase(std::string_view key, LeaseCause cause);
   void clear(LeaseCause cause);
   /// In order, with the expired ones gone.

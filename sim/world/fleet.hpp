@@ -16,13 +16,14 @@ struct Incarnation {
   ThreadId thread;
   std::string name;
   std::string backend_id{};
+  std::string labels{};
   Address address = Address::None;
   Time created{};
   Time ready_at{};
   bool alive = true;
   std::vector<TaskId> watchers{};
 
-  SandboxRecord record() const { return {name, backend_id, address, created}; }
+  SandboxRecord record() const { return {name, backend_id, address, created, {}, labels}; }
 };
 
 /// The incarnations of one run, whichever backend made them.

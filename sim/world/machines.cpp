@@ -28,6 +28,7 @@ Answer<Address> Machines::create(const Credentials& credentials, const MachineSp
     if (stage_.hazards.strike(Action::QuotaExceeded) != nullptr) return {Status::QuotaExceeded};
     if (!is_cloud() && fleet_.named(spec.name) != nullptr) return {Status::NameTaken};
     Incarnation& machine = start(spec.name);
+    machine.labels = spec.labels;
     if (spec.lifetime > 0s) limit_lifetime(machine, spec.lifetime);
     if (stage_.hazards.strike(Action::CreateTimesOut, stage_.name(machine.thread)) != nullptr) {
       return {Status::TimedOut};
@@ -44,6 +45,13 @@ Status Machines::wait_until_ready(Address machine, Duration timeout) {
 Status Machines::set_lifetime(Address machine, Duration lifetime, Duration timeout) {
   return call_about("set-lifetime", machine, timeout, [&](Incarnation& alive, const Trip& /*trip*/) {
     limit_lifetime(alive, lifetime);
+    return Status::Ok;
+  });
+}
+
+Status Machines::extend_lifetime(Address machine, Duration lifetime, Duration timeout) {
+  return call_about("connect", machine, timeout, [&](Incarnation& alive, const Trip& /*trip*/) {
+    if (stage_.kernel.now() + lifetime > lifetimes_[alive.id.index()].ends) limit_lifetime(alive, lifetime);
     return Status::Ok;
   });
 }
@@ -66,6 +74,7 @@ Status Machines::terminate(Address machine, Duration timeout) {
 Answer<SandboxRecords> Machines::list(Duration timeout) {
   return call_backend(stage_, "list", {}, timeout, [&](Trip& /*trip*/) {
     Answer<SandboxRecords> answer;
+    if (key_revoked()) return Answer<SandboxRecords>{Status::Unauthorized};
     for (const Incarnation* machine : fleet_.alive()) answer.value.push_back(machine->record());
     return answer;
   });

@@ -8,7 +8,7 @@ namespace sandglass {
 
 class Trip;
 
-/// The one model behind the Tenki, UCloud and BoxLite SDKs, and the host's own directories.
+/// The one model behind the Tenki, E2B, UCloud and BoxLite SDKs, and the host's own directories.
 ///
 /// A cloud checks the key on each control call, ends a machine when its lifetime runs out, allows any
 /// names, and terminates at once. A micro-VM runtime has no keys or lifetimes, needs unique names, and
@@ -21,6 +21,7 @@ class Machines final : public MachineApi {
   Answer<Address> create(const Credentials& credentials, const MachineSpec& spec, Duration timeout) override;
   Status wait_until_ready(Address machine, Duration timeout) override;
   Status set_lifetime(Address machine, Duration lifetime, Duration timeout) override;
+  Status extend_lifetime(Address machine, Duration lifetime, Duration timeout) override;
   Status terminate(Address machine, Duration timeout) override;
   Answer<SandboxRecords> list(Duration timeout) override;
   Address directory(std::string_view name) override;

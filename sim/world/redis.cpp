@@ -53,7 +53,7 @@ Redis::Redis(Stage& stage, LuaEngine& lua)
 template <class Effect>
 Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Duration timeout,
                             Effect effect) {
-  Trip trip{stage_, Service::Redis, Choice::RedisLatency, timeout};
+  Trip trip{stage_, Service::Redis, operation, key, timeout};
   Answer<int64_t> answer;
   std::string_view lease;
   if (stage_.hazards.strike(Action::RedisOutage) != nullptr) {

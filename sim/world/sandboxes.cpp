@@ -14,7 +14,7 @@ template <class Serve>
 Status Sandboxes::send(Request request, Address address, Duration timeout, Serve serve) {
   Recorder& recorder = stage_.recorder;
   if (request != Request::Probe) recorder.record(event::RequestSent{request, address});
-  Trip trip{stage_, Service::Sandbox, Choice::SandboxLatency, timeout};
+  Trip trip{stage_, Service::Sandbox, name_of(request), {}, timeout};
   Incarnation* sandbox = fleet_.at(address);
   Status status = sandbox == nullptr ? unless_told_gone(Status::Refused) : Status::Refused;
   if (sandbox != nullptr && sandbox->ready_at <= stage_.kernel.now()) {

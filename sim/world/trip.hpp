@@ -10,8 +10,13 @@ namespace sandglass {
 /// Constructing a trip carries the call to the service, even if its sender dies on the way.
 class Trip {
  public:
-  Trip(Stage& stage, Service service, Choice latency, Duration timeout)
-      : stage_(stage), service_(service), deadline_(stage.kernel.now() + timeout) {
+  Trip(Stage& stage, Service service, std::string_view operation, std::string_view subject, Duration timeout)
+      : stage_(stage), service_(service) {
+    if (stage.cues.watches_points()) stage.cues.before_call(service, operation, subject);
+    deadline_ = stage.kernel.now() + timeout;
+    const Choice latency = service == Service::Redis     ? Choice::RedisLatency
+                           : service == Service::Backend ? Choice::BackendLatency
+                                                         : Choice::SandboxLatency;
     const Duration both_ways{stage.draw(latency)};
     way_back_ = both_ways - both_ways / 2;
     stage.kernel.travel(both_ways / 2);
@@ -53,7 +58,7 @@ class Trip {
 template <class Effect>
 auto call_backend(Stage& stage, std::string_view operation, std::string_view subject, Duration timeout,
                   Effect effect) {
-  Trip trip{stage, Service::Backend, Choice::BackendLatency, timeout};
+  Trip trip{stage, Service::Backend, operation, subject, timeout};
   decltype(effect(trip)) answer;
   if (stage.hazards.strike(Action::ApiError) != nullptr) {
     answer.status = Status::ServerError;

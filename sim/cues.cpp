@@ -1,0 +1,160 @@
+#include "sim/cues.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/ledger.hpp"
+
+namespace sandglass {
+
+Cues::Cues(Kernel& kernel, const Scenario& scenario, Trace& trace, Recorder& recorder, bool record_points)
+    : kernel_(kernel),
+      trace_(trace),
+      recorder_(recorder),
+      record_points_(record_points),
+      watches_points_(record_points) {
+  for (size_t index = 0; index < scenario.steps.size(); ++index) {
+    const Step& step = scenario.steps[index];
+    if (!step.when) continue;
+    waiting_.push_back({StepId{index}, &step});
+    const Moment moment = step.when->moment;
+    watches_points_ |= step.action == Action::Suspend || moment == Moment::Calls || moment == Moment::Locks;
+    watches_functions_ |= moment == Moment::Enters;
+  }
+  if (!waiting_.empty()) recorder.listen([this](const Event& event) { read(event); });
+}
+
+void Cues::before_call(Service service, std::string_view operation, std::string_view subject) {
+  const GatewayId gateway = kernel_.context().gateway;
+  if (record_points_) {
+    trace_.points.push_back(
+        {kernel_.now(), gateway, kernel_.current_task(), Moment::Calls, service, hash_text(subject)});
+  }
+  pass_point({Moment::Calls, gateway, thread_of(subject), name_of(service), operation});
+}
+
+void Cues::before_lock() {
+  const GatewayId gateway = kernel_.context().gateway;
+  if (record_points_)
+    trace_.points.push_back({kernel_.now(), gateway, kernel_.current_task(), Moment::Locks, {}, 0});
+  pass_point({Moment::Locks, gateway, thread_of({})});
+}
+
+void Cues::before_function(std::string_view function) {
+  pass_point({Moment::Enters, kernel_.context().gateway, thread_of({}), {}, function});
+}
+
+template <class Which>
+void Cues::resume_if(Which which) {
+  std::erase_if(suspensions_, [&](const Suspension& suspension) {
+    if (which(suspension) && suspension.struck) kernel_.unpark(suspension.task);
+    return which(suspension);
+  });
+}
+
+void Cues::resume(StepId step) {
+  resume_if([&](const Suspension& suspension) { return suspension.step == step; });
+}
+
+void Cues::resume(GatewayId gateway) {
+  resume_if([&](const Suspension& suspension) { return !gateway || suspension.gateway == gateway; });
+}
+
+std::optional<Time> Cues::last_deadline(Duration patience) const {
+  std::optional<Time> last;
+  for (const Waiting& waiting : waiting_) {
+    const Step& step = *waiting.step;
+    const Time deadline = step.within ? step.at + *step.within : std::max(step.at, kernel_.now()) + patience;
+    if (deadline > last.value_or(kernel_.now())) last = deadline;
+  }
+  return last;
+}
+
+void Cues::give_up() {
+  for (const Waiting& waiting : std::exchange(waiting_, {})) recorder_.record(event::NeverCame{waiting.id});
+  resume(GatewayId{});
+  watches_points_ = watches_functions_ = false;
+}
+
+void Cues::read(const Event& event) {
+  if (waiting_.empty()) return;
+  const auto about_caller = [&](Moment moment) { notice({moment, event.gateway, thread_of({})}); };
+  if (const auto* caller = event.as<event::CallerBegan>()) {
+    caller_threads_.push_back(caller->thread);
+  } else if (const auto* gateway = event.as<event::GatewayChanged>()) {
+    if (gateway->state == GatewayState::Up) notice({Moment::Starts, event.gateway, {}});
+  } else if (const auto* began = event.as<event::MethodBegan>()) {
+    if (began->method == Method::Acquire) about_caller(Moment::Acquires);
+    if (began->method == Method::Release) about_caller(Moment::Releases);
+  } else if (const auto* ended = event.as<event::MethodEnded>()) {
+    if (ended->method == Method::Acquire && ended->ok) about_caller(Moment::Acquired);
+    if (ended->method == Method::Release) about_caller(Moment::Released);
+  } else if (const auto* created = event.as<event::Created>()) {
+    incarnations_.push_back(*created);
+    notice({Moment::Creates, event.gateway, created->thread});
+  } else if (const auto* stop = event.as<event::StopSent>()) {
+    notice({Moment::SendsStop, event.gateway, incarnations_[stop->incarnation.index()].thread});
+  } else if (const auto* end = event.as<event::Ended>()) {
+    const GatewayId stopper = end->stop ? trace_[end->stop].gateway : GatewayId{};
+    notice({Moment::SandboxEnds, stopper, incarnations_[end->incarnation.index()].thread});
+  } else if (const auto* lease = event.as<event::LeaseChanged>()) {
+    if (lease->cause != LeaseCause::Written && lease->cause != LeaseCause::Deleted) return;
+    const Moment moment = lease->cause == LeaseCause::Deleted             ? Moment::DropsLease
+                          : trace_.text(lease->value).starts_with("del:") ? Moment::MarksLease
+                                                                          : Moment::TakesLease;
+    notice({moment, event.gateway, thread_of(trace_.text(lease->key))});
+  }
+}
+
+bool Cues::notice(const Occasion& occasion) {
+  const Time now = kernel_.now();
+  bool any = false;
+  // Steps are in order of time.
+  for (auto waiting = waiting_.begin(); waiting != waiting_.end() && waiting->step->at <= now;) {
+    const Step& step = *waiting->step;
+    const bool in_time = !step.within || now <= step.at + *step.within;
+    if (!in_time || !matches(*step.when, occasion) || ++waiting->seen < step.when->nth) {
+      ++waiting;
+      continue;
+    }
+    if (step.action == Action::Suspend)
+      suspensions_.push_back({waiting->id, kernel_.current_task(), occasion.gateway});
+    on_cue(waiting->id);
+    waiting = waiting_.erase(waiting);
+    any = true;
+  }
+  return any;
+}
+
+bool Cues::matches(const Cue& cue, const Occasion& occasion) const {
+  if (cue.moment != occasion.moment || (!cue.on.empty() && cue.on != trace_.name(occasion.gateway)))
+    return false;
+  if (!cue.thread.empty() && (!occasion.thread || cue.thread != trace_.threads[occasion.thread.index()].name))
+    return false;
+  if (cue.moment == Moment::Enters) return cue.function == occasion.name;
+  return cue.call.empty() || cue.call == occasion.service || cue.call == occasion.name;
+}
+
+void Cues::pass_point(const Occasion& occasion) {
+  // The step that waited for this moment goes first.
+  if (notice(occasion)) kernel_.sleep(0s);
+  const TaskId task = kernel_.current_task();
+  while (true) {
+    const auto held = std::ranges::find(suspensions_, task, &Suspension::task);
+    if (held == suspensions_.end()) return;
+    if (!std::exchange(held->struck, true)) recorder_.record(event::FaultStruck{Action::Suspend, held->step});
+    kernel_.park({});
+  }
+}
+
+/// The thread whose sandbox that is, or else the one that the running task works for.
+ThreadId Cues::thread_of(std::string_view key_or_name) const {
+  if (waiting_.empty()) return {};
+  for (const event::Created& created : incarnations_) {
+    if (!key_or_name.empty() && lease_is_for(key_or_name, trace_.text(created.name))) return created.thread;
+  }
+  const CallerId caller = kernel_.context().caller;
+  return caller ? caller_threads_[caller.index()] : ThreadId{};
+}
+
+}  // namespace sandglass

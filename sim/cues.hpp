@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "model/scenario.hpp"
+#include "sim/recorder.hpp"
+
+namespace sandglass {
+
+/// Watches a run for the moments that its steps wait for, and holds back the tasks that they suspend.
+class Cues {
+ public:
+  Cues(Kernel& kernel, const Scenario& scenario, Trace& trace, Recorder& recorder, bool record_points);
+
+  /// Told of each step whose moment has come. It must not block.
+  std::function<void(StepId)> on_cue;
+
+  bool watches_points() const { return watches_points_; }
+  bool watches_functions() const { return watches_functions_; }
+
+  // The running task is about to do one of these. Each blocks for as long as the task is suspended.
+  void before_call(Service service, std::string_view operation, std::string_view subject);
+  void before_lock();
+  void before_function(std::string_view function);
+
+  /// Lets go the tasks that `step` suspended.
+  void resume(StepId step);
+  /// With no gateway, those of all.
+  void resume(GatewayId gateway);
+
+  /// Until when some step may still get its moment; `patience` goes for one with no `within`.
+  std::optional<Time> last_deadline(Duration patience) const;
+  /// Records the steps whose moment has not come, and ends every suspension.
+  void give_up();
+
+ private:
+  struct Occasion {
+    Moment moment;
+    GatewayId gateway;
+    ThreadId thread;
+    std::string_view service{};
+    std::string_view name{};  ///< of the operation or function
+  };
+
+  struct Waiting {
+    StepId id;
+    const Step* step;
+    int64_t seen = 0;
+  };
+
+  struct Suspension {
+    StepId step;
+    TaskId task;
+    GatewayId gateway;
+    bool struck = false;
+  };
+
+  void read(const Event& event);
+  /// Returns whether a step's moment has come.
+  bool notice(const Occasion& occasion);
+  bool matches(const Cue& cue, const Occasion& occasion) const;
+  void pass_point(const Occasion& occasion);
+  ThreadId thread_of(std::string_view key_or_name) const;
+  template <class Which>
+  void resume_if(Which which);
+
+  Kernel& kernel_;
+  Trace& trace_;
+  Recorder& recorder_;
+  bool record_points_;
+  bool watches_points_;
+  bool watches_functions_ = false;
+  std::vector<Waiting> waiting_;
+  std::vector<Suspension> suspensions_;
+  std::vector<event::Created> incarnations_;
+  std::vector<ThreadId> caller_threads_;
+};
+
+}  // namespace sandglass
