@@ -13,6 +13,7 @@ from .applications.deer_flow import DeerFlow
 from .applications.ragflow import RagFlow
 from .life import Life
 from .loader import Loader
+from .points import Points
 from .refusal import fail
 from .seams import files, tasks
 
@@ -23,9 +24,9 @@ class Dispatcher:
     def __init__(self, checkout: Path, import_root: Path) -> None:
         self._checkout = checkout
         self._import_root = import_root
-        self._loaders: dict[str, Loader] = {}
+        self._loaders: dict[tuple[str, Points], Loader] = {}
         self._lives: dict[int, Life] = {}
-        self._images_frozen = -1
+        self._images_frozen: dict[Loader, int] = {}
         self._loader: Loader
         self._application: type[Application]
         self._deployment: Deployment
@@ -43,12 +44,23 @@ class Dispatcher:
             },
         )
 
-    def _begin(self, detailed: bool, class_path: str, backend: str, config: tuple[Any, ...]) -> None:
+    def _begin(
+        self,
+        detailed: bool,
+        class_path: str,
+        backend: str,
+        config: tuple[Any, ...],
+        awaited: tuple[str, ...],
+        between_lines: bool,
+    ) -> None:
         application = self._application = _APPLICATIONS[class_path.partition(".")[0]]
         module = class_path.partition(":")[0]
-        if module not in self._loaders:
-            self._loaders[module] = Loader(self._checkout, self._import_root, module, application.replacement)
-        loader = self._loader = self._loaders[module]
+        points = Points(frozenset(awaited), between_lines)
+        if (module, points) not in self._loaders:
+            self._loaders[module, points] = Loader(
+                self._checkout, self._import_root, module, application.replacement, points
+            )
+        loader = self._loader = self._loaders[module, points]
         self._deployment = Deployment(loader.load, loader.load_provider, class_path, backend, dict(config))
         files.disk.reset(str(self._checkout), serves_files=backend == "host")
         containment.limit_run()
@@ -72,9 +84,9 @@ class Dispatcher:
         images = self._loader.images
         images.take_back()
         gc.collect()
-        if images.made != self._images_frozen:
+        if images.made != self._images_frozen.get(self._loader):
             # Kept modules, and the libraries that they imported, are here to stay, so stop scanning them.
-            self._images_frozen = images.made
+            self._images_frozen[self._loader] = images.made
             gc.freeze()
 
 

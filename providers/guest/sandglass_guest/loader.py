@@ -18,6 +18,7 @@ from typing import Any
 
 from . import coverage, engine, stacks
 from .images import Images
+from .points import HOOKS, Points
 from .refusal import library_stand_in, package_stand_in
 from .seams import files, logs
 from .stand_ins import HARMLESS_LIBRARIES, STAND_INS
@@ -41,6 +42,7 @@ class Loader:
         import_root: Path,
         provider: str,
         replacement: Callable[[str], ModuleType | None],
+        points: Points,
     ) -> None:
         """`provider` is the module whose coverage counts.
 
@@ -54,6 +56,7 @@ class Loader:
         self._checkout = checkout
         self._import_root = import_root
         self._replacement = replacement
+        self._points = points
         self._code: dict[str, tuple[CodeType | None, bool] | None] = {}
         self._shared = dict(STAND_INS)
         self._shared["importlib"] = library_stand_in("importlib", import_module=self._import_module)
@@ -62,6 +65,7 @@ class Loader:
             "__import__": self._import_statement,
             "open": files.open_file,
             "print": logs.print_to_log,
+            **HOOKS,
         }
 
     def load_provider(self) -> ModuleType:
@@ -161,7 +165,7 @@ class Loader:
 
     def _compile(self, file: Path) -> CodeType:
         stacks.guest_files[str(file)] = os.path.relpath(file, self._checkout)
-        return self._watched(compile(file.read_bytes(), str(file), "exec", dont_inherit=True))
+        return self._watched(self._points.compile(file))
 
     def _own_copy(self, name: str, code: CodeType) -> CodeType:
         """Python specialises code for the classes that it meets, so kept modules share none."""

@@ -1,13 +1,13 @@
 """What a guest gets when it imports something from outside its checkout. All else is unmodelled."""
 
-from .sdks import agent_sandbox, boxlite, http, pydantic, redis, tenki, ucloud
+from .sdks import agent_sandbox, boxlite, e2b, http, pydantic, redis, tenki
 from .seams import clock, event_loop, executors, files, logs, processes, system, threads
 
 STAND_INS = {
     module.__name__: module
     for source in (
         *(clock, event_loop, executors, files, logs, processes, system, threads),
-        *(agent_sandbox, boxlite, http, pydantic, redis, tenki, ucloud),
+        *(agent_sandbox, boxlite, e2b, http, pydantic, redis, tenki),
     )
     for module in source.MODULES
 }

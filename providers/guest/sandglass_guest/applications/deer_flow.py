@@ -51,7 +51,11 @@ def _get_app_config() -> object:
 
 
 class DeerFlow(Application):
-    ENVIRONMENT: ClassVar[dict[str, str]] = {"DEER_FLOW_HOME": "/srv/deer-flow", "PATH": "/usr/bin:/bin"}
+    ENVIRONMENT: ClassVar[dict[str, str]] = {
+        "DEER_FLOW_HOME": "/srv/deer-flow",
+        "PATH": "/usr/bin:/bin",
+        "E2B_API_KEY": "valid",
+    }
     MUST_SUCCEED = ("boot", "start", "uses_mounts", "get")
     ON_HANDLE = ("execute", "upload", "download")
 
@@ -122,6 +126,8 @@ class DeerFlow(Application):
         self._handles[handle].update_file(_UPLOAD_PATH, b"uploaded")
 
     def download(self, handle: int, path: str) -> list[tuple[int, int]]:
+        if not hasattr(self._handles[handle], "download_file"):
+            raise NotImplementedError("this revision's sandboxes have no download_file")
         return shell.as_runs(self._handles[handle].download_file(path))
 
     def release(self, sandbox_id: str) -> None:

@@ -53,7 +53,7 @@ class SimpleBox(Partial):
 
     async def start(self) -> SimpleBox:
         status, machine = await in_background(
-            partial(call, "machine_create", "", "", self._name, 0, True, None)
+            partial(call, "machine_create", "", "", self._name, 0, True, "", None)
         )
         _check(status)
         self._box = SyncBox(machine)

@@ -76,7 +76,7 @@ def _stop(arguments: Sequence[str], timeout: float | None) -> Output:
 
 
 @lru_cache(maxsize=256)
-def _as_json(name: str, container_id: str, port: int, created: float, _phase: str) -> str:
+def _as_json(name: str, container_id: str, port: int, created: float, *_others: str) -> str:
     stamp = datetime.fromtimestamp(EPOCH + created, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f000Z")
     return json.dumps(
         {

@@ -1,12 +1,15 @@
-"""The `ucloud_sandbox` SDK, on the fake cloud."""
+"""The `e2b` SDK 2.30 on the fake cloud; and `ucloud_sandbox`, which is a fork of it."""
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
 from ..engine import call
-from ..refusal import Partial, package_stand_in
+from ..refusal import Partial, package_stand_in, refuse
 from ..seams import shell
 from .http import HTTPX_ERRORS, error_classes
 
@@ -22,10 +25,12 @@ _ERRORS = error_classes(
     SandboxNotFoundException="NotFoundException",
 )
 _REQUEST_TIMEOUT = 60
+_DEFAULT_LIFETIME = 300
+_PAGE_SIZE = 100
 
 
 def _error(surface: str, status: str) -> Exception:
-    name, message = call("sdk_error", f"ucloud-{surface}", status)
+    name, message = call("sdk_error", f"e2b-{surface}", status)
     return (_ERRORS.get(name) or HTTPX_ERRORS[name])(message)
 
 
@@ -55,10 +60,55 @@ class Filesystem(_Part):
     def write(self, _path: str, _content: object, request_timeout: float = _REQUEST_TIMEOUT) -> None:
         _check("transfer", call("request", "file write", self._machine, request_timeout))
 
+    def read(self, _path: str, format: str = "text") -> Iterator[bytes] | bytes | str:
+        file = shell.Download(self._machine, _REQUEST_TIMEOUT, lambda status: _error("transfer", status))
+        if format == "stream":
+            return file.chunks()
+        content = b"".join(file.chunks())
+        return content if format == "bytes" else content.decode()
+
     def list(self, _path: str, depth: int = 1, request_timeout: float = _REQUEST_TIMEOUT) -> Any:
         """The workloads' programs leave no files."""
         _check("command", call("request", "file listing", self._machine, request_timeout))
         return []
+
+
+class SandboxQuery:
+    def __init__(self, metadata: dict[str, str] | None = None, state: object = None) -> None:
+        if state is not None:
+            refuse("listing E2B sandboxes by state")
+        self.metadata = metadata or {}
+
+
+_labels = lru_cache(maxsize=256)(json.loads)
+
+
+class SandboxPaginator(Partial):
+    """Each page is a request of its own, so the list may change between pages."""
+
+    def __init__(self, query: SandboxQuery, limit: int) -> None:
+        self.has_next = True
+        self._query = query
+        self._limit = limit
+        self._last_seen = float("inf")
+
+    def next_items(self) -> list[SimpleNamespace]:
+        if not self.has_next:
+            raise Exception("No more items to fetch")
+        # As in the SDK, a query that is a plain dict raises here.
+        wanted = self._query.metadata.items()
+        status, records = call("machine_list", _REQUEST_TIMEOUT)
+        _check("control", status)
+        rest = [
+            (machine, SimpleNamespace(sandbox_id=name, metadata=dict(_labels(labels))))
+            for name, _, machine, _, _, labels in reversed(records)
+            if machine < self._last_seen and wanted <= _labels(labels).items()
+        ]
+        page = rest[: self._limit]
+        self.has_next = len(rest) > len(page)
+        if page:
+            self._last_seen = page[-1][0]
+        return [entry for _, entry in page]
 
 
 class Sandbox(_Part):
@@ -68,18 +118,45 @@ class Sandbox(_Part):
         self.commands = Commands(machine)
         self.files = Filesystem(machine)
 
+    def __getattr__(self, attribute: str) -> Any:
+        # Providers look for one, but the SDK's connections are pooled and it has none.
+        if attribute == "close":
+            raise AttributeError(attribute)
+        return super().__getattr__(attribute)
+
     @classmethod
     def create(
         cls,
-        timeout: float = 300,
-        api_key: str = "",
+        *,
+        timeout: float | None = None,
+        metadata: dict[str, str] | None = None,
+        api_key: str = "valid",
         api_url: str = "",
         request_timeout: float = _REQUEST_TIMEOUT,
         **_options: object,
     ) -> Sandbox:
-        status, machine = call("machine_create", api_key, api_url, "", timeout, True, request_timeout)
+        lifetime, labels = timeout or _DEFAULT_LIFETIME, json.dumps(metadata or {})
+        status, machine = call(
+            "machine_create", api_key, api_url, "", lifetime, True, labels, request_timeout
+        )
         _check("control", status)
         return cls(machine)
+
+    @classmethod
+    def connect(cls, sandbox_id: str, timeout: float | None = None, **_options: object) -> Sandbox:
+        """It gives the sandbox `timeout` more to live, unless that has longer already."""
+        machine = int(sandbox_id.rpartition("-")[2])
+        status = call("machine_extend_lifetime", machine, timeout or _DEFAULT_LIFETIME, _REQUEST_TIMEOUT)
+        if status == "gone":
+            raise _ERRORS["SandboxNotFoundException"](f"Paused sandbox {sandbox_id} not found")
+        _check("control", status)
+        return cls(machine)
+
+    @staticmethod
+    def list(
+        query: SandboxQuery | None = None, limit: int | None = None, **_options: object
+    ) -> SandboxPaginator:
+        return SandboxPaginator(query or SandboxQuery(), limit or _PAGE_SIZE)
 
     def set_timeout(self, timeout: float, request_timeout: float = _REQUEST_TIMEOUT) -> None:
         _check("control", call("machine_set_lifetime", self._machine, timeout, request_timeout))
@@ -92,4 +169,7 @@ class Sandbox(_Part):
         return True
 
 
-MODULES = [package_stand_in("ucloud_sandbox", Sandbox=Sandbox, **_ERRORS)]
+MODULES = [
+    package_stand_in(name, Sandbox=Sandbox, SandboxQuery=SandboxQuery, **_ERRORS)
+    for name in ("e2b", "e2b_code_interpreter", "ucloud_sandbox")
+]

@@ -20,7 +20,7 @@ def split_url(url: str) -> tuple[int, str]:
 
 
 def _pod(record: tuple[Any, ...]) -> dict[str, str]:
-    sandbox_id, _, node_port, _, phase = record
+    sandbox_id, _, node_port, _, phase, _ = record
     return {"sandbox_id": sandbox_id, "sandbox_url": f"http://k3s:{node_port}", "status": phase}
 
 

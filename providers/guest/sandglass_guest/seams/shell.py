@@ -35,12 +35,15 @@ class _Failed(Exception):
 
 
 def run(address: int, script: str, timeout: float | None) -> Result:
-    program = script.partition(" ")[0]
+    program = script.removeprefix("set -e; ").partition(" ")[0]
     if program in ("wc", "base64"):
         return _print_file(address, program, timeout)
     if program in ("sandglass-work", "python3", "node"):
         request, output = "command", _TOOL_OUTPUT
-    elif program in ("mkdir", "echo"):
+    elif program == "for" and " find " in script:
+        # The workloads' commands leave no files.
+        request, output = "file listing", ""
+    elif program in ("mkdir", "echo", "true"):
         request = "set-up command" if program == "mkdir" else "readiness poll"
         output = script.rpartition("echo ")[2] + "\n" if "echo " in script else ""
     elif program in ("printf", ":") and ">" in script:
