@@ -1,0 +1,71 @@
+"""What the measuring scripts share: running sandglass, and taking revisions out of a clone."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+CURRENT = "f1f4af99b"
+
+
+@dataclass
+class Sandglass:
+    program: str
+    python: str | None
+    scratch: tempfile.TemporaryDirectory[str] = field(default_factory=tempfile.TemporaryDirectory)
+
+    def text(self, *arguments: object) -> str:
+        finished = subprocess.run(
+            [self.program, *map(str, arguments)], capture_output=True, text=True, check=False
+        )
+        if finished.returncode > 1 and not finished.stdout:
+            sys.exit(f"{' '.join(map(str, arguments))}: {finished.stderr}")
+        return finished.stdout
+
+    def result(self, *arguments: object) -> Any:
+        with tempfile.TemporaryDirectory() as out:
+            return json.loads(self.text(*arguments, "--json", "--out", out))
+
+    def listed(self, what: str) -> Any:
+        return json.loads(self.text("list", what, "--json"))[what]
+
+    def guest(self, checkout: object) -> list[object]:
+        return ["--checkout", checkout, *(["--python", self.python] if self.python else [])]
+
+    def write(self, name: str, content: object) -> Path:
+        path = Path(self.scratch.name, name)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+        return path
+
+    def take_out(self, clone: str, revision: str) -> Path:
+        tree = Path(self.scratch.name, revision)
+        if not tree.exists():
+            tree.mkdir()
+            archive = subprocess.check_output(
+                ["git", "-C", clone, "archive", revision, "backend/packages/harness"]
+            )
+            subprocess.run(["tar", "x", "-C", tree], input=archive, check=True)
+        return tree
+
+
+def make_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--sandglass", default=str(REPOSITORY / "build/sandglass"))
+    parser.add_argument("--python", help="a Python 3.12 with greenlet, if none is on the path")
+    return parser
+
+
+def print_heading(*names: str) -> None:
+    print()
+    print_row(names)
+    print("|" + "---|" * len(names))
+
+
+def print_row(cells: Sequence[object]) -> None:
+    print("| " + " | ".join(str(cell).replace("|", "\\|") for cell in cells) + " |", flush=True)
