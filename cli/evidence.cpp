@@ -40,7 +40,8 @@ void Evidence::add(const Campaign& campaign, const Survey& survey, bool saved) {
   }
 }
 
-void Evidence::explain(WorkerPool& workers, std::vector<Finding>& findings) {
+void Evidence::explain(WorkerPool& workers, std::vector<Finding>& findings, bool shrink) {
+  shrink_ = shrink;
   for (auto& [site, groups] : sites_) {
     std::ranges::stable_sort(groups, {}, [](const Group& group) {
       return std::tuple{group.struck.size(), !group.examples.front().saved, group.examples.front().size};
@@ -62,7 +63,7 @@ void Evidence::explain(WorkerPool& workers, std::vector<Finding>& findings) {
 WorkerPool::Job Evidence::job_for(const Site& site, Groups& groups, std::vector<Finding>& findings) {
   const Example& first = groups.front().examples.front();
   const Campaign& campaign = campaigns_[first.campaign];
-  ExplainJob job{site, {}, !first.saved, campaign.base};
+  ExplainJob job{site, {}, shrink_ && !first.saved, campaign.base};
   // Spares, in case the first does not shrink well: the simplest of the site, whatever struck in them.
   std::vector<Example> examples;
   for (const Group& group : groups)

@@ -16,7 +16,7 @@ class Evidence {
   void add(const Campaign& campaign, const Survey& survey, bool saved);
 
   /// Throws RunFailure if a worker fails; the findings so far stay in `findings`.
-  void explain(WorkerPool& workers, std::vector<Finding>& findings);
+  void explain(WorkerPool& workers, std::vector<Finding>& findings, bool shrink);
 
  private:
   struct Example {
@@ -40,6 +40,7 @@ class Evidence {
   std::vector<Campaign> campaigns_;
   std::map<Site, Groups> sites_;
   std::vector<const Site*> waiting_;
+  bool shrink_ = true;
   std::string error_;
 };
 

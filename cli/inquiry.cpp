@@ -46,7 +46,7 @@ void Inquiry::conclude() {
   // Before shrinking, whose runs are no part of what the search covered.
   if (workers_.hosts_guest() && result.error.empty()) collect_coverage();
   try {
-    evidence_.explain(workers_, result.findings);
+    evidence_.explain(workers_, result.findings, !options_.no_shrink);
   } catch (const RunFailure& failure) {
     if (result.error.empty()) result.error = failure.what();
   }

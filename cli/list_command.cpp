@@ -8,6 +8,7 @@
 #include "providers/aio/guards.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/scenario_file.hpp"
+#include "scenarios/format/schema.hpp"
 #include "scenarios/library.hpp"
 
 namespace sandglass {
@@ -50,10 +51,13 @@ Table provider_table() {
 }
 
 Table scenario_table() {
-  Table table{{"name", "provider", "summary"}};
+  Table table{{"name", "provider", "shows_at", "holds_at", "stand_in", "report", "summary"}};
   for (const EmbeddedFile& file : library_files()) {
     const Scenario scenario = parse_scenario(file.text, std::string{file.name});
-    table.push_back({std::string{file.name}, std::string{scenario.provider->name}, scenario.title});
+    const History history = scenario.history.value_or(History{});
+    table.push_back({std::string{file.name}, std::string{scenario.provider->name}, history.shows_at,
+                     history.holds_at, join(history.stand_in, ","),
+                     history.report.substr(history.report.rfind('/') + 1), scenario.title});
   }
   return table;
 }
@@ -86,12 +90,18 @@ constexpr auto listings = std::to_array<Listing>({
     {"scenarios", scenario_table},
     {"invariants", invariant_table},
     {"faults", fault_table},
+    {"events", [] { return names_and_summaries(moments()); }},
     {"profiles", [] { return names_and_summaries(profiles()); }},
     {"guards", [] { return names_and_summaries(aio::guards()); }},
     {"callers", [] { return names_and_summaries(caller_policies()); }},
 });
 
 }  // namespace
+
+ExitCode schema_command(const Options& /*options*/) {
+  std::cout << scenario_schema().dump(2) << '\n';
+  return ExitCode::Holds;
+}
 
 ExitCode list_command(const Options& options) {
   const Listing& listing = find_named(listings, "list", options.arguments.front());

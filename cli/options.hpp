@@ -40,8 +40,14 @@ struct Options {
   std::string out = "sandglass-out";
   bool json = false;
   bool calls = false;
+  bool log = false;
+  bool no_shrink = false;
   std::string format = "text";
   std::string output;
+
+  std::vector<std::string> sandboxes;
+  std::string since;
+  std::string until;
 };
 
 ExitCode check_command(const Options& options);
@@ -49,6 +55,8 @@ ExitCode run_command(const Options& options);
 ExitCode replay_command(const Options& options);
 ExitCode diff_command(const Options& options);
 ExitCode report_command(const Options& options);
+ExitCode import_command(const Options& options);
+ExitCode schema_command(const Options& options);
 ExitCode list_command(const Options& options);
 
 }  // namespace sandglass

@@ -2,7 +2,9 @@
 
 #include <iostream>
 
+#include "cli/expectation.hpp"
 #include "cli/inquiry.hpp"
+#include "cli/log_search.hpp"
 #include "cli/publish.hpp"
 #include "cli/workers/jobs.hpp"
 
@@ -12,40 +14,11 @@ namespace {
 
 constexpr uint64_t usual_check_runs = 2000;
 constexpr uint64_t usual_scenario_runs = 200;
+constexpr uint64_t usual_log_runs = 4000;
 
-/// Whether the survey saw a violation that the baseline does not accept.
-bool shows_new(const Survey& survey, const Result& result) {
-  return std::ranges::any_of(result.findings, [&](const Finding& finding) {
-    return !finding.known && survey.sightings.contains(finding.site);
-  });
-}
-
-ScenarioOutcome judge_scenario(const Scenario& scenario, const Survey& survey, const Result& result) {
-  ScenarioOutcome outcome{scenario.title, scenario.expect.has_value(), false, {}};
-  std::set<std::string> found;
-  for (const auto& [site, groups] : survey.sightings) found.insert(site.invariant);
-  outcome.detail = found.empty() ? "no violation" : "violates " + join(found, ", ");
-  if (!scenario.expect) {
-    outcome.met = !shows_new(survey, result);
-    return outcome;
-  }
-  std::vector<std::string> missing;
-  if (scenario.expect->violates.empty() && shows_new(survey, result)) missing.emplace_back("no violation");
-  for (const std::string& invariant : scenario.expect->violates) {
-    if (!found.contains(invariant)) missing.push_back("a violation of " + invariant);
-  }
-  for (const std::string& error : scenario.expect->errors) {
-    if (!survey.expected_errors_seen.contains(error))
-      missing.push_back(fmt::format("the error \"{}\"", error));
-  }
-  if (survey.stats.total().acquires == 0) missing.emplace_back("some acquire to succeed");
-  outcome.met = missing.empty();
-  if (!outcome.met) outcome.detail += "; expected " + join(missing, " and ");
-  return outcome;
-}
-
-ExitCode print_calls(WorkerPool& workers, const Campaign& campaign) {
-  std::optional<WorkerPool::Job> job{{dump({{"calls", encode(scenario_for(campaign, 0))}}),
+/// `record` is "calls" or "log".
+ExitCode print_record(WorkerPool& workers, const Campaign& campaign, const char* record) {
+  std::optional<WorkerPool::Job> job{{dump({{record, encode(scenario_for(campaign, 0))}}),
                                       [](const Json& calls) { std::cout << calls.get<std::string>(); },
                                       [](const std::string& error) { throw RunFailure(error); }}};
   workers.run([&] { return std::exchange(job, std::nullopt); });
@@ -77,8 +50,11 @@ ExitCode run_command(const Options& options) {
   campaigns.reserve(options.arguments.size());
   for (const std::string& scenario : options.arguments)
     campaigns.push_back(scenario_campaign(options, scenario));
-  Budget budget = budget_from(options, usual_scenario_runs);
-  budget.seconds /= static_cast<double>(campaigns.size());
+  const auto share_of = [&](uint64_t usual_runs) {
+    Budget budget = budget_from(options, usual_runs);
+    budget.seconds /= static_cast<double>(campaigns.size());
+    return budget;
+  };
   const Baseline baseline = baseline_from(options);
   WorkerPool workers = workers_for(options, options.checkout, campaigns);
   check_out_directory(options);
@@ -91,11 +67,27 @@ ExitCode run_command(const Options& options) {
                                      options.checkout.empty() ? "native" : options.checkout);
   std::vector<Survey> surveys;
   surveys.reserve(campaigns.size());
-  for (const Campaign& campaign : campaigns) surveys.push_back(inquiry.search(campaign, budget));
+  std::vector<int64_t> matched;
+  for (const Campaign& campaign : campaigns) {
+    if (campaign.base.log.empty()) {
+      surveys.push_back(inquiry.search(campaign, share_of(usual_scenario_runs)));
+      matched.push_back(0);
+      continue;
+    }
+    // Only the closest run is judged: the others are guesses that the log does not bear out.
+    Match match = search_for_log(workers, campaign, share_of(usual_log_runs));
+    Campaign closest = campaign;
+    closest.base = std::move(match.scenario);
+    closest.base.log.clear();
+    surveys.push_back(inquiry.search(closest, {.runs = 1}));
+    matched.push_back(match.in_order);
+  }
   inquiry.conclude();
   apply_baseline(options, baseline, nullptr, result);
   for (size_t index = 0; index < campaigns.size(); ++index) {
     result.scenarios.push_back(judge_scenario(campaigns[index].base, surveys[index], result));
+    result.scenarios.back().log_events = std::ssize(campaigns[index].base.log);
+    result.scenarios.back().log_matched = matched[index];
   }
   return publish(options, std::move(result), stopwatch);
 }
@@ -105,7 +97,7 @@ ExitCode replay_command(const Options& options) {
   const Campaign campaign = scenario_campaign(options, options.arguments.front());
   const Baseline baseline = baseline_from(options);
   WorkerPool workers = workers_for(options, options.checkout, {campaign});
-  if (options.calls) return print_calls(workers, campaign);
+  if (options.calls || options.log) return print_record(workers, campaign, options.log ? "log" : "calls");
   if (!options.out.empty()) check_out_directory(options);
 
   Inquiry inquiry{options, workers};

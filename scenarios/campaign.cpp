@@ -54,7 +54,7 @@ std::vector<Action> faults_of(const Campaign& campaign) {
   for (const ActionInfo& fault : faults()) {
     const bool wanted = campaign.only_faults.empty() ? fault.profile <= campaign.profile
                                                      : contains(campaign.only_faults, fault.name);
-    if (wanted && applies(fault, *base.provider, base.backend) &&
+    if (wanted && fault.action != Action::Suspend && applies(fault, *base.provider, base.backend) &&
         (may_use_redis || !needs_redis(fault.action))) {
       drawn.push_back(fault.action);
     }

@@ -46,14 +46,15 @@ class Generator {
 
   bool is(std::string_view provider) const { return scenario_.provider->name == provider; }
 
+  bool shares_leases() const { return scenario_.provider->traits.contains(Trait::SharesLeases); }
+
   void draw_cast() {
-    int64_t gateways = is("aio") ? dice_.pick({1, 2, 2, 2, 2, 2, 3, 3, 3, 3}) : dice_.between(1, 2);
+    int64_t gateways = shares_leases() ? dice_.pick({1, 2, 2, 2, 2, 2, 3, 3, 3, 3}) : dice_.between(1, 2);
     // A BoxLite runtime belongs to one process.
     if (is("boxlite")) gateways = 1;
     if (campaign_.gateways > 0) gateways = campaign_.gateways;
     for (int64_t index = 0; index < gateways; ++index) {
-      gateways_.push_back(index < 26 ? std::string(1, static_cast<char>('A' + index))
-                                     : fmt::format("G{}", index + 1));
+      gateways_.push_back(gateway_name(static_cast<size_t>(index)));
     }
     for (int64_t count = dice_.between(2, 5); std::ssize(threads_) < count;) {
       threads_.push_back(fmt::format("t{}", threads_.size() + 1));
@@ -79,7 +80,11 @@ class Generator {
     draw_setting("idle_timeout", {-1, -1, -1, -1, 60, 120, 120, 300, 300, 0});
     if (is("tenki")) draw_setting("max_duration", {-1, 300, 1800});
     if (is("boxlite")) draw_setting("health_check_skip_seconds", {-1, -1, 30});
-    if (!is("aio")) return;
+    if (is("e2b") && dice_.one_in(3)) {
+      config.emplace("overflow_policy", dice_.pick({"reject", "burst"}));
+      config.emplace("burst_limit", 1.0);
+    }
+    if (!shares_leases()) return;
     // Upstream supports the memory store for a single gateway only.
     const bool memory = gateways_.size() == 1 && dice_.one_in(2) && campaign_.only_faults.empty();
     config.emplace("ownership.type", memory ? "memory" : "redis");

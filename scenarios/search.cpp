@@ -83,8 +83,12 @@ class Surveyor {
 
  private:
   void count_events(const Scenario& scenario, const Trace& trace) {
+    bool whole = true;
     for (const Event& event : trace.events) {
-      if (const auto* fault = event.as<event::FaultStruck>()) {
+      if (const auto* missed = event.as<event::NeverCame>()) {
+        whole = false;
+        if (campaign_.kind == Campaign::Kind::Searched) ++survey.never_came[missed->step.value()];
+      } else if (const auto* fault = event.as<event::FaultStruck>()) {
         ++fired_.at(static_cast<size_t>(fault->action));
       } else if (const auto* skipped = event.as<event::Skipped>()) {
         ++survey.stats.skipped[std::string{trace.text(skipped->reason)}];
@@ -92,6 +96,7 @@ class Surveyor {
         count_error(scenario, trace.text(ended->error));
       }
     }
+    survey.whole_runs += whole ? 1 : 0;
   }
 
   void count_error(const Scenario& scenario, std::string_view error) {
@@ -133,6 +138,8 @@ void Survey::add(const Survey& other) {
     for (const auto& [struck, seen] : groups) sightings[site][struck].add(seen);
   }
   expected_errors_seen.insert(other.expected_errors_seen.begin(), other.expected_errors_seen.end());
+  whole_runs += other.whole_runs;
+  for (const auto& [step, runs] : other.never_came) never_came[step] += runs;
   if (other.breakdown && (!breakdown || other.breakdown->run < breakdown->run)) breakdown = other.breakdown;
 }
 

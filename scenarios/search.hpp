@@ -39,6 +39,8 @@ struct Survey {
   Stats stats;
   std::map<Site, std::map<FaultNames, Sightings>> sightings;
   std::set<std::string> expected_errors_seen;
+  int64_t whole_runs = 0;              ///< in which every step got the moment that it waited for
+  std::map<int, int64_t> never_came;   ///< by step, the runs in which it did not
   std::optional<Breakdown> breakdown;  ///< the first run that could not be finished
 };
 

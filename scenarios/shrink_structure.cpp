@@ -8,20 +8,11 @@
 namespace sandglass {
 namespace {
 
-/// A fault may name only a thread that does some work.
-void drop_faults_on_absent_threads(Scenario& scenario) {
-  std::set<std::string> working{""};
-  for (const Step& step : scenario.steps) {
-    if (is_work(step.action)) working.insert(step.thread);
-  }
-  std::erase_if(scenario.steps, [&](const Step& step) { return !working.contains(step.thread); });
-}
-
 template <class Unwanted>
 bool try_without(Witness& witness, Unwanted unwanted) {
   return witness.try_change([&](Scenario& scenario) {
     std::erase_if(scenario.steps, unwanted);
-    drop_faults_on_absent_threads(scenario);
+    drop_dangling_steps(scenario);
   });
 }
 
@@ -34,6 +25,12 @@ std::set<std::string> names_in(const Witness& witness, std::string Step::*role) 
 
 void drop_groups(Witness& witness) {
   try_without(witness, [&](const Step& step) { return step.at > witness.violated_at(); });
+  witness.try_change([&](Scenario& scenario) {
+    int erased = 0;
+    for (const StepId id : witness.never_came())
+      scenario.steps.erase(scenario.steps.begin() + id.value() - erased++);
+    drop_dangling_steps(scenario);
+  });
   try_without(witness, [](const Step& step) { return is_fault(step.action); });
   for (const std::string& fault : faults_in(witness.scenario())) {
     try_without(witness, [&](const Step& step) { return info(step.action).name == fault; });
@@ -51,7 +48,7 @@ void drop_steps(Witness& witness) {
                      return witness.try_change([&](Scenario& scenario) {
                        const auto first = scenario.steps.begin();
                        scenario.steps.erase(first + static_cast<long>(from), first + static_cast<long>(to));
-                       drop_faults_on_absent_threads(scenario);
+                       drop_dangling_steps(scenario);
                      });
                    });
 }
@@ -64,6 +61,9 @@ void merge_names(Witness& witness, std::string Step::*role) {
                       [&](const Step& step) { return step.action == Action::Start && step.*role == merged; });
         for (Step& step : scenario.steps) {
           if (step.*role == merged) step.*role = kept;
+          if (!step.when) continue;
+          std::string& awaited = role == &Step::on ? step.when->on : step.when->thread;
+          if (awaited == merged) awaited = kept;
         }
       };
       if (kept != merged && witness.try_change(merge)) break;
@@ -99,8 +99,8 @@ void drop_options(Witness& witness) {
   for (size_t index = 0; index < witness.scenario().steps.size(); ++index) {
     for (const StepField& field : step_fields) {
       const Step& step = witness.scenario().steps[index];
-      if (field.field == Field::Queued || !is_set(step, field) ||
-          !info(step.action).optional.contains(field.field)) {
+      const bool needed = field.field == Field::Queued || step.action == Action::Suspend;
+      if (needed || !is_set(step, field) || !info(step.action).optional.contains(field.field)) {
         continue;
       }
       witness.try_change([&](Scenario& scenario) {
@@ -108,15 +108,15 @@ void drop_options(Witness& witness) {
         if (field.field == Field::Async) scenario.steps[index].cancel_after.reset();
       });
     }
+    witness.try_change([&](Scenario& scenario) { scenario.steps[index].within.reset(); });
+    witness.try_change([&](Scenario& scenario) { scenario.steps[index].after.reset(); });
     witness.try_change([&](Scenario& scenario) {
       Step& step = scenario.steps[index];
       if (step.action != Action::Upload && step.action != Action::Download) return;
-      step = {.at = step.at,
-              .action = Action::Turn,
-              .on = step.on,
-              .thread = step.thread,
-              .user = step.user,
-              .queued = step.queued};
+      step.action = Action::Turn;
+      step.retry = false;
+      step.size.reset();
+      step.path.clear();
     });
   }
 }

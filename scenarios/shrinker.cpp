@@ -23,7 +23,8 @@ void spell_out(Witness& witness) {
     const auto* began = event.as<event::CallerBegan>();
     if (began == nullptr || began->kind == CallerKind::Subagent || event.at > witness.violated_at()) continue;
     if (began->step) {
-      timed.steps[began->step.index()].at = event.at;
+      Step& step = timed.steps[began->step.index()];
+      if (!step.when) step.at = event.at;
       continue;
     }
     const Tenant& tenant = trace.threads[began->thread.index()];
@@ -38,6 +39,28 @@ void spell_out(Witness& witness) {
   witness.try_change([&](Scenario& scenario) {
     scenario.steps.insert(scenario.steps.end(), follow_ups.begin(), follow_ups.end());
   });
+}
+
+/// A time is easier to read than a cue, and comes on any revision. A cue stays where only it will do.
+void replace_cues_with_times(Witness& witness) {
+  for (size_t index = witness.scenario().steps.size(); index-- > 0;) {
+    const Step step = witness.scenario().steps[index];
+    if (!step.when || step.action == Action::Suspend) continue;
+    const std::vector<Event>& events = witness.rerun().events;
+    const auto began = std::ranges::find_if(events, [&](const Event& event) {
+      const auto* caller = event.as<event::CallerBegan>();
+      const auto* fault = event.as<event::FaultStruck>();
+      return (caller != nullptr ? caller->step : fault != nullptr ? fault->step : StepId{}) == StepId{index};
+    });
+    if (began == events.end()) continue;
+    const Time at = std::chrono::ceil<std::chrono::duration<int64_t, std::deci>>(began->at + 1us);
+    witness.try_change([&](Scenario& scenario) {
+      Step& timed = scenario.steps[index];
+      timed.at = at;
+      timed.when.reset();
+      timed.after = timed.within = std::nullopt;
+    });
+  }
 }
 
 // Without `ownership.type` the gateways would not share leases, which is another deployment altogether.
@@ -58,10 +81,10 @@ bool is_generated_name(const std::string& name) {
 /// A, B, C and t1, t2, t3 in order of appearance. Names that a user chose are left alone.
 void rename_in_order(Scenario& scenario) {
   std::map<std::string, std::string> names{{"", ""}};
-  int gateways = 0;
+  size_t gateways = 0;
   int threads = 0;
   for (const Step& step : scenario.steps) {
-    if (!names.contains(step.on)) names[step.on] = std::string(1, static_cast<char>('A' + gateways++));
+    if (!names.contains(step.on)) names[step.on] = gateway_name(gateways++);
     if (!names.contains(step.thread)) names[step.thread] = fmt::format("t{}", ++threads);
   }
   for (const auto& [old_name, new_name] : names) {
@@ -70,6 +93,9 @@ void rename_in_order(Scenario& scenario) {
   for (Step& step : scenario.steps) {
     step.on = names[step.on];
     step.thread = names[step.thread];
+    if (!step.when) continue;
+    step.when->on = names[step.when->on];
+    step.when->thread = names[step.when->thread];
   }
   Pins renamed;
   for (const auto& [key, value] : scenario.choices->pins)
@@ -97,6 +123,7 @@ std::optional<Scenario> shrink(Simulator& simulator, const Site& site, Scenario 
   for (int round = 0; round < most_rounds; ++round) {
     const int before = witness.improvements();
     shrink_structure(witness);
+    if (round == 0) replace_cues_with_times(witness);
     shrink_choices(witness);
     shrink_config(witness, pinned);
     if (round > 0 && witness.improvements() == before) break;

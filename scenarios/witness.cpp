@@ -36,6 +36,13 @@ bool Witness::consider(Scenario candidate, bool same_run) {
     const Ledger ledger{candidate, trace};
     const auto violation = violation_at(site_, ledger);
     if (!violation || (same_run && trace.digest != digest_)) return false;
+    std::vector<StepId> missed;
+    for (const Event& event : trace.events) {
+      if (const auto* wait = event.as<event::NeverCame>()) missed.push_back(wait->step);
+    }
+    // A counterexample with a wait that never comes would fail even where the race is fixed.
+    if (shows_it_ && missed.size() > never_came_.size()) return false;
+    never_came_ = std::move(missed);
     in_aftermath_ = before(ledger.faults_over, violation->at);
     violated_at_ = trace[violation->at].at;
     digest_ = trace.digest;

@@ -23,6 +23,8 @@ class Witness {
   bool shows_it() const { return shows_it_; }
   const Scenario& scenario() const { return scenario_; }
   Time violated_at() const { return violated_at_; }
+  /// In order.
+  const std::vector<StepId>& never_came() const { return never_came_; }
   /// How many candidates have been taken.
   int improvements() const { return improvements_; }
 
@@ -49,6 +51,7 @@ class Witness {
   bool shows_it_ = false;
   bool in_aftermath_ = true;  ///< the violation comes after the last step has ended
   Time violated_at_{};
+  std::vector<StepId> never_came_;
   uint64_t digest_ = 0;
   int improvements_ = 0;
 };

@@ -7,12 +7,12 @@
 #include "cli/options.hpp"
 #include "model/names.hpp"
 #include "reports/text.hpp"
+#include "scenarios/format/step_json.hpp"
 
 namespace sandglass {
 namespace {
 
 constexpr int most_jobs = 1024;
-constexpr int most_gateways = 64;
 /// Larger numbers would not survive a JSON reader that uses doubles.
 constexpr int64_t largest_number = int64_t{1} << 53;
 
@@ -73,6 +73,7 @@ void add_search_flags(CLI::App& app, Options& options) {
       ->type_name("DURATION")
       ->excludes(runs);
   app.add_option("--seed", options.seed, "1 by default")->check(whole_number(0, largest_number));
+  app.add_flag("--no-shrink", options.no_shrink, "tell each finding as it ran");
   CLI::Option* update =
       app.add_flag("--update-baseline", options.update_baseline, "write every finding into the baseline")
           ->needs("--baseline");
@@ -93,11 +94,15 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   CLI::App* replay = app.add_subcommand("replay", "Make exactly one run of a counterexample");
   CLI::App* diff = app.add_subcommand("diff", "Sort the findings of two trees into fixed, new and unchanged");
   CLI::App* report = app.add_subcommand("report", "Write a result in another format");
+  CLI::App* import_logs = app.add_subcommand("import", "Write a scenario from gateway logs");
+  CLI::App* schema = app.add_subcommand("schema", "Print the JSON Schema of scenarios, for editors");
   CLI::App* list = app.add_subcommand("list", "Show what sandglass knows");
 
   run->add_option("SCENARIO", options.arguments, "a file, or a name from `list scenarios`")->required();
   replay->add_option("COUNTEREXAMPLE", options.arguments)->required()->expected(1);
   replay->add_flag("--calls", options.calls, "print every call on the world, and judge nothing");
+  replay->add_flag("--log", options.log, "print what the provider logs, and judge nothing")
+      ->excludes("--calls");
   replay->preparse_callback([&](size_t /*arguments*/) { options.out.clear(); });
   diff->add_option("--base", options.base, "the tree before a change")
       ->required()
@@ -111,8 +116,17 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   report->add_option("--format", options.format, "text, markdown, html, junit, github or json")
       ->type_name("NAME");
   report->add_option("--output", options.output, "standard output by default")->type_name("FILE");
+  import_logs->add_option("LOG", options.arguments, "a file, or - for standard input")->required();
+  import_logs->add_option("--output", options.output, "standard output by default")->type_name("FILE");
+  import_logs->add_option("--sandbox", options.sandboxes, "only the lines about these")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("ID");
+  import_logs->add_option("--since", options.since, "such as '2026-07-15 09:30', in the log's own time")
+      ->type_name("TIME");
+  import_logs->add_option("--until", options.until, "likewise")->type_name("TIME");
   list->add_option("WHAT", options.arguments,
-                   "providers, scenarios, invariants, faults, profiles, guards or callers")
+                   "providers, scenarios, invariants, faults, events, profiles, guards or callers")
       ->required()
       ->expected(1);
   list->add_flag("--json", options.json, "print the list as JSON");
@@ -121,8 +135,9 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   for (CLI::App* command : {check, run, replay, diff}) add_subject_flags(*command, options);
   for (CLI::App* command : {check, diff}) add_profile_flags(*command, options);
   for (CLI::App* command : {check, run, diff}) add_search_flags(*command, options);
-  return {{check, check_command}, {run, run_command},       {replay, replay_command},
-          {diff, diff_command},   {report, report_command}, {list, list_command}};
+  return {{check, check_command},        {run, run_command},       {replay, replay_command},
+          {diff, diff_command},          {report, report_command}, {list, list_command},
+          {import_logs, import_command}, {schema, schema_command}};
 }
 
 /// Names the first word that CLI11 did not know, with a suggestion; or else repeats its complaint.

@@ -2,6 +2,7 @@
 
 #include "reports/json_fields.hpp"
 #include "scenarios/format/scenario_file.hpp"
+#include "scenarios/logs/matcher.hpp"
 #include "scenarios/search.hpp"
 
 // What the parent asks of its workers, as JSON.
@@ -22,6 +23,14 @@ struct SearchJob {
   Campaign campaign;
   uint64_t first = 0;
   uint64_t count = 0;
+};
+
+/// Answered with a `Match`.
+struct MatchJob {
+  Scenario from;
+  Scenario written;  ///< the settings in its config stay as they are
+  uint64_t seed = 0;
+  uint64_t runs = 0;
 };
 
 /// Answered with a `Finding`, or null if no example shows the site.
@@ -49,6 +58,23 @@ void fields(const Visit& visit, SearchJob& job) {
   visit("campaign", job.campaign);
   visit("first", job.first);
   visit("count", job.count);
+}
+
+template <class Visit>
+void fields(const Visit& visit, MatchJob& job) {
+  visit("from", job.from);
+  visit("written", job.written);
+  visit("seed", job.seed);
+  visit("runs", job.runs);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Match& match) {
+  visit("scenario", match.scenario);
+  visit("score", match.score);
+  visit("in_order", match.in_order);
+  visit("exact", match.exact);
+  visit("runs", match.runs);
 }
 
 template <class Visit>
@@ -82,6 +108,8 @@ void fields(const Visit& visit, Survey& survey) {
   visit("stats", survey.stats);
   visit("sightings", survey.sightings);
   visit("expected_errors_seen", survey.expected_errors_seen);
+  visit("whole_runs", survey.whole_runs);
+  visit("never_came", survey.never_came);
   visit("breakdown", survey.breakdown);
 }
 

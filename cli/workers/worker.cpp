@@ -36,6 +36,12 @@ class Worker {
       const auto range = decoded<SearchJob>(job.at("search"));
       return encode(search(simulator_, range.campaign, range.first, range.count));
     }
+    if (job.contains("match")) {
+      const auto climb = decoded<MatchJob>(job.at("match"));
+      return encode(match_log(simulator_, climb.from, climb.written.config, climb.seed, climb.runs));
+    }
+    if (job.contains("log"))
+      return format_log(simulator_.run(decoded<Scenario>(job.at("log")), {.logs = true}));
     if (job.contains("coverage")) return encode(factory_.coverage());
     if (job.contains("calls")) return calls(decoded<Scenario>(job.at("calls")));
     return encode(explain(decoded<ExplainJob>(job.at("explain"))));
@@ -75,6 +81,7 @@ class Worker {
     }
     // With no expectation, replaying it fails for as long as the race is there.
     scenario->expect.reset();
+    scenario->history.reset();
     finding.scenario = format_scenario(*scenario);
     return finding;
   }

@@ -117,6 +117,7 @@ Outcome<bool> Acquirer::discover_or_create(Thread& thread, Offloader& steps) {
 Outcome<bool> Acquirer::create(Thread& thread, Offloader& steps) {
   const Frame frame{env_.runtime, steps.async() ? "_create_sandbox_async" : "_create_sandbox"};
   if (!steps.pass(3)) return cancelled();
+  env_.log("INFO", "Adding thread mounts for thread {}: ...", thread.tenant.thread_id);
   env_.critical_section();
   const bool full = std::ssize(pool_.active()) + std::ssize(pool_.warm()) >= env_.settings.replicas;
   const auto evict = [this] {

@@ -48,8 +48,8 @@ Outcome<bool> Handover::reclaim(Slot& slot, const Tenant& tenant) {
   const auto warm = pool_.take_warm(slot);
   if (!warm) return false;
   pool_.activate(slot, std::make_shared<Client>(env_, warm->info.address), warm->info, tenant);
-  env_.log("INFO", "Reclaimed warm-pool sandbox {} for user/thread {}/{}", slot.id, tenant.user_id,
-           tenant.thread_id);
+  env_.log("INFO", "Reclaimed warm-pool sandbox {} for user/thread {}/{} at http://localhost:{}", slot.id,
+           tenant.user_id, tenant.thread_id, static_cast<int32_t>(warm->info.address));
   return true;
 }
 
@@ -70,8 +70,8 @@ Outcome<bool> Handover::register_discovered(Slot& slot, const Tenant& tenant, co
     return *failure;
   }
   activate_new(slot, std::move(client), info, tenant);
-  env_.log("INFO", "Discovered existing sandbox {} for user/thread {}/{}", slot.id, tenant.user_id,
-           tenant.thread_id);
+  env_.log("INFO", "Discovered existing sandbox {} for user/thread {}/{} at http://localhost:{}", slot.id,
+           tenant.user_id, tenant.thread_id, static_cast<int32_t>(info.address));
   return true;
 }
 
@@ -95,7 +95,8 @@ Outcome<bool> Handover::register_created(Slot& slot, const Tenant& tenant, const
     return *failure;
   }
   activate_new(slot, std::move(client), info, tenant);
-  env_.log("INFO", "Created sandbox {} for thread {}", slot.id, tenant.thread_id);
+  env_.log("INFO", "Created sandbox {} for thread {} at http://localhost:{}", slot.id, tenant.thread_id,
+           static_cast<int32_t>(info.address));
   return true;
 }
 

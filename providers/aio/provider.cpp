@@ -43,13 +43,20 @@ class Provider final : public SandboxProvider {
 
   void start() override {
     const Frame frame{env_.runtime, "__init__"};
+    const Settings& settings = env_.settings;
+    env_.log("INFO", "Sandbox ownership store: {}", settings.redis ? "redis" : "memory");
+    env_.log("INFO", "Using {}",
+             on_docker_ ? "local container sandbox backend" : "remote sandbox backend with provisioner");
     reaper_.adopt_orphans();
-    const bool reaps = env_.settings.idle_timeout > 0s;
+    const bool reaps = settings.idle_timeout > 0s;
     if (reaps || env_.has(Guard::IndependentRenewal)) {
+      env_.log("INFO", "Started sandbox ownership renewal thread (interval: {:.1f}s, ttl: {:.1f}s)",
+               to_seconds(settings.renewal_interval), to_seconds(settings.lease));
       renewal_.start(env_.runtime, "_lease_renewal_loop", env_.settings.renewal_interval,
                      [this] { renew(); });
     }
     if (!reaps) return;
+    env_.log("INFO", "Started warm-pool idle checker thread (timeout: {}s)", settings.idle_timeout / 1s);
     idle_checker_.start(env_.runtime, "_idle_checker_loop", idle_check_period, [this] {
       const Frame cleaning{env_.runtime, "_cleanup_idle_resources"};
       reaper_.adopt_orphans();

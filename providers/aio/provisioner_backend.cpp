@@ -16,7 +16,10 @@ class ProvisionerBackend final : public SandboxBackend {
     const Frame frame{env_.runtime, "create"};
     const Frame request{env_.runtime, "_provisioner_create"};
     const auto pod = provisioner_.create(slot.id, create_timeout);
-    if (pod.ok()) return pool_.new_info(pod.value.address);
+    if (pod.ok()) {
+      env_.log("INFO", "Provisioner created sandbox {}: ...", slot.id);
+      return pool_.new_info(pod.value.address);
+    }
     return Failure{"RuntimeError", fmt::format("Provisioner create failed: {}", name_of(pod.status))};
   }
 

@@ -62,7 +62,10 @@ void Reaper::reap_expired_warm() {
   for (Slot* slot : pool_.warm()) {
     if (now - slot->warm->since > env_.settings.idle_timeout) expired.push_back({slot, slot->warm->info});
   }
-  for (const auto& [slot, info] : expired) teardown_.destroy_warm(*slot, info, Teardown::Only::IfWarm);
+  for (const auto& [slot, info] : expired) {
+    if (teardown_.destroy_warm(*slot, info, Teardown::Only::IfWarm))
+      env_.log("INFO", "Destroyed idle warm-pool sandbox {}", slot->id);
+  }
 }
 
 }  // namespace sandglass::aio

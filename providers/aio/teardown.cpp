@@ -21,7 +21,6 @@ bool Teardown::destroy_warm(Slot& slot, SandboxInfo info, Only condition) {
   if (stopped && env_.has(Guard::PopInsideReservation)) pop_warm(slot, info);
   unreserve(slot);
   if (stopped && !env_.has(Guard::PopInsideReservation)) pop_warm(slot, info);
-  if (stopped) env_.log("INFO", "Destroyed warm-pool sandbox {}", slot.id);
   return stopped;
 }
 

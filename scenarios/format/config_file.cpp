@@ -9,7 +9,7 @@ namespace {
 
 // With no `ownership:` section, upstream follows the stream bridge, or else keeps leases in memory.
 void infer_lease_store(const Node& root, const Node& sandbox, UserConfig& user) {
-  if (user.provider->name != "aio" || sandbox.find("ownership")) return;
+  if (!user.provider->traits.contains(Trait::SharesLeases) || sandbox.find("ownership")) return;
   const auto bridge = root.find("stream_bridge");
   const auto type = bridge ? bridge->find("type") : std::nullopt;
   const bool redis = type && type->text() == "redis";

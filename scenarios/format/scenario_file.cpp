@@ -4,87 +4,13 @@
 
 #include <charconv>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "model/invariant.hpp"
 #include "scenarios/format/config_rules.hpp"
-#include "scenarios/step_fields.hpp"
+#include "scenarios/format/log_json.hpp"
 
 namespace sandglass {
 namespace {
-
-constexpr size_t longest_name = 200;
-
-template <class... Cases>
-struct Overloaded : Cases... {
-  using Cases::operator()...;
-};
-template <class... Cases>
-Overloaded(Cases...) -> Overloaded<Cases...>;
-
-std::string read_name(const Node& node) {
-  std::string name = node.json().is_number_integer() ? node.json().dump() : node.text();
-  if (name.empty() || name.size() > longest_name)
-    node.fail(fmt::format("must have 1 to {} bytes", longest_name));
-  return name;
-}
-
-void read_field(const Node& node, const StepField& field, Step& step) {
-  std::visit(Overloaded{
-                 [&](std::string Step::*member) { step.*member = read_name(node); },
-                 [&](bool Step::*member) { step.*member = node.boolean(); },
-                 [&](std::optional<int64_t> Step::*member) { step.*member = node.integer(0, field.largest); },
-                 [&](std::optional<Duration> Step::*member) {
-                   step.*member =
-                       node.duration(field.may_be_negative ? -longest_scenario : 0s, longest_scenario);
-                 },
-             },
-             field.member);
-}
-
-Step read_step(const Node& node, const Scenario& scenario) {
-  const ActionInfo& action = node.at("do").named(actions(), "step");
-  if (!applies(action, *scenario.provider, scenario.backend)) {
-    node.fail(fmt::format("'{}' does not apply to the {} provider on {}", action.name,
-                          scenario.provider->name, info(scenario.backend).name));
-  }
-  Names keys{"at", "do"};
-  for (const StepField& field : step_fields) {
-    if (action.required.contains(field.field) || action.optional.contains(field.field))
-      keys.push_back(field.name);
-  }
-  node.allow_only(keys);
-  Step step{.at = Time{node.at("at").duration(0s, longest_scenario)}, .action = action.action};
-  for (const StepField& field : step_fields) {
-    const auto value = action.required.contains(field.field) ? node.at(field.name) : node.find(field.name);
-    if (value) read_field(*value, field, step);
-  }
-  if (step.cancel_after && !step.async) node.fail(R"('cancel_after' needs "async": true)");
-  if (!step.service.empty() && step.service != "redis" && step.service != "backend") {
-    node.at("service").fail("must be redis or backend");
-  }
-  return step;
-}
-
-void read_steps(const Node& list, Scenario& scenario) {
-  if (list.json().size() > most_steps) list.fail(fmt::format("there are over {} steps", most_steps));
-  const std::vector<Node> nodes = list.items();
-  std::set<std::string> threads;
-  std::set<std::string> gateways;
-  for (const Node& node : nodes) {
-    const Step& step = scenario.steps.emplace_back(read_step(node, scenario));
-    if (is_work(step.action)) threads.insert(step.thread);
-    if (!step.on.empty()) gateways.insert(step.on);
-    if (gateways.size() > most_gateways) node.fail(fmt::format("there are over {} gateways", most_gateways));
-  }
-  for (size_t index = 0; index < nodes.size(); ++index) {
-    const std::string& thread = scenario.steps[index].thread;
-    if (!thread.empty() && !threads.contains(thread)) {
-      nodes[index].at("thread").fail(unknown_name("thread", thread, {threads.begin(), threads.end()}));
-    }
-  }
-  sort_steps(scenario);
-}
 
 // A key is "owner/kind/use". An owner may itself contain slashes.
 ChoiceKey read_choice_key(const std::string& key, const Node& node) {
@@ -115,12 +41,44 @@ Choices read_choices(const Node& node) {
   return choices;
 }
 
-Expectation read_expectation(const Node& node) {
-  node.allow_only({"violates", "errors"});
-  Expectation expect;
-  for (const Node& name : node.at("violates").items()) {
-    expect.violates.emplace_back(name.named(invariants(), "invariant").name);
+std::vector<std::string> read_invariant_cases(const Node& list) {
+  const std::vector<std::string> known = invariant_cases();
+  std::vector<std::string> names;
+  for (const Node& item : list.items()) {
+    const std::string& name = names.emplace_back(to_lower(trim(item.text())));
+    if (contains(known, name)) continue;
+    const bool has_kind = name.find('/') != std::string::npos;
+    item.fail(unknown_name("invariant", name,
+                           has_kind ? Names{known.begin(), known.end()} : names_of(invariants())));
   }
+  return names;
+}
+
+std::vector<std::string> read_switches(const Node& node, std::string_view key) {
+  std::vector<std::string> names;
+  if (const auto list = node.find(key)) {
+    for (const Node& name : list->items()) names.push_back(to_lower(name.text()));
+  }
+  return names;
+}
+
+Preemption read_preemption(const Node& node) {
+  if (node.is_text() && to_lower(node.text()) == "lines") return Preemption::Lines;
+  return node.boolean() ? Preemption::Locks : Preemption::None;
+}
+
+History read_history(const Node& node) {
+  node.allow_only({"report", "shows_at", "holds_at", "stand_in"});
+  const auto text = [&](std::string_view key) { return node.find(key) ? node.at(key).text() : ""; };
+  return {text("report"), text("shows_at"), text("holds_at"), read_switches(node, "stand_in")};
+}
+
+Expectation read_expectation(const Node& node) {
+  node.allow_only({"violates", "holds", "errors"});
+  Expectation expect;
+  if (const auto holds = node.find("holds")) expect.holds = read_invariant_cases(*holds);
+  if (const auto violates = expect.holds.empty() ? node.at("violates") : node.find("violates"))
+    expect.violates = read_invariant_cases(*violates);
   if (const auto errors = node.find("errors")) {
     for (const Node& error : errors->items()) expect.errors.push_back(error.text());
   }
@@ -153,21 +111,6 @@ void read_deployment(const Node& root, Scenario& scenario) {
   }
 }
 
-Json step_to_json(const Step& step) {
-  Json json{{"at", format_duration(step.at.time_since_epoch())}, {"do", info(step.action).name}};
-  for (const StepField& field : step_fields) {
-    if (!is_set(step, field)) continue;
-    Json& slot = json[std::string{field.name}];
-    std::visit(Overloaded{
-                   [&](std::optional<int64_t> Step::*member) { slot = *(step.*member); },
-                   [&](std::optional<Duration> Step::*member) { slot = format_duration(*(step.*member)); },
-                   [&](auto member) { slot = step.*member; },
-               },
-               field.member);
-  }
-  return json;
-}
-
 Json choices_to_json(const Choices& choices) {
   Json json = Json::object();
   if (choices.seed) json["seed"] = *choices.seed;
@@ -179,19 +122,22 @@ Json choices_to_json(const Choices& choices) {
   return json;
 }
 
-std::string one_line(const Json& json) {
-  std::vector<std::string> parts;
-  if (json.is_object()) {
-    for (const auto& [key, value] : json.items())
-      parts.push_back(one_line(Json(key)) + ": " + one_line(value));
-    return fmt::format("{{{}}}", join(parts, ", "));
-  }
-  if (!json.is_array()) return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-  for (const Json& item : json) parts.push_back(one_line(item));
-  return fmt::format("[{}]", join(parts, ", "));
+template <class Item>
+std::string format_list(std::string_view key, const std::vector<Item>& items, Json (*to_json)(const Item&)) {
+  std::vector<std::string> lines;
+  lines.reserve(items.size());
+  for (const Item& item : items) lines.push_back("\n    " + one_line(to_json(item)));
+  return fmt::format("  \"{}\": [{}\n  ]", key, join(lines, ","));
 }
 
 }  // namespace
+
+Json history_to_json(const History& history) {
+  return {{"report", history.report},
+          {"shows_at", history.shows_at},
+          {"holds_at", history.holds_at},
+          {"stand_in", history.stand_in}};
+}
 
 void check_backend(const ProviderInfo& provider, Backend backend) {
   if (provider.backends.contains(backend)) return;
@@ -205,8 +151,8 @@ void check_backend(const ProviderInfo& provider, Backend backend) {
 
 Scenario read_scenario(const Node& root) {
   root.check_format("scenario");
-  root.allow_only({"format", "title", "about", "provider", "backend", "caller", "config", "without",
-                   "preempt", "steps", "choices", "expect"});
+  root.allow_only({"format", "title", "about", "provider", "backend", "caller", "config", "without", "with",
+                   "preempt", "steps", "choices", "expect", "history", "log", "$schema"});
   Scenario scenario;
   if (const auto title = root.find("title")) scenario.title = title->text();
   if (const auto about = root.find("about")) scenario.about = about->text();
@@ -216,13 +162,14 @@ Scenario read_scenario(const Node& root) {
       caller->fail("only RAGFlow providers have callers");
     scenario.caller = caller->named(caller_policies(), "caller").policy;
   }
-  if (const auto without = root.find("without")) {
-    for (const Node& guard : without->items()) scenario.without.push_back(to_lower(guard.text()));
-  }
-  if (const auto preempt = root.find("preempt")) scenario.preempt = preempt->boolean();
+  scenario.without = read_switches(root, "without");
+  scenario.with = read_switches(root, "with");
+  if (const auto preempt = root.find("preempt")) scenario.preempt = read_preemption(*preempt);
   read_steps(root.at("steps"), scenario);
   if (const auto choices = root.find("choices")) scenario.choices = read_choices(*choices);
   if (const auto expect = root.find("expect")) scenario.expect = read_expectation(*expect);
+  if (const auto history = root.find("history")) scenario.history = read_history(*history);
+  if (const auto log = root.find("log")) scenario.log = read_log(*log, scenario);
   return scenario;
 }
 
@@ -243,16 +190,19 @@ std::string format_scenario(const Scenario& scenario) {
   if (scenario.provider->application == Application::RagFlow) add("caller", info(scenario.caller).name);
   add("config", config_to_json(scenario.config));
   if (!scenario.without.empty()) add("without", scenario.without);
-  if (!scenario.preempt) add("preempt", false);
-  std::vector<std::string> steps;
-  for (const Step& step : scenario.steps) steps.push_back("\n    " + one_line(step_to_json(step)));
-  lines.push_back(fmt::format("  \"steps\": [{}\n  ]", join(steps, ",")));
+  if (!scenario.with.empty()) add("with", scenario.with);
+  if (scenario.preempt == Preemption::None) add("preempt", false);
+  if (scenario.preempt == Preemption::Lines) add("preempt", "lines");
+  lines.push_back(format_list("steps", scenario.steps, step_to_json));
   if (scenario.choices) add("choices", choices_to_json(*scenario.choices));
   if (scenario.expect) {
     Json expect{{"violates", scenario.expect->violates}};
+    if (!scenario.expect->holds.empty()) expect["holds"] = scenario.expect->holds;
     if (!scenario.expect->errors.empty()) expect["errors"] = scenario.expect->errors;
     add("expect", expect);
   }
+  if (scenario.history) add("history", history_to_json(*scenario.history));
+  if (!scenario.log.empty()) lines.push_back(format_list("log", scenario.log, log_entry_to_json));
   return fmt::format("{{\n{}\n}}\n", join(lines, ",\n"));
 }
 

@@ -44,7 +44,7 @@ void check_parity(const char* variable, std::string_view provider_name, const st
     Campaign campaign{.base = {}, .seed = 7, .profile = profiles()[run % profiles().size()].profile};
     campaign.base.provider = &provider;
     campaign.base.backend = on[run % on.size()];
-    campaign.base.preempt = false;
+    campaign.base.preempt = Preemption::None;
     const Scenario drawn = scenario_for(campaign, run);
     const auto compare = [&, number = run++, drawn](const Json& calls) {
       const std::string expected = format_calls(native.simulator.run(drawn, {.detailed = true}));

@@ -1,0 +1,68 @@
+#include "cli/expectation.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "scenarios/format/step_json.hpp"
+
+namespace sandglass {
+namespace {
+
+/// Whether the survey saw a violation that the baseline does not accept.
+bool shows_new(const Survey& survey, const Result& result) {
+  return std::ranges::any_of(result.findings, [&](const Finding& finding) {
+    return !finding.known && survey.sightings.contains(finding.site);
+  });
+}
+
+bool shows(const Survey& survey, const std::string& invariant_case) {
+  return std::ranges::any_of(survey.sightings, [&](const auto& seen) {
+    const Site& site = seen.first;
+    return invariant_case == site.invariant || invariant_case == site.invariant + "/" + site.kind;
+  });
+}
+
+std::vector<std::string> unmet(const Expectation& expect, const Survey& survey, const Result& result) {
+  std::vector<std::string> missing;
+  if (expect.violates.empty() && expect.holds.empty() && shows_new(survey, result))
+    missing.emplace_back("no violation");
+  for (const std::string& invariant : expect.violates) {
+    if (!shows(survey, invariant)) missing.push_back("a violation of " + invariant);
+  }
+  for (const std::string& invariant : expect.holds) {
+    if (shows(survey, invariant)) missing.push_back(invariant + " to hold");
+  }
+  for (const std::string& error : expect.errors) {
+    if (!survey.expected_errors_seen.contains(error))
+      missing.push_back(fmt::format("the error \"{}\"", error));
+  }
+  if (survey.stats.total().acquires == 0) missing.emplace_back("some acquire to succeed");
+  return missing;
+}
+
+}  // namespace
+
+ScenarioOutcome judge_scenario(const Scenario& scenario, const Survey& survey, const Result& result) {
+  ScenarioOutcome outcome{scenario.title, scenario.expect.has_value(), !shows_new(survey, result), {}};
+  std::set<std::string> found;
+  for (const auto& [site, groups] : survey.sightings) found.insert(site.invariant);
+  outcome.detail = found.empty() ? "no violation" : "violates " + join(found, ", ");
+  if (scenario.expect) {
+    const std::vector<std::string> missing = unmet(*scenario.expect, survey, result);
+    outcome.met = missing.empty();
+    if (!outcome.met) outcome.detail += "; expected " + join(missing, " and ");
+  }
+  // A wait is an expectation too. A run in which it fails tells nothing of the order that was asked for.
+  if (!scenario.log.empty()) return outcome;
+  for (const auto& [step, runs] : survey.never_came) {
+    outcome.has_expectation = true;
+    outcome.met = outcome.met && survey.whole_runs > 0;
+    outcome.detail += fmt::format("; in {} of {} the wait never came for the step {}", runs,
+                                  count_of(survey.stats.runs, "run"),
+                                  one_line(step_to_json(scenario.steps.at(static_cast<size_t>(step)))));
+  }
+  return outcome;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/options.hpp"
+#include "reports/text.hpp"
+#include "scenarios/format/config_rules.hpp"
+#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/format/text_file.hpp"
+#include "scenarios/logs/draft.hpp"
+#include "scenarios/logs/stamp.hpp"
+#include "scenarios/logs/transcript.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr size_t most_notes = 60;
+
+std::optional<Duration> read_limit(std::string_view flag, const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  for (const char* rest : {"", ":00", " 00:00:00"}) {
+    const auto stamp = find_stamp(text + rest);
+    if (stamp && stamp->position == 0) return stamp->time;
+  }
+  throw InputError(fmt::format("{}: expected a time such as '2026-07-15 09:30:00' or 09:30", flag));
+}
+
+std::vector<std::string> describe_reading(const Reading& reading) {
+  std::vector<std::string> notes{fmt::format("read {}, of which {} tell of sandboxes and gateways",
+                                             count_of(reading.lines_in_all, "line"), reading.lines.size())};
+  for (const auto& [reason, count] : reading.ignored)
+    notes.push_back(fmt::format("ignored {} {}", count_of(count, "line"), reason));
+  if (!reading.unread_places.empty())
+    notes.push_back("the first ignored lines that mention one: " + join(reading.unread_places, ", "));
+  if (reading.filtered_out > 0)
+    notes.push_back(fmt::format("left out {}, as asked", count_of(reading.filtered_out, "line")));
+  if (!reading.settings.empty())
+    notes.push_back("read the settings " + one_line(config_to_json(reading.settings)));
+  return notes;
+}
+
+}  // namespace
+
+ExitCode import_command(const Options& options) {
+  Reading reading = read_logs(options.arguments, {options.sandboxes, read_limit("--since", options.since),
+                                                  read_limit("--until", options.until)});
+  std::vector<std::string> notes = describe_reading(reading);
+  Scenario scenario = transcribe(std::move(reading), notes);
+  draft_steps(scenario, notes);
+  scenario.title = "Imported from a log";
+  scenario.about =
+      "The steps are a first guess. `sandglass run` changes them until the provider logs what the log has.";
+  const std::string text = format_scenario(scenario);
+  parse_scenario(text, "the scenario for this log");
+
+  if (options.output.empty()) {
+    std::cout << text;
+  } else {
+    write_text_file(options.output, text);
+  }
+  if (notes.size() > most_notes) {
+    notes[most_notes - 1] = fmt::format("and {} more", notes.size() - most_notes + 1);
+    notes.resize(most_notes);
+  }
+  for (const std::string& note : notes) std::cerr << printable(note) << '\n';
+  std::cerr << fmt::format("wrote {} on {}, and {} to match\n", count_of(std::ssize(scenario.steps), "step"),
+                           count_of(std::ssize(gateways_of(scenario)), "gateway"),
+                           count_of(std::ssize(scenario.log), "event"));
+  return ExitCode::Holds;
+}
+
+}  // namespace sandglass

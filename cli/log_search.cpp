@@ -1,0 +1,46 @@
+#include "cli/log_search.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/progress.hpp"
+#include "cli/workers/jobs.hpp"
+#include "model/hash.hpp"
+
+namespace sandglass {
+namespace {
+
+// Each round, several climbs set out from the best run so far. Their number is fixed, so that the outcome
+// does not depend on the number of workers.
+constexpr uint64_t climbs_in_a_round = 4;
+constexpr uint64_t runs_in_a_climb = 100;
+
+}  // namespace
+
+Match search_for_log(WorkerPool& workers, const Campaign& campaign, Budget budget) {
+  const Stopwatch stopwatch;
+  ProgressLine progress;
+  Match best{campaign.base};
+  uint64_t runs = 0;
+  do {
+    const uint64_t left = budget.runs - runs;
+    std::vector<Match> reached(std::min(climbs_in_a_round, left));
+    size_t next = 0;
+    workers.run([&]() -> std::optional<WorkerPool::Job> {
+      if (next == reached.size()) return std::nullopt;
+      const MatchJob job{best.scenario, campaign.base, mix(campaign.seed, runs + next),
+                         std::min(runs_in_a_climb, left / reached.size())};
+      return WorkerPool::Job{dump({{"match", encode(job)}}),
+                             [&match = reached[next++]](const Json& value) { match = decoded<Match>(value); },
+                             [](const std::string& error) { throw RunFailure(error); }};
+    });
+    for (Match& match : reached) {
+      runs += match.runs;
+      if (std::pair{match.exact, match.score} >= std::pair{best.exact, best.score}) best = std::move(match);
+    }
+    progress.show(fmt::format("matching the log: {} of {} events after {} runs", best.in_order,
+                              campaign.base.log.size(), runs));
+  } while (!best.exact && runs < budget.runs && stopwatch.seconds() < budget.seconds);
+  return best;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "model/log_entry.hpp"
+
+namespace sandglass {
+
+/// Gives each entry that lacks them a likely gateway, and a failed call a likely thread.
+void guess_gateways(std::vector<LogEntry>& log);
+
+/// Gives each entry a time of its own: within its second if it has one, and else a likely one.
+/// If the log tells of sandboxes from before its first line, that line is moved to leave room for their past.
+/// Returns by how much.
+Duration guess_times(std::vector<LogEntry>& log, Duration idle_timeout);
+
+}  // namespace sandglass

@@ -1,0 +1,307 @@
+#include "scenarios/logs/draft.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include "model/names.hpp"
+#include "scenarios/logs/casting.hpp"
+
+namespace sandglass {
+namespace {
+
+using enum Said;
+
+/// Short calls let a turn end when the log says that it did.
+constexpr Duration short_call = 100ms;
+
+/// Reads the log in order, and writes the steps that each event implies.
+class Drafter {
+ public:
+  Drafter(Scenario& scenario, std::vector<LogEntry> log, std::vector<std::string>& notes)
+      : scenario_(scenario),
+        steps_(scenario.steps),
+        settings_(scenario.config, *scenario.provider),
+        log_(std::move(log)),
+        notes_(notes) {}
+
+  void run() {
+    for (index_ = 0; index_ < log_.size(); ++index_) {
+      const LogEntry& entry = log_[index_];
+      now_ = *entry.at;
+      if (!entry.thread.empty() && !sandboxes_.contains(entry.thread)) imply_past(entry);
+      read_work(entry);
+      read_trouble(entry);
+      last_line_[entry.on] = now_;
+    }
+    while (!turns_.empty()) end_turn(turns_.begin(), now_ + 5s);
+    sort_steps(scenario_);
+  }
+
+ private:
+  struct Turn {
+    size_t step;
+    std::optional<Time> acquired{};
+    bool reaped = false;
+  };
+
+  struct Sandbox {
+    bool alive = false;
+    Time last_seen{};
+    Time launched{};
+    int64_t port = 0;
+  };
+
+  using Turns = std::vector<Turn>::iterator;
+
+  bool says(Said said) const { return std::ranges::count(log_, said, &LogEntry::said) > 0; }
+
+  Turns turn_of(const std::string& gateway, const std::string& thread) {
+    return std::ranges::find_if(turns_, [&](const Turn& turn) {
+      return steps_[turn.step].on == gateway && steps_[turn.step].thread == thread;
+    });
+  }
+
+  Turns begin_turn(const std::string& gateway, const std::string& thread, Time at) {
+    steps_.push_back({.at = std::max(at, started_[gateway]),
+                      .action = Action::Turn,
+                      .on = gateway,
+                      .thread = thread,
+                      .takes = short_call});
+    turns_.push_back({steps_.size() - 1});
+    return turns_.end() - 1;
+  }
+
+  Turns end_turn(Turns turn, Time at) {
+    Step& step = steps_[turn->step];
+    if (turn->acquired && at > *turn->acquired + short_call) step.lasts = at - *turn->acquired;
+    if (turn->reaped) {
+      step = {.at = step.at, .action = Action::Upload, .on = step.on, .thread = step.thread};
+      scenario_.config.emplace("thread_data_mounts", false);
+    }
+    return turns_.erase(turn);
+  }
+
+  void end_turns_on(const std::string& gateway) {
+    for (auto turn = turns_.begin(); turn != turns_.end();)
+      turn = steps_[turn->step].on == gateway ? end_turn(turn, now_ + 1s) : turn + 1;
+  }
+
+  void infer(Step fault, std::string_view because) {
+    fault.at = std::max(fault.at, Time{});
+    notes_.push_back(fmt::format("inferred {}{} near {}: {}", info(fault.action).name,
+                                 fault.thread.empty() ? "" : " for " + fault.thread, format_clock(fault.at),
+                                 because));
+    steps_.push_back(std::move(fault));
+  }
+
+  /// A sandbox that the log does not show being made had a turn before the log begins.
+  void imply_past(const LogEntry& entry) {
+    Sandbox& sandbox = sandboxes_[entry.thread];
+    if (entry.said >= Prepares && entry.said <= Created) return;
+    sandbox.alive = true;
+    const auto later = std::span{log_}.subspan(index_);
+    const bool fails_later = std::ranges::count(later, CallFailed, &LogEntry::said) > 0;
+    const bool is_reaped = entry.said == Reaps || entry.said == Stopped;
+    const bool from_peer = entry.said == Adopted || entry.said == Discovered || (is_reaped && fails_later);
+    const std::string maker = !from_peer ? entry.on : gateway_name(entry.on == gateway_name(0) ? 1 : 0);
+    const auto turn = begin_turn(maker, entry.thread, Time{});
+    turn->acquired = steps_[turn->step].at + 3s;
+    const bool in_use = entry.said == Released || entry.said == Reused ||
+                        (from_peer && fails_later && entry.said != Discovered);
+    if (!in_use) end_turn(turn, *turn->acquired);
+    // A peer that starts later adopts what it finds running.
+    if (from_peer && !started_.contains(entry.on) && !last_line_.contains(entry.on) &&
+        entry.said != Discovered)
+      start(entry.on, entry.said == Adopted ? now_ : Time{8s});
+    notes_.push_back(fmt::format("inferred a turn of {} on {} before the log begins", entry.thread, maker));
+  }
+
+  void start(const std::string& gateway, Time at) {
+    steps_.push_back({.at = started_[gateway] = at, .action = Action::Start, .on = gateway});
+  }
+
+  void read_start(const LogEntry& entry) {
+    if (last_line_.contains(entry.on) && shut_down_.erase(entry.on) == 0) {
+      infer({.at = std::min(last_line_[entry.on] + 1s, now_), .action = Action::Crash, .on = entry.on},
+            entry.on + " starts again with no shutdown");
+    }
+    end_turns_on(entry.on);
+    start(entry.on, now_);
+  }
+
+  void read_handover(const LogEntry& entry) {
+    auto turn = turn_of(entry.on, entry.thread);
+    const bool held = turn != turns_.end() && turn->acquired;
+    if (held && !tells_releases_) {
+      end_turn(turn, now_ - 2s);
+      turn = turns_.end();
+    }
+    // Any other handover to a turn that has had one is that turn acquiring again.
+    if (turn == turns_.end() || (held && entry.said == Reused))
+      turn = begin_turn(entry.on, entry.thread, now_ - (entry.said == Created ? 3s : 0s));
+    if (!turn->acquired) turn->acquired = now_;
+    sandboxes_[entry.thread].alive |= entry.said == Created;
+    if (entry.port != 0 && entry.said == Created) take_port(entry);
+  }
+
+  void read_work(const LogEntry& entry) {
+    const auto turn = turn_of(entry.on, entry.thread);
+    const bool in_turn = turn != turns_.end();
+    if (entry.said == Starts) read_start(entry);
+    if (entry.said == ShutsDown) {
+      infer({.at = now_, .action = Action::Shutdown, .on = entry.on}, "the log says so");
+      shut_down_.insert(entry.on);
+      end_turns_on(entry.on);
+    }
+    if (entry.said == Prepares && in_turn && !turn->acquired) end_turn(turn, now_);
+    if ((entry.said == Prepares || entry.said == Launched) && turn_of(entry.on, entry.thread) == turns_.end())
+      begin_turn(entry.on, entry.thread, now_);
+    if (is_handover(entry.said)) read_handover(entry);
+    if (entry.said == Released && in_turn) {
+      if (std::exchange(turn->reaped, false))
+        steps_[turn->step].takes = std::min<Duration>(settings_.idle_timeout + 70s, 9min);
+      end_turn(turn, now_);
+    }
+    if (entry.said == Reaps && in_turn && turn->acquired && tells_releases_) turn->reaped = true;
+    if ((entry.said == RolledBack || entry.said == Unready) && in_turn) end_turn(turn, now_);
+    if (entry.said == Evicted &&
+        std::ranges::none_of(
+            turns_, [&](const Turn& one) { return !one.acquired && steps_[one.step].on == entry.on; }) &&
+        !tells_launch_after(entry)) {
+      // The thread that it made room for is not in the log.
+      end_turn(begin_turn(entry.on, fmt::format("x{}", index_), now_ - 5s), now_);
+      scenario_.config["replicas"] = 1.0;
+    }
+  }
+
+  bool tells_launch_after(const LogEntry& entry) const {
+    const auto next = std::span{log_}.subspan(index_);
+    return std::ranges::any_of(next.first(std::min<size_t>(next.size(), 4)), [&](const LogEntry& one) {
+      return one.on == entry.on && (one.said == Launched || one.said == Created);
+    });
+  }
+
+  void read_trouble(const LogEntry& entry) {
+    if (entry.thread.empty()) return;
+    Sandbox& sandbox = sandboxes_[entry.thread];
+    switch (entry.said) {
+      case Launched:
+        imply_death(entry.thread, now_ - 1s, "it is made anew, and nothing stopped it");
+        sandbox = {true, now_, now_};
+        break;
+      case Unhealthy:
+        imply_death(entry.thread, now_ - 1s, "it fails its health check, and nothing stopped it");
+        break;
+      case CallFailed:
+        if (!is_stopped_soon(entry.thread))
+          imply_death(entry.thread, tells_releases_ ? now_ - 1s : sandbox.last_seen - 1s,
+                      "calls to it fail, and nothing stopped it");
+        break;
+      case Stopped: sandbox.alive = false; break;
+      case Reaps: sandbox.alive = sandbox.alive && says(Stopped); break;
+      case Unready:
+        infer({.at = std::min(sandbox.launched, now_ - 60s) - 1s,
+               .action = Action::SlowStart,
+               .thread = entry.thread,
+               .takes = 80s},
+              "it never becomes ready");
+        break;
+      case StoreFailed:
+      case RolledBack: imply_outage(); break;
+      case Reestablished:
+        // A lease also lapses in a long outage, and one flush explains all that lapse together.
+        if (now_ - store_lost_ > settings_.renewal_interval) {
+          infer({.at = (store_lost_ = now_) - 1s, .action = Action::RedisFlush},
+                "a lease is re-established, so the store had lost it");
+        }
+        break;
+      default: break;
+    }
+    if (is_handover(entry.said)) sandbox.last_seen = now_;
+  }
+
+  bool is_stopped_soon(const std::string& thread) const {
+    const auto later = std::span{log_}.subspan(index_);
+    return std::ranges::any_of(later, [&](const LogEntry& one) {
+      return one.said == Stopped && one.thread == thread && *one.at < now_ + 2s;
+    });
+  }
+
+  void imply_death(const std::string& thread, Time at, std::string_view because) {
+    if (std::exchange(sandboxes_[thread].alive, false))
+      infer({.at = at, .action = Action::ContainerDies, .thread = thread}, because);
+  }
+
+  void take_port(const LogEntry& entry) {
+    Sandbox& taker = sandboxes_[entry.thread];
+    for (auto& [thread, sandbox] : sandboxes_) {
+      if (thread != entry.thread && sandbox.port == entry.port && taker.launched > Time{})
+        imply_death(thread, taker.launched - 1s, "its port passes to another sandbox");
+    }
+    taker.port = entry.port;
+  }
+
+  void imply_outage() {
+    if (outage_ && now_ - (steps_[*outage_].at + *steps_[*outage_].lasts) < settings_.renewal_interval + 6s) {
+      steps_[*outage_].lasts = now_ + 1s - steps_[*outage_].at;
+      return;
+    }
+    outage_ = steps_.size();
+    infer({.at = now_ - 1s, .action = Action::RedisOutage, .lasts = 2s}, "the store does not answer");
+  }
+
+  Scenario& scenario_;
+  std::vector<Step>& steps_;
+  const Settings settings_;
+  const std::vector<LogEntry> log_;
+  const bool tells_releases_ = says(Released);
+  std::vector<std::string>& notes_;
+  size_t index_ = 0;
+  Time now_{};
+  Time store_lost_ = Time{} - forever;
+  std::optional<size_t> outage_;
+  std::vector<Turn> turns_;  ///< that have not ended, oldest first
+  std::map<std::string, Sandbox> sandboxes_;
+  std::map<std::string, Time> last_line_;
+  std::map<std::string, Time> started_;
+  std::set<std::string> shut_down_;
+};
+
+void imply_settings(Scenario& scenario, std::vector<std::string>& notes) {
+  Config& config = scenario.config;
+  const bool saw_start = std::ranges::count(scenario.log, Starts, &LogEntry::said) > 0;
+  if (saw_start && config.contains("ownership.ttl_multiplier") && config.emplace("idle_timeout", 0.0).second)
+    notes.emplace_back("inferred idle_timeout 0: a gateway starts with no idle checker");
+  if (config.emplace("ownership.type", "redis").second)
+    notes.emplace_back(
+        "assumed leases in Redis: no line says where they are. Change ownership.type if they are not");
+  for (const char* key : {"replicas", "idle_timeout"}) {
+    if (!config.contains(key)) notes.push_back(fmt::format("left open: {}", key));
+  }
+  const auto lowest = std::ranges::min(scenario.log, {}, [](const LogEntry& entry) {
+                        return entry.port > 0 ? entry.port : INT64_MAX;
+                      }).port;
+  constexpr int64_t usual_port = 8080;
+  if (scenario.backend == Backend::Docker && lowest > 0 && lowest < 65000 && lowest != usual_port)
+    config["port"] = static_cast<double>(lowest);
+}
+
+}  // namespace
+
+void draft_steps(Scenario& scenario, std::vector<std::string>& notes) {
+  imply_settings(scenario, notes);
+  std::vector<LogEntry> guessed = scenario.log;
+  guess_gateways(guessed);
+  const Duration idle_timeout =
+      std::min<Duration>(Settings{scenario.config, *scenario.provider}.idle_timeout, 2h);
+  const Duration lead = guess_times(guessed, idle_timeout);
+  for (LogEntry& entry : scenario.log) {
+    if (entry.at) *entry.at += lead;
+  }
+  Drafter{scenario, std::move(guessed), notes}.run();
+}
+
+}  // namespace sandglass
