@@ -38,7 +38,11 @@ Outcome<std::string> Acquirer::acquire(const Tenant& tenant, AcquireMode mode) {
   };
   if (!steps.run(lock, executor_hop, [&runtime, &thread] { thread.lock.unlock(runtime); }))
     return cancelled();
+  ++thread.slot.acquiring;
+  users_.join(thread.slot);
   const Outcome<bool> outcome = from_cache_or_backend(thread, steps);
+  if (outcome.failure) users_.leave(thread.slot);
+  --thread.slot.acquiring;
   thread.lock.unlock(runtime);
   if (outcome.failure) return *outcome.failure;
   return thread.slot.id;

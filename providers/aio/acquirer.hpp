@@ -11,8 +11,13 @@ class Offloader;
 class Acquirer {
  public:
   Acquirer(const Environment& environment, Pool& pool, SandboxBackend& backend, Teardown& teardown,
-           Handover& handover)
-      : env_(environment), pool_(pool), backend_(backend), teardown_(teardown), handover_(handover) {}
+           Handover& handover, Users& users)
+      : env_(environment),
+        pool_(pool),
+        backend_(backend),
+        teardown_(teardown),
+        handover_(handover),
+        users_(users) {}
 
   Outcome<std::string> acquire(const Tenant& tenant, AcquireMode mode);
 
@@ -37,6 +42,7 @@ class Acquirer {
   SandboxBackend& backend_;
   Teardown& teardown_;
   Handover& handover_;
+  Users& users_;
   std::list<Thread> threads_;
   uint64_t files_opened_ = 0;
 };

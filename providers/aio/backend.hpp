@@ -17,7 +17,7 @@ class SandboxBackend {
   /// False only if the backend raised. Most failures to stop are merely logged.
   virtual bool destroy(const Slot& slot, const SandboxInfo& info) = 0;
   /// Nothing if the backend could not tell.
-  virtual std::optional<bool> is_alive(const Slot& slot) = 0;
+  virtual std::optional<bool> is_alive(const Slot& slot, const SandboxInfo& info) = 0;
   virtual std::optional<SandboxInfo> discover(const Slot& slot) = 0;
   virtual std::vector<Running> list_running() = 0;
 };

@@ -64,6 +64,7 @@ void Client::close() {
 
 std::optional<std::string> Client::send(Request request) {
   lock_.lock(env_.runtime);
+  busy_until_ = Time{forever};
   std::optional<std::string> error;
   if (closed_) {
     error = closed_error;
@@ -71,6 +72,7 @@ std::optional<std::string> Client::send(Request request) {
              status != Status::Ok) {
     error = error_text(status);
   }
+  busy_until_ = env_.runtime.now();
   lock_.unlock(env_.runtime);
   return error;
 }

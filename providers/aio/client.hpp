@@ -16,6 +16,8 @@ class Client final : public SandboxHandle {
   Outcome<Content> download(std::string_view path) override;
   /// Waits for a call in flight.
   void close();
+  /// Whether a call was in flight at any time since then.
+  bool used_since(Time time) const { return busy_until_ > time; }
 
  private:
   /// Returns the text of the error, if there was one.
@@ -26,6 +28,7 @@ class Client final : public SandboxHandle {
   Address address_;
   ClientId id_;
   Mutex lock_;
+  Time busy_until_ = Time{} - forever;
   bool closed_ = false;
 };
 

@@ -1,3 +1,4 @@
+#include "model/hash.hpp"
 #include "model/names.hpp"
 #include "providers/aio/backend.hpp"
 
@@ -22,7 +23,7 @@ class DockerBackend final : public SandboxBackend {
 
   Outcome<SandboxInfo> create(const Slot& slot) override {
     const Frame frame{env_.runtime, "create"};
-    int32_t first_port = base_port_;
+    int32_t first_port = first_port_for(slot);
     for (int attempt = 0; attempt < port_attempts; ++attempt) {
       const auto port = reserve_port(first_port);
       if (!port) return Failure{"RuntimeError", "No available port found"};
@@ -54,20 +55,22 @@ class DockerBackend final : public SandboxBackend {
   }
 
   // By name, though calls go to the port that was cached with the sandbox.
-  std::optional<bool> is_alive(const Slot& slot) override {
+  std::optional<bool> is_alive(const Slot& slot, const SandboxInfo& info) override {
     const Frame frame{env_.runtime, "is_alive"};
-    const Status status = inspect(slot, "_is_container_running").status;
+    const Status status = inspect(env_.has(Fix::CheckIdentity) ? info.container_id : slot.container_name,
+                                  "_is_container_running")
+                              .status;
     return answered(status) ? std::optional{status == Status::Ok} : std::nullopt;
   }
 
   std::optional<SandboxInfo> discover(const Slot& slot) override {
     const Frame frame{env_.runtime, "discover"};
-    if (!inspect(slot, "_is_container_running").ok()) return std::nullopt;
-    const auto found = inspect(slot, "_get_container_port");
+    if (!inspect(slot.container_name, "_is_container_running").ok()) return std::nullopt;
+    const auto found = inspect(slot.container_name, "_get_container_port");
     if (!found.ok()) return std::nullopt;
     const Address address = found.value.front().address;
     if (!wait_for_sandbox_ready(env_, address, discovery_patience)) return std::nullopt;
-    return pool_.new_info(address);
+    return info_of(found.value.front());
   }
 
   std::vector<Running> list_running() override {
@@ -83,16 +86,25 @@ class DockerBackend final : public SandboxBackend {
     std::vector<Running> running;
     running.reserve(names.size());
     for (const SandboxRecord& container : inspected.value) {
-      running.push_back({&pool_.slot(container.name.substr(pool_.name_prefix().size())),
-                         pool_.new_info(container.address)});
+      running.push_back({&pool_.slot(container.name.substr(pool_.name_prefix().size())), info_of(container)});
     }
     return running;
   }
 
  private:
-  Answer<SandboxRecords> inspect(const Slot& slot, std::string_view function) {
+  SandboxInfo info_of(const SandboxRecord& container) {
+    return pool_.new_info(container.address,
+                          env_.has(Fix::CheckIdentity) ? container.id : std::string_view{});
+  }
+
+  int32_t first_port_for(const Slot& slot) const {
+    if (!env_.has(Fix::OwnPorts)) return base_port_;
+    // Spaced out, so that a port that is taken leads to a next one that is also this sandbox's.
+    return static_cast<int32_t>(in_range(hash_text(slot.id), 1000, 6000)) * port_attempts;
+  }
+
+  Answer<SandboxRecords> inspect(std::string_view name, std::string_view function) {
     const Frame frame{env_.runtime, function};
-    const std::string_view name = slot.container_name;
     return docker_.inspect({&name, 1}, inspect_timeout);
   }
 

@@ -17,9 +17,11 @@ struct Environment {
         config(scenario.config),
         settings(config, *scenario.provider),
         switched_off(guards_named(scenario.without)),
+        switched_on(fixes_named(scenario.with)),
         detailed(runtime.detailed()) {}
 
   bool has(Guard guard) const { return !switched_off.contains(guard); }
+  bool has(Fix fix) const { return switched_on.contains(fix); }
 
   /// Upstream never blocks while it holds the provider's lock. So taking that lock is a scheduling
   /// point, and what follows is atomic up to the next point or call.
@@ -35,6 +37,7 @@ struct Environment {
   const Config& config;
   const Settings settings;
   const EnumSet<Guard> switched_off;
+  const EnumSet<Fix> switched_on;
   const bool detailed;
 };
 

@@ -47,7 +47,38 @@ constexpr auto guard_table = std::to_array<GuardInfo>({
     {ReplicaEviction, "replica-eviction", "at replicas, the oldest warm sandbox makes room for a new one"},
 });
 
+constexpr auto fix_table = std::to_array<FixInfo>({
+    {Fix::LapseGrace, "lapse-grace",
+     "a warm sandbox whose lease has vanished is given up, and must sit out the adoption grace"},
+    {Fix::ClaimedRollback, "claimed-rollback",
+     "a rollback stops a new sandbox only under a claim, and else leaves it to be adopted"},
+    {Fix::OwnPorts, "own-ports",
+     "a container's port follows from its sandbox id, so it does not pass to another thread"},
+    {Fix::CheckIdentity, "check-identity",
+     "health checks and stops go by the container's id, and not by its name"},
+    {Fix::CountUsers, "count-users",
+     "callers and calls in flight are counted, and a peer's use is marked in the store"},
+    {Fix::OwnStarts, "own-starts", "a gateway does not adopt a sandbox that it is still starting"},
+    {Fix::MarkerOutlastsStop, "marker-outlasts-stop",
+     "a teardown marker lasts for the longest stop, and stays if the stop timed out"},
+});
+
 }  // namespace
+
+std::span<const FixInfo> fixes() {
+  return fix_table;
+}
+
+EnumSet<Fix> fixes_named(const std::vector<std::string>& names) {
+  EnumSet<Fix> named;
+  for (const std::string& name : names) {
+    if (name != "all") named.insert(find_named(fix_table, "fix", name).fix);
+  }
+  for (const FixInfo& fix : fix_table) {
+    if (contains(names, "all")) named.insert(fix.fix);
+  }
+  return named;
+}
 
 std::span<const GuardInfo> guards() {
   return guard_table;

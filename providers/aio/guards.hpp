@@ -54,4 +54,26 @@ std::span<const GuardInfo> guards();
 /// Throws InputError for an unknown name.
 EnumSet<Guard> guards_named(const std::vector<std::string>& names);
 
+/// Changes that upstream does not have, each against a race that is still there. `--with` switches one on.
+enum class Fix : uint8_t {
+  LapseGrace,
+  ClaimedRollback,
+  OwnPorts,
+  CheckIdentity,
+  CountUsers,
+  OwnStarts,
+  MarkerOutlastsStop
+};
+
+struct FixInfo {
+  Fix fix;
+  std::string_view name;
+  std::string_view summary;
+};
+
+std::span<const FixInfo> fixes();
+
+/// "all" names every one. Throws InputError for an unknown name.
+EnumSet<Fix> fixes_named(const std::vector<std::string>& names);
+
 }  // namespace sandglass::aio

@@ -90,8 +90,12 @@ Outcome<bool> Handover::register_created(Slot& slot, const Tenant& tenant, const
              "Could not register new sandbox {}; destroying it rather than leaking an untracked container",
              slot.id);
     client->close();
-    // Alone among the stops, this one has no reservation, claim or marker.
-    if (env_.has(Guard::RegisterRollback)) backend_.destroy(slot, info);
+    if (env_.has(Fix::ClaimedRollback)) {
+      teardown_.destroy_untracked(slot, info);
+    } else if (env_.has(Guard::RegisterRollback)) {
+      // Alone among the stops, this one has no reservation, claim or marker.
+      backend_.destroy(slot, info);
+    }
     return *failure;
   }
   activate_new(slot, std::move(client), info, tenant);
@@ -104,7 +108,7 @@ bool Handover::still_alive(Slot& slot, SandboxInfo info) {
   if (!env_.has(Guard::HealthCheck)) return true;
   {
     const Frame frame{env_.runtime, "_check_tracked_sandbox_alive"};
-    if (backend_.is_alive(slot).value_or(true)) return true;
+    if (backend_.is_alive(slot, info).value_or(true)) return true;
   }
   teardown_.drop_unhealthy(slot, info);
   return false;

@@ -6,6 +6,8 @@ namespace sandglass::aio {
 namespace {
 
 constexpr Duration socket_timeout = 5s;
+/// The client's timeout for a stop, and some slack.
+constexpr Duration longest_stop = 130s;
 
 class LocalKey final : public ScriptKey {
  public:
@@ -50,6 +52,7 @@ class LeaseStore::Script final : public NativeScript {
       case LeaseOperation::Take: return write_if(absent || !lease->starts_with("del:"), key, store_.owned_);
       case LeaseOperation::Claim: return write_if(absent || owned, key, store_.owned_);
       case LeaseOperation::ClaimToDestroy: return write_if(absent || ours, key, store_.destroying_);
+      case LeaseOperation::ClaimOwnToDestroy: return write_if(ours, key, store_.destroying_);
       case LeaseOperation::Renew:
         if (owned) key.expire(store_.ttl_);
         return absent ? lease_lapsed : static_cast<int64_t>(owned);
@@ -62,7 +65,7 @@ class LeaseStore::Script final : public NativeScript {
 
  private:
   int64_t write_if(bool allowed, ScriptKey& key, const std::string& value) const {
-    if (allowed) key.set(value, store_.ttl_);
+    if (allowed) key.set(value, value == store_.destroying_ ? store_.marker_ttl_ : store_.ttl_);
     return static_cast<int64_t>(allowed);
   }
 
@@ -74,7 +77,8 @@ LeaseStore::LeaseStore(const Environment& environment, std::string_view gateway)
     : env_(environment),
       owned_(fmt::format("own:{}:{:016x}", gateway, env_.runtime.unique_bits())),
       destroying_("del" + owned_.substr(3)),
-      ttl_(std::max<Duration>(1ms, std::chrono::floor<std::chrono::milliseconds>(env_.settings.lease))) {}
+      ttl_(std::max<Duration>(1ms, std::chrono::floor<std::chrono::milliseconds>(env_.settings.lease))),
+      marker_ttl_(env_.has(Fix::MarkerOutlastsStop) ? std::max(ttl_, longest_stop) : ttl_) {}
 
 Answer<int64_t> LeaseStore::apply(LeaseOperation operation, Slot& slot) {
   const Script script{*this, operation};

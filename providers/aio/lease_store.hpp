@@ -4,7 +4,7 @@
 
 namespace sandglass::aio {
 
-enum class LeaseOperation : uint8_t { Take, Claim, ClaimToDestroy, Renew, Release };
+enum class LeaseOperation : uint8_t { Take, Claim, ClaimToDestroy, ClaimOwnToDestroy, Renew, Release };
 
 /// What `Renew` answers, beside 1 for renewed and 0 for lost.
 inline constexpr int64_t lease_lapsed = -1;
@@ -19,6 +19,9 @@ class LeaseStore {
   Answer<int64_t> apply(LeaseOperation operation, Slot& slot);
   Answer<bool> has_owner(const Slot& slot);
 
+  const std::string& name() const { return owned_; }
+  Duration ttl() const { return ttl_; }
+
  private:
   class Script;
 
@@ -26,6 +29,7 @@ class LeaseStore {
   std::string owned_;
   std::string destroying_;
   Duration ttl_;
+  Duration marker_ttl_;
 };
 
 }  // namespace sandglass::aio

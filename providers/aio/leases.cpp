@@ -27,8 +27,14 @@ bool Leases::claim(Slot& slot) {
   return claim_as(LeaseOperation::Claim, slot);
 }
 
-bool Leases::claim_to_destroy(Slot& slot) {
-  return !env_.has(Guard::ClaimBeforeDestroy) || claim_as(destroy_claim(), slot);
+bool Leases::claim_to_destroy(Slot& slot, bool is_warm) {
+  if (!env_.has(Guard::ClaimBeforeDestroy)) return true;
+  const bool only_own = is_warm && env_.has(Fix::LapseGrace) && env_.settings.redis;
+  if (!claim_as(only_own ? LeaseOperation::ClaimOwnToDestroy : destroy_claim(), slot)) return false;
+  // A peer joins the users and then takes the lease; this marks the lease and then asks. One sees the other.
+  if (!users_.peer_may_use(slot)) return true;
+  release(slot);
+  return false;
 }
 
 void Leases::release(Slot& slot) {
@@ -41,7 +47,7 @@ void Leases::release(Slot& slot) {
 void Leases::refresh_or_forget(Slot& slot) {
   env_.critical_section();
   const uint64_t epoch = slot.epoch;
-  if (refresh(slot)) return;
+  if (refresh(slot) || users_.any_here(slot)) return;
   env_.log("WARNING", "Lost sandbox ownership lease for {}; dropping it from this instance", slot.id);
   pool_.forget(slot, epoch);
 }
@@ -77,7 +83,8 @@ bool Leases::refresh(Slot& slot) {
   const Frame frame{env_.runtime, "_refresh_ownership"};
   Answer<int64_t> answer = store_.apply(LeaseOperation::Renew, slot);
   if (answer.ok() && answer.value == lease_lapsed) {
-    if (!env_.has(Guard::LapsedIsNotLost)) return false;
+    const bool gives_up = env_.has(Fix::LapseGrace) && env_.settings.redis && !slot.active;
+    if (gives_up || !env_.has(Guard::LapsedIsNotLost)) return false;
     answer = store_.apply(LeaseOperation::Claim, slot);
     if (answer.ok() && answer.value != 0) {
       env_.log("INFO", "Re-established a lapsed ownership lease for {}", slot.id);
@@ -99,7 +106,7 @@ void Leases::beat(Slot& slot, Heartbeat& heartbeat) {
       break;
     }
   }
-  if (env_.has(Guard::HeartbeatReleasesLast)) release(slot);
+  if (env_.has(Guard::HeartbeatReleasesLast) && !heartbeat.keeps_marker) release(slot);
   heartbeat.ended.set(env_.runtime);
 }
 

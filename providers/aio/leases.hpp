@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/aio/lease_store.hpp"
+#include "providers/aio/users.hpp"
 
 namespace sandglass::aio {
 
@@ -16,7 +16,8 @@ class Leases {
   Published publish(Slot& slot);
   /// Succeeds only if the lease is free or already this gateway's.
   bool claim(Slot& slot);
-  bool claim_to_destroy(Slot& slot);
+  /// `is_warm`: this gateway has no caller on the sandbox, and so a peer may have.
+  bool claim_to_destroy(Slot& slot, bool is_warm = false);
   void release(Slot& slot);
   /// Renews the lease, and forgets the sandbox if a peer has it.
   void refresh_or_forget(Slot& slot);
@@ -26,9 +27,12 @@ class Leases {
   struct Heartbeat {
     Signal stop;
     Signal ended;
+    bool keeps_marker = false;
   };
   std::shared_ptr<Heartbeat> begin_teardown(Slot& slot);
   void end_teardown(Slot& slot, Heartbeat& heartbeat);
+
+  Users& users() { return users_; }
 
  private:
   bool claim_as(LeaseOperation operation, Slot& slot);
@@ -39,6 +43,7 @@ class Leases {
   const Environment& env_;
   Pool& pool_;
   LeaseStore store_;
+  Users users_{env_, store_};
 };
 
 }  // namespace sandglass::aio

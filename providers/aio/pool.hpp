@@ -41,6 +41,8 @@ struct Slot {
   bool reserved = false;  ///< one of this gateway's threads is tearing it down
   uint64_t epoch = 0;     ///< of the last acquire that published its lease
   int publishing = 0;
+  int acquiring = 0;
+  std::vector<CallerId> users{};  ///< counted only with that fix
 
   // The memory store's lease.
   std::string local_lease{};

@@ -78,14 +78,17 @@ class Provider final : public SandboxProvider {
     Slot& slot = pool_.slot(sandbox_id);
     if (!slot.active) return nullptr;
     slot.active->last_activity = env_.runtime.wall_clock();
+    leases_.users().count(slot);
     return slot.active->client;
   }
 
-  // Users are not counted: the first to release parks the sandbox and closes the client for all.
+  // Upstream does not count users: the first to release parks the sandbox and closes the client for all.
   std::optional<Failure> release(const std::string& sandbox_id) override {
     const Frame frame{env_.runtime, "release"};
-    env_.critical_section();
     Slot& slot = pool_.slot(sandbox_id);
+    leases_.users().leave(slot);
+    env_.critical_section();
+    if (leases_.users().any_here(slot)) return std::nullopt;
     if (const auto active = pool_.take_active(slot)) {
       if (!slot.warm) pool_.park(slot, {active->info, active->tenant, env_.runtime.wall_clock()});
       active->client->close();
@@ -122,7 +125,10 @@ class Provider final : public SandboxProvider {
     to_renew_ = pool_.active();
     if (env_.has(Guard::WarmRenewal))
       to_renew_.insert(to_renew_.end(), pool_.warm().begin(), pool_.warm().end());
-    for (Slot* slot : to_renew_) leases_.refresh_or_forget(*slot);
+    for (Slot* slot : to_renew_) {
+      leases_.users().renew(*slot);
+      leases_.refresh_or_forget(*slot);
+    }
   }
 
   Environment env_;
@@ -132,7 +138,7 @@ class Provider final : public SandboxProvider {
   std::unique_ptr<SandboxBackend> backend_;
   Teardown teardown_{env_, pool_, leases_, *backend_};
   Handover handover_{env_, pool_, leases_, *backend_, teardown_};
-  Acquirer acquirer_{env_, pool_, *backend_, teardown_, handover_};
+  Acquirer acquirer_{env_, pool_, *backend_, teardown_, handover_, leases_.users()};
   Reaper reaper_{env_, pool_, leases_, *backend_, teardown_};
   Ticker renewal_;
   Ticker idle_checker_;

@@ -34,7 +34,7 @@ class ProvisionerBackend final : public SandboxBackend {
     return true;
   }
 
-  std::optional<bool> is_alive(const Slot& slot) override {
+  std::optional<bool> is_alive(const Slot& slot, const SandboxInfo& /*info*/) override {
     const Frame frame{env_.runtime, "is_alive"};
     const Frame request{env_.runtime, "_provisioner_is_alive"};
     const auto pod = provisioner_.get(slot.id, read_timeout);

@@ -17,7 +17,7 @@ void Reaper::adopt_orphans() {
   for (const auto& [slot, info] : running) {
     if (env_.has(Guard::ClaimBeforeAdopt) && !(past_grace(*slot, now) && leases_.claim(*slot))) continue;
     env_.critical_section();
-    if (slot->active || slot->warm) continue;
+    if (slot->active || slot->warm || (slot->acquiring > 0 && env_.has(Fix::OwnStarts))) continue;
     if (slot->reserved && env_.has(Guard::AdoptionHonoursReservation)) continue;
     pool_.park(*slot, {info, nullptr, now});
     slot->unowned_since.reset();

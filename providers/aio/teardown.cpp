@@ -14,7 +14,7 @@ void Teardown::destroy_tracked(Slot& slot, Only condition) {
 bool Teardown::destroy_warm(Slot& slot, SandboxInfo info, Only condition) {
   const Frame frame{env_.runtime, "_destroy_warm_entry"};
   if (!reserve(slot, condition)) return false;
-  const bool claimed = leases_.claim_to_destroy(slot);
+  const bool claimed = leases_.claim_to_destroy(slot, true);
   if (!claimed)
     env_.log("INFO", "Refusing to destroy warm-pool sandbox {}: owned by another instance", slot.id);
   const bool stopped = claimed && stop_under_marker(slot, info);
@@ -37,6 +37,10 @@ void Teardown::destroy_unready(Slot& slot, const SandboxInfo& info) {
     return;
   }
   const Frame frame{env_.runtime, "_destroy_unready_sandbox"};
+  destroy_untracked(slot, info);
+}
+
+void Teardown::destroy_untracked(Slot& slot, const SandboxInfo& info) {
   if (!reserve(slot, Only::IfUntracked)) return;
   if (leases_.claim_to_destroy(slot)) stop_under_marker(slot, info);
   unreserve(slot);
@@ -61,6 +65,8 @@ bool Teardown::holds(Only condition, const Slot& slot) const {
     case Only::IfWarm: return slot.warm.has_value();
     case Only::IfIdle:
       return slot.active &&
+             !(env_.has(Fix::CountUsers) &&
+               slot.active->client->used_since(env_.runtime.now() - env_.settings.idle_timeout)) &&
              env_.runtime.wall_clock() - slot.active->last_activity >= env_.settings.idle_timeout;
     case Only::IfUntracked: return !slot.active && !slot.warm;
     default: return true;
@@ -125,6 +131,7 @@ void Teardown::pop_warm(Slot& slot, const SandboxInfo& info) {
 bool Teardown::stop_under_marker(Slot& slot, const SandboxInfo& info) {
   const auto heartbeat = leases_.begin_teardown(slot);
   const bool stopped = backend_.destroy(slot, info);
+  heartbeat->keeps_marker = !stopped && env_.has(Fix::MarkerOutlastsStop);
   leases_.end_teardown(slot, *heartbeat);
   return stopped;
 }

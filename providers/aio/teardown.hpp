@@ -19,6 +19,7 @@ class Teardown {
   bool destroy_warm(Slot& slot, SandboxInfo info, Only condition);
   void drop_unhealthy(Slot& slot, SandboxInfo checked);
   void destroy_unready(Slot& slot, const SandboxInfo& info);
+  void destroy_untracked(Slot& slot, const SandboxInfo& info);
   void evict_oldest_warm();
 
  private:
