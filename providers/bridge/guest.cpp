@@ -113,7 +113,7 @@ Reader Guest::serve() {
   } catch (const RunFailure& failure) {
     problem = failure.what();
   }
-  command("traceback", 1).integer(task.value());
+  command("traceback", 2).integer(task.value()).raw(problem);
   throw RunFailure(fmt::format("{}\n{}", problem, Reader{channel_.exchange(out_.bytes())}.text()));
 }
 

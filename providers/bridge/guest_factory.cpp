@@ -102,13 +102,13 @@ class GuestCodeProvider final : public CodeProvider {
   Outcome<std::string> create() override { return life_.call_for_text("create", no_arguments); }
 
   Outcome<std::string> execute(const std::string& instance_id, int64_t timeout_seconds) override {
-    return life_.call_for_text("execute", [&](Writer& out) {
+    return life_.call_for_text("run_code", [&](Writer& out) {
       out.tuple(2).text(instance_id).integer(static_cast<int32_t>(timeout_seconds));
     });
   }
 
   std::optional<Failure> destroy(const std::string& instance_id) override {
-    return life_.call("destroy", [&](Writer& out) { out.tuple(1).text(instance_id); }).failure;
+    return life_.call("release", [&](Writer& out) { out.tuple(1).text(instance_id); }).failure;
   }
 
  private:

@@ -1,4 +1,4 @@
-"""A worker process: python -m sandglass_guest LIBRARY SOCKET CHECKOUT IMPORT_ROOT."""
+"""A worker process: python -m sandglass_guest LIBRARY SOCKET CHECKOUT IMPORT_ROOT ADAPTER."""
 
 import sys
 from pathlib import Path
@@ -8,8 +8,8 @@ from .dispatcher import Dispatcher
 
 
 def main() -> int:
-    library, socket, checkout, import_root = sys.argv[1:]
-    dispatcher = Dispatcher(Path(checkout), Path(import_root))
+    library, socket, checkout, import_root, adapter = sys.argv[1:]
+    dispatcher = Dispatcher(Path(checkout), Path(import_root), Path(adapter) if adapter else None)
     first_command = engine.connect(library, int(socket), checkout)
     containment.install()
     dispatcher.serve(first_command)

@@ -7,21 +7,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import containment, coverage, engine, stacks
-from .applications.application import Application, Deployment
+from sandglass import Adapter, Gateway
+
+from . import containment, coverage, engine, stacks, supplies
+from .applications.application import Application
 from .applications.deer_flow import DeerFlow
 from .applications.ragflow import RagFlow
+from .driver import Driver, is_crash
 from .life import Life
 from .loader import Loader
 from .points import Points
 from .refusal import fail
 from .seams import files, tasks
 
-_APPLICATIONS: dict[str, type[Application]] = {"deerflow": DeerFlow, "agent": RagFlow}
+_APPLICATIONS: dict[str, type[Application]] = {"deerflow": DeerFlow, "agent": RagFlow, "adapter": Application}
 
 
 class Dispatcher:
-    def __init__(self, checkout: Path, import_root: Path) -> None:
+    def __init__(self, checkout: Path, import_root: Path, adapter_file: Path | None) -> None:
+        self._adapter_file = adapter_file
         self._checkout = checkout
         self._import_root = import_root
         self._loaders: dict[tuple[str, Points], Loader] = {}
@@ -29,7 +33,7 @@ class Dispatcher:
         self._images_frozen: dict[Loader, int] = {}
         self._loader: Loader
         self._application: type[Application]
-        self._deployment: Deployment
+        self._deployment: tuple[str, str, tuple[Any, ...]]
 
     def serve(self, command: tuple[Any, ...]) -> None:
         engine.serve(
@@ -39,7 +43,7 @@ class Dispatcher:
                 "begin": self._begin,
                 "end": self._end,
                 "stack": _stack,
-                "traceback": _traceback,
+                "traceback": self._traceback,
                 "coverage": coverage.report,
             },
         )
@@ -53,15 +57,15 @@ class Dispatcher:
         awaited: tuple[str, ...],
         between_lines: bool,
     ) -> None:
-        application = self._application = _APPLICATIONS[class_path.partition(".")[0]]
         module = class_path.partition(":")[0]
+        application = self._application = _APPLICATIONS[module.partition(".")[0]]
         points = Points(frozenset(awaited), between_lines)
         if (module, points) not in self._loaders:
             self._loaders[module, points] = Loader(
-                self._checkout, self._import_root, module, application.replacement, points
+                self._checkout, self._import_root, module, application.replacement, points, self._adapter_file
             )
-        loader = self._loader = self._loaders[module, points]
-        self._deployment = Deployment(loader.load, loader.load_provider, class_path, backend, dict(config))
+        self._loader = self._loaders[module, points]
+        self._deployment = class_path, backend, config
         files.disk.reset(str(self._checkout), serves_files=backend == "host")
         containment.limit_run()
         engine.detailed = detailed
@@ -71,11 +75,35 @@ class Dispatcher:
         self, task: int, caller: int, number: int, method: str, arguments: tuple[Any, ...]
     ) -> engine.Assignment:
         if method == "boot":
-            life = self._lives[number] = Life(arguments[0], dict(self._application.ENVIRONMENT))
-            life.adapter = self._application(self._deployment)
+            life = self._lives[number] = Life(arguments[0], dict(self._application.environment))
+            life.driver = Driver(partial(self._make_adapter, arguments[0]))
             arguments = ()
         life = self._lives[number]
-        return task, life, caller, (), partial(_call_adapter, life.adapter, method, arguments)
+        return task, life, caller, (), partial(_drive, life.driver, method, arguments)
+
+    def _make_adapter(self, name: str) -> Adapter:
+        class_path, backend, config = self._deployment
+        module = self._loader.load_provider()
+        gateway = Gateway(name, backend, _nested(config), self._loader.load)
+        if self._adapter_file is None:
+            return self._application(gateway, class_path)
+        defined = [
+            each
+            for each in vars(module).values()
+            if isinstance(each, type) and each.__module__ == module.__name__
+        ]
+        adapters = [each for each in defined if issubclass(each, Adapter)]
+        if len(adapters) != 1:
+            fail(
+                f"{self._adapter_file} must define one subclass of sandglass.Adapter, and has {len(adapters)}"
+            )
+        engine.current.life.environment.update(adapters[0].environment)
+        return adapters[0](gateway)
+
+    def _traceback(self, task_id: int, problem: bytes) -> str:
+        task = engine.tasks.get(task_id)
+        advice = supplies.advice(problem.decode(errors="replace")) if self._adapter_file else ""
+        return f"{stacks.format_task(task) if task else ''}\n{advice}".strip()
 
     def _end(self) -> None:
         engine.end_tasks()
@@ -95,17 +123,24 @@ def _stack(task_id: int) -> tuple[engine.StackFrame, ...]:
     return stacks.stack_from(task.greenlet.gr_frame, task.inherited) if task else ()
 
 
-def _traceback(task_id: int) -> str:
-    task = engine.tasks.get(task_id)
-    return stacks.format_task(task) if task else ""
+def _nested(flat: tuple[Any, ...]) -> dict[str, Any]:
+    """The settings as their file would give them: nested, and whole numbers as integers."""
+    nested: dict[str, Any] = {}
+    for key, value in flat:
+        *sections, name = key.split(".")
+        section = nested
+        for part in sections:
+            section = section.setdefault(part, {})
+        section[name] = int(value) if isinstance(value, float) and value.is_integer() else value
+    return nested
 
 
-def _call_adapter(adapter: Application, method: str, arguments: tuple[Any, ...]) -> tuple[object, object]:
+def _drive(driver: Driver, method: str, arguments: tuple[Any, ...]) -> tuple[object, object]:
     try:
-        return None, getattr(adapter, method)(*arguments)
+        return None, getattr(driver, method)(*arguments)
     except engine.RunEnded:
         raise
     except BaseException as error:
-        if adapter.is_crash(method, error):
+        if is_crash(method, error):
             fail(f"the guest crashed in {method}\n{stacks.format_error(error)}")
         return (type(error).__name__, str(error).encode(errors="replace")), None

@@ -17,7 +17,7 @@ class Life:
         self.exit_handlers: list[Callable[[], object]] = []
         self.signal_handlers: dict[int, object] = {}
         self.descriptors: list[Any] = [None, None, None]
-        self.adapter: Any = None
+        self.driver: Any = None
 
     @property
     def hostname(self) -> str:

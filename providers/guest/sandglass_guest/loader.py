@@ -16,6 +16,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+import sandglass
+
 from . import coverage, engine, stacks
 from .images import Images
 from .points import HOOKS, Points
@@ -43,14 +45,18 @@ class Loader:
         provider: str,
         replacement: Callable[[str], ModuleType | None],
         points: Points,
+        provider_file: Path | None,
     ) -> None:
-        """`provider` is the module whose coverage counts.
+        """`provider` is the module whose coverage counts. If it is an adapter in `provider_file`, all does.
 
         `replacement` gives the application's stand-in for one of its own modules, if it has one.
         """
         package = import_root.joinpath(*provider.split("."))
         self._provider_directory = package if package.is_dir() else package.with_suffix(".py")
+        if provider_file is not None:
+            self._provider_directory = import_root
         self._provider = provider
+        self._provider_file = provider_file
         self.images = Images(self)
         self._copies: Counter[str] = Counter()
         self._checkout = checkout
@@ -58,7 +64,7 @@ class Loader:
         self._replacement = replacement
         self._points = points
         self._code: dict[str, tuple[CodeType | None, bool] | None] = {}
-        self._shared = dict(STAND_INS)
+        self._shared = {**STAND_INS, "sandglass": sandglass}
         self._shared["importlib"] = library_stand_in("importlib", import_module=self._import_module)
         self._builtins = {
             **vars(builtins),
@@ -73,7 +79,7 @@ class Loader:
         return self.load(self._provider)
 
     def load(self, name: str) -> ModuleType:
-        module = self._shared.get(name) or engine.current.life.modules.get(name)
+        module = engine.current.life.modules.get(name) or self._shared.get(name)
         if module is not None:
             return module
         top = name.partition(".")[0]
@@ -155,7 +161,9 @@ class Loader:
         if name not in self._code:
             path = self._import_root.joinpath(*name.split("."))
             plain, initializer = path.with_name(path.name + ".py"), path / "__init__.py"
-            if initializer.is_file():
+            if name == self._provider and self._provider_file is not None:
+                self._code[name] = self._compile(self._provider_file), False
+            elif initializer.is_file():
                 self._code[name] = self._compile(initializer), True
             elif plain.is_file():
                 self._code[name] = self._compile(plain), False

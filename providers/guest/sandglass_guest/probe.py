@@ -1,4 +1,4 @@
-"""Tells whether this interpreter can host the provider in the given directories.
+"""Tells whether this interpreter can host the provider in the given directories or files.
 
 It runs under any Python 3, and prints one line: "ok", or what is lacking.
 """
@@ -13,7 +13,9 @@ def lack() -> str:
     if tuple(sys.version_info) < (3, 11):
         return f"{version} is too old"
     for directory in sys.argv[1:]:
-        for source in sorted(Path(directory).glob("*.py")):
+        for source in (
+            [Path(directory)] if Path(directory).is_file() else sorted(Path(directory).glob("*.py"))
+        ):
             try:
                 compile(source.read_bytes(), str(source), "exec", dont_inherit=True)
             except (SyntaxError, ValueError, OSError) as error:

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
 from functools import cached_property
 from types import ModuleType, SimpleNamespace
 from typing import Any, ClassVar
 
 from .. import engine
-from ..seams import event_loop, shell
-from .application import Application, Deployment, hollow_package
+from .application import Application, hollow_package
 
 _HOLLOW = ("deerflow", "deerflow.runtime", "deerflow.utils", "deerflow.community")
 _CONFIG = ("deerflow.config", "deerflow.config.app_config")
 _UNRELATED = ("deerflow.skills", "deerflow.integrations")
 _PROVISIONER_URL = "http://provisioner:8002"
-_UPLOAD_PATH = "/mnt/user-data/uploads/report.txt"
 
 
 class _Inert:
@@ -47,23 +44,16 @@ _INERT = _Inert()
 def _get_app_config() -> object:
     life = engine.current.life
     life.was_observed = True
-    return life.adapter.app_config
+    return life.driver.adapter.app_config
 
 
 class DeerFlow(Application):
-    ENVIRONMENT: ClassVar[dict[str, str]] = {
+    environment: ClassVar[dict[str, str]] = {
         "DEER_FLOW_HOME": "/srv/deer-flow",
         "PATH": "/usr/bin:/bin",
         "E2B_API_KEY": "valid",
     }
-    MUST_SUCCEED = ("boot", "start", "uses_mounts", "get")
-    ON_HANDLE = ("execute", "upload", "download")
-
-    def __init__(self, deployment: Deployment) -> None:
-        super().__init__(deployment)
-        self._handles: list[Any] = []
-        self._takes_user = True
-        self._loop: event_loop.VirtualLoop | None = None
+    _takes_user = True
 
     @staticmethod
     def replacement(name: str) -> ModuleType | None:
@@ -79,12 +69,12 @@ class DeerFlow(Application):
 
     @cached_property
     def app_config(self) -> object:
-        settings = self.deployment.config()
-        if self.deployment.backend == "provisioner":
+        settings = dict(self.gateway.config)
+        if self.gateway.backend == "provisioner":
             settings["provisioner_url"] = _PROVISIONER_URL
-        section = self.deployment.load("deerflow.config.sandbox_config").SandboxConfig
+        section = self.gateway.import_module("deerflow.config.sandbox_config").SandboxConfig
         return _Section(
-            sandbox=section(use=self.deployment.class_path, **settings),
+            sandbox=section(use=self.class_path, **settings),
             skills=_Section(container_path="/mnt/skills"),
             stream_bridge=None,
         )
@@ -94,47 +84,34 @@ class DeerFlow(Application):
         self._takes_user = "user_id" in code.co_varnames or "thread_id" not in code.co_varnames
         self.provider = self.provider_class()
 
-    def uses_mounts(self) -> bool:
-        return bool(getattr(self.provider, "uses_thread_data_mounts", False))
+    def acquire(self, thread_id: str, user_id: str) -> Any:
+        return self.provider.acquire(thread_id, **self._user(user_id))
 
-    def acquire(self, thread_id: str, user_id: str, is_async: bool, cancel_after: float | None) -> str:
-        user = {"user_id": user_id} if self._takes_user else {}
-        if not is_async or not hasattr(self.provider, "acquire_async"):
-            return str(self.provider.acquire(thread_id, **user))
+    def has_async(self) -> bool:
+        return hasattr(self.provider, "acquire_async")
 
-        async def acquire_until_cancelled() -> object:
-            task = asyncio.current_task()
-            if cancel_after is not None and task is not None:
-                task.get_loop().call_later(cancel_after, task.cancel)
-            return await self.provider.acquire_async(thread_id, **user)
+    async def acquire_async(self, thread_id: str, user_id: str) -> Any:
+        return await self.provider.acquire_async(thread_id, **self._user(user_id))
 
-        if self._loop is None:
-            self._loop = event_loop.start_in_background()
-        return str(event_loop.run_coroutine_threadsafe(acquire_until_cancelled(), self._loop).result())
+    def get(self, sandbox_id: str) -> Any:
+        return self.provider.get(sandbox_id)
 
-    def get(self, sandbox_id: str) -> int | None:
-        sandbox = self.provider.get(sandbox_id)
-        if sandbox is None:
-            return None
-        self._handles.append(sandbox)
-        return len(self._handles) - 1
+    def call(self, sandbox: Any, command: str) -> Any:
+        return sandbox.execute_command(command)
 
-    def execute(self, handle: int) -> bytes:
-        return str(self._handles[handle].execute_command(shell.TOOL_COMMAND)).encode(errors="replace")
+    def takes_uploads(self) -> bool:
+        return not getattr(self.provider, "uses_thread_data_mounts", False)
 
-    def upload(self, handle: int) -> None:
-        self._handles[handle].update_file(_UPLOAD_PATH, b"uploaded")
+    def upload(self, sandbox: Any, path: str, content: bytes) -> None:
+        sandbox.update_file(path, content)
 
-    def download(self, handle: int, path: str) -> list[tuple[int, int]]:
-        if not hasattr(self._handles[handle], "download_file"):
-            raise NotImplementedError("this revision's sandboxes have no download_file")
-        return shell.as_runs(self._handles[handle].download_file(path))
+    def download(self, sandbox: Any, path: str) -> Any:
+        if not hasattr(sandbox, "download_file"):
+            return super().download(sandbox, path)
+        return sandbox.download_file(path)
 
     def release(self, sandbox_id: str) -> None:
         self.provider.release(sandbox_id)
 
-    def shutdown(self) -> None:
-        """What the interpreter does when the gateway's server has returned."""
-        handlers = engine.current.life.exit_handlers
-        while handlers:
-            handlers.pop()()
+    def _user(self, user_id: str) -> dict[str, str]:
+        return {"user_id": user_id} if self._takes_user else {}

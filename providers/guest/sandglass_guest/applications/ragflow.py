@@ -15,21 +15,19 @@ class RagFlow(Application):
     def replacement(name: str) -> ModuleType | None:
         return hollow_package(name) if name in _HOLLOW else None
 
-    def boot(self) -> None:
-        super().boot()
-        self.provider = self.provider_class()
+    def start(self) -> None:
+        self.provider = self.provider or self.provider_class()
+        self.provider.initialize({"api_key": "valid", **self.gateway.config})
 
-    def initialize(self) -> None:
-        self.provider.initialize({"api_key": "valid", **self.deployment.config()})
-
-    def create(self) -> str:
+    def acquire(self, thread_id: str, user_id: str) -> str:
         return str(self.provider.create_instance(template="python").instance_id)
 
-    def execute(self, instance_id: str, timeout: int) -> str:
+    def call_within(self, sandbox: str, command: str, timeout: int) -> str:
+        """The provider takes a program, and makes the command that runs it."""
         result = self.provider.execute_code(
-            instance_id=instance_id, code=_PROGRAM, language="python", timeout=timeout, arguments=None
+            instance_id=sandbox, code=_PROGRAM, language="python", timeout=timeout, arguments=None
         )
         return str(result.stdout)
 
-    def destroy(self, instance_id: str) -> None:
-        self.provider.destroy_instance(instance_id)
+    def release(self, sandbox_id: str) -> None:
+        self.provider.destroy_instance(sandbox_id)

@@ -6,9 +6,12 @@ import json
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import cast
 
+from .. import supplies
 from ..engine import call
 from ..refusal import refuse
+from ..seams import shell
 from ..seams.clock import EPOCH
 
 # Exit code, stdout and stderr; or None if the command timed out.
@@ -27,6 +30,8 @@ _RUN_OPTIONS = frozenset(
 
 
 def run_command(arguments: Sequence[str], timeout: float | None) -> Output:
+    if supplied := supplies.find(f"docker {arguments[0]}"):
+        return cast(Output, supplied.run(arguments[1:]))
     verb = _VERBS.get(arguments[0])
     if verb is None:
         refuse(f"docker {arguments[0]}")
@@ -119,6 +124,23 @@ def _port(arguments: Sequence[str], timeout: float | None) -> Output:
     return (0, f"127.0.0.1:{found[0][2]}\n", "") if status == "ok" else _failure(status)
 
 
+def _exec(arguments: Sequence[str], timeout: float | None) -> Output:
+    if arguments[0].startswith("-"):
+        refuse(f"docker exec {arguments[0]}")
+    status, found = call("docker_inspect", arguments[:1], timeout)
+    if status not in ("ok", "not-found"):
+        return _failure(status)
+    # Nothing lives at port 0, but the request shows that the caller tried.
+    result = shell.run(found[0][2] if found else 0, shell.script_of(list(arguments[1:])), timeout)
+    if result.ran:
+        return result.exit_code, result.stdout, result.stderr
+    return (
+        None
+        if result.status == "timed-out"
+        else (1, "", f"{_DAEMON}container {arguments[0]} is not running\n")
+    )
+
+
 @lru_cache(maxsize=16)
 def _name_filter(*arguments: str) -> str:
     options = dict(zip(arguments[::2], arguments[1::2], strict=False))
@@ -141,4 +163,5 @@ _VERBS: dict[str, Callable[[Sequence[str], float | None], Output]] = {
     "inspect": _inspect,
     "port": _port,
     "ps": _ps,
+    "exec": _exec,
 }

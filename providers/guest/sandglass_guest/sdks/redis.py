@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
+from .. import supplies
 from ..engine import call
 from ..refusal import Partial, package_stand_in, refuse
 
@@ -83,7 +85,14 @@ class Redis(Partial):
         client._retries = 0
         return client
 
+    def __getattr__(self, name: str) -> Any:
+        if supplies.find(f"redis {name.upper()}"):
+            return partial(self.execute_command, name)
+        return super().__getattr__(name)
+
     def execute_command(self, *words: object) -> Any:
+        if supplied := supplies.find(f"redis {str(words[0]).upper()}"):
+            words = ("EVAL", supplied.script, len(words[1:2]), *words[1:])
         return self.send([word if type(word) is str else _encode(word) for word in words])
 
     def send(self, words: list[object]) -> Any:
@@ -153,6 +162,15 @@ class Redis(Partial):
 
     def incr(self, name: str, amount: int = 1) -> Any:
         return self.execute_command("INCRBY", name, amount)
+
+    def hget(self, name: str, key: str) -> Any:
+        return self.execute_command("HGET", name, key)
+
+    def hset(self, name: str, key: str, value: object) -> Any:
+        return self.execute_command("HSET", name, key, value)
+
+    def hdel(self, name: str, *keys: str) -> Any:
+        return self.execute_command("HDEL", name, *keys)
 
     def ping(self) -> bool:
         return bool(self.execute_command("PING"))

@@ -1,4 +1,4 @@
-"""What answers at a URL: a sandbox's readiness check, or deer-flow's provisioner."""
+"""What answers at a URL: a sandbox's readiness check or shell, or deer-flow's provisioner."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from ..engine import call
 from ..refusal import refuse
+from ..seams import shell
 
 _PODS = "/api/sandboxes"
 _HTTP_CODES = {"ok": 200, "not-found": 404, "rate-limited": 429, "server-error": 500}
@@ -45,6 +46,10 @@ def send(method: str, url: str, body: Any, timeout: float | None) -> tuple[str, 
     content: object
     if method == "GET" and path == "/v1/sandbox":
         status, content = call("request", "readiness poll", port, timeout), {}
+    elif method == "POST" and path == "/v1/shell/exec":
+        result = shell.run(port, body["command"], timeout)
+        status = "ok" if result.ran else result.status
+        content = {"success": True, "data": {"output": result.stdout, "exit_code": result.exit_code}}
     elif path.startswith(_PODS):
         status, content = _provisioner(method, path[len(_PODS) + 1 :], body, timeout)
     else:
