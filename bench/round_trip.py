@@ -1,4 +1,4 @@
-"""Takes violating runs, imports the provider's log of each, and counts how often `run` gives the invariant back."""
+"""Imports the provider's log of violating runs, and counts how often `run` gives the invariant back."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
