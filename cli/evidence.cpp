@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/interruption.hpp"
 #include "cli/progress.hpp"
 #include "cli/workers/jobs.hpp"
 
@@ -10,7 +11,8 @@ namespace {
 
 constexpr size_t most_examples = 4;
 
-/// Adds a finding, unless one at its site needs no more faults; it takes over those that need more.
+}  // namespace
+
 void merge_into(std::vector<Finding>& findings, Finding finding) {
   for (Finding& other : findings) {
     if (other.site == finding.site && includes(finding.faults, other.faults)) {
@@ -26,16 +28,14 @@ void merge_into(std::vector<Finding>& findings, Finding finding) {
   findings.push_back(std::move(finding));
 }
 
-}  // namespace
-
 void Evidence::add(const Campaign& campaign, const Survey& survey, bool saved) {
   campaigns_.push_back(campaign);
   for (const auto& [site, by_faults] : survey.sightings) {
     Groups& groups = sites_[site];
     for (const auto& [struck, seen] : by_faults) {
       Group& group = groups.emplace_back(Group{struck, saved ? 0 : seen.count});
-      for (const auto& [size, run] : seen.examples)
-        group.examples.push_back({size, campaigns_.size() - 1, run, saved});
+      for (const auto& [size, run, scenario] : seen.examples)
+        group.examples.push_back({size, campaigns_.size() - 1, run, scenario, saved});
     }
   }
 }
@@ -63,7 +63,7 @@ void Evidence::explain(WorkerPool& workers, std::vector<Finding>& findings, bool
 WorkerPool::Job Evidence::job_for(const Site& site, Groups& groups, std::vector<Finding>& findings) {
   const Example& first = groups.front().examples.front();
   const Campaign& campaign = campaigns_[first.campaign];
-  ExplainJob job{site, {}, shrink_ && !first.saved, campaign.base};
+  ExplainJob job{site, {}, shrink_ && !first.saved && !interrupted(), campaign.base};
   // Spares, in case the first does not shrink well: the simplest of the site, whatever struck in them.
   std::vector<Example> examples;
   for (const Group& group : groups)
@@ -71,15 +71,21 @@ WorkerPool::Job Evidence::job_for(const Site& site, Groups& groups, std::vector<
   std::ranges::stable_sort(examples.begin() + 1, examples.end(), {}, &Example::size);
   examples.resize(std::min(examples.size(), most_examples));
   for (const Example& example : examples) {
-    job.examples.push_back(scenario_for(campaigns_[example.campaign], example.run));
+    job.examples.push_back(scenario_of(campaigns_[example.campaign], example.run, example.scenario));
   }
 
   const auto on_error = [this, &site](const std::string& error) {
     error_ = fmt::format("while shrinking a violation of {}: {}", site.invariant, error);
   };
-  const auto on_value = [this, &site, &groups, &findings, on_error](const Json& value) {
+  const bool as_it_ran = !job.shrink && !first.saved;
+  const auto on_value = [this, &site, &groups, &findings, on_error, as_it_ran](const Json& value) {
     if (value.is_null()) return on_error("it did not happen again, so the provider is not deterministic");
     auto finding = decoded<Finding>(value);
+    if (as_it_ran) {
+      // Its scenario has faults that never struck, or struck later.
+      finding.faults = groups.front().struck;
+      finding.id = finding_id(site, finding.faults);
+    }
     finding.count = groups.front().count;
     groups.erase(groups.begin());
     std::erase_if(groups, [&](const Group& group) {
@@ -87,6 +93,7 @@ WorkerPool::Job Evidence::job_for(const Site& site, Groups& groups, std::vector<
       if (explained) finding.count += group.count;
       return explained;
     });
+    on_finding(finding);
     merge_into(findings, std::move(finding));
     if (!groups.empty()) waiting_.push_back(&site);
   };

@@ -5,6 +5,9 @@
 
 namespace sandglass {
 
+/// Adds a finding, unless one at its site needs no more faults; it takes over those that need more.
+void merge_into(std::vector<Finding>& findings, Finding finding);
+
 /// The violations that surveys have seen, and their way to findings.
 ///
 /// A finding's id depends on the faults that it needs, which only shrinking tells, and shrinking every
@@ -15,7 +18,11 @@ class Evidence {
   /// `saved` marks a counterexample that is shrunk already. It is told as it is, and not counted as a run.
   void add(const Campaign& campaign, const Survey& survey, bool saved);
 
-  /// Throws RunFailure if a worker fails; the findings so far stay in `findings`.
+  /// Told of each finding as soon as it has been shrunk.
+  std::function<void(const Finding&)> on_finding = [](const Finding& /*finding*/) {};
+
+  /// After an interruption, it shrinks no more. Throws RunFailure if a worker fails; the findings so far stay
+  /// in `findings`.
   void explain(WorkerPool& workers, std::vector<Finding>& findings, bool shrink);
 
  private:
@@ -23,6 +30,7 @@ class Evidence {
     int64_t size;
     size_t campaign;
     uint64_t run;
+    std::string scenario;
     bool saved;
   };
 

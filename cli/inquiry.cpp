@@ -2,12 +2,22 @@
 
 #include <fmt/core.h>
 
+#include "cli/interruption.hpp"
 #include "cli/progress.hpp"
+#include "cli/publish.hpp"
 #include "cli/workers/jobs.hpp"
 #include "model/provider.hpp"
 #include "scenarios/format/text_file.hpp"
 
 namespace sandglass {
+
+Inquiry::Inquiry(const Options& options, WorkerPool& workers) : options_(options), workers_(workers) {
+  if (options.command == "replay" || options.command == "diff") return;
+  evidence_.on_finding = [this](const Finding& finding) {
+    // A later finding that needs fewer faults may yet take its place.
+    write_text_file(found_so_far(options_) / (finding.id + ".json"), finding.scenario);
+  };
+}
 
 void Inquiry::replay_saved(const Baseline& baseline, const Campaign& like) {
   std::vector<Campaign> cases;
@@ -16,6 +26,7 @@ void Inquiry::replay_saved(const Baseline& baseline, const Campaign& like) {
     if (!entry.scenario || !entry.concerns(like.base, like.only_invariants)) continue;
     Campaign& saved = cases.emplace_back(Campaign{.kind = Campaign::Kind::Searched, .base = *entry.scenario});
     saved.base.without = like.base.without;
+    saved.base.with = like.base.with;
     if (!entry.site.invariant.empty()) saved.only_invariants = {entry.site.invariant};
     sites.push_back(entry.site);
   }
@@ -31,20 +42,25 @@ void Inquiry::replay_saved(const Baseline& baseline, const Campaign& like) {
   result.regression_cases += std::ssize(cases);
 }
 
-Survey Inquiry::search(const Campaign& campaign, Budget budget, bool shrink) {
-  if (!result.error.empty()) return {};
+Survey Inquiry::search(const Campaign& campaign, Budget budget, bool shrink, Course course) {
+  if (!result.error.empty() || interrupted()) return std::move(course.so_far);
   const Stopwatch stopwatch;
-  Survey survey = run_survey(workers_, campaign, budget);
+  Survey survey = run_survey(workers_, campaign, budget, std::move(course));
   result.search_seconds += stopwatch.seconds();
+  add(campaign, survey, shrink);
+  return survey;
+}
+
+void Inquiry::add(const Campaign& campaign, const Survey& survey, bool shrink) {
   result.stats += survey.stats;
+  result.search_cpu_seconds += survey.cpu_seconds;
   evidence_.add(campaign, survey, !shrink);
   note_breakdown(campaign, survey);
-  return survey;
 }
 
 void Inquiry::conclude() {
   // Before shrinking, whose runs are no part of what the search covered.
-  if (workers_.hosts_guest() && result.error.empty()) collect_coverage();
+  if (workers_.hosts_guest() && knows_coverage && result.error.empty()) collect_coverage();
   try {
     evidence_.explain(workers_, result.findings, !options_.no_shrink);
   } catch (const RunFailure& failure) {
@@ -58,7 +74,10 @@ void Inquiry::note_breakdown(const Campaign& campaign, const Survey& survey) {
   result.error = fmt::format("{}\nin run {} of seed {}", trim(survey.breakdown->message),
                              survey.breakdown->run, campaign.seed);
   if (options_.out.empty()) return;
-  write_text_file(file, format_scenario(scenario_for(campaign, survey.breakdown->run)));
+  // A worker that died took its series' scenario with it.
+  if (survey.breakdown->scenario.empty() && campaign.strategy != "random") return;
+  write_text_file(file,
+                  format_scenario(scenario_of(campaign, survey.breakdown->run, survey.breakdown->scenario)));
   result.error += ", which is saved as " + file.string();
 }
 

@@ -10,6 +10,7 @@
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/schema.hpp"
 #include "scenarios/library.hpp"
+#include "scenarios/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
@@ -44,7 +45,10 @@ Table names_and_summaries(const Rows& rows) {
 Table provider_table() {
   Table table{{"name", "runs", "summary"}};
   for (const ProviderInfo& provider : providers()) {
-    table.push_back({std::string{provider.name}, provider.native ? "native or --checkout" : "--checkout",
+    table.push_back({std::string{provider.name},
+                     provider.native             ? "native or --checkout"
+                     : provider.name == "custom" ? "--adapter"
+                                                 : "--checkout",
                      std::string{provider.summary}});
   }
   return table;
@@ -92,6 +96,8 @@ constexpr auto listings = std::to_array<Listing>({
     {"faults", fault_table},
     {"events", [] { return names_and_summaries(moments()); }},
     {"profiles", [] { return names_and_summaries(profiles()); }},
+    {"strategies", [] { return names_and_summaries(strategies()); }},
+    {"fixes", [] { return names_and_summaries(aio::fixes()); }},
     {"guards", [] { return names_and_summaries(aio::guards()); }},
     {"callers", [] { return names_and_summaries(caller_policies()); }},
 });

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/interruption.hpp"
 #include "cli/progress.hpp"
 #include "cli/workers/jobs.hpp"
 #include "model/hash.hpp"
@@ -39,7 +40,7 @@ Match search_for_log(WorkerPool& workers, const Campaign& campaign, Budget budge
     }
     progress.show(fmt::format("matching the log: {} of {} events after {} runs", best.in_order,
                               campaign.base.log.size(), runs));
-  } while (!best.exact && runs < budget.runs && stopwatch.seconds() < budget.seconds);
+  } while (!best.exact && !interrupted() && runs < budget.runs && stopwatch.seconds() < budget.seconds);
   return best;
 }
 

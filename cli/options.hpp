@@ -23,6 +23,8 @@ struct Options {
   std::string head;
   std::string python;
   std::vector<std::string> without;
+  std::vector<std::string> with;
+  std::string adapter;
 
   std::string profile = "standard";
   std::vector<std::string> faults;
@@ -32,6 +34,12 @@ struct Options {
   std::string time;
   uint64_t seed = 1;
   int jobs = 0;
+  std::string strategy;
+  std::string preempt;
+  int exhaustive = 0;
+  bool fail_fast = false;
+  std::string shard;
+  bool resume = false;
 
   std::string baseline;
   bool update_baseline = false;
@@ -55,6 +63,7 @@ ExitCode run_command(const Options& options);
 ExitCode replay_command(const Options& options);
 ExitCode diff_command(const Options& options);
 ExitCode report_command(const Options& options);
+ExitCode merge_command(const Options& options);
 ExitCode import_command(const Options& options);
 ExitCode schema_command(const Options& options);
 ExitCode list_command(const Options& options);

@@ -5,8 +5,10 @@
 
 #include <iostream>
 
+#include "cli/interruption.hpp"
 #include "model/invariant.hpp"
 #include "reports/formats.hpp"
+#include "reports/result_json.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
@@ -29,6 +31,7 @@ std::string replay_command_for(const Options& options, const Finding& finding) {
       fmt::format("{} replay {}", shell_word(options.program), shell_word(finding.counterexample));
   const std::string& side = finding.change == "fixed" ? options.base : options.head;
   const std::string& checkout = finding.change.empty() ? options.checkout : side;
+  if (!options.adapter.empty()) command += " --adapter " + shell_word(options.adapter);
   if (!checkout.empty()) command += " --checkout " + shell_word(checkout);
   if (!options.python.empty()) command += " --python " + shell_word(options.python);
   return command;
@@ -48,7 +51,7 @@ void sort_findings(std::vector<Finding>& findings) {
 std::string verdict_of(const Result& result) {
   if (!result.error.empty()) return "error";
   if (std::ranges::any_of(result.findings, is_new)) return "violated";
-  if (result.stats.total().acquires == 0) return "inconclusive";
+  if (result.interrupted || result.stats.total().acquires == 0) return "inconclusive";
   const bool any_left =
       std::ranges::any_of(result.findings, [](const Finding& one) { return one.change != "fixed"; });
   return any_left ? "known" : "holds";
@@ -95,15 +98,20 @@ void check_out_directory(const Options& options) {
   }
 }
 
+std::filesystem::path found_so_far(const Options& options) {
+  return std::filesystem::path{options.out} / "sandglass-found-so-far";
+}
+
 void apply_baseline(const Options& options, Baseline baseline, const Scenario* like, Result& result) {
   // After a breakdown, an entry that was not seen may simply not have been tried.
-  if (like != nullptr && result.error.empty()) {
+  const bool whole = result.error.empty() && !interrupted();
+  if (like != nullptr && whole && !options.fail_fast && options.shard.empty()) {
     for (const Baseline::Entry& entry : baseline.entries) {
       if (entry.fixed || !entry.concerns(*like, options.invariants) || occurs(entry, result)) continue;
       result.no_longer_seen.push_back({entry.id, entry.site.invariant, entry.summary});
     }
   }
-  if (options.update_baseline && result.error.empty()) {
+  if (options.update_baseline && whole) {
     sort_findings(result.findings);
     update_baseline(options, baseline, result);
   }
@@ -114,10 +122,19 @@ void apply_baseline(const Options& options, Baseline baseline, const Scenario* l
   }
 }
 
+Result read_result(std::filesystem::path file) {
+  std::error_code error;
+  if (std::filesystem::is_directory(file, error)) file /= "result.json";
+  const Node root = Node::parse_json(read_text_file(file), file);
+  root.check_format("result");
+  return result_from_json(root.json(), file);
+}
+
 ExitCode publish(const Options& options, Result result, const Stopwatch& since_start) {
   const std::filesystem::path out = options.out;
   result.command = options.command;
   result.seed = options.seed;
+  result.interrupted = interrupted();
   result.verdict = verdict_of(result);
   sort_findings(result.findings);
   for (Finding& finding : result.findings) {
@@ -133,6 +150,8 @@ ExitCode publish(const Options& options, Result result, const Stopwatch& since_s
     if (!out.empty() && !format.file_name.empty())
       write_text_file(out / format.file_name, format.write(result));
   }
+  std::error_code ignored;
+  if (!out.empty()) std::filesystem::remove_all(found_so_far(options), ignored);
   if (options.json) {
     std::cout << find_named(report_formats(), "format", "json").write(result);
   } else {

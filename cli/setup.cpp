@@ -11,9 +11,18 @@
 #include "scenarios/format/config_file.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/library.hpp"
+#include "scenarios/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
+
+struct PreemptionInfo {
+  std::string_view name;
+  Preemption preemption;
+};
+
+constexpr auto preemptions = std::to_array<PreemptionInfo>(
+    {{"none", Preemption::None}, {"locks", Preemption::Locks}, {"lines", Preemption::Lines}});
 
 int usable_cores() {
   cpu_set_t cores;
@@ -37,15 +46,19 @@ void apply_config(const Options& options, const ProviderInfo* wanted, Scenario& 
 
 void check_native_or_guest(const Scenario& scenario, bool has_guest) {
   const std::string_view provider = scenario.provider->name;
+  if (provider == "custom" && !has_guest) throw InputError("the custom provider needs --adapter FILE");
   if (!has_guest && !scenario.provider->native) {
     throw InputError(fmt::format(
         "the {} provider has no native model; add --checkout DIR to run deer-flow's own code", provider));
   }
-  if (scenario.without.empty()) return;
+  if (scenario.preempt == Preemption::Lines && !has_guest)
+    throw InputError("preemption between lines needs --checkout or --adapter");
+  if (scenario.without.empty() && scenario.with.empty()) return;
   aio::guards_named(scenario.without);
+  aio::fixes_named(scenario.with);
   if (has_guest || provider != "aio") {
     throw InputError(
-        "guards can be switched off only in the native aio provider; for real code, edit the checkout");
+        "guards and fixes can be switched only in the native aio provider; for real code, edit the checkout");
   }
 }
 
@@ -53,6 +66,12 @@ void check_native_or_guest(const Scenario& scenario, bool has_guest) {
 Campaign apply_flags(const Options& options, Scenario scenario, const ProviderInfo* fixed) {
   const ProviderInfo* wanted =
       options.provider.empty() ? fixed : &find_named(providers(), "provider", options.provider);
+  if (!options.adapter.empty()) {
+    if (!options.provider.empty() && options.provider != "custom")
+      throw InputError("--adapter says which provider to run; leave --provider out");
+    // A scenario that was written for another provider keeps its backend.
+    wanted = scenario.provider = &find_named(providers(), "provider", "custom");
+  }
   if (wanted != nullptr && wanted != scenario.provider) {
     scenario.provider = wanted;
     scenario.backend = wanted->default_backend;
@@ -68,6 +87,11 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
   for (const std::string& guard : options.without) {
     if (!contains(scenario.without, guard)) scenario.without.push_back(guard);
   }
+  for (const std::string& fix : options.with) {
+    if (!contains(scenario.with, fix)) scenario.with.push_back(fix);
+  }
+  if (!options.preempt.empty())
+    scenario.preempt = find_named(preemptions, "preemption", options.preempt).preemption;
   for (const std::string& name : options.invariants) {
     if (!applies(find_named(invariants(), "invariant", name), *scenario.provider, scenario.backend)) {
       throw InputError(
@@ -80,20 +104,37 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
           .caller_pinned = !options.caller.empty()};
 }
 
+void choose_faults(const Options& options, Campaign& campaign) {
+  campaign.only_faults = options.faults;
+  for (const std::string& name : options.faults) {
+    if (name == "none" || contains(faults_of(campaign), find_named(faults(), "fault", name).action)) continue;
+    throw InputError(fmt::format(
+        "the fault {} cannot strike the {} provider on {} with this config and strategy; see `list faults`",
+        name, campaign.base.provider->name, info(campaign.base.backend).name));
+  }
+}
+
 }  // namespace
+
+bool runs_python(const Options& options) {
+  return !options.checkout.empty() || !options.adapter.empty();
+}
+
+std::string code_name(const Options& options) {
+  return options.checkout.empty() ? options.adapter : options.checkout;
+}
 
 Campaign generated_campaign(const Options& options, bool has_guest) {
   Campaign campaign = apply_flags(options, {}, nullptr);
   check_native_or_guest(campaign.base, has_guest);
   campaign.profile = find_named(profiles(), "profile", options.profile).profile;
   campaign.gateways = options.gateways;
-  campaign.only_faults = options.faults;
-  for (const std::string& name : options.faults) {
-    if (name == "none" || contains(faults_of(campaign), find_named(faults(), "fault", name).action)) continue;
-    throw InputError(
-        fmt::format("the fault {} cannot strike the {} provider on {} with this config; see `list faults`",
-                    name, campaign.base.provider->name, info(campaign.base.backend).name));
-  }
+  // To compare two trees or RAGFlow's callers, each must meet the same scenarios, whatever it does in them.
+  const bool compares =
+      options.command == "diff" || campaign.base.provider->application == Application::RagFlow;
+  campaign.strategy = !options.strategy.empty() ? options.strategy : compares ? "random" : "mix";
+  strategy_of(campaign);
+  choose_faults(options, campaign);
   return campaign;
 }
 
@@ -101,10 +142,11 @@ Campaign scenario_campaign(const Options& options, const std::string& file_or_na
   const Scenario written = load_scenario(file_or_name);
   Campaign campaign = apply_flags(options, written, written.provider);
   campaign.kind = Campaign::Kind::Searched;
+  choose_faults(options, campaign);
   // The flags may have changed what its steps can do.
   parse_scenario(format_scenario(campaign.base), file_or_name);
   try {
-    check_native_or_guest(campaign.base, !options.checkout.empty());
+    check_native_or_guest(campaign.base, runs_python(options));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", file_or_name, error.what()));
   }
@@ -121,6 +163,7 @@ Budget budget_from(const Options& options, uint64_t usual_runs) {
 WorkerPool workers_for(const Options& options, const std::string& checkout,
                        const std::vector<Campaign>& campaigns) {
   const int jobs = options.jobs > 0 ? options.jobs : usable_cores();
+  if (!options.adapter.empty()) return {find_adapter_host(options.adapter, checkout, options.python), jobs};
   if (checkout.empty()) return {std::nullopt, jobs};
   std::vector<const ProviderInfo*> wanted;
   wanted.reserve(campaigns.size());
@@ -141,6 +184,7 @@ std::string describe(const Campaign& campaign, std::string_view code) {
   std::string text = fmt::format("{} on {}, {}", base.provider->name, info(base.backend).name,
                                  code.empty() ? "native" : code);
   if (!base.without.empty()) text += " without " + join(base.without, ", ");
+  if (!base.with.empty()) text += " with " + join(base.with, ", ");
   if (campaign.kind != Campaign::Kind::Generated) return fmt::format("{}: {}", text, base.title);
   text += fmt::format(", {} profile", profiles()[static_cast<size_t>(campaign.profile)].name);
   return campaign.only_faults.empty() ? text

@@ -7,6 +7,10 @@
 // From flags to what a command works with. Each function throws InputError.
 namespace sandglass {
 
+/// Whether the flags name code to run, and not a native provider; and that code, for people.
+bool runs_python(const Options& options);
+std::string code_name(const Options& options);
+
 /// For `check` and `diff`.
 Campaign generated_campaign(const Options& options, bool has_guest);
 /// For `run` and `replay`: the scenario, with the flags applied over it.
@@ -14,7 +18,7 @@ Campaign scenario_campaign(const Options& options, const std::string& file_or_na
 
 Budget budget_from(const Options& options, uint64_t usual_runs);
 
-/// Native workers if `checkout` is empty.
+/// Native workers if there is no `checkout` and no adapter.
 WorkerPool workers_for(const Options& options, const std::string& checkout,
                        const std::vector<Campaign>& campaigns);
 

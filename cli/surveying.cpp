@@ -5,8 +5,10 @@
 #include <deque>
 #include <utility>
 
+#include "cli/interruption.hpp"
 #include "cli/progress.hpp"
 #include "cli/workers/jobs.hpp"
+#include "scenarios/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
@@ -14,8 +16,8 @@ namespace {
 /// Long enough to hide the cost of a message, and short enough to keep to a time budget.
 constexpr double batch_seconds = 0.1;
 
-std::string search_request(const Campaign& campaign, uint64_t first, uint64_t count) {
-  return dump({{"search", encode(SearchJob{campaign, first, count})}});
+std::string search_request(const Campaign& campaign, uint64_t first, uint64_t count, Shard shard = {}) {
+  return dump({{"search", encode(SearchJob{campaign, first, count, shard})}});
 }
 
 Survey broken_down(uint64_t run, const std::string& error) {
@@ -26,8 +28,16 @@ Survey broken_down(uint64_t run, const std::string& error) {
 
 class Surveying {
  public:
-  Surveying(WorkerPool& workers, const Campaign& campaign, Budget budget)
-      : workers_(workers), campaign_(campaign), budget_(budget) {}
+  Surveying(WorkerPool& workers, const Campaign& campaign, Budget budget, Course course)
+      : workers_(workers),
+        campaign_(campaign),
+        budget_(budget),
+        course_(std::move(course)),
+        total_(std::move(course_.so_far)) {
+    budget_.runs = course_.shard.share_of(budget.runs, series_);
+    handed_out_ = added_ = static_cast<uint64_t>(total_.stats.runs);
+    troubled_ = total_.ends_search();
+  }
 
   Survey run() {
     workers_.run([this] { return next_job(); });
@@ -41,15 +51,18 @@ class Surveying {
   };
 
   std::optional<WorkerPool::Job> next_job() {
-    if (!suspects_.empty() && !total_.breakdown) {
+    if (!suspects_.empty() && !total_.ends_search() && !interrupted()) {
       const uint64_t run = suspects_.front();
       suspects_.pop_front();
       return job_for(run, 1);
     }
     const bool out_of_time = handed_out_ > 0 && stopwatch_.seconds() >= budget_.seconds;
-    if (troubled_ || out_of_time || handed_out_ >= budget_.runs) return std::nullopt;
+    if (troubled_ || interrupted() || out_of_time || handed_out_ >= budget_.runs) return std::nullopt;
     const uint64_t fair_share = (budget_.runs - handed_out_) / (2 * workers_.size());
-    const uint64_t count = std::max<uint64_t>(1, std::min(batch_size_, fair_share));
+    // A batch ends with a series, since the next would have to make the start of that again.
+    const uint64_t wanted = std::max<uint64_t>(1, std::min(batch_size_, fair_share));
+    const uint64_t end = (handed_out_ + wanted + series_ - 1) / series_ * series_;
+    const uint64_t count = std::min(end, budget_.runs) - handed_out_;
     return job_for(std::exchange(handed_out_, handed_out_ + count), count);
   }
 
@@ -61,19 +74,22 @@ class Surveying {
     };
     // A worker that dies cannot say in which run, so its batch is made again one run at a time.
     const auto on_error = [this, first, count](const std::string& error) {
-      if (count == 1) return accept(first, {1, broken_down(first, error)});
+      if (count == 1) return accept(first, {1, broken_down(course_.shard.run_at(first, series_), error)});
       for (uint64_t run = first; run < first + count; ++run) suspects_.push_back(run);
     };
-    return {search_request(campaign_, first, count), on_value, on_error};
+    return {search_request(campaign_, first, count, course_.shard), on_value, on_error,
+            fmt::format("{} from number {} of seed {}", count_of(static_cast<int64_t>(count), "run"),
+                        course_.shard.run_at(first, series_), campaign_.seed)};
   }
 
   // Batches are added in order, so what comes before a breakdown is the same for any number of workers.
   void accept(uint64_t first, Batch batch) {
-    troubled_ = troubled_ || batch.survey.breakdown;
+    troubled_ = troubled_ || batch.survey.ends_search();
     early_.emplace(first, std::move(batch));
-    for (auto next = early_.find(added_); next != early_.end() && !total_.breakdown;
+    for (auto next = early_.find(added_); next != early_.end() && !total_.ends_search();
          next = early_.find(added_)) {
       total_.add(next->second.survey);
+      if (course_.on_progress) course_.on_progress(total_, next->second.survey);
       added_ += next->second.count;
       early_.erase(next);
     }
@@ -84,7 +100,9 @@ class Surveying {
 
   WorkerPool& workers_;
   const Campaign& campaign_;
+  const uint64_t series_ = strategy_of(campaign_).series_length;
   Budget budget_;
+  Course course_;
   Stopwatch stopwatch_;
   ProgressLine progress_;
   uint64_t batch_size_ = 1;
@@ -98,8 +116,8 @@ class Surveying {
 
 }  // namespace
 
-Survey run_survey(WorkerPool& workers, const Campaign& campaign, Budget budget) {
-  return Surveying{workers, campaign, budget}.run();
+Survey run_survey(WorkerPool& workers, const Campaign& campaign, Budget budget, Course course) {
+  return Surveying{workers, campaign, budget, std::move(course)}.run();
 }
 
 std::vector<Survey> run_small_surveys(WorkerPool& workers, const std::vector<Campaign>& campaigns,

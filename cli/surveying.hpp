@@ -1,18 +1,21 @@
 #pragma once
 
+#include "cli/budget.hpp"
 #include "cli/workers/pool.hpp"
 #include "scenarios/search.hpp"
 
 namespace sandglass {
 
-/// A search ends at whichever comes first.
-struct Budget {
-  uint64_t runs = UINT64_MAX;
-  double seconds = 1e18;
+/// Which of a campaign's runs a search makes, and who follows it.
+struct Course {
+  Shard shard{};
+  Survey so_far{};  ///< the shard's first runs, if they have been made already
+  std::function<void(const Survey& total, const Survey& added)> on_progress{};
 };
 
-/// Spreads a campaign's runs, from number 0, over the workers. It stops at the first that breaks down.
-Survey run_survey(WorkerPool& workers, const Campaign& campaign, Budget budget);
+/// Spreads a campaign's runs over the workers, in order. It stops at one that ends the search, and at an
+/// interruption. The budget's runs are those of all shards together.
+Survey run_survey(WorkerPool& workers, const Campaign& campaign, Budget budget, Course course = {});
 
 /// Makes the first `runs` runs of each campaign, several campaigns at a time.
 std::vector<Survey> run_small_surveys(WorkerPool& workers, const std::vector<Campaign>& campaigns,

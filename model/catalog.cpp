@@ -27,6 +27,8 @@ constexpr auto provider_table = std::to_array<ProviderInfo>({
      {Trait::SharesLeases, Trait::HardCapacity, Trait::OneSandboxEach, Trait::ChecksSetUp}},
     {"local", "deer-flow's directories on the gateway's own host", Application::DeerFlow,
      "deerflow.sandbox.local:LocalSandboxProvider", false, Host, {Host}},
+    {"custom", "your own, through --adapter", Application::DeerFlow,
+     "adapter:Adapter", false, Docker, {Docker, Provisioner, Cloud}, {}, 0, {Trait::SharesLeases, Trait::OwnSettings}},
     {"ragflow-tenki", "RAGFlow's code execution on Tenki", Application::RagFlow,
      "agent.sandbox.providers.tenki:TenkiProvider", true, Cloud, {Cloud}, "max_lifetime", 3600},
     {"ragflow-ucloud", "RAGFlow's code execution on UCloud Agent Sandbox", Application::RagFlow,

@@ -14,7 +14,9 @@ struct ScenarioOutcome {
   bool met = false;
   std::string detail;
   int64_t log_events = 0;
-  int64_t log_matched = 0;  ///< by the closest run, in order
+  int64_t log_matched = 0;   ///< by the closest run, in order
+  std::string exhaustive{};  ///< in words, how complete an exhaustive search was
+  bool complete = false;     ///< whether it made every run within its bound
 };
 
 /// A baseline's entry that no run showed.
@@ -54,6 +56,9 @@ struct Result {
   std::string error;
   double wall_seconds = 0;
   double search_seconds = 0;
+  double search_cpu_seconds = 0;
+  bool interrupted = false;
+  std::string shard;  ///< what `merge` needs of a shard, as JSON
 };
 
 }  // namespace sandglass

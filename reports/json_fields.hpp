@@ -216,6 +216,8 @@ void fields(const Visit& visit, ScenarioOutcome& outcome) {
   visit("detail", outcome.detail);
   visit.optional("log_events", outcome.log_events);
   visit.optional("log_matched", outcome.log_matched);
+  visit.optional("exhaustive", outcome.exhaustive);
+  visit.optional("complete", outcome.complete);
 }
 
 template <class Visit>

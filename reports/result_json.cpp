@@ -21,6 +21,7 @@ void plain_fields(const Visit& visit, Result& result) {
   visit("regression_cases", result.regression_cases);
   visit("no_longer_seen", result.no_longer_seen);
   visit("coverage", result.coverage);
+  visit.optional("interrupted", result.interrupted);
 }
 
 // Workers exchange exact milliseconds and a number; users get seconds and hexadecimal.
@@ -93,13 +94,16 @@ Json result_to_json(const Result& result) {
   json["findings"] = encode(result.findings);
   for (Json& finding : json["findings"])
     finding["scenario"] = Json::parse(finding["scenario"].get<std::string>());
-  json["timing"] = {{"wall_seconds", result.wall_seconds}, {"search_seconds", result.search_seconds}};
+  json["timing"] = {{"wall_seconds", result.wall_seconds},
+                    {"search_seconds", result.search_seconds},
+                    {"search_cpu_seconds", result.search_cpu_seconds}};
   return json;
 }
 
 std::string format_json(const Result& result) {
   std::string text;
   write_indented(result_to_json(result), 0, text);
+  if (!result.shard.empty()) text.insert(text.rfind('\n'), ",\n  \"shard\": " + result.shard);
   return text + "\n";
 }
 
@@ -118,6 +122,8 @@ Result result_from_json(const Json& json, const std::string& file) {
     decode(findings, result.findings);
     json.at("timing").at("wall_seconds").get_to(result.wall_seconds);
     json.at("timing").at("search_seconds").get_to(result.search_seconds);
+    FieldReader{json.at("timing")}.optional("search_cpu_seconds", result.search_cpu_seconds);
+    if (json.contains("shard")) result.shard = dump(json.at("shard"));
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();
     throw refuse(cause.substr(cause.find("] ") + 2));

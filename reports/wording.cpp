@@ -57,7 +57,7 @@ std::string status_of(const Finding& finding) {
 }
 
 bool fails_gate(const Result& result) {
-  if (!result.error.empty() || result.stats.total().acquires == 0) return true;
+  if (!result.error.empty() || result.interrupted || result.stats.total().acquires == 0) return true;
   if (result.scenarios.empty()) return std::ranges::any_of(result.findings, is_new);
   return !std::ranges::all_of(result.scenarios, &ScenarioOutcome::met);
 }
@@ -71,6 +71,7 @@ std::vector<std::string> notes_on(const Result& result) {
           count_of(scenario.log_events, "event"),
           2 * scenario.log_matched < scenario.log_events ? ", too few to say much about it" : ""));
     }
+    if (!scenario.exhaustive.empty()) notes.push_back(scenario.exhaustive);
     if (!scenario.has_expectation) continue;
     notes.push_back(
         fmt::format("{}: {} ({})", scenario.met ? "met" : "NOT MET", scenario.title, scenario.detail));
@@ -88,6 +89,7 @@ std::vector<std::string> notes_on(const Result& result) {
 
 std::string headline(const Result& result) {
   const std::string counts = finding_counts(result);
+  if (result.interrupted) return "Interrupted: " + counts + " so far";
   if (result.verdict == "error") return "Error: the search broke down, with " + counts + " so far";
   if (result.verdict == "inconclusive")
     return "Inconclusive: no acquire ever succeeded, so nothing was exercised";

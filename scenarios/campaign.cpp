@@ -54,7 +54,9 @@ std::vector<Action> faults_of(const Campaign& campaign) {
   for (const ActionInfo& fault : faults()) {
     const bool wanted = campaign.only_faults.empty() ? fault.profile <= campaign.profile
                                                      : contains(campaign.only_faults, fault.name);
-    if (wanted && fault.action != Action::Suspend && applies(fault, *base.provider, base.backend) &&
+    // A suspension needs a moment, which a random hour does not know.
+    const bool drawable = fault.action != Action::Suspend || campaign.strategy != "random";
+    if (wanted && drawable && applies(fault, *base.provider, base.backend) &&
         (may_use_redis || !needs_redis(fault.action))) {
       drawn.push_back(fault.action);
     }

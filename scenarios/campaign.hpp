@@ -22,8 +22,13 @@ struct Campaign {
   std::vector<std::string> only_invariants{};  ///< empty: all
   int gateways = 0;                            ///< zero: drawn
   bool caller_pinned = false;
+  std::string strategy = "random";  ///< any other draws from the profile too, in series of runs
+  /// If set, the search ends at the first violation that none of these accounts for: by the hash of a site,
+  /// the sets of faults, as bits, with which it is known to break.
+  std::optional<std::map<uint64_t, std::vector<uint64_t>>> fail_fast_unless{};
 };
 
+/// The scenario of a run whose strategy is `random`.
 Scenario scenario_for(const Campaign& campaign, uint64_t run);
 
 /// The faults that a generated campaign draws from.

@@ -1,129 +1,13 @@
 #include "scenarios/search.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 
-#include "model/hash.hpp"
-#include "model/invariant.hpp"
-#include "model/names.hpp"
+#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/strategies/strategy.hpp"
+#include "scenarios/surveyor.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
-namespace {
-
-/// The first line of an error with its ids and numbers masked, so that like errors are counted together.
-std::string masked(std::string_view error) {
-  constexpr size_t longest = 160;
-  constexpr size_t shortest_id = 4;
-  error = error.substr(0, std::min(error.find('\n'), longest));
-  std::string text;
-  for (size_t start = 0; start < error.size();) {
-    size_t end = start;
-    while (end < error.size() && std::isalnum(static_cast<unsigned char>(error[end])) != 0) ++end;
-    const std::string_view word = error.substr(start, std::max<size_t>(end - start, 1));
-    const bool is_id = word.size() >= shortest_id && word.find_first_of("0123456789") != std::string::npos;
-    text += is_id ? "#" : word;
-    start += word.size();
-  }
-  return text;
-}
-
-/// Counts runs in flat arrays, and names the counts once at the end.
-class Surveyor {
- public:
-  explicit Surveyor(const Campaign& campaign) : campaign_(campaign), judged_(invariants().size(), -1) {
-    for (size_t index = 0; index < judged_.size(); ++index) {
-      const Invariant& invariant = invariants()[index];
-      const bool wanted =
-          campaign.only_invariants.empty() || contains(campaign.only_invariants, invariant.name);
-      if (wanted && applies(invariant, *campaign.base.provider, campaign.base.backend)) judged_[index] = 0;
-    }
-  }
-
-  void add(const Scenario& scenario, const Trace& trace, uint64_t run) {
-    Stats& stats = survey.stats;
-    ++stats.runs;
-    stats.steps += static_cast<int64_t>(trace.steps);
-    stats.simulated_ms += trace.end.time_since_epoch() / 1ms;
-    stats.digest += mix(run, trace.digest);
-    count_events(scenario, trace);
-
-    const Ledger ledger{scenario, trace};
-    const bool by_caller = scenario.provider->application == Application::RagFlow;
-    stats.measures[std::string{by_caller ? info(scenario.caller).name : "all"}] += measure(ledger);
-    std::set<Site> seen;
-    for (size_t index = 0; index < judged_.size(); ++index) {
-      if (judged_[index] < 0) continue;
-      const Judgement judgement = judge(invariants()[index], ledger);
-      judged_[index] += judgement.judged;
-      for (const Violation& violation : judgement.violations) {
-        const auto [site, is_first] = seen.insert(site_of(violation, trace));
-        if (is_first) add_sighting(*site, violation, ledger, run);
-      }
-    }
-  }
-
-  Survey finish() {
-    const bool generated = campaign_.kind == Campaign::Kind::Generated;
-    for (const Action fault : generated ? faults_of(campaign_) : std::vector<Action>{}) {
-      survey.stats.faults_fired[std::string{info(fault).name}] = 0;
-    }
-    for (const ActionInfo& fault : faults()) {
-      const int64_t fired = fired_.at(static_cast<size_t>(fault.action));
-      if (fired > 0) survey.stats.faults_fired[std::string{fault.name}] = fired;
-    }
-    for (size_t index = 0; index < judged_.size(); ++index) {
-      if (judged_[index] >= 0) survey.stats.judged[std::string{invariants()[index].name}] = judged_[index];
-    }
-    return std::move(survey);
-  }
-
-  Survey survey;
-
- private:
-  void count_events(const Scenario& scenario, const Trace& trace) {
-    bool whole = true;
-    for (const Event& event : trace.events) {
-      if (const auto* missed = event.as<event::NeverCame>()) {
-        whole = false;
-        if (campaign_.kind == Campaign::Kind::Searched) ++survey.never_came[missed->step.value()];
-      } else if (const auto* fault = event.as<event::FaultStruck>()) {
-        ++fired_.at(static_cast<size_t>(fault->action));
-      } else if (const auto* skipped = event.as<event::Skipped>()) {
-        ++survey.stats.skipped[std::string{trace.text(skipped->reason)}];
-      } else if (const auto* ended = event.as<event::CallerEnded>(); ended != nullptr && ended->error) {
-        count_error(scenario, trace.text(ended->error));
-      }
-    }
-    survey.whole_runs += whole ? 1 : 0;
-  }
-
-  void count_error(const Scenario& scenario, std::string_view error) {
-    ++survey.stats.errors[masked(error)];
-    if (!scenario.expect) return;
-    for (const std::string& expected : scenario.expect->errors) {
-      if (error.find(expected) != std::string::npos) survey.expected_errors_seen.insert(expected);
-    }
-  }
-
-  void add_sighting(const Site& site, const Violation& violation, const Ledger& ledger, uint64_t run) {
-    FaultNames struck;
-    int64_t size = 0;
-    for (size_t index = 0; index < violation.at.index(); ++index) {
-      const Event& event = ledger.trace.events[index];
-      if (const auto* fault = event.as<event::FaultStruck>()) struck.emplace(info(fault->action).name);
-      size += event.as<event::CallerBegan>() != nullptr || event.as<event::FaultStruck>() != nullptr ? 1 : 0;
-    }
-    survey.sightings[site][struck].add({1, {{size, run}}});
-  }
-
-  const Campaign& campaign_;
-  std::array<int64_t, action_count> fired_{};
-  std::vector<int64_t> judged_;  ///< negative: not judged in this campaign
-};
-
-}  // namespace
 
 void Sightings::add(const Sightings& other) {
   count += other.count;
@@ -138,19 +22,45 @@ void Survey::add(const Survey& other) {
     for (const auto& [struck, seen] : groups) sightings[site][struck].add(seen);
   }
   expected_errors_seen.insert(other.expected_errors_seen.begin(), other.expected_errors_seen.end());
+  failed_fast |= other.failed_fast;
+  cpu_seconds += other.cpu_seconds;
   whole_runs += other.whole_runs;
   for (const auto& [step, runs] : other.never_came) never_came[step] += runs;
   if (other.breakdown && (!breakdown || other.breakdown->run < breakdown->run)) breakdown = other.breakdown;
 }
 
+Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& kept) {
+  return kept.empty() ? scenario_for(campaign, run) : parse_scenario(kept, "a kept scenario");
+}
+
+uint64_t site_hash(const Site& site) {
+  return hash_text(finding_id(site, {}));
+}
+
+uint64_t fault_bits(const FaultNames& names) {
+  uint64_t bits = 0;
+  for (const std::string& name : names)
+    bits |= uint64_t{1} << static_cast<unsigned>(find_named(faults(), "fault", name).action);
+  return bits;
+}
+
 Survey search(Simulator& simulator, const Campaign& campaign, uint64_t first, uint64_t count) {
+  const StrategyInfo& kind = strategy_of(campaign);
+  const bool in_series = kind.series_length > 1;
   Surveyor surveyor{campaign};
-  for (uint64_t run = first; run < first + count && !surveyor.survey.breakdown; ++run) {
-    const Scenario scenario = scenario_for(campaign, run);
+  // The runs of a series that come before `first` are made again, for what the strategy learns from them.
+  Surveyor uncounted{campaign};
+  std::unique_ptr<Strategy> strategy;
+  for (uint64_t run = first - first % kind.series_length;
+       run < first + count && !surveyor.survey.ends_search(); ++run) {
+    if (run % kind.series_length == 0) strategy = kind.make(campaign, run / kind.series_length);
+    RunOptions options;
+    const Scenario scenario = strategy->next(options);
     try {
-      surveyor.add(scenario, simulator.run(scenario), run);
+      const Ledger ledger{scenario, simulator.run(scenario, options)};
+      strategy->learn(ledger, (run < first ? uncounted : surveyor).add(ledger, run, in_series));
     } catch (const RunFailure& failure) {
-      surveyor.survey.breakdown = {run, failure.what()};
+      surveyor.survey.breakdown = {run, failure.what(), in_series ? format_scenario(scenario) : ""};
     }
   }
   return surveyor.finish();

@@ -16,6 +16,7 @@ struct Sightings {
   struct Example {
     int64_t size;
     uint64_t run;
+    std::string scenario{};  ///< as its file; empty if `scenario_for` gives it
 
     auto operator<=>(const Example&) const = default;
   };
@@ -32,19 +33,31 @@ struct Survey {
   struct Breakdown {
     uint64_t run;
     std::string message;
+    std::string scenario{};  ///< as in an example
   };
 
   void add(const Survey& other);
+  /// Whether no later run should be made.
+  bool ends_search() const { return breakdown || failed_fast; }
 
   Stats stats;
   std::map<Site, std::map<FaultNames, Sightings>> sightings;
   std::set<std::string> expected_errors_seen;
-  int64_t whole_runs = 0;              ///< in which every step got the moment that it waited for
-  std::map<int, int64_t> never_came;   ///< by step, the runs in which it did not
+  int64_t whole_runs = 0;             ///< in which every step got the moment that it waited for
+  std::map<int, int64_t> never_came;  ///< by step, the runs in which it did not
+  bool failed_fast = false;
+  double cpu_seconds = 0;
   std::optional<Breakdown> breakdown;  ///< the first run that could not be finished
 };
 
-/// Makes `count` runs from number `first`, and stops early at one that breaks down.
+/// The scenario of an example or a breakdown.
+Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& kept);
+
+/// As in `Campaign::fail_fast_unless`.
+uint64_t site_hash(const Site& site);
+uint64_t fault_bits(const FaultNames& names);
+
+/// Makes `count` runs from number `first`, and stops early at one that ends the search.
 Survey search(Simulator& simulator, const Campaign& campaign, uint64_t first, uint64_t count);
 
 }  // namespace sandglass

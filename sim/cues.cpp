@@ -3,24 +3,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/ledger.hpp"
-
 namespace sandglass {
 
 Cues::Cues(Kernel& kernel, const Scenario& scenario, Trace& trace, Recorder& recorder, bool record_points)
-    : kernel_(kernel),
-      trace_(trace),
-      recorder_(recorder),
-      record_points_(record_points),
-      watches_points_(record_points) {
+    : kernel_(kernel), trace_(trace), recorder_(recorder), moments_(trace), record_points_(record_points) {
   for (size_t index = 0; index < scenario.steps.size(); ++index) {
     const Step& step = scenario.steps[index];
     if (!step.when) continue;
     waiting_.push_back({StepId{index}, &step});
-    const Moment moment = step.when->moment;
-    watches_points_ |= step.action == Action::Suspend || moment == Moment::Calls || moment == Moment::Locks;
-    watches_functions_ |= moment == Moment::Enters;
+    watches_functions_ |= step.when->moment == Moment::Enters;
   }
+  review_watch();
   if (!waiting_.empty()) recorder.listen([this](const Event& event) { read(event); });
 }
 
@@ -44,12 +37,21 @@ void Cues::before_function(std::string_view function) {
   pass_point({Moment::Enters, kernel_.context().gateway, thread_of({}), {}, function});
 }
 
+// A guest reports each lock operation while points are watched, which is slow.
+void Cues::review_watch() {
+  watches_points_ =
+      record_points_ || !suspensions_.empty() || std::ranges::any_of(waiting_, [](const Waiting& waiting) {
+        return waiting.step->when->moment == Moment::Calls || waiting.step->when->moment == Moment::Locks;
+      });
+}
+
 template <class Which>
 void Cues::resume_if(Which which) {
   std::erase_if(suspensions_, [&](const Suspension& suspension) {
     if (which(suspension) && suspension.struck) kernel_.unpark(suspension.task);
     return which(suspension);
   });
+  review_watch();
 }
 
 void Cues::resume(StepId step) {
@@ -72,38 +74,13 @@ std::optional<Time> Cues::last_deadline(Duration patience) const {
 
 void Cues::give_up() {
   for (const Waiting& waiting : std::exchange(waiting_, {})) recorder_.record(event::NeverCame{waiting.id});
+  record_points_ = false;
   resume(GatewayId{});
-  watches_points_ = watches_functions_ = false;
 }
 
 void Cues::read(const Event& event) {
   if (waiting_.empty()) return;
-  const auto about_caller = [&](Moment moment) { notice({moment, event.gateway, thread_of({})}); };
-  if (const auto* caller = event.as<event::CallerBegan>()) {
-    caller_threads_.push_back(caller->thread);
-  } else if (const auto* gateway = event.as<event::GatewayChanged>()) {
-    if (gateway->state == GatewayState::Up) notice({Moment::Starts, event.gateway, {}});
-  } else if (const auto* began = event.as<event::MethodBegan>()) {
-    if (began->method == Method::Acquire) about_caller(Moment::Acquires);
-    if (began->method == Method::Release) about_caller(Moment::Releases);
-  } else if (const auto* ended = event.as<event::MethodEnded>()) {
-    if (ended->method == Method::Acquire && ended->ok) about_caller(Moment::Acquired);
-    if (ended->method == Method::Release) about_caller(Moment::Released);
-  } else if (const auto* created = event.as<event::Created>()) {
-    incarnations_.push_back(*created);
-    notice({Moment::Creates, event.gateway, created->thread});
-  } else if (const auto* stop = event.as<event::StopSent>()) {
-    notice({Moment::SendsStop, event.gateway, incarnations_[stop->incarnation.index()].thread});
-  } else if (const auto* end = event.as<event::Ended>()) {
-    const GatewayId stopper = end->stop ? trace_[end->stop].gateway : GatewayId{};
-    notice({Moment::SandboxEnds, stopper, incarnations_[end->incarnation.index()].thread});
-  } else if (const auto* lease = event.as<event::LeaseChanged>()) {
-    if (lease->cause != LeaseCause::Written && lease->cause != LeaseCause::Deleted) return;
-    const Moment moment = lease->cause == LeaseCause::Deleted             ? Moment::DropsLease
-                          : trace_.text(lease->value).starts_with("del:") ? Moment::MarksLease
-                                                                          : Moment::TakesLease;
-    notice({moment, event.gateway, thread_of(trace_.text(lease->key))});
-  }
+  if (const auto occasion = moments_.read(event)) notice(*occasion);
 }
 
 bool Cues::notice(const Occasion& occasion) {
@@ -123,6 +100,7 @@ bool Cues::notice(const Occasion& occasion) {
     waiting = waiting_.erase(waiting);
     any = true;
   }
+  if (any) review_watch();
   return any;
 }
 
@@ -147,14 +125,8 @@ void Cues::pass_point(const Occasion& occasion) {
   }
 }
 
-/// The thread whose sandbox that is, or else the one that the running task works for.
 ThreadId Cues::thread_of(std::string_view key_or_name) const {
-  if (waiting_.empty()) return {};
-  for (const event::Created& created : incarnations_) {
-    if (!key_or_name.empty() && lease_is_for(key_or_name, trace_.text(created.name))) return created.thread;
-  }
-  const CallerId caller = kernel_.context().caller;
-  return caller ? caller_threads_[caller.index()] : ThreadId{};
+  return waiting_.empty() ? ThreadId{} : moments_.thread_of(key_or_name, kernel_.context().caller);
 }
 
 }  // namespace sandglass

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/scenario.hpp"
+#include "sim/moments.hpp"
 #include "sim/recorder.hpp"
 
 namespace sandglass {
@@ -35,14 +36,6 @@ class Cues {
   void give_up();
 
  private:
-  struct Occasion {
-    Moment moment;
-    GatewayId gateway;
-    ThreadId thread;
-    std::string_view service{};
-    std::string_view name{};  ///< of the operation or function
-  };
-
   struct Waiting {
     StepId id;
     const Step* step;
@@ -56,6 +49,7 @@ class Cues {
     bool struck = false;
   };
 
+  void review_watch();
   void read(const Event& event);
   /// Returns whether a step's moment has come.
   bool notice(const Occasion& occasion);
@@ -68,13 +62,12 @@ class Cues {
   Kernel& kernel_;
   Trace& trace_;
   Recorder& recorder_;
+  MomentReader moments_;
   bool record_points_;
-  bool watches_points_;
+  bool watches_points_ = false;
   bool watches_functions_ = false;
   std::vector<Waiting> waiting_;
   std::vector<Suspension> suspensions_;
-  std::vector<event::Created> incarnations_;
-  std::vector<ThreadId> caller_threads_;
 };
 
 }  // namespace sandglass

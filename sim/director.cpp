@@ -53,6 +53,9 @@ void Director::play() {
 
 void Director::take_cue(StepId id) {
   cue_taken_.wake_all(world_.runtime);
+  const GatewayId acting = stage_.kernel.context().gateway;
+  if (acting && stage_.scenario.steps[id.index()].action == Action::Suspend)
+    world_.runtime.report_next_point(acting);
   const std::optional<Duration> delay = stage_.scenario.steps[id.index()].after;
   if (!delay) return launch(id);
   ++unfinished_;

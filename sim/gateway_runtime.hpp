@@ -30,6 +30,12 @@ class GatewayRuntime final : public Runtime {
   void thread_died(std::string_view name, std::string_view error) override;
 
   void jump_clock(GatewayId gateway, Duration by) { gateways_[gateway.index()].clock_offset += by; }
+  /// Makes the gateway's next lock operation come here, with no change to when it is preempted.
+  void report_next_point(GatewayId gateway) {
+    PerGateway& state = gateways_[gateway.index()];
+    state.points_put_by += std::max<int64_t>(state.points_left - 1, 0);
+    state.points_left = 1;
+  }
   void preempt_at_next_point(GatewayId gateway) {
     gateways_[gateway.index()].points_left = 1;
     gateways_[gateway.index()].points_put_by = 0;

@@ -2,8 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <csignal>
 #include <iostream>
 
+#include "cli/interruption.hpp"
 #include "cli/options.hpp"
 #include "model/names.hpp"
 #include "reports/text.hpp"
@@ -13,6 +15,7 @@ namespace sandglass {
 namespace {
 
 constexpr int most_jobs = 1024;
+constexpr int deepest_bound = 8;
 /// Larger numbers would not survive a JSON reader that uses doubles.
 constexpr int64_t largest_number = int64_t{1} << 53;
 
@@ -45,8 +48,16 @@ void add_subject_flags(CLI::App& app, Options& options) {
   app.add_option("--config", options.config, "deer-flow's config.yaml, or RAGFlow provider settings")
       ->type_name("FILE")
       ->check(not_empty());
-  app.add_option("--python", options.python, "the interpreter that runs a checkout")->type_name("EXE");
+  app.add_option("--preempt", options.preempt, "where threads may switch: none, locks (the default) or lines")
+      ->type_name("NAME");
   add_list(app, "--invariant", options.invariants, "judge only these");
+}
+
+void add_output_flags(CLI::App& app, Options& options) {
+  app.add_option("--adapter", options.adapter, "run your own provider through this Python file")
+      ->type_name("FILE")
+      ->check(not_empty());
+  app.add_option("--python", options.python, "the interpreter that runs a checkout")->type_name("EXE");
   app.add_option("--baseline", options.baseline, "findings that are known")
       ->type_name("FILE")
       ->check(not_empty());
@@ -58,12 +69,16 @@ void add_subject_flags(CLI::App& app, Options& options) {
       ->check(whole_number(1, most_jobs));
 }
 
-void add_code_flags(CLI::App& app, Options& options) {
+void add_checkout_flag(CLI::App& app, Options& options) {
   // An empty value, as from an unset shell variable, must not quietly check the native provider.
   app.add_option("--checkout", options.checkout, "run this tree's own Python, and not the native model")
       ->type_name("DIR")
       ->check(not_empty());
+}
+
+void add_model_flags(CLI::App& app, Options& options) {
   add_list(app, "--without", options.without, "switch off a guard of the native aio provider");
+  add_list(app, "--with", options.with, "switch on one of its fixes, or `all`");
 }
 
 void add_search_flags(CLI::App& app, Options& options) {
@@ -83,6 +98,7 @@ void add_search_flags(CLI::App& app, Options& options) {
 void add_profile_flags(CLI::App& app, Options& options) {
   app.add_option("--profile", options.profile, "steady, standard (the default) or hostile")
       ->type_name("NAME");
+  app.add_option("--strategy", options.strategy, "see `list strategies`")->type_name("NAME");
   add_list(app, "--fault", options.faults, "inject only these, or `none`");
   app.add_option("--gateways", options.gateways, "this many, and not a drawn number")
       ->check(whole_number(1, most_gateways));
@@ -94,11 +110,22 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   CLI::App* replay = app.add_subcommand("replay", "Make exactly one run of a counterexample");
   CLI::App* diff = app.add_subcommand("diff", "Sort the findings of two trees into fixed, new and unchanged");
   CLI::App* report = app.add_subcommand("report", "Write a result in another format");
+  CLI::App* merge = app.add_subcommand("merge", "Join the results of a campaign's shards");
   CLI::App* import_logs = app.add_subcommand("import", "Write a scenario from gateway logs");
   CLI::App* schema = app.add_subcommand("schema", "Print the JSON Schema of scenarios, for editors");
   CLI::App* list = app.add_subcommand("list", "Show what sandglass knows");
 
   run->add_option("SCENARIO", options.arguments, "a file, or a name from `list scenarios`")->required();
+  CLI::Option* exhaustive = run->add_option("--exhaustive", options.exhaustive,
+                                            "make every run with up to this many reorderings and faults")
+                                ->check(whole_number(1, deepest_bound));
+  add_list(*run, "--fault", options.faults, "the faults that --exhaustive places");
+  run->get_option("--fault")->needs(exhaustive);
+  check->add_flag("--fail-fast", options.fail_fast,
+                  "stop at the first violation that the baseline cannot account for");
+  check->add_option("--shard", options.shard, "make part K of N, for `merge`")->type_name("K/N");
+  check->add_flag("--resume", options.resume, "go on from where the search under --out stopped");
+  merge->add_option("RESULT", options.arguments, "each shard's result.json, or its directory")->required();
   replay->add_option("COUNTEREXAMPLE", options.arguments)->required()->expected(1);
   replay->add_flag("--calls", options.calls, "print every call on the world, and judge nothing");
   replay->add_flag("--log", options.log, "print what the provider logs, and judge nothing")
@@ -125,19 +152,23 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   import_logs->add_option("--since", options.since, "such as '2026-07-15 09:30', in the log's own time")
       ->type_name("TIME");
   import_logs->add_option("--until", options.until, "likewise")->type_name("TIME");
-  list->add_option("WHAT", options.arguments,
-                   "providers, scenarios, invariants, faults, events, profiles, guards or callers")
+  list->add_option(
+          "WHAT", options.arguments,
+          "providers, scenarios, invariants, faults, events, profiles, strategies, guards, fixes or callers")
       ->required()
       ->expected(1);
   list->add_flag("--json", options.json, "print the list as JSON");
 
-  for (CLI::App* command : {check, run, replay}) add_code_flags(*command, options);
+  for (CLI::App* command : {check, run, replay, merge}) add_checkout_flag(*command, options);
+  for (CLI::App* command : {check, run, replay}) add_model_flags(*command, options);
+  for (CLI::App* command : {check, run, replay, diff, merge}) add_output_flags(*command, options);
   for (CLI::App* command : {check, run, replay, diff}) add_subject_flags(*command, options);
   for (CLI::App* command : {check, diff}) add_profile_flags(*command, options);
   for (CLI::App* command : {check, run, diff}) add_search_flags(*command, options);
-  return {{check, check_command},        {run, run_command},       {replay, replay_command},
-          {diff, diff_command},          {report, report_command}, {list, list_command},
-          {import_logs, import_command}, {schema, schema_command}};
+  check->get_option("--shard")->excludes("--update-baseline");
+  return {{merge, merge_command},   {check, check_command},        {run, run_command},
+          {replay, replay_command}, {diff, diff_command},          {report, report_command},
+          {list, list_command},     {import_logs, import_command}, {schema, schema_command}};
 }
 
 /// Names the first word that CLI11 did not know, with a suggestion; or else repeats its complaint.
@@ -175,8 +206,10 @@ ExitCode parse_and_run(int count, char** words) {
   const auto chosen =
       std::ranges::find_if(commands, [](const auto& command) { return command.first->parsed(); });
   options.command = chosen->first->get_name();
+  if (contains(Names{"check", "run"}, options.command)) catch_interruptions();
   const ExitCode code = chosen->second(options);
   if (!std::cout.flush()) throw InputError("cannot write to standard output");
+  end_if_interrupted();
   return code;
 }
 
@@ -185,6 +218,8 @@ ExitCode parse_and_run(int count, char** words) {
 
 int main(int argc, char** argv) {
   using sandglass::ExitCode;
+  // A write past the limit on a file's size then fails like any other, and is reported.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return static_cast<int>(sandglass::parse_and_run(argc, argv));
   } catch (const std::exception& error) {

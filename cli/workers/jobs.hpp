@@ -1,6 +1,8 @@
 #pragma once
 
+#include "cli/budget.hpp"
 #include "reports/json_fields.hpp"
+#include "scenarios/exhaustive.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/logs/matcher.hpp"
 #include "scenarios/search.hpp"
@@ -21,8 +23,16 @@ inline void decode(const Json& json, Scenario& value) {
 /// Answered with a `Survey`.
 struct SearchJob {
   Campaign campaign;
-  uint64_t first = 0;
+  uint64_t first = 0;  ///< counted within the shard
   uint64_t count = 0;
+  Shard shard{};
+};
+
+/// Answered with `Explored`.
+struct ExploreJob {
+  Exploration exploration;
+  uint64_t branch = 0;
+  Budget budget;
 };
 
 /// Answered with a `Match`.
@@ -51,6 +61,8 @@ void fields(const Visit& visit, Campaign& campaign) {
   visit("only_invariants", campaign.only_invariants);
   visit("gateways", campaign.gateways);
   visit("caller_pinned", campaign.caller_pinned);
+  visit("strategy", campaign.strategy);
+  visit("fail_fast_unless", campaign.fail_fast_unless);
 }
 
 template <class Visit>
@@ -58,6 +70,29 @@ void fields(const Visit& visit, SearchJob& job) {
   visit("campaign", job.campaign);
   visit("first", job.first);
   visit("count", job.count);
+  visit("shard", job.shard);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Shard& shard) {
+  visit("number", shard.number);
+  visit("of", shard.of);
+}
+
+template <class Visit>
+void fields(const Visit& visit, ExploreJob& job) {
+  visit("campaign", job.exploration.campaign);
+  visit("bound", job.exploration.bound);
+  visit("branch", job.branch);
+  visit("runs", job.budget.runs);
+  visit("seconds", job.budget.seconds);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Explored& explored) {
+  visit("survey", explored.survey);
+  visit("branches", explored.branches);
+  visit("complete", explored.complete);
 }
 
 template <class Visit>
@@ -89,6 +124,7 @@ template <class Visit>
 void fields(const Visit& visit, Sightings::Example& example) {
   visit("size", example.size);
   visit("run", example.run);
+  visit("scenario", example.scenario);
 }
 
 template <class Visit>
@@ -101,6 +137,7 @@ template <class Visit>
 void fields(const Visit& visit, Survey::Breakdown& breakdown) {
   visit("run", breakdown.run);
   visit("message", breakdown.message);
+  visit("scenario", breakdown.scenario);
 }
 
 template <class Visit>
@@ -110,6 +147,8 @@ void fields(const Visit& visit, Survey& survey) {
   visit("expected_errors_seen", survey.expected_errors_seen);
   visit("whole_runs", survey.whole_runs);
   visit("never_came", survey.never_came);
+  visit("failed_fast", survey.failed_fast);
+  visit("cpu_seconds", survey.cpu_seconds);
   visit("breakdown", survey.breakdown);
 }
 

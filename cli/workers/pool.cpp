@@ -11,6 +11,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <iostream>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -21,11 +22,13 @@
 namespace sandglass {
 namespace {
 
+constexpr std::string_view spins = "the guest spins outside Python: one run used minutes of CPU time";
+
 std::string end_worker(pid_t pid) {
   int status = 0;
   waitpid(pid, &status, 0);
   if (!WIFSIGNALED(status)) return fmt::format("a worker exited with status {}", WEXITSTATUS(status));
-  if (WTERMSIG(status) == SIGPROF) return "the guest spins outside Python: one run used minutes of CPU time";
+  if (WTERMSIG(status) == SIGPROF) return std::string{spins};
   return fmt::format("a worker died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
 
@@ -41,9 +44,7 @@ void WorkerPool::run(const std::function<std::optional<Job>()>& next) {
     while (busy() < size_) {
       auto job = next();
       if (!job) break;
-      Worker& worker = free_worker();
-      worker.socket.send(job->request);
-      worker.job = std::move(job);
+      assign(std::move(*job));
     }
     if (busy() == 0) return;
     finish_one();
@@ -56,6 +57,12 @@ void WorkerPool::broadcast(const Job& job) {
     worker.job = job;
   }
   while (busy() > 0) finish_one();
+}
+
+void WorkerPool::assign(Job job) {
+  Worker& worker = free_worker();
+  worker.socket.send(job.request);
+  worker.job = std::move(job);
 }
 
 WorkerPool::Worker& WorkerPool::free_worker() {
@@ -77,6 +84,9 @@ WorkerPool::Worker& WorkerPool::free_worker() {
 void WorkerPool::become_worker(int socket, pid_t parent) const {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
+  // A terminal sends these to every process, and the parent needs its workers to wind up.
+  std::signal(SIGINT, SIG_IGN);
+  std::signal(SIGTERM, SIG_IGN);
   // Standard output is the parent's, for the result alone.
   dup2(STDERR_FILENO, STDOUT_FILENO);
   if (host_) {
@@ -96,13 +106,17 @@ void WorkerPool::finish_one() {
   if (poll(sockets.data(), sockets.size(), -1) <= 0) return;
   const auto ready = std::ranges::find_if(sockets, [](const pollfd& socket) { return socket.revents != 0; });
   const auto worker = std::next(workers_.begin(), ready - sockets.begin());
-  const Job job = *std::exchange(worker->job, std::nullopt);
+  Job job = *std::exchange(worker->job, std::nullopt);
   const auto line = worker->socket.receive();
   if (!line) {
     const std::string cause = end_worker(worker->pid);
     workers_.erase(worker);
-    job.on_error(cause);
-    return;
+    // A worker that is killed from outside says nothing about its job. One that spins would only spin again.
+    if (job.retried || cause == spins) return job.on_error(cause);
+    std::cerr << fmt::format("sandglass: {}{}; another takes over\n", cause,
+                             job.doing.empty() ? "" : " in " + job.doing);
+    job.retried = true;
+    return assign(std::move(job));
   }
   const Json reply = Json::parse(*line);
   if (reply.contains("error")) {

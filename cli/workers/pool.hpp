@@ -26,8 +26,10 @@ class WorkerPool {
   struct Job {
     std::string request;
     std::function<void(const Json& value)> on_value;
-    /// The job threw, or its worker died.
+    /// The job threw, or two workers died of it.
     std::function<void(const std::string& error)> on_error;
+    std::string doing{};  ///< for the message if a worker dies
+    bool retried = false;
   };
 
   /// Asks `next` for a job whenever a worker is free, until it has none and none is running.
@@ -36,6 +38,7 @@ class WorkerPool {
   void broadcast(const Job& job);
 
   bool hosts_guest() const { return host_.has_value(); }
+  uint64_t code_fingerprint() const { return host_ ? host_->fingerprint : 0; }
   size_t size() const { return size_; }
 
  private:
@@ -47,6 +50,7 @@ class WorkerPool {
     std::optional<Job> job;
   };
 
+  void assign(Job job);
   Worker& free_worker();
   [[noreturn]] void become_worker(int socket, pid_t parent) const;
   void finish_one();

@@ -8,10 +8,12 @@
 
 #include <array>
 #include <cstdlib>
+#include <fstream>
 #include <optional>
 #include <sstream>
 
 #include "cli/workers/line_socket.hpp"
+#include "model/hash.hpp"
 #include "model/names.hpp"
 
 namespace sandglass {
@@ -24,9 +26,15 @@ bool exists(const fs::path& path) {
   return fs::exists(path, error);
 }
 
-/// The worker library and the guest package lie beside the executable.
+/// Where the worker library and the guest package lie: beside the executable as built, or in its prefix's
+/// `lib/sandglass` as installed.
 fs::path own_directory() {
-  return fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path beside = fs::read_symlink("/proc/self/exe").parent_path();
+  for (fs::path home : {beside, beside.parent_path() / "lib/sandglass"}) {
+    if (sandglass::exists(home / "libsandglass_worker.so")) return home;
+  }
+  throw RunFailure(fmt::format("this installation lacks libsandglass_worker.so, in {} or ../lib/sandglass",
+                               beside.string()));
 }
 
 void exec(const std::vector<std::string>& words) {
@@ -63,6 +71,24 @@ fs::path find_import_root(const fs::path& checkout, const ProviderInfo& provider
                                provider.name, provider.class_path,
                                others.empty() ? "name the top directory of a deer-flow or RAGFlow checkout"
                                               : "with --provider, it can run " + join(others, ", ")));
+}
+
+/// Of a Python file, or of those in a directory and the packages below it.
+uint64_t fingerprint_of(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_directory(path, error)) {
+    std::ostringstream source;
+    source << std::ifstream{path}.rdbuf();
+    return hash_text(source.str());
+  }
+  // A sum, since a directory is listed in any order.
+  uint64_t sum = 0;
+  for (const auto& entry : fs::directory_iterator{path, error}) {
+    const bool is_package = !entry.is_symlink(error) && sandglass::exists(entry.path() / "__init__.py");
+    if (is_package || (entry.path().extension() == ".py" && entry.is_regular_file(error)))
+      sum += fingerprint_of(entry.path());
+  }
+  return sum;
 }
 
 std::vector<fs::path> interpreters_for(const fs::path& checkout) {
@@ -113,6 +139,25 @@ std::string probe(const fs::path& python, const std::vector<std::string>& direct
   return line.value_or("it does not run as Python 3");
 }
 
+fs::path find_interpreter(const fs::path& checkout, const std::string& python,
+                          const std::vector<std::string>& directories) {
+  std::string tried;
+  for (const fs::path& candidate :
+       python.empty() ? interpreters_for(checkout) : std::vector<fs::path>{python}) {
+    const std::string verdict = probe(candidate, directories);
+    if (verdict == "ok") return candidate;
+    tried += fmt::format("\n  {}: {}", candidate.string(), verdict);
+  }
+  throw InputError(fmt::format(
+      "{}: no interpreter can run this checkout.{}\n"
+      "It needs greenlet and a Python that reads its source (deer-flow needs 3.12). Do one of these:\n"
+      "  (cd {} && uv sync)    makes deer-flow's own environment, which sandglass then finds\n"
+      "  micromamba create -p ./py312 -c conda-forge python=3.12 greenlet    then add --python "
+      "./py312/bin/python\n"
+      "  apt-get install python3-greenlet    if Debian's Python is new enough",
+      checkout.string(), tried, (checkout / "backend").string()));
+}
+
 }  // namespace
 
 void PythonHost::exec_worker(int socket) const {
@@ -129,7 +174,7 @@ void PythonHost::exec_worker(int socket) const {
     setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
   }
   exec({python, "-B", "-P", "-m", "sandglass_guest", home / "libsandglass_worker.so", std::to_string(socket),
-        checkout, import_root});
+        checkout, import_root, adapter});
 }
 
 PythonHost find_python_host(const fs::path& checkout, const std::string& python,
@@ -137,30 +182,32 @@ PythonHost find_python_host(const fs::path& checkout, const std::string& python,
   PythonHost host;
   std::vector<std::string> directories;
   for (const ProviderInfo* provider : wanted) {
+    if (provider->name == "custom") throw InputError("the custom provider needs --adapter FILE");
     host.import_root = find_import_root(checkout, *provider);
     const fs::path directory = module_path(host.import_root, *provider)->parent_path();
+    host.fingerprint += fingerprint_of(directory);
     for (const fs::path& near : {directory, directory.parent_path()}) {
       if (!contains(directories, near.string())) directories.push_back(near);
     }
   }
   host.checkout = fs::canonical(checkout);
 
-  std::string tried;
-  for (const fs::path& candidate :
-       python.empty() ? interpreters_for(checkout) : std::vector<fs::path>{python}) {
-    const std::string verdict = probe(candidate, directories);
-    host.python = candidate;
-    if (verdict == "ok") return host;
-    tried += fmt::format("\n  {}: {}", candidate.string(), verdict);
-  }
-  throw InputError(fmt::format(
-      "{}: no interpreter can run this checkout.{}\n"
-      "It needs greenlet and a Python that reads its source (deer-flow needs 3.12). Do one of these:\n"
-      "  (cd {} && uv sync)    makes deer-flow's own environment, which sandglass then finds\n"
-      "  micromamba create -p ./py312 -c conda-forge python=3.12 greenlet    then add --python "
-      "./py312/bin/python\n"
-      "  apt-get install python3-greenlet    if Debian's Python is new enough",
-      checkout.string(), tried, (checkout / "backend").string()));
+  host.python = find_interpreter(checkout, python, directories);
+  return host;
+}
+
+PythonHost find_adapter_host(const fs::path& adapter, const fs::path& checkout, const std::string& python) {
+  std::error_code error;
+  if (!fs::is_regular_file(adapter, error))
+    throw InputError(fmt::format("--adapter {}: there is no such file", adapter.string()));
+  if (!checkout.empty() && !fs::is_directory(checkout, error))
+    throw InputError(fmt::format("{}: there is no such directory", checkout.string()));
+  PythonHost host;
+  host.adapter = fs::canonical(adapter);
+  host.checkout = host.import_root = checkout.empty() ? host.adapter.parent_path() : fs::canonical(checkout);
+  host.fingerprint = fingerprint_of(host.adapter) + fingerprint_of(host.checkout);
+  host.python = find_interpreter(host.checkout, python, {host.adapter});
+  return host;
 }
 
 }  // namespace sandglass

@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <ctime>
 #include <fstream>
 
+#include "cli/progress.hpp"
 #include "cli/workers/jobs.hpp"
 #include "cli/workers/line_socket.hpp"
 #include "reports/calls.hpp"
 #include "reports/story/tell.hpp"
 #include "scenarios/shrinker.hpp"
+#include "scenarios/strategies/strategy.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
@@ -32,9 +35,13 @@ class Worker {
       : factory_(factory), simulator_(factory), checkout_(std::move(checkout)) {}
 
   Json answer(const Json& job) {
-    if (job.contains("search")) {
-      const auto range = decoded<SearchJob>(job.at("search"));
-      return encode(search(simulator_, range.campaign, range.first, range.count));
+    if (job.contains("search")) return encode(survey(decoded<SearchJob>(job.at("search"))));
+    if (job.contains("explore")) {
+      const auto part = decoded<ExploreJob>(job.at("explore"));
+      const Stopwatch stopwatch;
+      return encode(explore(simulator_, part.exploration, part.branch, [&](uint64_t runs) {
+        return runs < part.budget.runs && stopwatch.seconds() < part.budget.seconds;
+      }));
     }
     if (job.contains("match")) {
       const auto climb = decoded<MatchJob>(job.at("match"));
@@ -48,6 +55,26 @@ class Worker {
   }
 
  private:
+  Survey survey(const SearchJob& job) {
+    const std::clock_t start = std::clock();
+    const uint64_t series = strategy_of(job.campaign).series_length;
+    Survey total;
+    for (uint64_t done = 0; done < job.count && !total.ends_search();) {
+      const uint64_t next = job.first + done;
+      const uint64_t in_a_row =
+          std::min(job.count - done, job.shard.of == 1 ? job.count : series - next % series);
+      Survey part = search(simulator_, job.campaign, job.shard.run_at(next, series), in_a_row);
+      if (done == 0) {
+        total = std::move(part);
+      } else {
+        total.add(part);
+      }
+      done += in_a_row;
+    }
+    total.cpu_seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    return total;
+  }
+
   std::optional<Scenario> simplest(const ExplainJob& job) {
     if (!job.shrink) return job.examples.front();
     std::optional<Scenario> best;

@@ -26,6 +26,10 @@ UserConfig read_config_file(const std::filesystem::path& path, const ProviderInf
   const std::string text = read_text_file(path);
   const Node root = Node::parse_yaml(text, path.string(), {"sandbox", "stream_bridge"});
   const auto sandbox = root.find("sandbox");
+  if (wanted != nullptr && wanted->traits.contains(Trait::OwnSettings))
+    return {read_config(sandbox ? *sandbox : Node::parse_yaml(text, path.string()), *wanted,
+                        ConfigSource::UsersFile),
+            wanted};
   if (wanted != nullptr && wanted->application == Application::RagFlow && !sandbox) {
     const Node settings = Node::parse_yaml(text, path.string());
     settings.at("api_key");

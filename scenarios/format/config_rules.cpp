@@ -221,7 +221,7 @@ const ProviderInfo& provider_for_class(const Node& use) {
   const std::string path = use.text();
   Names known;
   for (const ProviderInfo& provider : providers()) {
-    if (provider.application != Application::DeerFlow) continue;
+    if (provider.application != Application::DeerFlow || provider.name == "custom") continue;
     if (class_name(provider.class_path) == class_name(path)) return provider;
     known.push_back(provider.class_path);
   }

@@ -1,0 +1,125 @@
+#include "scenarios/surveyor.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "model/hash.hpp"
+#include "scenarios/format/scenario_file.hpp"
+
+namespace sandglass {
+namespace {
+
+/// The first line of an error with its ids and numbers masked, so that like errors are counted together.
+std::string masked(std::string_view error) {
+  constexpr size_t longest = 160;
+  constexpr size_t shortest_id = 4;
+  error = error.substr(0, std::min(error.find('\n'), longest));
+  std::string text;
+  for (size_t start = 0; start < error.size();) {
+    size_t end = start;
+    while (end < error.size() && std::isalnum(static_cast<unsigned char>(error[end])) != 0) ++end;
+    const std::string_view word = error.substr(start, std::max<size_t>(end - start, 1));
+    const bool is_id = word.size() >= shortest_id && word.find_first_of("0123456789") != std::string::npos;
+    text += is_id ? "#" : word;
+    start += word.size();
+  }
+  return text;
+}
+
+}  // namespace
+
+Surveyor::Surveyor(const Campaign& campaign) : campaign_(campaign), judged_(invariants().size(), -1) {
+  for (size_t index = 0; index < judged_.size(); ++index) {
+    const Invariant& invariant = invariants()[index];
+    const bool wanted =
+        campaign.only_invariants.empty() || contains(campaign.only_invariants, invariant.name);
+    if (wanted && applies(invariant, *campaign.base.provider, campaign.base.backend)) judged_[index] = 0;
+  }
+}
+
+bool Surveyor::add(const Ledger& ledger, uint64_t run, bool keep_scenario) {
+  const Scenario& scenario = ledger.scenario;
+  const Trace& trace = ledger.trace;
+  Stats& stats = survey.stats;
+  ++stats.runs;
+  stats.steps += static_cast<int64_t>(trace.steps);
+  stats.simulated_ms += trace.end.time_since_epoch() / 1ms;
+  stats.digest += mix(run, trace.digest);
+  count_events(scenario, trace);
+
+  const bool by_caller = scenario.provider->application == Application::RagFlow;
+  stats.measures[std::string{by_caller ? info(scenario.caller).name : "all"}] += measure(ledger);
+  std::set<Site> seen;
+  for (size_t index = 0; index < judged_.size(); ++index) {
+    if (judged_[index] < 0) continue;
+    const Judgement judgement = judge(invariants()[index], ledger);
+    judged_[index] += judgement.judged;
+    for (const Violation& violation : judgement.violations) {
+      const auto [site, is_first] = seen.insert(site_of(violation, trace));
+      if (is_first) add_sighting(*site, violation, ledger, run, keep_scenario);
+    }
+  }
+  return !seen.empty();
+}
+
+Survey Surveyor::finish() {
+  const bool generated = campaign_.kind == Campaign::Kind::Generated;
+  for (const Action fault : generated ? faults_of(campaign_) : std::vector<Action>{}) {
+    survey.stats.faults_fired[std::string{info(fault).name}] = 0;
+  }
+  for (const ActionInfo& fault : faults()) {
+    const int64_t fired = fired_.at(static_cast<size_t>(fault.action));
+    if (fired > 0) survey.stats.faults_fired[std::string{fault.name}] = fired;
+  }
+  for (size_t index = 0; index < judged_.size(); ++index) {
+    if (judged_[index] >= 0) survey.stats.judged[std::string{invariants()[index].name}] = judged_[index];
+  }
+  return std::move(survey);
+}
+
+void Surveyor::count_events(const Scenario& scenario, const Trace& trace) {
+  bool whole = true;
+  for (const Event& event : trace.events) {
+    if (const auto* missed = event.as<event::NeverCame>()) {
+      whole = false;
+      if (campaign_.kind == Campaign::Kind::Searched) ++survey.never_came[missed->step.value()];
+    } else if (const auto* fault = event.as<event::FaultStruck>()) {
+      ++fired_.at(static_cast<size_t>(fault->action));
+    } else if (const auto* skipped = event.as<event::Skipped>()) {
+      ++survey.stats.skipped[std::string{trace.text(skipped->reason)}];
+    } else if (const auto* ended = event.as<event::CallerEnded>(); ended != nullptr && ended->error) {
+      count_error(scenario, trace.text(ended->error));
+    }
+  }
+  survey.whole_runs += whole ? 1 : 0;
+}
+
+void Surveyor::count_error(const Scenario& scenario, std::string_view error) {
+  ++survey.stats.errors[masked(error)];
+  if (!scenario.expect) return;
+  for (const std::string& expected : scenario.expect->errors) {
+    if (error.find(expected) != std::string::npos) survey.expected_errors_seen.insert(expected);
+  }
+}
+
+void Surveyor::add_sighting(const Site& site, const Violation& violation, const Ledger& ledger, uint64_t run,
+                            bool keep_scenario) {
+  FaultNames struck;
+  int64_t size = 0;
+  for (size_t index = 0; index < violation.at.index(); ++index) {
+    const Event& event = ledger.trace.events[index];
+    if (const auto* fault = event.as<event::FaultStruck>()) struck.emplace(info(fault->action).name);
+    size += event.as<event::CallerBegan>() != nullptr || event.as<event::FaultStruck>() != nullptr ? 1 : 0;
+  }
+  Sightings& seen = survey.sightings[site][struck];
+  const bool is_kept = seen.examples.size() < Sightings::examples_kept || size < seen.examples.back().size;
+  seen.add({1, {{size, run, keep_scenario && is_kept ? format_scenario(ledger.scenario) : ""}}});
+  if (!campaign_.fail_fast_unless) return;
+  const auto known = campaign_.fail_fast_unless->find(site_hash(site));
+  survey.failed_fast |= known == campaign_.fail_fast_unless->end() ||
+                        std::ranges::none_of(known->second, [bits = fault_bits(struck)](uint64_t needed) {
+                          return (needed & ~bits) == 0;
+                        });
+}
+
+}  // namespace sandglass
