@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(sandglass VERSION 0.1.0 LANGUAGES CXX)
+project(sandglass VERSION 0.2.0 LANGUAGES CXX)
 
 option(SANDGLASS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SANDGLASS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SANDGLASS_FUZZ "Instrument for libFuzzer, and build its target; needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -15,6 +16,9 @@ if(SANDGLASS_SANITIZE)
   add_compile_definitions(SANDGLASS_SANITIZE _GLIBCXX_ASSERTIONS)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(SANDGLASS_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
@@ -37,7 +41,8 @@ function(sandglass_folder name)
   set(include_dir ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${include_dir})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${include_dir}/${name} SYMBOLIC)
-  target_include_directories(sandglass_${name} PUBLIC ${include_dir})
+  target_include_directories(sandglass_${name} PUBLIC $<BUILD_INTERFACE:${include_dir}>)
+  target_compile_features(sandglass_${name} PUBLIC cxx_std_20)
   target_link_libraries(sandglass_${name} PUBLIC ${ARGN})
 endfunction()
 
@@ -73,6 +78,12 @@ sandglass_embed(sandglass_reports html_files reports/html.hpp reports/html/*)
 target_compile_options(sandglass_reports PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 sandglass_folder(cli sandglass_scenarios sandglass_providers sandglass_reports)
 
+# The library for C++ providers. Its headers are <sandglass/...>, built or installed.
+sandglass_folder(api sandglass_scenarios sandglass_reports)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/api ${PROJECT_BINARY_DIR}/include/api/sandglass SYMBOLIC)
+set_target_properties(sandglass_api PROPERTIES EXPORT_NAME sandglass)
+add_library(sandglass::sandglass ALIAS sandglass_api)
+
 # The executable finds the worker library and the guest package beside itself.
 add_library(sandglass_worker MODULE cli/entry/worker_library.cpp)
 target_link_libraries(sandglass_worker PRIVATE sandglass_cli)
@@ -81,17 +92,34 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/providers/guest ${PROJECT_BINARY_DIR}/gue
 add_executable(sandglass cli/entry/main.cpp)
 target_compile_definitions(sandglass PRIVATE SANDGLASS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sandglass PRIVATE sandglass_cli CLI11::CLI11)
-add_dependencies(sandglass sandglass_worker)
+add_dependencies(sandglass sandglass_worker sandglass_api)
+
+include(packaging/install.cmake)
 
 if(SANDGLASS_TESTS)
   find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
   find_package(rapidcheck REQUIRED)
   pkg_check_modules(Hiredis REQUIRED IMPORTED_TARGET hiredis)
   file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/*.cpp)
+  list(FILTER test_sources EXCLUDE REGEX "/entry/")
   add_executable(sandglass_tests EXCLUDE_FROM_ALL ${test_sources})
   target_include_directories(sandglass_tests PRIVATE tests)
   # Optimising the tests' own templates takes longer than running them.
   target_compile_options(sandglass_tests PRIVATE -O0)
   target_link_libraries(sandglass_tests PRIVATE sandglass_cli Boost::unit_test_framework rapidcheck PkgConfig::Hiredis)
   add_dependencies(sandglass_tests sandglass)
+
+  add_executable(sandglass_fuzz EXCLUDE_FROM_ALL tests/fuzz/entry/main.cpp tests/fuzz/parsers.cpp)
+  target_include_directories(sandglass_fuzz PRIVATE tests)
+  target_link_libraries(sandglass_fuzz PRIVATE sandglass_cli -fsanitize=fuzzer)
+
+  add_executable(pool_test EXCLUDE_FROM_ALL examples/library/pool_test.cpp)
+  target_link_libraries(pool_test PRIVATE sandglass::sandglass Boost::unit_test_framework rapidcheck)
+
+  add_executable(kernel_timers EXCLUDE_FROM_ALL bench/kernel_timers.cpp)
+  target_link_libraries(kernel_timers PRIVATE sandglass_sim)
+  # Debian's SystemC links only with code of the standard that it was built for.
+  add_executable(systemc_timers EXCLUDE_FROM_ALL bench/systemc_timers.cpp)
+  set_target_properties(systemc_timers PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET default)
+  target_link_libraries(systemc_timers PRIVATE systemc)
 endif()

@@ -39,7 +39,16 @@ class Mutants:
         self._known: dict[str, list[Any]] = {"docker": [], "provisioner": []}
         for backend, known in self._known.items():
             for profile in ("steady", "standard", "hostile"):
-                search = ["--backend", backend, "--profile", profile, "--seed", 1000, "--runs", reference_runs]
+                search = [
+                    "--backend",
+                    backend,
+                    "--profile",
+                    profile,
+                    "--seed",
+                    1000,
+                    "--runs",
+                    reference_runs,
+                ]
                 known += sandglass.result("check", *search)["findings"]
 
     def median(self, guard: str, strategy: str, seeds: int, budget: list[object]) -> Median:
@@ -58,7 +67,17 @@ class Mutants:
         while True:
             known = [{key: each[key] for key in ("id", "faults", *SITE)} for each in self._known[backend]]
             baseline = self._sandglass.write(f"{guard}.json", {"format": 1, "findings": known})
-            search = ["--backend", backend, "--profile", "hostile", "--strategy", strategy, "--seed", seed, *budget]
+            search = [
+                "--backend",
+                backend,
+                "--profile",
+                "hostile",
+                "--strategy",
+                strategy,
+                "--seed",
+                seed,
+                *budget,
+            ]
             result = self._sandglass.result(
                 "check", *search, "--without", guard, "--baseline", baseline, "--fail-fast", "--jobs", 1
             )

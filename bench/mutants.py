@@ -15,7 +15,10 @@ from harness import Sandglass, make_parser, print_heading, print_row
 PACKAGE = Path("backend/packages/harness/deerflow/community")
 FILES = ("aio_sandbox/aio_sandbox_provider.py", "aio_sandbox/ownership/redis.py", "warm_pool_lifecycle.py")
 # The functions that decide a sandbox's life, and not its mounts or config.
-LIFECYCLE = re.compile("acquire|reuse|reclaim|register_[cd]|create_sandbox|destroy|release|evict|reap|idle_s|owner|lease|teardown|adopt|reconcile|forget|drop")
+LIFECYCLE = re.compile(
+    "acquire|reuse|reclaim|register_[cd]|create_sandbox|destroy|release|evict|reap"
+    "|idle_s|owner|lease|teardown|adopt|reconcile|forget|drop"
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,12 @@ def mutants_of(file: str, source: bytes) -> Iterator[Mutant]:
         for node in ast.walk(function):
             if isinstance(node, ast.If):
                 test = ast.unparse(node.test)
-                yield Mutant(file, node.lineno, f"flip `{test[:60]}`", replaced(source, node.test, f"not ({test})".encode()))
+                yield Mutant(
+                    file,
+                    node.lineno,
+                    f"flip `{test[:60]}`",
+                    replaced(source, node.test, f"not ({test})".encode()),
+                )
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
                 if (called := ast.unparse(node.value.func)).startswith("self."):
                     yield Mutant(file, node.lineno, f"drop `{called}`", replaced(source, node.value, b"None"))
@@ -48,7 +56,12 @@ def mutants_of(file: str, source: bytes) -> Iterator[Mutant]:
         for operator in re.finditer(rb"==|~=", found[0]):
             start = found.start() + operator.start()
             flipped = source[:start] + (b"~=" if operator[0] == b"==" else b"==") + source[start + 2 :]
-            yield Mutant(file, source.count(b"\n", 0, start) + 1, f"flip Lua's `{operator[0].decode()}` at column {operator.start()}", flipped)
+            yield Mutant(
+                file,
+                source.count(b"\n", 0, start) + 1,
+                f"flip Lua's `{operator[0].decode()}` at column {operator.start()}",
+                flipped,
+            )
 
 
 def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
@@ -56,13 +69,22 @@ def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
     # The native provider has the same findings as the real code, and can be searched far longer.
     known: list[Any] = []
     for profile in ("steady", "standard", "hostile"):
-        known += sandglass.result("check", "--profile", profile, "--seed", 1000, "--runs", 100_000)["findings"]
+        known += sandglass.result("check", "--profile", profile, "--seed", 1000, "--runs", 100_000)[
+            "findings"
+        ]
     search = ["check", "--profile", "hostile", "--runs", runs]
     plain = sandglass.result(*search, "--no-shrink", *sandglass.guest(checkout))
-    entries = [{key: each[key] for key in ("id", "invariant", "kind", "path", "faults")} for each in known + plain["findings"]]
+    entries = [
+        {key: each[key] for key in ("id", "invariant", "kind", "path", "faults")}
+        for each in known + plain["findings"]
+    ]
     baseline = sandglass.write("known.json", {"format": 1, "findings": entries})
-    every = [mutant for file in FILES for mutant in mutants_of(file, (checkout / PACKAGE / file).read_bytes())]
-    chosen = sorted(random.Random(1).sample(every, min(count, len(every))), key=lambda each: (each.file, each.line))
+    every = [
+        mutant for file in FILES for mutant in mutants_of(file, (checkout / PACKAGE / file).read_bytes())
+    ]
+    chosen = sorted(
+        random.Random(1).sample(every, min(count, len(every))), key=lambda each: (each.file, each.line)
+    )
 
     def verdict(number: int) -> str:
         copy = Path(sandglass.scratch.name, f"mutant-{number}")
@@ -78,7 +100,11 @@ def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
         ours, theirs = (each["measures"]["all"] for each in (result, plain))
         return "runs differ; " + ", ".join(
             f"{name} {ours[key] / ours['callers'] / (theirs[key] / theirs['callers']) - 1:+.0%}"
-            for name, key in (("failed callers", "failed"), ("cold starts", "cold_starts"), ("idle time", "idle_ms"))
+            for name, key in (
+                ("failed callers", "failed"),
+                ("cold starts", "cold_starts"),
+                ("idle time", "idle_ms"),
+            )
         )
 
     print_heading("survivor", "change", "what a user would see")
@@ -88,7 +114,9 @@ def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
             if seen:
                 survivors += 1
                 print_row([f"{Path(mutant.file).name}:{mutant.line}", mutant.change, seen])
-    return f"{len(chosen) - survivors} of {len(chosen)} caught, drawn from {len(every)}, in {runs:,} runs each"
+    return (
+        f"{len(chosen) - survivors} of {len(chosen)} caught, drawn from {len(every)}, in {runs:,} runs each"
+    )
 
 
 def main() -> None:
@@ -97,7 +125,10 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--runs", type=int, default=3000)
     options = parser.parse_args()
-    print("\n" + measure(Sandglass(options.sandglass, options.python), options.checkout, options.count, options.runs))
+    print(
+        "\n"
+        + measure(Sandglass(options.sandglass, options.python), options.checkout, options.count, options.runs)
+    )
 
 
 if __name__ == "__main__":

@@ -19,6 +19,14 @@ Site site_of(const Violation& violation, const Trace& trace) {
   return site;
 }
 
+FaultNames faults_in(const Scenario& scenario) {
+  FaultNames names;
+  for (const Step& step : scenario.steps) {
+    if (is_fault(step.action)) names.emplace(info(step.action).name);
+  }
+  return names;
+}
+
 bool includes(const FaultNames& all, const FaultNames& some) {
   return std::ranges::includes(all, some);
 }

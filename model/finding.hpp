@@ -10,6 +10,7 @@
 namespace sandglass {
 
 class Trace;
+struct Scenario;
 struct Violation;
 
 /// Where an invariant broke: which of its cases, and the provider's functions on the offending stack.
@@ -25,6 +26,7 @@ Site site_of(const Violation& violation, const Trace& trace);
 
 using FaultNames = std::set<std::string>;
 
+FaultNames faults_in(const Scenario& scenario);
 bool includes(const FaultNames& all, const FaultNames& some);
 
 /// It never depends on line numbers, seeds or the names in a scenario.

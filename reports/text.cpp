@@ -41,7 +41,7 @@ std::string format_timeline(const Finding& finding) {
     text += printable(fmt::format("  sent by {}:{}", source->file, source->line)) + "\n";
   }
   if (!finding.site.path.empty()) text += "  via " + printable(path_of(finding)) + "\n";
-  return text + "  replay: " + printable(finding.replay) + "\n";
+  return finding.replay.empty() ? text : text + "  replay: " + printable(finding.replay) + "\n";
 }
 
 std::string format_text(const Result& result, size_t most_timelines) {

@@ -115,11 +115,11 @@ void drop_idle_queueing(Witness& witness) {
 
 }  // namespace
 
-std::optional<Scenario> shrink(Simulator& simulator, const Site& site, Scenario scenario,
-                               const Config& pinned) {
-  Witness witness{simulator, site, std::move(scenario), most_runs};
+std::optional<Scenario> shrink(Simulator& simulator, const Invariant& invariant, const Site& site,
+                               Scenario scenario, const Config& pinned) {
+  Witness witness{simulator, invariant, site, std::move(scenario), most_runs};
   if (!witness.shows_it()) return std::nullopt;
-  if (!find_named(invariants(), "invariant", site.invariant).needs_quiet) spell_out(witness);
+  if (!invariant.needs_quiet) spell_out(witness);
   for (int round = 0; round < most_rounds; ++round) {
     const int before = witness.improvements();
     shrink_structure(witness);

@@ -7,8 +7,8 @@ namespace sandglass {
 /// Reduces a scenario to the fewest faults, gateways, threads and steps that still break an invariant at
 /// the same site, with round times and as few pinned choices as will do. Settings in `pinned` are kept.
 /// Nothing if the scenario does not break there in the first place.
-std::optional<Scenario> shrink(Simulator& simulator, const Site& site, Scenario scenario,
-                               const Config& pinned);
+std::optional<Scenario> shrink(Simulator& simulator, const Invariant& invariant, const Site& site,
+                               Scenario scenario, const Config& pinned);
 
 /// The passes, for tests. Each leaves the witness no more complex than it was.
 void shrink_structure(Witness& witness);

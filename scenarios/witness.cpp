@@ -1,28 +1,20 @@
 #include "scenarios/witness.hpp"
 
-#include "model/names.hpp"
+#include "model/errors.hpp"
+
 #include "sim/simulator.hpp"
 
 namespace sandglass {
 
-std::optional<Violation> violation_at(const Site& site, const Ledger& ledger) {
-  for (Violation& violation :
-       judge(find_named(invariants(), "invariant", site.invariant), ledger).violations) {
+std::optional<Violation> violation_at(const Invariant& invariant, const Site& site, const Ledger& ledger) {
+  for (Violation& violation : judge(invariant, ledger).violations) {
     if (site_of(violation, ledger.trace) == site) return std::move(violation);
   }
   return std::nullopt;
 }
 
-FaultNames faults_in(const Scenario& scenario) {
-  FaultNames names;
-  for (const Step& step : scenario.steps) {
-    if (is_fault(step.action)) names.emplace(info(step.action).name);
-  }
-  return names;
-}
-
-Witness::Witness(Simulator& simulator, Site site, Scenario scenario, int budget)
-    : simulator_(simulator), site_(std::move(site)), budget_(budget) {
+Witness::Witness(Simulator& simulator, const Invariant& invariant, Site site, Scenario scenario, int budget)
+    : simulator_(simulator), invariant_(invariant), site_(std::move(site)), budget_(budget) {
   shows_it_ = consider(std::move(scenario), false);
 }
 
@@ -34,7 +26,7 @@ bool Witness::consider(Scenario candidate, bool same_run) {
     // Once the steps alone show it, the aftermath's own turns may not stand in for them.
     const Trace& trace = simulator_.run(candidate, {.aftermath = needs_aftermath()});
     const Ledger ledger{candidate, trace};
-    const auto violation = violation_at(site_, ledger);
+    const auto violation = violation_at(invariant_, site_, ledger);
     if (!violation || (same_run && trace.digest != digest_)) return false;
     std::vector<StepId> missed;
     for (const Event& event : trace.events) {
@@ -55,7 +47,7 @@ bool Witness::consider(Scenario candidate, bool same_run) {
 }
 
 bool Witness::needs_aftermath() const {
-  return in_aftermath_ || find_named(invariants(), "invariant", site_.invariant).needs_quiet;
+  return in_aftermath_ || invariant_.needs_quiet;
 }
 
 const Trace& Witness::rerun() {

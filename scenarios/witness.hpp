@@ -10,15 +10,13 @@ namespace sandglass {
 class Simulator;
 
 /// The run's first violation at `site`.
-std::optional<Violation> violation_at(const Site& site, const Ledger& ledger);
-
-FaultNames faults_in(const Scenario& scenario);
+std::optional<Violation> violation_at(const Invariant& invariant, const Site& site, const Ledger& ledger);
 
 /// The simplest scenario so far that breaks an invariant at one site.
 class Witness {
  public:
   /// The scenario's choices must be fixed. Check `shows_it` before anything else.
-  Witness(Simulator& simulator, Site site, Scenario scenario, int budget);
+  Witness(Simulator& simulator, const Invariant& invariant, Site site, Scenario scenario, int budget);
 
   bool shows_it() const { return shows_it_; }
   const Scenario& scenario() const { return scenario_; }
@@ -45,6 +43,7 @@ class Witness {
   bool needs_aftermath() const;
 
   Simulator& simulator_;
+  const Invariant& invariant_;
   Site site_;
   Scenario scenario_;
   int budget_;

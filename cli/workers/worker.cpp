@@ -29,6 +29,10 @@ bool is_simple(const Scenario& scenario) {
          scenario.choices == Choices{};
 }
 
+const Invariant& invariant_of(const ExplainJob& job) {
+  return find_named(invariants(), "invariant", job.site.invariant);
+}
+
 class Worker {
  public:
   Worker(ProviderFactory& factory, std::filesystem::path checkout)
@@ -79,7 +83,7 @@ class Worker {
     if (!job.shrink) return job.examples.front();
     std::optional<Scenario> best;
     for (const Scenario& example : job.examples) {
-      auto shrunk = shrink(simulator_, job.site, example, job.pinned.config);
+      auto shrunk = shrink(simulator_, invariant_of(job), job.site, example, job.pinned.config);
       // A spare that needs other faults is another finding, and may not take this one's place.
       const bool better = best && shrunk && includes(faults_in(*best), faults_in(*shrunk)) &&
                           complexity(*shrunk) < complexity(*best);
@@ -93,15 +97,10 @@ class Worker {
     auto scenario = simplest(job);
     if (!scenario) return std::nullopt;
     const Ledger ledger{*scenario, simulator_.run(*scenario, {.detailed = true})};
-    const auto violation = violation_at(job.site, ledger);
+    const auto violation = violation_at(invariant_of(job), job.site, ledger);
     if (!violation) return std::nullopt;
-    Finding finding;
-    finding.site = job.site;
-    finding.faults = faults_in(*scenario);
-    finding.id = finding_id(finding.site, finding.faults);
-    finding.summary = violation->summary;
-    finding.story =
-        tell_story(ledger, *violation, [this](auto& file, int line) { return source_line(file, line); });
+    Finding finding = describe_finding(ledger, *violation,
+                                       [this](auto& file, int line) { return source_line(file, line); });
     if (job.shrink) {
       scenario->title = fmt::format("{}: {}", job.site.invariant, finding.summary);
       scenario->about.clear();

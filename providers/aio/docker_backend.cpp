@@ -110,6 +110,8 @@ class DockerBackend final : public SandboxBackend {
 
   Answer<SandboxRecord> start_container(const Slot& slot, Address port) {
     const Frame frame{env_.runtime, "_start_container"};
+    env_.log("INFO", "Starting container using docker: docker run --rm -d -p {}:8080 --name {}",
+             static_cast<int32_t>(port), slot.container_name);
     const auto started = docker_.run(slot.container_name, port, forever);
     if (started.ok()) {
       env_.log("INFO", "Started container {} (ID: {}) using docker", slot.container_name, started.value.id);

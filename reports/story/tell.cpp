@@ -234,8 +234,14 @@ class Teller {
 
 }  // namespace
 
-Story tell_story(const Ledger& ledger, const Violation& violation, const ReadSource& read_source) {
-  return Teller{ledger, violation, read_source}.tell();
+Finding describe_finding(const Ledger& ledger, const Violation& violation, const ReadSource& read_source) {
+  Finding finding;
+  finding.site = site_of(violation, ledger.trace);
+  finding.faults = faults_in(ledger.scenario);
+  finding.id = finding_id(finding.site, finding.faults);
+  finding.summary = violation.summary;
+  finding.story = Teller{ledger, violation, read_source}.tell();
+  return finding;
 }
 
 }  // namespace sandglass

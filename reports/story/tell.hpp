@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "model/finding.hpp"
 #include "model/invariant.hpp"
-#include "model/story.hpp"
 
 namespace sandglass {
 
@@ -11,6 +11,6 @@ namespace sandglass {
 using ReadSource = std::function<std::string(const std::string& file, int line)>;
 
 /// Tells how a detailed run came to the violation.
-Story tell_story(const Ledger& ledger, const Violation& violation, const ReadSource& read_source);
+Finding describe_finding(const Ledger& ledger, const Violation& violation, const ReadSource& read_source);
 
 }  // namespace sandglass

@@ -2,175 +2,213 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "model/scenario.hpp"
 
+// A line can come only from a gateway whose pool fits it, but that may show many lines later. So the
+// likeliest ways to deal out the lines so far are all kept, and the one with the fewest oddities wins.
 namespace sandglass {
 namespace {
 
 using enum Said;
 
-/// Follows what each gateway has in its pool, and gives a line to one that could have written it.
+constexpr size_t ways_kept = 48;
+constexpr size_t most_guessed = 6;
+constexpr int slightly_odd = 1;
+constexpr int odd = 3;
+constexpr int impossible = 8;
+
+enum class Has : uint8_t { Nothing, Starting, Active, Warm };
+
+struct Tracked {
+  Has has = Has::Nothing;
+  int callers = 0;
+  int64_t port = 0;
+  size_t since = 0;
+  bool gone = false;  ///< it has been stopped, whether or not this gateway knows
+};
+
+struct Gateway {
+  std::map<std::string_view, Tracked> pool{};
+  std::optional<Time> started{};
+  bool shut_down = false;
+  Said last_said = Starts;
+
+  int64_t count(Has has) const {
+    return std::ranges::count(pool, has, [](const auto& entry) { return entry.second.has; });
+  }
+
+  std::string_view latest_use() const {
+    const auto latest = std::ranges::max_element(pool, {}, [](const auto& entry) {
+      return std::tuple{entry.second.callers > 0, entry.second.gone, entry.second.since};
+    });
+    return latest == pool.end() ? "" : latest->first;
+  }
+};
+
+/// One way to deal out the lines so far.
+struct Way {
+  int oddity = 0;
+  std::vector<Gateway> gateways;
+  std::map<std::string_view, size_t> owners;  ///< of leases
+  size_t last_choice = SIZE_MAX;
+};
+
 class Casting {
  public:
-  explicit Casting(std::vector<LogEntry>& log) : log_(log) {}
+  Casting(std::vector<LogEntry>& log, const Config& config)
+      : log_(log),
+        replicas_(static_cast<int64_t>(number_or(config, "replicas", 1e9))),
+        renewal_(from_seconds(number_or(config, "ownership.renewal_interval_seconds", 30))) {
+    for (const LogEntry& entry : log) told_.insert(entry.said);
+  }
 
   void run() {
-    for (index_ = 0; index_ < log_.size(); ++index_) {
-      LogEntry& entry = log_[index_];
-      if (entry.on.empty()) entry.on = likely_writer(entry);
-      Gateway& gateway = gateways_[entry.on];
-      if (entry.said == CallFailed) entry.thread = latest_use(gateway);
-      follow(entry, gateway);
+    std::vector<Way> ways(1);
+    for (size_t index = 0; index < log_.size(); ++index) ways = extended(ways, index);
+    size_t next = ways.front().last_choice;
+    for (size_t index = log_.size(); index-- > 0; next = choices_[next].earlier) {
+      LogEntry& entry = log_[index];
+      if (entry.on.empty()) entry.on = gateway_name(choices_[next].gateway);
+      if (entry.said == CallFailed) entry.thread = choices_[next].thread;
     }
   }
 
  private:
-  enum class Has : uint8_t { Nothing, Starting, Active, Warm };
-
-  struct Tracked {
-    Has has = Has::Nothing;
-    size_t since = 0;
+  struct Chosen {
+    size_t earlier;
+    size_t gateway;
+    std::string thread;
   };
 
-  struct Gateway {
-    std::map<std::string, Tracked> pool;
-    bool shut_down = false;
-  };
+  std::vector<Way> extended(const std::vector<Way>& ways, size_t index) {
+    const LogEntry& entry = log_[index];
+    std::vector<std::tuple<int, size_t, size_t>> options;
+    for (size_t number = 0; number < ways.size(); ++number) {
+      const Way& way = ways[number];
+      const size_t count = entry.on.empty() ? std::min(way.gateways.size() + 1, most_guessed) : most_named;
+      for (size_t gateway = 0; gateway < count; ++gateway) {
+        if (entry.on.empty() || entry.on == gateway_name(gateway))
+          options.emplace_back(way.oddity + oddity_of(way, gateway, entry), number, gateway);
+      }
+    }
+    std::ranges::sort(options);
+    std::vector<Way> next;
+    for (const auto& [oddity, number, gateway] : options) {
+      if (next.size() == ways_kept || oddity > std::get<0>(options.front()) + impossible) break;
+      Way& way = next.emplace_back(ways[number]);
+      way.oddity = oddity;
+      way.gateways.resize(std::max(way.gateways.size(), gateway + 1));
+      choices_.push_back({way.last_choice, gateway,
+                          std::string{entry.said == CallFailed ? way.gateways[gateway].latest_use() : ""}});
+      way.last_choice = choices_.size() - 1;
+      follow(way, gateway, index);
+    }
+    return next;
+  }
 
-  std::string likely_writer(const LogEntry& entry) {
-    const std::string& thread = entry.thread;
+  int oddity_of(const Way& way, size_t number, const LogEntry& entry) const {
+    static const Gateway newcomer;
+    const bool is_new = number >= way.gateways.size();
+    const Gateway& gateway = is_new ? newcomer : way.gateways[number];
+    if (entry.said == Starts) return gateway.shut_down ? 0 : is_new && number < 3 ? slightly_odd : odd;
+    const int unannounced = !is_new ? 0 : told_.contains(Starts) ? impossible : slightly_odd;
+    if (entry.said == ShutsDown) return unannounced + (gateway.shut_down ? impossible : 0);
+    const auto found = gateway.pool.find(entry.said == CallFailed ? gateway.latest_use() : entry.thread);
+    const Tracked tracked = found == gateway.pool.end() ? Tracked{} : found->second;
+    const auto owner = way.owners.find(entry.thread);
+    // Before the log began, any gateway may have had it.
+    if (owner == way.owners.end() && entry.said != CallFailed && entry.said != Prepares) return unannounced;
+    const bool owns = owner != way.owners.end() && owner->second == number;
+    const bool moved = is_handover(entry.said) && entry.said != Created && entry.port != 0 &&
+                       tracked.has != Has::Nothing && tracked.port != 0 && entry.port != tracked.port;
+    return unannounced + misfit(gateway, tracked, owns, entry) + (moved ? odd : 0);
+  }
+
+  int misfit(const Gateway& gateway, const Tracked& tracked, bool owns, const LogEntry& entry) const {
+    const auto unless = [](bool fits, int oddity) { return fits ? 0 : oddity; };
+    const bool has_it = tracked.has != Has::Nothing;
     switch (entry.said) {
-      case Starts: return best([](Gateway& one) { return one.shut_down ? 1 : 0; }, true);
-      case ShutsDown: return writer_of_next({Stopped}, Has::Warm);
-      case Prepares: return writer_of_next({Evicted, Refused}, Has::Warm);
-      case Launched:
+      case Prepares:
+      case Discovered:
+      case Adopted: return unless(!has_it, odd) + unless(!gateway.shut_down, impossible);
+      case Launched: {
+        const bool skips_eviction = gateway.count(Has::Warm) > 0 &&
+                                    gateway.count(Has::Warm) + gateway.count(Has::Active) >= replicas_;
+        return unless(tracked.has == Has::Starting || !told_.contains(Prepares), impossible) +
+               unless(!skips_eviction || gateway.last_said != Prepares, odd);
+      }
       case Created:
       case Unready:
-      case RolledBack: return having(thread, Has::Starting);
-      case Reused:
-      case Released: return having(thread, Has::Active);
-      case Discovered:
-      case Adopted:
-        return best(
-            [&](Gateway& one) { return one.shut_down || one.pool[thread].has != Has::Nothing ? 0 : 1; },
-            true);
-      case CallFailed:
-        return best([&](Gateway& one) { return rank(one.pool[latest_use(one)], Has::Active); }, false);
+      case RolledBack: return unless(tracked.has == Has::Starting || !told_.contains(Launched), impossible);
+      case Reused: return unless(tracked.has == Has::Active, impossible);
+      case Reclaimed: return unless(tracked.has == Has::Warm, impossible);
+      case Released: return unless(tracked.callers > 0, has_it ? odd : impossible);
+      case Stopped: return unless(has_it, impossible) + unless(owns, slightly_odd);
+      case Evicted: return unless(has_it, impossible) + unless(gateway.count(Has::Starting) > 0, odd);
+      case Refused: return unless(has_it, impossible) + unless(!owns, slightly_odd);
       case LostLease:
-      case Refused:
-        return best(
-            [&](Gateway& one) {
-              return one.pool[thread].has == Has::Nothing
-                         ? 0
-                         : INT32_MAX - static_cast<int64_t>(one.pool[thread].since);
-            },
-            false);
-      default: return having(thread, Has::Warm);
+        return unless(has_it, impossible) + unless(!owns, slightly_odd) +
+               unless(renews(gateway, tracked, entry), slightly_odd);
+      case Reestablished:
+        return unless(has_it, impossible) + unless(renews(gateway, tracked, entry), slightly_odd);
+      case CallFailed: return unless(tracked.callers > 0, impossible) + unless(tracked.gone, slightly_odd);
+      default: return unless(has_it, odd);
     }
   }
 
-  static int64_t rank(const Tracked& tracked, Has wanted) {
-    if (tracked.has == Has::Nothing) return 0;
-    return static_cast<int64_t>(tracked.since) + 1 + (tracked.has == wanted ? INT32_MAX : 0);
+  /// A gateway looks at a lease when its timer fires, and when a caller releases.
+  bool renews(const Gateway& gateway, const Tracked& tracked, const LogEntry& entry) const {
+    if (!entry.at || !gateway.started || tracked.callers > 0) return true;
+    return (*entry.at - *gateway.started + 1s) % renewal_ <= 3s;
   }
 
-  std::string having(const std::string& thread, Has wanted) {
-    return best([&](Gateway& one) { return rank(one.pool[thread], wanted); }, false);
-  }
-
-  /// A gateway that makes room, or shuts down, gives itself away by what it stops.
-  std::string writer_of_next(std::initializer_list<Said> telling, Has wanted) {
-    constexpr size_t lines_near = 6;
-    for (size_t next = index_ + 1; next < std::min(log_.size(), index_ + lines_near); ++next) {
-      if (std::ranges::count(telling, log_[next].said) > 0) return having(log_[next].thread, wanted);
-      if (log_[next].said == Launched && log_[next].thread == log_[index_].thread) break;
+  void follow(Way& way, size_t number, size_t index) const {
+    const LogEntry& entry = log_[index];
+    Gateway& gateway = way.gateways[number];
+    if (entry.said == Starts) gateway = {.started = entry.at};
+    gateway.shut_down = gateway.shut_down || entry.said == ShutsDown;
+    gateway.last_said = entry.said;
+    if (entry.thread.empty()) return;
+    Tracked& tracked = gateway.pool[entry.thread];
+    way.owners.emplace(entry.thread, number);
+    if (is_handover(entry.said) || entry.said == Adopted || entry.said == Reestablished)
+      way.owners[entry.thread] = number;
+    if (entry.said == Prepares || entry.said == Launched) tracked.has = Has::Starting;
+    if (is_handover(entry.said)) {
+      tracked = {Has::Active, entry.said == Reused ? tracked.callers + 1 : 1,
+                 entry.port != 0 ? entry.port : tracked.port, index};
     }
-    // Else it is one that had room.
-    return best(
-        [](Gateway& one) {
-          return one.shut_down ? 0 : 1000 - std::ranges::count_if(one.pool, [](const auto& tracked) {
-                                       return tracked.second.has != Has::Nothing;
-                                     });
-        },
-        false);
-  }
-
-  /// The gateway that scores highest. If none scores at all, a new one or else the first.
-  template <class Score>
-  std::string best(Score score, bool or_new) {
-    std::string chosen = gateway_name(or_new ? std::min<size_t>(gateways_.size(), most_guessed - 1) : 0);
-    int64_t highest = 0;
-    for (auto& [name, gateway] : gateways_) {
-      if (score(gateway) <= highest) continue;
-      highest = score(gateway);
-      chosen = name;
+    if (entry.said == Released) tracked.callers = std::max(tracked.callers - 1, 0);
+    if (entry.said == Adopted ||
+        (entry.said == Released && (tracked.has == Has::Active || tracked.since == 0)))
+      tracked.has = Has::Warm;
+    if (entry.said == Stopped) {
+      for (Gateway& any : way.gateways) {
+        if (any.pool.contains(entry.thread)) any.pool[entry.thread].gone = true;
+      }
     }
-    return chosen;
+    // The lines that follow a warm sandbox's stop still need its entry.
+    const bool dropped = entry.said == Evicted || entry.said == LostLease || entry.said == Unhealthy ||
+                         entry.said == RolledBack || (entry.said == Reaps && tracked.has == Has::Warm) ||
+                         (entry.said == Stopped && tracked.has == Has::Active && tracked.callers == 0);
+    if (dropped) tracked.has = Has::Nothing;
+    if (tracked.has == Has::Nothing && tracked.callers == 0) gateway.pool.erase(entry.thread);
   }
 
-  static std::string latest_use(const Gateway& gateway) {
-    const auto latest = std::ranges::max_element(
-        gateway.pool, {}, [](const auto& tracked) { return rank(tracked.second, Has::Active); });
-    return latest == gateway.pool.end() || latest->second.has == Has::Nothing ? "" : latest->first;
-  }
-
-  void follow(const LogEntry& entry, Gateway& gateway) {
-    const auto now_has = [&](Has has) { gateway.pool[entry.thread] = {has, index_}; };
-    if (entry.said == Starts) gateway = {};
-    if (entry.said == ShutsDown) gateway.shut_down = true;
-    if (entry.said == Prepares || entry.said == Launched) now_has(Has::Starting);
-    if (is_handover(entry.said)) now_has(Has::Active);
-    if (entry.said == Released || entry.said == Adopted) now_has(Has::Warm);
-    // The lines that follow a stop come from its gateway too, so the entry goes with them.
-    if (entry.said == Evicted || entry.said == LostLease || entry.said == Unhealthy) now_has(Has::Nothing);
-    if (entry.said == Reaps && gateway.pool[entry.thread].has == Has::Warm) now_has(Has::Nothing);
-  }
-
-  static constexpr size_t most_guessed = 16;
+  static constexpr size_t most_named = 64;
 
   std::vector<LogEntry>& log_;
-  size_t index_ = 0;
-  std::map<std::string, Gateway> gateways_;
+  int64_t replicas_;
+  Duration renewal_;
+  EnumSet<Said> told_;
+  std::vector<Chosen> choices_;
 };
 
 }  // namespace
 
-void guess_gateways(std::vector<LogEntry>& log) {
-  Casting{log}.run();
-}
-
-Duration guess_times(std::vector<LogEntry>& log, Duration idle_timeout) {
-  constexpr Duration until_reaped = 70s;
-  if (!log.front().at) {
-    Time now{};
-    for (size_t index = 0; index < log.size(); ++index) {
-      const auto is = [&](size_t at, Said said) { return at < log.size() && log[at].said == said; };
-      const bool follows_stop = is(index - 1, Stopped) || (is(index, Stopped) && is(index - 1, Reaps));
-      const bool waits = !follows_stop && (is(index, Reaps) || (is(index, Stopped) && is(index + 1, Reaps)));
-      log[index].at = now += waits ? idle_timeout + until_reaped : 6s;
-    }
-  }
-  for (auto first = log.begin(); first != log.end();) {
-    const auto end =
-        std::find_if(first, log.end(), [&](const LogEntry& entry) { return entry.at != first->at; });
-    const Duration share = Duration{1s} / (end - first + 1);
-    for (Duration offset = share; first != end; ++first, offset += share)
-      *first->at += std::chrono::floor<std::chrono::milliseconds>(offset);
-  }
-  Duration lead{};
-  std::set<std::string> seen{""};
-  std::set<std::string> used;
-  for (const LogEntry& entry : log) {
-    const Duration since_start = std::chrono::floor<std::chrono::seconds>(entry.at->time_since_epoch());
-    if (entry.said == Reaps && !used.contains(entry.thread))
-      lead = std::max(lead, idle_timeout + until_reaped - since_start);
-    if (is_handover(entry.said) || entry.said == Released || entry.said == Adopted) used.insert(entry.thread);
-    if (seen.insert(entry.thread).second && entry.said != Prepares) lead = std::max(lead, 20s - since_start);
-  }
-  for (LogEntry& entry : log) *entry.at += lead;
-  return lead;
+void guess_gateways(std::vector<LogEntry>& log, const Config& config) {
+  Casting{log, config}.run();
 }
 
 }  // namespace sandglass

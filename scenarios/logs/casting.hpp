@@ -2,12 +2,13 @@
 
 #include <vector>
 
+#include "model/config.hpp"
 #include "model/log_entry.hpp"
 
 namespace sandglass {
 
 /// Gives each entry that lacks them a likely gateway, and a failed call a likely thread.
-void guess_gateways(std::vector<LogEntry>& log);
+void guess_gateways(std::vector<LogEntry>& log, const Config& config);
 
 /// Gives each entry a time of its own: within its second if it has one, and else a likely one.
 /// If the log tells of sandboxes from before its first line, that line is moved to leave room for their past.

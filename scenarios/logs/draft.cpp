@@ -144,7 +144,7 @@ class Drafter {
       turn = begin_turn(entry.on, entry.thread, now_ - (entry.said == Created ? 3s : 0s));
     if (!turn->acquired) turn->acquired = now_;
     sandboxes_[entry.thread].alive |= entry.said == Created;
-    if (entry.port != 0 && entry.said == Created) take_port(entry);
+    if (entry.port != 0 && entry.said == Created && sandboxes_[entry.thread].port == 0) take_port(entry);
   }
 
   void read_work(const LogEntry& entry) {
@@ -189,15 +189,16 @@ class Drafter {
     Sandbox& sandbox = sandboxes_[entry.thread];
     switch (entry.said) {
       case Launched:
-        imply_death(entry.thread, now_ - 1s, "it is made anew, and nothing stopped it");
+        imply_death(entry.thread, now_, "it is made anew, and nothing stopped it");
         sandbox = {true, now_, now_};
+        if (entry.port != 0) take_port(entry);
         break;
       case Unhealthy:
-        imply_death(entry.thread, now_ - 1s, "it fails its health check, and nothing stopped it");
+        imply_death(entry.thread, now_, "it fails its health check, and nothing stopped it");
         break;
       case CallFailed:
         if (!is_stopped_soon(entry.thread))
-          imply_death(entry.thread, tells_releases_ ? now_ - 1s : sandbox.last_seen - 1s,
+          imply_death(entry.thread, tells_releases_ ? now_ : sandbox.last_seen,
                       "calls to it fail, and nothing stopped it");
         break;
       case Stopped: sandbox.alive = false; break;
@@ -230,7 +231,9 @@ class Drafter {
     });
   }
 
-  void imply_death(const std::string& thread, Time at, std::string_view because) {
+  /// It died shortly before `by`, and after it was launched.
+  void imply_death(const std::string& thread, Time by, std::string_view because) {
+    const Time at = by - std::min<Duration>(1s, (by - sandboxes_[thread].launched) / 2);
     if (std::exchange(sandboxes_[thread].alive, false))
       infer({.at = at, .action = Action::ContainerDies, .thread = thread}, because);
   }
@@ -239,7 +242,7 @@ class Drafter {
     Sandbox& taker = sandboxes_[entry.thread];
     for (auto& [thread, sandbox] : sandboxes_) {
       if (thread != entry.thread && sandbox.port == entry.port && taker.launched > Time{})
-        imply_death(thread, taker.launched - 1s, "its port passes to another sandbox");
+        imply_death(thread, taker.launched, "its port passes to another sandbox");
     }
     taker.port = entry.port;
   }
@@ -294,7 +297,7 @@ void imply_settings(Scenario& scenario, std::vector<std::string>& notes) {
 void draft_steps(Scenario& scenario, std::vector<std::string>& notes) {
   imply_settings(scenario, notes);
   std::vector<LogEntry> guessed = scenario.log;
-  guess_gateways(guessed);
+  guess_gateways(guessed, scenario.config);
   const Duration idle_timeout =
       std::min<Duration>(Settings{scenario.config, *scenario.provider}.idle_timeout, 2h);
   const Duration lead = guess_times(guessed, idle_timeout);

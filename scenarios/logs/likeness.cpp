@@ -23,7 +23,7 @@ RunLog log_of(const Ledger& ledger, bool names_gateways) {
   for (size_t index = 0; index < trace.events.size(); ++index) {
     const auto* logged = trace.events[index].as<event::Logged>();
     auto line = logged == nullptr ? std::nullopt : parse_message(trace.text(logged->message));
-    if (!line || !line->said || line->only_meant) continue;
+    if (!line || !line->said) continue;
     lines.push_back(std::move(*line));
     events.emplace_back(index);
   }
@@ -40,7 +40,7 @@ RunLog log_of(const Ledger& ledger, bool names_gateways) {
     const ThreadId thread = threads[line.sandbox];
     LogEntry entry{event.at, *line.said, names_gateways ? std::string{trace.name(event.gateway)} : "",
                    thread ? trace.threads[thread.index()].name : line.thread, line.port};
-    if (repeats(log.entries, entry)) continue;
+    if (line.only_meant || repeats(log.entries, entry)) continue;
     log.entries.push_back(std::move(entry));
     log.events.push_back(events[index]);
   }

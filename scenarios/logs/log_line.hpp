@@ -32,7 +32,7 @@ std::optional<LogLine> parse_message(std::string_view text);
 /// Reads a whole line as it was pasted: also its prefix, stamp and colour codes, or its JSON.
 std::optional<LogLine> parse_log_line(std::string_view line);
 
-/// Fills in each line's `sandbox` from what other lines say of its container or thread.
+/// Fills in each line's `sandbox` from what other lines say of its container or thread, and a launch's port.
 void link_sandboxes(std::vector<LogLine>& lines);
 
 }  // namespace sandglass

@@ -10,7 +10,7 @@ namespace sandglass {
 namespace {
 
 bool shows_trouble(const LogEntry& entry) {
-  return entry.said == Said::CallFailed;
+  return entry.said == Said::CallFailed || entry.said == Said::Unhealthy;
 }
 
 bool breaks_any_invariant(const Ledger& ledger) {
@@ -18,8 +18,8 @@ bool breaks_any_invariant(const Ledger& ledger) {
                              [&](const Invariant& one) { return !judge(one, ledger).violations.empty(); });
 }
 
-// A fault must explain something to earn its place. A violation counts only where calls failed, and for less
-// than a fault, so it settles ties and never invents trouble.
+// A fault must explain something to earn its place. A violation counts only where calls or checks failed, and
+// for less than a fault, so it settles ties and never invents trouble.
 Match assess(const Ledger& ledger, const Likeness& likeness) {
   const Scenario& scenario = ledger.scenario;
   const bool unexplained = std::ranges::any_of(scenario.log, shows_trouble) && !breaks_any_invariant(ledger);

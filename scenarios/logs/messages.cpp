@@ -105,6 +105,10 @@ std::optional<double> number_in(std::string_view word, double low, double high) 
   return read && value >= low && value <= high ? std::optional{value} : std::nullopt;
 }
 
+int64_t port_ending(std::string_view address) {
+  return static_cast<int64_t>(number_in(address.substr(address.rfind(':') + 1), 1, UINT16_MAX).value_or(0));
+}
+
 void read_settings(Captures& words, std::string_view text, Config& settings) {
   if (text.find("ownership store: redis") != std::string_view::npos) settings["ownership.type"] = "redis";
   if (words["store"] == "memory") settings["ownership.type"] = "memory";
@@ -141,8 +145,13 @@ std::optional<LogLine> parse_message(std::string_view text) {
     std::string_view thread = (*words)["thread"];
     if (line.said && is_handover(*line.said)) {
       thread = capture(" for {}thread {thread}", text);
-      const std::string_view url = capture(" at {url}", text);
-      line.port = static_cast<int64_t>(number_in(url.substr(url.rfind(':') + 1), 1, UINT16_MAX).value_or(0));
+      line.port = port_ending(capture(" at {url}", text));
+    }
+    if (message.pattern.starts_with("Starting")) {
+      // "host:port:8080", or "port:8080".
+      std::string_view mapping = capture(" -p {mapping}", text);
+      mapping = mapping.substr(0, mapping.rfind(':'));
+      line.port = port_ending(mapping);
     }
     line.thread = kept(thread.substr(thread.rfind('/') + 1));
     line.only_meant = message.pattern.starts_with("Starting");
@@ -157,8 +166,11 @@ std::optional<LogLine> parse_message(std::string_view text) {
 void link_sandboxes(std::vector<LogLine>& lines) {
   std::map<std::string, std::string> of_container;
   std::map<std::string, std::string> of_thread;
-  for (const LogLine& line : lines) {
+  std::map<std::string, int64_t> asked_ports;
+  for (LogLine& line : lines) {
     if (line.sandbox.empty()) continue;
+    if (line.only_meant) asked_ports[line.sandbox] = line.port;
+    if (line.said == Launched) line.port = asked_ports[line.sandbox];
     if (!line.container.empty()) of_container[line.container] = line.sandbox;
     if (!line.thread.empty()) of_thread[line.thread] = line.sandbox;
   }

@@ -78,8 +78,9 @@ Scenario Sketcher::crowd() {
   }
   for (size_t count = swarm_.size(); count > 0; --count) {
     const Step near = scenario.steps[dice_.index(scenario.steps.size())];
-    add_fault(scenario, {.at = near.at + dice_.between(0s, 8s)}, any_gateway(scenario),
-              near.thread.empty() ? scenario.steps.back().thread : near.thread);
+    const Step fault{.at = near.at + dice_.between(0s, 8s)};
+    const std::string gateway = any_gateway(scenario);
+    add_fault(scenario, fault, gateway, near.thread.empty() ? any_thread() : near.thread);
   }
   drop_dangling_steps(scenario);
   sort_steps(scenario);

@@ -1,0 +1,41 @@
+#include <algorithm>
+#include <set>
+
+#include "scenarios/logs/casting.hpp"
+
+namespace sandglass {
+
+Duration guess_times(std::vector<LogEntry>& log, Duration idle_timeout) {
+  using enum Said;
+  constexpr Duration until_reaped = 70s;
+  if (!log.front().at) {
+    Time now{};
+    for (size_t index = 0; index < log.size(); ++index) {
+      const auto is = [&](size_t at, Said said) { return at < log.size() && log[at].said == said; };
+      const bool follows_stop = is(index - 1, Stopped) || (is(index, Stopped) && is(index - 1, Reaps));
+      const bool waits = !follows_stop && (is(index, Reaps) || (is(index, Stopped) && is(index + 1, Reaps)));
+      log[index].at = now += waits ? idle_timeout + until_reaped : 6s;
+    }
+  }
+  for (auto first = log.begin(); first != log.end();) {
+    const auto end =
+        std::find_if(first, log.end(), [&](const LogEntry& entry) { return entry.at != first->at; });
+    const Duration share = Duration{1s} / (end - first + 1);
+    for (Duration offset = share; first != end; ++first, offset += share)
+      *first->at += std::chrono::floor<std::chrono::milliseconds>(offset);
+  }
+  Duration lead{};
+  std::set<std::string> seen{""};
+  std::set<std::string> used;
+  for (const LogEntry& entry : log) {
+    const Duration since_start = std::chrono::floor<std::chrono::seconds>(entry.at->time_since_epoch());
+    if (entry.said == Reaps && !used.contains(entry.thread))
+      lead = std::max(lead, idle_timeout + until_reaped - since_start);
+    if (is_handover(entry.said) || entry.said == Released || entry.said == Adopted) used.insert(entry.thread);
+    if (seen.insert(entry.thread).second && entry.said != Prepares) lead = std::max(lead, 20s - since_start);
+  }
+  for (LogEntry& entry : log) *entry.at += lead;
+  return lead;
+}
+
+}  // namespace sandglass
