@@ -2,29 +2,27 @@
 
 import math
 import statistics
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from harness import Sandglass, make_parser, print_heading, print_row
+from harness import SITE, Sandglass, print_heading, print_row
 
-SITE = ("invariant", "kind", "path")
 # The guard for unready sandboxes matters only where a peer can be handed one.
-BACKENDS = {"claim-before-unready-destroy": "provisioner"}
+ON_PROVISIONER = "claim-before-unready-destroy"
+# The provider's own races can hide a guard's, which has the same site. The fixes take most of them away.
+WITH_FIXES = ("--with", "all")
 HARDEST = 10
+SEEDS_TO_GIVE_UP = 3
+
+Flags = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Catch:
-    """One search. If it found nothing, these are what it had spent."""
+    """One search, or the median of several. With no case it found nothing, and this is what it had spent."""
 
-    seconds: float
-    runs: int
-    case: str | None
-
-
-@dataclass(frozen=True)
-class Median:
     seconds: float
     runs: float
     case: str | None
@@ -34,99 +32,72 @@ class Median:
 
 
 class Mutants:
-    def __init__(self, sandglass: Sandglass, reference_runs: int) -> None:
+    def __init__(self, sandglass: Sandglass, seconds: int) -> None:
         self._sandglass = sandglass
-        self._known: dict[str, list[Any]] = {"docker": [], "provisioner": []}
-        for backend, known in self._known.items():
-            for profile in ("steady", "standard", "hostile"):
-                search = [
-                    "--backend",
-                    backend,
-                    "--profile",
-                    profile,
-                    "--seed",
-                    1000,
-                    "--runs",
-                    reference_runs,
-                ]
-                known += sandglass.result("check", *search)["findings"]
+        self._seconds = seconds
+        self._known: dict[Flags, list[Any]] = {}
+        self._lock = threading.Lock()
 
-    def median(self, guard: str, strategy: str, seeds: int, budget: list[object]) -> Median:
+    def median(self, guard: str, strategy: str, seeds: int, flags: Flags) -> Catch:
         catches: list[Catch] = []
+        cases: list[str] = []
         # Once over half have missed, so has the median.
-        while len(catches) < seeds and 2 * sum(each.case is None for each in catches) <= seeds:
-            catches.append(self.catch(guard, strategy, len(catches) + 1, budget))
-        cases = [each.case for each in catches if each.case]
+        while len(catches) < seeds and 2 * (len(catches) - len(cases)) <= seeds:
+            catches.append(self.catch(guard, strategy, len(catches) + 1, flags))
+            cases = [each.case for each in catches if each.case]
+            if len(catches) == SEEDS_TO_GIVE_UP and not cases:
+                break
         if 2 * len(cases) <= seeds:
-            return Median(statistics.median(each.seconds for each in catches if not each.case), 0, None)
+            return Catch(self._seconds, 0, None)
         seconds = statistics.median(each.seconds for each in catches)
-        return Median(seconds, statistics.median(each.runs for each in catches), statistics.mode(cases))
+        return Catch(seconds, statistics.median(each.runs for each in catches), statistics.mode(cases))
 
-    def catch(self, guard: str, strategy: str, seed: int, budget: list[object]) -> Catch:
-        backend = BACKENDS.get(guard, "docker")
+    def catch(self, guard: str, strategy: str, seed: int, flags: Flags) -> Catch:
+        with self._lock:
+            if flags not in self._known:
+                self._known[flags] = self._sandglass.known_findings(*flags)
+        search = ["--profile", "hostile", "--strategy", strategy, "--seed", seed, "--time", self._seconds]
+        search += [*flags, "--without", guard, "--fail-fast", "--no-shrink", "--jobs", 1]
         while True:
-            known = [{key: each[key] for key in ("id", "faults", *SITE)} for each in self._known[backend]]
-            baseline = self._sandglass.write(f"{guard}.json", {"format": 1, "findings": known})
-            search = [
-                "--backend",
-                backend,
-                "--profile",
-                "hostile",
-                "--strategy",
-                strategy,
-                "--seed",
-                seed,
-                *budget,
-            ]
-            result = self._sandglass.result(
-                "check", *search, "--without", guard, "--baseline", baseline, "--fail-fast", "--jobs", 1
-            )
+            baseline = self._sandglass.baseline(f"{guard}.json", self._known[flags])
+            result = self._sandglass.result("check", *search, "--baseline", baseline)
             new = [finding for finding in result["findings"] if not finding["known"]]
-            own = [finding for finding in new if not self._also_with_guard(guard, finding)]
+            guarded = [self._with_guard(guard, finding) for finding in new]
+            own = [finding for finding, twins in zip(new, guarded) if not twins]
             if own or not new:
                 case = f"{own[0]['invariant']}/{own[0]['kind']}" if own else None
                 return Catch(result["timing"]["search_cpu_seconds"], result["runs"], case)
             # The unmutated provider has it too, so the search is made again with it known.
-            self._known[backend] += new
+            self._known[flags] += new + [twin for twins in guarded for twin in twins]
 
-    def _also_with_guard(self, guard: str, finding: Any) -> bool:
+    def _with_guard(self, guard: str, finding: Any) -> list[Any]:
         scenario = self._sandglass.write(f"{guard}-on.json", {**finding["scenario"], "without": []})
-        found = self._sandglass.result("run", scenario, "--runs", 50, "--no-shrink", "--jobs", 1)["findings"]
-        return any(all(other[key] == finding[key] for key in SITE) for other in found)
+        search = ["--runs", 50, "--invariant", finding["invariant"], "--jobs", 1]
+        found = self._sandglass.result("run", scenario, *search)["findings"]
+        return [other for other in found if all(other[key] == finding[key] for key in SITE)]
 
 
-def measure(sandglass: Sandglass, strategies: list[str], seeds: int, seconds: int, only: list[str]) -> float:
-    """Prints the table. Returns how many times sooner the first strategy is than the last, on the hardest."""
-    mutants = Mutants(sandglass, reference_runs=100_000)
-    guards = only or [row["name"] for row in sandglass.listed("guards")]
-    budget: list[object] = ["--time", f"{seconds}s"]
+def measure(sandglass: Sandglass, strategies: list[str], seeds: int, seconds: int) -> tuple[str, str]:
+    """Prints a table. Returns how many were caught, and the first strategy's lead over the last."""
+    mutants = Mutants(sandglass, seconds)
+    guards = [row["name"] for row in sandglass.listed("guards")]
 
-    def medians(guard: str) -> list[Median]:
-        return [mutants.median(guard, strategy, seeds, budget) for strategy in strategies]
+    def medians(guard: str) -> tuple[str, list[Catch]]:
+        flags: Flags = ("--backend", "provisioner") if guard == ON_PROVISIONER else ()
+        first = mutants.median(guard, strategies[0], seeds, flags)
+        if first.case:
+            others = [mutants.median(guard, strategy, seeds, flags) for strategy in strategies[1:]]
+            return f"`{first.case}`", [first, *others]
+        unhidden = mutants.catch(guard, strategies[0], 1, flags + WITH_FIXES)
+        return f"with all fixes, `{unhidden.case}` ({unhidden})" if unhidden.case else "nothing new", []
 
     print_heading("without the guard", "breaks", *(f"`{strategy}`" for strategy in strategies))
-    caught = []
+    caught, hidden = [], 0
     with ThreadPoolExecutor(2) as pool:
-        for guard, row in zip(guards, pool.map(medians, guards)):
-            case = next((each.case for each in row if each.case), None)
-            print_row([f"`{guard}`", f"`{case}`" if case else "nothing new", *row])
-            if case:
-                caught.append(row)
+        for guard, (breaks, row) in zip(guards, pool.map(medians, guards)):
+            print_row([f"`{guard}`", breaks, *(row or [""] * len(strategies))])
+            caught += [row] if row else []
+            hidden += breaks.startswith("with")
     hardest = sorted(caught, key=lambda row: row[0].seconds * row[-1].seconds)[-HARDEST:]
-    return math.exp(statistics.fmean(math.log(row[-1].seconds / row[0].seconds) for row in hardest))
-
-
-def main() -> None:
-    parser = make_parser(__doc__)
-    parser.add_argument("guards", nargs="*", help="all by default")
-    parser.add_argument("--strategies", default="mix,random")
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--seconds", type=int, default=10, help="for each search")
-    options = parser.parse_args()
-    sandglass = Sandglass(options.sandglass, options.python)
-    ratio = measure(sandglass, options.strategies.split(","), options.seeds, options.seconds, options.guards)
-    print(f"\nOn the {HARDEST} hardest, the first strategy takes {ratio:.1f} times less than the last.")
-
-
-if __name__ == "__main__":
-    main()
+    lead = math.exp(statistics.fmean(math.log(row[-1].seconds / row[0].seconds) for row in hardest))
+    return f"{len(caught)} of {len(guards)}, and {hidden} more with all fixes", f"{lead:.1f} times less"

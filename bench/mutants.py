@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from harness import Sandglass, make_parser, print_heading, print_row
+from harness import Sandglass, print_heading, print_row
 
 PACKAGE = Path("backend/packages/harness/deerflow/community")
 FILES = ("aio_sandbox/aio_sandbox_provider.py", "aio_sandbox/ownership/redis.py", "warm_pool_lifecycle.py")
@@ -66,19 +65,10 @@ def mutants_of(file: str, source: bytes) -> Iterator[Mutant]:
 
 def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
     """Prints a row for each survivor."""
-    # The native provider has the same findings as the real code, and can be searched far longer.
-    known: list[Any] = []
-    for profile in ("steady", "standard", "hostile"):
-        known += sandglass.result("check", "--profile", profile, "--seed", 1000, "--runs", 100_000)[
-            "findings"
-        ]
     search = ["check", "--profile", "hostile", "--runs", runs]
     plain = sandglass.result(*search, "--no-shrink", *sandglass.guest(checkout))
-    entries = [
-        {key: each[key] for key in ("id", "invariant", "kind", "path", "faults")}
-        for each in known + plain["findings"]
-    ]
-    baseline = sandglass.write("known.json", {"format": 1, "findings": entries})
+    # The native provider has the same findings as the real code, and can be searched far longer.
+    baseline = sandglass.baseline("known.json", sandglass.known_findings() + plain["findings"])
     every = [
         mutant for file in FILES for mutant in mutants_of(file, (checkout / PACKAGE / file).read_bytes())
     ]
@@ -117,19 +107,3 @@ def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
     return (
         f"{len(chosen) - survivors} of {len(chosen)} caught, drawn from {len(every)}, in {runs:,} runs each"
     )
-
-
-def main() -> None:
-    parser = make_parser(__doc__)
-    parser.add_argument("checkout", type=Path, help="a deer-flow checkout; it is not changed")
-    parser.add_argument("--count", type=int, default=40)
-    parser.add_argument("--runs", type=int, default=3000)
-    options = parser.parse_args()
-    print(
-        "\n"
-        + measure(Sandglass(options.sandglass, options.python), options.checkout, options.count, options.runs)
-    )
-
-
-if __name__ == "__main__":
-    main()

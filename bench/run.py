@@ -1,57 +1,52 @@
-"""Measures simulated hours per second on one core, native and guest, beside SimPy in the same run."""
+"""Measures the search's strength and speed, and prints the tables of docs/performance.md and docs/search.md."""
 
-import argparse
-import json
-import statistics
-import subprocess
-import sys
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-GUEST_TARGET_SIMPY_STEPS = 35_000
-NATIVE_TARGET_RATIO = 20
+import fixes
+import guards
+import live_races
+import mutants
+import speed
+from harness import Sandglass, make_parser, print_heading, print_row
 
-
-def hours_per_second(sandglass: str, runs: int, code: list[str]) -> float:
-    """The search alone, with worker start-up but without shrinking."""
-    with tempfile.TemporaryDirectory() as out:
-        command = [sandglass, "check", "--runs", str(runs), "--jobs", "1", "--json", "--out", out, *code]
-        finished = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    if finished.returncode > 1:
-        sys.exit(finished.returncode)
-    result = json.loads(finished.stdout)
-    return float(result["simulated_seconds"] / 3600 / result["timing"]["search_seconds"])
-
-
-def simpy_steps_per_second(python: str) -> float:
-    return float(subprocess.check_output([python, str(HERE / "simpy_timers.py")]))
+PARTS = ("speed", "live", "fixes", "guards", "mutants")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--checkout", required=True, help="a deer-flow checkout")
-    parser.add_argument("--python", required=True, help="an interpreter with greenlet and SimPy 4")
-    parser.add_argument("--sandglass", default=str(HERE.parent / "build/sandglass"))
-    parser.add_argument("--runs", type=int, default=500, help="guest runs in each round")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser = make_parser(__doc__)
+    parser.add_argument("--checkout", required=True, type=Path, help="of deer-flow; it is not changed")
+    parser.add_argument("--only", action="append", choices=PARTS)
+    parser.add_argument("--strategies", default="mix,random", help="to compare on the guards")
+    parser.add_argument("--seeds", type=int, default=20, help="for each guard and strategy")
+    parser.add_argument("--mutants", type=int, default=30, help="of the real code")
     options = parser.parse_args()
+    sandglass, checkout = Sandglass(options.sandglass, options.python), options.checkout
 
-    guest_flags = ["--checkout", options.checkout, "--python", options.python]
-    rounds = [
-        (
-            simpy_steps_per_second(options.python),
-            hours_per_second(options.sandglass, options.runs, guest_flags),
-            hours_per_second(options.sandglass, 10 * options.runs, []),
-        )
-        for _ in range(options.rounds)
-    ]
-    simpy, guest, native = (float(statistics.median(figures)) for figures in zip(*rounds))
-    print(f"SimPy   {simpy:10,.0f} timer steps/s")
-    print(f"guest   {guest:10,.1f} simulated hours/s")
-    print(f"native  {native:10,.1f} simulated hours/s")
-    print(f"a guest hour costs {simpy / guest:,.0f} SimPy steps (target: {GUEST_TARGET_SIMPY_STEPS:,})")
-    print(f"native is {native / guest:.0f} times the guest (target: at least {NATIVE_TARGET_RATIO})")
+    def rows(part: str) -> Iterator[speed.Row]:
+        if part == "speed":
+            yield from speed.speed(sandglass, checkout)
+            yield from speed.scaling(sandglass)
+            yield from speed.memory(sandglass, checkout)
+        elif part == "live":
+            yield "the six live races and upload-500", "60 s", live_races.measure(sandglass, checkout)
+        elif part == "fixes":
+            fixes.print_costs(sandglass)
+            remainder = fixes.print_remainder(sandglass, 1_000_000)
+            yield "all fixes, `standard`", "only what needs the backend's help", remainder
+        elif part == "guards":
+            caught, lead = guards.measure(sandglass, options.strategies.split(","), options.seeds, seconds=10)
+            yield "guards caught within 10 CPU-seconds", "all with a visible effect", caught
+            yield "the default against `random`, on the ten hardest", "10 times less", lead
+        else:
+            yield "mutants of the real code", "", mutants.measure(
+                sandglass, checkout, options.mutants, runs=2000
+            )
+
+    table = [row for part in options.only or PARTS for row in rows(part)]
+    print_heading("what", "target", "measured")
+    for row in table:
+        print_row(row)
 
 
 if __name__ == "__main__":

@@ -44,10 +44,10 @@ void Leases::release(Slot& slot) {
   }
 }
 
-void Leases::refresh_or_forget(Slot& slot) {
+void Leases::refresh_or_forget(Slot& slot, bool just_used) {
   env_.critical_section();
   const uint64_t epoch = slot.epoch;
-  if (refresh(slot) || users_.any_here(slot)) return;
+  if (refresh(slot, just_used) || users_.any_here(slot)) return;
   env_.log("WARNING", "Lost sandbox ownership lease for {}; dropping it from this instance", slot.id);
   pool_.forget(slot, epoch);
 }
@@ -79,11 +79,11 @@ LeaseOperation Leases::destroy_claim() const {
   return env_.has(Guard::TeardownMarker) ? LeaseOperation::ClaimToDestroy : LeaseOperation::Claim;
 }
 
-bool Leases::refresh(Slot& slot) {
+bool Leases::refresh(Slot& slot, bool just_used) {
   const Frame frame{env_.runtime, "_refresh_ownership"};
   Answer<int64_t> answer = store_.apply(LeaseOperation::Renew, slot);
   if (answer.ok() && answer.value == lease_lapsed) {
-    const bool gives_up = env_.has(Fix::LapseGrace) && env_.settings.redis && !slot.active;
+    const bool gives_up = env_.has(Fix::LapseGrace) && env_.settings.redis && !slot.active && !just_used;
     if (gives_up || !env_.has(Guard::LapsedIsNotLost)) return false;
     answer = store_.apply(LeaseOperation::Claim, slot);
     if (answer.ok() && answer.value != 0) {

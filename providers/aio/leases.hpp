@@ -20,7 +20,7 @@ class Leases {
   bool claim_to_destroy(Slot& slot, bool is_warm = false);
   void release(Slot& slot);
   /// Renews the lease, and forgets the sandbox if a peer has it.
-  void refresh_or_forget(Slot& slot);
+  void refresh_or_forget(Slot& slot, bool just_used = false);
   Answer<bool> has_owner(const Slot& slot) { return store_.has_owner(slot); }
 
   /// Keeps the teardown marker alive until `end_teardown`, which also clears it.
@@ -37,7 +37,7 @@ class Leases {
  private:
   bool claim_as(LeaseOperation operation, Slot& slot);
   LeaseOperation destroy_claim() const;
-  bool refresh(Slot& slot);
+  bool refresh(Slot& slot, bool just_used);
   void beat(Slot& slot, Heartbeat& heartbeat);
 
   const Environment& env_;

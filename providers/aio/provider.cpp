@@ -92,7 +92,7 @@ class Provider final : public SandboxProvider {
     if (const auto active = pool_.take_active(slot)) {
       if (!slot.warm) pool_.park(slot, {active->info, active->tenant, env_.runtime.wall_clock()});
       active->client->close();
-      leases_.refresh_or_forget(slot);
+      leases_.refresh_or_forget(slot, true);
     }
     env_.log("INFO", "Released sandbox {} to warm pool (container still running)", sandbox_id);
     return std::nullopt;

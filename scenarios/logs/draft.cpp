@@ -275,8 +275,7 @@ class Drafter {
 
 void imply_settings(Scenario& scenario, std::vector<std::string>& notes) {
   Config& config = scenario.config;
-  const bool saw_start = std::ranges::count(scenario.log, Starts, &LogEntry::said) > 0;
-  if (saw_start && config.contains("ownership.ttl_multiplier") && config.emplace("idle_timeout", 0.0).second)
+  if (number_or(config, "idle_timeout", 1) == 0)
     notes.emplace_back("inferred idle_timeout 0: a gateway starts with no idle checker");
   if (config.emplace("ownership.type", "redis").second)
     notes.emplace_back(

@@ -111,6 +111,8 @@ int64_t port_ending(std::string_view address) {
 
 void read_settings(Captures& words, std::string_view text, Config& settings) {
   if (text.find("ownership store: redis") != std::string_view::npos) settings["ownership.type"] = "redis";
+  // The idle checker's line follows this one, unless there is no idle checker.
+  if (text.find("renewal thread (") != std::string_view::npos) settings["idle_timeout"] = 0.0;
   if (words["store"] == "memory") settings["ownership.type"] = "memory";
   if (const auto count = number_in(words["replicas"], 1, 1e6)) settings["replicas"] = std::floor(*count);
   if (const auto idle = number_in(words["idle_timeout"], 0, 1e9))

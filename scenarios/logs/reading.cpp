@@ -52,7 +52,10 @@ class Collector {
 
   void keep(LogLine line) {
     // Settings hold whenever they were logged.
-    for (auto& [key, value] : line.settings) reading.settings[key] = std::move(value);
+    for (auto& [key, value] : line.settings) {
+      if (value != ConfigValue{0.0} || !reading.settings.contains(key))
+        reading.settings[key] = std::move(value);
+    }
     line.settings.clear();
     reading.on_provisioner = reading.on_provisioner || line.on_provisioner;
     if (!line.said && line.sandbox.empty()) return;

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "scenarios/strategies/sketch.hpp"
+#include "scenarios/strategies/aim.hpp"
 #include "scenarios/strategies/strategy.hpp"
 
 namespace sandglass {
@@ -67,9 +67,8 @@ class Guided final : public Strategy {
     if (corpus_.empty() || dice_.one_in(8)) return sketcher_.sketch();
     // Later entries reached rarer states.
     const size_t first = dice_.index(corpus_.size());
-    const Kept& parent = corpus_[std::max(first, dice_.index(corpus_.size()))];
-    sketcher_.draw_swarm();
-    return sketcher_.aim(parent.scenario, parent.openings);
+    const Played& parent = corpus_[std::max(first, dice_.index(corpus_.size()))];
+    return aim(parent.scenario, parent.openings, sketcher_);
   }
 
   void learn(const Ledger& ledger, bool violated) override {
@@ -88,14 +87,9 @@ class Guided final : public Strategy {
   }
 
  private:
-  struct Kept {
-    Scenario scenario;
-    std::vector<Opening> openings;
-  };
-
   Dice dice_;
   Sketcher sketcher_;
-  std::vector<Kept> corpus_;
+  std::vector<Played> corpus_;
   std::set<uint64_t> seen_;
 };
 

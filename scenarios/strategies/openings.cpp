@@ -1,8 +1,35 @@
 #include "scenarios/strategies/openings.hpp"
 
+#include <algorithm>
+
 #include "sim/moments.hpp"
 
 namespace sandglass {
+namespace {
+
+constexpr Duration usual_window = 45s;
+
+std::optional<Moment> end_of(Moment moment) {
+  switch (moment) {
+    case Moment::MarksLease:
+    case Moment::SendsStop: return Moment::SandboxEnds;
+    case Moment::Acquires:
+    case Moment::Creates: return Moment::Acquired;
+    case Moment::Acquired: return Moment::Releases;
+    default: return std::nullopt;
+  }
+}
+
+void measure_windows(std::vector<Opening>& openings) {
+  for (auto opening = openings.begin(); opening != openings.end(); ++opening) {
+    const auto end = std::find_if(opening, openings.end(), [&](const Opening& later) {
+      return later.moment == end_of(opening->moment) && later.thread == opening->thread;
+    });
+    opening->lasts = end == openings.end() ? usual_window : end->at - opening->at;
+  }
+}
+
+}  // namespace
 
 std::vector<Opening> openings_in(const Ledger& ledger) {
   const Trace& trace = ledger.trace;
@@ -10,8 +37,9 @@ std::vector<Opening> openings_in(const Ledger& ledger) {
   openings.reserve(64);
   std::vector<GatewayId> owners(trace.threads.size());
   MomentReader reader{trace};
-  for (size_t index = 0; index < std::min(trace.events.size(), ledger.faults_over.index()); ++index) {
+  for (size_t index = 0; index < std::min(trace.events.size(), ledger.audit.index()); ++index) {
     const Event& event = trace.events[index];
+    if (index > ledger.faults_over.index() && event.as<event::CallerBegan>() != nullptr) break;
     const auto occasion = reader.read(event);
     if (!occasion) continue;
     Opening& opening =
@@ -21,6 +49,7 @@ std::vector<Opening> openings_in(const Ledger& ledger) {
     opening.takeover = owner && owner != opening.gateway;
     owner = opening.moment == Moment::DropsLease ? GatewayId{} : opening.gateway;
   }
+  measure_windows(openings);
   return openings;
 }
 

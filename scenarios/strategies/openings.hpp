@@ -10,10 +10,16 @@ struct Opening {
   Moment moment;
   GatewayId gateway;
   ThreadId thread;
+  Duration lasts{};       ///< until the start, stop or hold that it begins has ended
   bool takeover = false;  ///< a lease passes from one gateway to another
 };
 
-/// In order of time, up to the end of the last step.
+struct Played {
+  Scenario scenario;
+  std::vector<Opening> openings;
+};
+
+/// In order of time, up to the first follow-up.
 std::vector<Opening> openings_in(const Ledger& ledger);
 
 /// The run's scenario without the steps whose moment never came.

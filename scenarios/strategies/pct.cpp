@@ -1,4 +1,5 @@
 #include "model/names.hpp"
+#include "scenarios/strategies/openings.hpp"
 #include "scenarios/strategies/sketch.hpp"
 #include "scenarios/strategies/strategy.hpp"
 

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "scenarios/draws.hpp"
-#include "scenarios/strategies/openings.hpp"
 
 namespace sandglass {
 
-/// Draws scenarios of a few steps from a campaign's profile, and adds to them. Most races need two or three
-/// callers and a tight config, and such a run costs a small part of an hour's. It knows no particular race.
+/// Draws scenarios of a few steps from a campaign's profile, and steps to add to them. Most races need two
+/// or three callers and a tight config, and such a run costs a small part of an hour's.
 class Sketcher {
  public:
   Sketcher(const Campaign& campaign, Dice& dice);
@@ -15,26 +14,24 @@ class Sketcher {
   Scenario sketch();
   /// The same, and then callers that arrive together, and some faults.
   Scenario crowd();
-  /// Adds one to three steps at one of the openings of the scenario's run.
-  Scenario aim(Scenario scenario, const std::vector<Opening>& openings);
 
-  /// Picks the few kinds of fault, and the callers' habits, that the next steps draw from.
-  void draw_swarm();
+  /// These keep the timing that `step` has. There is no fault if the one drawn has nothing to strike.
+  Step caller(const Scenario& scenario, Step step, const std::string& gateway, const std::string& thread);
+  std::optional<Step> fault(const Scenario& scenario, Step step, const std::string& gateway,
+                            const std::string& thread);
+
+  std::string any_thread();
   bool may_suspend() const { return may_suspend_; }
+  Dice& dice() { return dice_; }
 
  private:
-  Step caller(const Scenario& scenario, Step step, const std::string& gateway, const std::string& thread);
-  void add_fault(Scenario& scenario, Step step, const std::string& gateway, const std::string& thread);
   void pin_choices(Scenario& scenario);
-  const Opening& pick(const std::vector<Opening>& openings);
   std::string any_gateway(const Scenario& scenario);
-  std::string any_thread();
 
   const Campaign& campaign_;
   Dice& dice_;
   std::vector<Action> faults_;
   bool may_suspend_;
-  std::vector<Action> swarm_;
   Habits habits_{};
 };
 

@@ -10,8 +10,7 @@ constexpr auto strategy_table = std::to_array<StrategyInfo>({
     {"random", "an hour of work and faults at random times", 1, make_random},
     {"pct", "a few callers that arrive together, and one to three tasks held back at random points", 32,
      make_pct},
-    {"aimed", "a few turns; each run adds a caller, a fault or a suspension at a moment of the last", 32,
-     make_aimed},
+    {"aimed", "a few turns; each run adds faults and callers at a moment of an earlier one", 32, make_aimed},
     {"guided", "as aimed, but it keeps and varies the runs that reach new lease and sandbox states", 512,
      make_guided},
 });
