@@ -95,7 +95,7 @@ def measure(sandglass: Sandglass, strategies: list[str], seeds: int, seconds: in
     caught, hidden = [], 0
     with ThreadPoolExecutor(2) as pool:
         for guard, (breaks, row) in zip(guards, pool.map(medians, guards)):
-            print_row([f"`{guard}`", breaks, *(row or [""] * len(strategies))])
+            print_row([f"`{guard}`", breaks, *row, *[""] * (len(strategies) - len(row))])
             caught += [row] if row else []
             hidden += breaks.startswith("with")
     hardest = sorted(caught, key=lambda row: row[0].seconds * row[-1].seconds)[-HARDEST:]

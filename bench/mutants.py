@@ -65,7 +65,7 @@ def mutants_of(file: str, source: bytes) -> Iterator[Mutant]:
 
 def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
     """Prints a row for each survivor."""
-    search = ["check", "--profile", "hostile", "--runs", runs]
+    search = ["check", "--profile", "hostile", "--strategy", "mix", "--runs", runs]
     plain = sandglass.result(*search, "--no-shrink", *sandglass.guest(checkout))
     # The native provider has the same findings as the real code, and can be searched far longer.
     baseline = sandglass.baseline("known.json", sandglass.known_findings() + plain["findings"])

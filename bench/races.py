@@ -38,7 +38,7 @@ def main() -> int:
 
     print_heading("report", "scenario", "at", "it shows", "at", "it holds")
     rows = sorted(
-        (row for row in sandglass.listed("scenarios") if row["report"]), key=lambda row: row["report"]
+        (row for row in sandglass.listed("scenarios") if row["report"]), key=lambda row: str(row["report"])
     )
     all_as_stated = True
     for row in rows:

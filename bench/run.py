@@ -1,4 +1,4 @@
-"""Measures the search's strength and speed, and prints the tables of docs/performance.md and docs/search.md."""
+"""Measures the search, and prints the tables of docs/performance.md and docs/search.md."""
 
 from collections.abc import Iterator
 from pathlib import Path

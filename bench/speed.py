@@ -104,7 +104,7 @@ def peak_megabytes(sandglass: Sandglass, runs: int, code: list[object]) -> float
         *code,
     ]
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
-        return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+        return float(os.wait4(process.pid, 0)[2].ru_maxrss) / 1024
 
 
 def memory(sandglass: Sandglass, checkout: Path) -> Iterator[Row]:

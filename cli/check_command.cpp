@@ -105,6 +105,7 @@ ExitCode check_command(const Options& options) {
   Inquiry inquiry{options, workers};
   Result& result = inquiry.result;
   result.subject = describe(campaign, code_name(options));
+  result.strategy = campaign.strategy;
   inquiry.knows_coverage = !options.resume;
   inquiry.replay_saved(baseline, campaign);
   const std::string checkpoint = journal.write(inquiry.search(campaign, budget, true, std::move(course)));

@@ -94,6 +94,7 @@ ExitCode merge_command(const Options& given) {
   Inquiry inquiry{options, workers};
   Result& result = inquiry.result;
   result.subject = parts.front().result.subject;
+  result.strategy = first.campaign.strategy;
   inquiry.knows_coverage = false;
   if (has_the_code) {
     // Which runs are shrunk depends on all of them, so only shrinking anew gives one search's findings.

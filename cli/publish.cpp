@@ -12,6 +12,7 @@
 #include "reports/text.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
+#include "scenarios/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
@@ -84,6 +85,8 @@ void update_baseline(const Options& options, Baseline& baseline, const Result& r
     baseline.entries.push_back({finding.id, finding.site, finding.faults, finding.summary, reason, false,
                                 parse_scenario(finding.scenario, finding.id)});
   }
+  if (!result.strategy.empty()) baseline.strategy = result.strategy;
+  if (baseline.strategy.empty()) baseline.strategy = usual_strategy;
   write_text_file(options.baseline, format_baseline(baseline));
 }
 

@@ -132,7 +132,9 @@ Campaign generated_campaign(const Options& options, bool has_guest) {
   // To compare two trees or RAGFlow's callers, each must meet the same scenarios, whatever it does in them.
   const bool compares =
       options.command == "diff" || campaign.base.provider->application == Application::RagFlow;
-  campaign.strategy = !options.strategy.empty() ? options.strategy : compares ? "random" : "mix";
+  campaign.strategy = options.strategy;
+  if (campaign.strategy.empty()) campaign.strategy = compares ? "random" : baseline_from(options).strategy;
+  if (campaign.strategy.empty()) campaign.strategy = usual_strategy;
   strategy_of(campaign);
   choose_faults(options, campaign);
   return campaign;

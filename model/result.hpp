@@ -57,6 +57,7 @@ struct Result {
   double wall_seconds = 0;
   double search_seconds = 0;
   double search_cpu_seconds = 0;
+  std::string strategy;  ///< empty if the scenarios were given
   bool interrupted = false;
   std::string shard;  ///< what `merge` needs of a shard, as JSON
 };

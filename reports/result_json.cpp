@@ -21,6 +21,7 @@ void plain_fields(const Visit& visit, Result& result) {
   visit("regression_cases", result.regression_cases);
   visit("no_longer_seen", result.no_longer_seen);
   visit("coverage", result.coverage);
+  visit.optional("strategy", result.strategy);
   visit.optional("interrupted", result.interrupted);
 }
 

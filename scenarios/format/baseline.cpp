@@ -7,6 +7,7 @@
 #include "model/invariant.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
+#include "scenarios/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
@@ -87,8 +88,10 @@ Baseline read_baseline(const std::filesystem::path& path) {
   const Node root = Node::parse_json(read_text_file(path), path.string());
   root.check_format("baseline");
   const bool from_result = root.find("verdict").has_value();
-  if (!from_result) root.allow_only({"format", "findings"});
+  if (!from_result) root.allow_only({"format", "strategy", "findings"});
   Baseline baseline;
+  const auto strategy = root.find("strategy");
+  baseline.strategy = strategy ? strategy->named(strategies(), "strategy").name : "random";
   for (const Node& entry : root.at("findings").items())
     baseline.entries.push_back(read_entry(entry, from_result));
   return baseline;
@@ -97,8 +100,8 @@ Baseline read_baseline(const std::filesystem::path& path) {
 std::string format_baseline(const Baseline& baseline) {
   std::vector<std::string> entries;
   for (const Baseline::Entry& entry : baseline.entries) entries.push_back(format_entry(entry));
-  return fmt::format("{{\n  \"format\": {},\n  \"findings\": [{}\n  ]\n}}\n", file_format,
-                     join(entries, ","));
+  return fmt::format("{{\n  \"format\": {},\n  \"strategy\": \"{}\",\n  \"findings\": [{}\n  ]\n}}\n",
+                     file_format, baseline.strategy, join(entries, ","));
 }
 
 }  // namespace sandglass

@@ -28,6 +28,8 @@ struct Baseline {
   const Entry* accepting(const Finding& finding) const;
 
   std::vector<Entry> entries;
+  /// The one whose findings it lists, since another would find others. Empty if there is no file yet.
+  std::string strategy{};
 };
 
 /// A result file is a valid baseline too. Throws InputError.

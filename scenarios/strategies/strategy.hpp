@@ -30,6 +30,8 @@ struct StrategyInfo {
   MakeStrategy* make;
 };
 
+inline constexpr std::string_view usual_strategy = "mix";
+
 std::span<const StrategyInfo> strategies();
 const StrategyInfo& strategy_of(const Campaign& campaign);
 

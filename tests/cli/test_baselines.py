@@ -17,7 +17,7 @@ def test_a_baseline_is_written_with_reasons_and_then_accepts_its_findings(sandgl
 def test_a_race_known_to_need_a_flush_does_not_hide_one_that_needs_none(sandglass):
     arguments = ("run", "stale-owner", "--invariant", KILL, "--baseline", "known.json")
     (known,) = sandglass.json(*arguments, "--update-baseline")["findings"]
-    check = ("check", "--runs", 30, "--without", "claim-before-destroy", "--baseline", "known.json")
+    check = ("check", "--runs", 1000, "--without", "claim-before-destroy", "--baseline", "known.json")
     findings = sandglass.json(*check, *STEADY_KILLS, exits=1)["findings"]
     twins = [each for each in findings if (each["path"], each["kind"]) == (known["path"], known["kind"])]
     assert [(each["faults"], each["known"]) for each in twins] == [([], False)]
@@ -34,3 +34,11 @@ def test_a_fixed_entry_is_listed_and_then_guards_against_its_return(sandglass, t
     returned = sandglass.json(*check, "--runs", 1, "--gateways", 1, *racy, exits=1)
     assert returned["regression_cases"] == len(found)
     assert {finding["id"] for finding in returned["findings"]} == {finding["id"] for finding in found}
+
+
+def test_a_gate_keeps_the_strategy_that_its_baseline_was_made_with(sandglass):
+    check = ("check", "--runs", 5, "--invariant", "no-deadlock", "--baseline", "known.json")
+    sandglass.write("known.json", '{"format": 1, "findings": []}')
+    assert sandglass.json(*check)["strategy"] == "random"
+    sandglass(*check, "--strategy", "aimed", "--update-baseline")
+    assert sandglass.json(*check)["strategy"] == "aimed"

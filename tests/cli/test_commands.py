@@ -4,14 +4,9 @@ import pty
 import subprocess
 
 import pytest
-from harness import BINARY, KILL, ONE_TURN, REPO, findings_of, needed
+from harness import BINARY, KILL, ONE_TURN, REPO, findings_of, needed, without_timing
 
-LIBRARY = sorted(path.stem for path in (REPO / "scenarios/library").glob("*.json"))
 BASELINE = REPO / "baselines/aio.json"
-
-
-def without_timing(result):
-    return {key: value for key, value in result.items() if key != "timing"}
 
 
 def test_the_readme_command_finds_only_what_the_shipped_baseline_knows(sandglass):
@@ -42,7 +37,7 @@ def test_another_compiler_gives_the_same_result(sandglass):
 
 
 def test_every_counterexample_replays_and_is_explained_in_twenty_lines(sandglass):
-    findings = sandglass.json("check", "--profile", "hostile", "--runs", 60, exits=1)["findings"]
+    findings = sandglass.json("check", "--profile", "hostile", "--runs", 600, exits=1)["findings"]
     assert len(findings) > 5
     for finding in findings:
         replayed = sandglass.json("replay", finding["counterexample"], exits=1)
@@ -50,11 +45,6 @@ def test_every_counterexample_replays_and_is_explained_in_twenty_lines(sandglass
     paragraphs = sandglass("report", "sandglass-out").stdout.split("\n\n")
     timelines = [text.splitlines() for text in paragraphs if "  replay: " in text]
     assert len(timelines) == len(findings) and max(map(len, timelines)) <= 20
-
-
-@pytest.mark.parametrize("name", [name for name in LIBRARY if name != "download-local"])
-def test_each_library_scenario_meets_its_expectation_natively(sandglass, name):
-    assert sandglass.json("run", name)["scenarios"][0]["met"]
 
 
 def test_an_expectation_that_is_not_met_exits_1(sandglass):
@@ -83,7 +73,7 @@ def test_a_search_that_exercises_nothing_does_not_pass(sandglass, config, error)
 )
 def test_every_hostile_fault_that_applies_fires(sandglass, code):
     result = sandglass.json(
-        "check", "--profile", "hostile", "--runs", 90, "--invariant", "no-deadlock", *code
+        "check", "--profile", "hostile", "--runs", 3000, "--invariant", "no-deadlock", *code
     )
     assert len(result["faults_fired"]) > 12 and all(result["faults_fired"].values())
 
@@ -113,7 +103,7 @@ def test_a_retry_saves_most_uploads_from_http_500(sandglass):
 
 def test_only_the_named_faults_and_invariants_are_used(sandglass):
     arguments = ("--fault", "container-dies", "--invariant", "tenant-isolation")
-    result = sandglass.json("check", "--runs", 100, *arguments, exits=1)
+    result = sandglass.json("check", "--runs", 1000, *arguments, exits=1)
     assert list(result["faults_fired"]) == ["container-dies"] and list(result["judged"]) == [
         "tenant-isolation"
     ]
@@ -127,7 +117,11 @@ def test_progress_shows_only_on_a_terminal(sandglass):
     assert b"searching: " in os.read(screen, 4096)
 
 
-@pytest.mark.parametrize("what", ["providers", "scenarios", "invariants", "faults", "profiles", "callers"])
+@pytest.mark.parametrize(
+    "what",
+    ["providers", "scenarios", "invariants", "faults", "profiles", "callers"]
+    + ["events", "strategies", "guards", "fixes"],
+)
 def test_the_docs_name_everything_that_list_does(sandglass, what):
     docs = "".join(page.read_text() for page in (REPO / "docs").glob("*.md"))
     names = [row["name"] for row in sandglass.json("list", what)[what]]
@@ -140,20 +134,3 @@ def test_every_guard_can_be_switched_off(sandglass):
     for guard in guards:
         arguments = ("--profile", "hostile", "--runs", 6, "--invariant", "no-deadlock", "--without", guard)
         assert sandglass.json("check", *arguments)["verdict"] == "holds"
-
-
-def test_the_stored_sample_of_each_format_still_opens(sandglass):
-    samples = REPO / "tests/formats"
-    assert findings_of(sandglass.json("replay", samples / "counterexample.json", exits=1), KILL)
-    assert KILL in sandglass("report", samples / "result.json", "--format", "html").stdout
-    sandglass(
-        "replay",
-        samples / "counterexample.json",
-        "--invariant",
-        KILL,
-        "--baseline",
-        samples / "baseline.json",
-    )
-    sandglass(
-        "replay", samples / "counterexample.json", "--invariant", KILL, "--baseline", samples / "result.json"
-    )

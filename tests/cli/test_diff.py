@@ -1,9 +1,7 @@
-import os
 import re
-import subprocess
 import sys
 
-from harness import BINARY, KILL, PROVIDER_FILE, REPO, UNMARKED_STOP, as_guest
+from harness import KILL, PROVIDER_FILE, REPO, UNMARKED_STOP, as_guest, commands_in, run_script
 
 SEARCH = ("--profile", "steady", "--invariant", KILL, "--runs", 10)
 
@@ -61,18 +59,6 @@ FIND_OR_REFUSE = """    def find_or_start(self, name):
 """
 
 
-def run_script(script, directory, **environment):
-    # The scripts look for an interpreter on the path.
-    path = f"{BINARY.parent}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-    return subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", script],
-        cwd=directory,
-        env={**os.environ, "PATH": path, **environment},
-        capture_output=True,
-        text=True,
-    )
-
-
 def test_the_action_fails_on_a_new_race_and_annotates_its_line(tmp_path, toy):
     base, head = toy(), toy(UNMARKED_STOP)
     action = (REPO / "action.yml").read_text()
@@ -93,7 +79,7 @@ def test_the_commands_of_the_ci_page_work(toy):
     project = toy(UNMARKED_STOP)
     git = "git -c user.name=test -c user.email=test@example.com"
     assert run_script(f"git init -q && git add . && {git} commit -qm base", project).returncode == 0
-    blocks = re.findall(r"```sh\n(.*?)```", (REPO / "docs/ci.md").read_text(), re.DOTALL)
+    blocks = commands_in("docs/ci.md")
     assert len(blocks) >= 3
     for block in blocks:
         finished = run_script(re.sub(r"--runs \d+", "--runs 4", block), project, BASE_REVISION="HEAD")

@@ -195,6 +195,30 @@ BOOST_AUTO_TEST_CASE(an_error_must_have_its_documented_type_and_message) {
   BOOST_TEST(broken() == "error-contract/misreported error-contract/unmapped");
 }
 
+BOOST_AUTO_TEST_CASE(a_hard_cap_counts_the_sandboxes_of_every_gateway_that_shares_redis) {
+  played = scenario(
+      R"("provider": "e2b", "config": {"replicas": 1, "ownership": {"type": "redis"}}, "steps": [])");
+  const CallerId caller = begin(b, t2);
+  add(b, caller, MethodBegan{Method::Acquire});
+  add(b, caller, Created{IncarnationId{1}, t2, trace.add_text("box-2")});
+  BOOST_TEST(broken() == "capacity-bound/over-limit");
+  played.config["ownership.type"] = "memory";
+  BOOST_TEST(broken() == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_sandbox_whose_set_up_failed_must_not_be_handed_out) {
+  played = scenario(R"("provider": "e2b", "steps": [])");
+  const CallerId caller = begin(a, t1);
+  add(a, caller, MethodBegan{Method::Acquire});
+  add(a, caller, RequestLanded{Request::Setup, box});
+  add(a, caller, CallFailed{Service::Sandbox, Status::CommandFailed});
+  add(a, caller, MethodEnded{Method::Acquire, true, {}, {}});
+  add(a, caller, Got{true, true});
+  add(a, caller, MethodBegan{Method::Execute});
+  add(a, caller, RequestSent{Request::Command, port});
+  BOOST_TEST(broken() == "error-contract/swallowed");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sandglass::test

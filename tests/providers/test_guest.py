@@ -119,7 +119,7 @@ def test_other_planted_faults_break_their_invariant(sandglass, toy, edit, invari
         ("while True: pass", "the guest spins"),
         ("while True: self.lock.acquire(False)", "the run spins"),
         ("subprocess.run(['kubectl'])", "not modelled: running 'kubectl'"),
-        ("docker('exec', 'box')", "not modelled: docker exec"),
+        ("docker('logs', 'box')", "not modelled: docker logs"),
         ("self.store.xadd('stream')", "not modelled: Redis.xadd"),
         ("self.store.eval('return redis.call(\"LPUSH\", 1, 2)', 0)", "the Redis command LPUSH"),
         ("import psutil; psutil.pids()", "not modelled: psutil.pids"),

@@ -1,9 +1,9 @@
-"""On upstream's own code. Skipped unless the variables in docs/development.md name it."""
+"""On upstream's own code. Skipped unless the variables in docs/architecture.md name it."""
 
 import re
 
 import pytest
-from harness import KILL, REPO, findings_of, needed, real_python
+from harness import KILL, REPO, commands_in, findings_of, needed, real_python, run_script
 
 CURRENT = "f1f4af99b"
 
@@ -14,7 +14,7 @@ def guest(checkout):
 
 def test_the_adoption_kill_is_found_small_and_called_fixed(sandglass, deer_flow):
     before, after = deer_flow("5eb59cb13^"), deer_flow("5eb59cb13")
-    search = ("--profile", "steady", "--runs", 60)
+    search = ("--profile", "steady", "--runs", 400)
     kills = findings_of(sandglass.json("check", *search, *guest(before), exits=1), KILL)
     assert len(kills[0]["scenario"]["steps"]) <= 6 and kills[0]["faults"] == []
     fixed = sandglass.json("diff", "--base", before, "--head", after, *search, *real_python())
@@ -24,7 +24,18 @@ def test_the_adoption_kill_is_found_small_and_called_fixed(sandglass, deer_flow)
 
 
 def test_the_unready_pod_is_killed_only_before_its_fix(sandglass, deer_flow):
-    search = ("--backend", "provisioner", "--profile", "hostile", "--runs", 150, "--invariant", KILL)
+    search = (
+        "--backend",
+        "provisioner",
+        "--profile",
+        "hostile",
+        "--strategy",
+        "random",
+        "--runs",
+        150,
+        "--invariant",
+        KILL,
+    )
     findings = sandglass.json("check", *search, *guest(deer_flow("2a9634188^")), exits=1)["findings"]
     kill = next(each for each in findings if each["path"][-3] == "_create_sandbox")
     sandglass("replay", kill["counterexample"], "--invariant", KILL, *guest(deer_flow("2a9634188")))
@@ -46,10 +57,13 @@ def test_the_stale_owner_holds_without_its_flush(sandglass, deer_flow):
     sandglass("run", sandglass.write("calm.json", calm), *guest(deer_flow(CURRENT)))
 
 
-@pytest.mark.parametrize("provider", ["aio", "tenki", "boxlite", "local"])
+@pytest.mark.parametrize("provider", ["aio", "tenki", "boxlite", "local", "e2b"])
 def test_every_fault_fires_on_each_deer_flow_provider(sandglass, deer_flow, provider):
-    search = ("--provider", provider, "--profile", "hostile", "--runs", 60, "--invariant", "no-deadlock")
-    assert all(sandglass.json("check", *search, *guest(deer_flow(CURRENT)))["faults_fired"].values())
+    search = ("--provider", provider, "--profile", "hostile", "--strategy", "random", "--runs", 60)
+    search += ("--invariant", "tenant-isolation", "--no-shrink")
+    assert all(
+        sandglass.json("check", *search, *guest(deer_flow(CURRENT)), exits=(0, 1))["faults_fired"].values()
+    )
 
 
 def test_each_provider_block_of_the_example_config_loads(sandglass, deer_flow):
@@ -66,3 +80,29 @@ def test_each_provider_block_of_the_example_config_loads(sandglass, deer_flow):
     for text in [example, *blocks, *opened]:
         config = sandglass.write("config.yaml", text)
         sandglass("check", "--config", config, "--runs", 2, "--invariant", "no-deadlock", *guest(checkout))
+
+
+def with_real_python(script):
+    return script.replace("--checkout .", " ".join(["--checkout .", *real_python()]))
+
+
+def test_the_guide_takes_its_log_to_a_regression_case(deer_flow):
+    checkout = deer_flow(CURRENT)
+    script = f'git init -q; cp "{REPO}/examples/incident.log" .\n' + "".join(
+        commands_in("docs/reproducing.md")
+    )
+    finished = run_script(
+        with_real_python(script)
+        .replace(".json --checkout", ".json --runs 400 --checkout")
+        .replace("--runs 2000", "--runs 20"),
+        checkout,
+    )
+    assert finished.returncode == 0 and f"known {KILL}" in finished.stdout, finished.stdout + finished.stderr
+
+
+def test_the_bisect_recipe_lands_on_the_fix(tmp_path):
+    (recipe,) = commands_in("docs/reproducing.md", "bash")
+    clone = f'git clone -q --shared --sparse "{needed("SANDGLASS_DEER_FLOW_GIT")}" .'
+    script = f"{clone}; git sparse-checkout set backend/packages/harness\n{with_real_python(recipe)}"
+    finished = run_script(script, tmp_path)
+    assert re.search(r"(?m)^2a9634188\w+ is the first fixed commit", finished.stdout), finished.stderr

@@ -9,9 +9,13 @@
 namespace sandglass::test {
 namespace {
 
+const Invariant& no_kill() {
+  return find_named(invariants(), "invariant", "no-cross-instance-kill");
+}
+
 std::optional<Site> first_kill(Native& native, const Scenario& played) {
   const Ledger ledger{played, native.simulator.run(played)};
-  const Judgement kills = judge(find_named(invariants(), "invariant", "no-cross-instance-kill"), ledger);
+  const Judgement kills = judge(no_kill(), ledger);
   return kills.violations.empty() ? std::nullopt
                                   : std::optional{site_of(kills.violations.front(), ledger.trace)};
 }
@@ -28,12 +32,12 @@ RC_BOOST_PROP(a_shrunk_scenario_is_smaller_and_breaks_at_the_same_site_from_its_
   const auto site = first_kill(native, drawn);
   RC_PRE(site.has_value());
 
-  const Scenario shrunk = shrink(native.simulator, *site, drawn, campaign.base.config).value();
+  const Scenario shrunk = shrink(native.simulator, no_kill(), *site, drawn, campaign.base.config).value();
   RC_ASSERT(shrunk.steps.size() <= drawn.steps.size());
   RC_ASSERT(includes(faults_in(drawn), faults_in(shrunk)));
   RC_ASSERT(number_or(shrunk.config, "replicas", 0) == 1);
   const Scenario reread = parse_scenario(format_scenario(shrunk), "shrunk");
-  RC_ASSERT(violation_at(*site, Ledger{reread, native.simulator.run(reread)}).has_value());
+  RC_ASSERT(violation_at(no_kill(), *site, Ledger{reread, native.simulator.run(reread)}).has_value());
 }
 
 BOOST_AUTO_TEST_CASE(shrinking_strips_what_a_race_does_not_need_and_rounds_the_rest) {
@@ -44,7 +48,8 @@ BOOST_AUTO_TEST_CASE(shrinking_strips_what_a_race_does_not_need_and_rounds_the_r
   padded.steps.push_back({.at = Time{5s}, .action = Action::Turn, .on = "C", .thread = "t9", .lasts = 77s});
   padded.steps.push_back({.at = Time{20s}, .action = Action::Crash, .on = "C"});
   sort_steps(padded);
-  const Scenario shrunk = shrink(native.simulator, first_kill(native, padded).value(), padded, {}).value();
+  const Scenario shrunk =
+      shrink(native.simulator, no_kill(), first_kill(native, padded).value(), padded, {}).value();
   BOOST_TEST(join(faults_in(shrunk), " ") == "redis-flush");
   BOOST_TEST(gateways_of(shrunk).size() == 2U);
   BOOST_TEST(shrunk.steps.size() <= 5U);

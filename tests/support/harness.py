@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -35,6 +36,26 @@ def real_python():
 
 def findings_of(result, invariant):
     return [finding for finding in result["findings"] if finding["invariant"] == invariant]
+
+
+def run_script(script, directory, **environment):
+    # The scripts look for an interpreter on the path.
+    path = f"{BINARY.parent}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    return subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script],
+        cwd=directory,
+        env={**os.environ, "PATH": path, **environment},
+        capture_output=True,
+        text=True,
+    )
+
+
+def commands_in(page, fence="sh"):
+    return re.findall(rf"```{fence}\n(.*?)```", (REPO / page).read_text(), re.DOTALL)
+
+
+def without_timing(result):
+    return {key: value for key, value in result.items() if key != "timing"}
 
 
 class Sandglass:

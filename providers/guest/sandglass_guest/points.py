@@ -11,7 +11,7 @@ from . import engine
 
 HOOKS = {"__entered__": lambda name: engine.call("entered", name), "__line__": engine.checkpoint}
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 def _hook(name: str, place: ast.stmt, *arguments: str) -> ast.stmt:
@@ -37,14 +37,14 @@ class Points:
         return compile(tree, str(file), "exec", dont_inherit=True)
 
     def _add_to(self, node: ast.AST, in_function: bool) -> None:
-        in_function = isinstance(node, _Function) or (in_function and not isinstance(node, ast.ClassDef))
+        in_function = isinstance(node, _FUNCTIONS) or (in_function and not isinstance(node, ast.ClassDef))
         for child in ast.iter_child_nodes(node):
             self._add_to(child, in_function)
         if in_function and self.between_lines:
             for _, block in ast.iter_fields(node):
                 if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
                     block[:] = [each for line in block for each in _with_point(line)]
-        if isinstance(node, _Function) and node.name in self.functions:
+        if isinstance(node, _FUNCTIONS) and node.name in self.functions:
             first = int(_is_docstring(node.body[0]))
             node.body.insert(
                 first, _hook("__entered__", node.body[min(first, len(node.body) - 1)], node.name)

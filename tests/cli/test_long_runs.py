@@ -1,0 +1,151 @@
+"""Shards, interruptions, dead workers and failed writes."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from harness import BINARY, KILL, UNMARKED_STOP, as_guest, commands_in, run_script
+
+SEARCH = ("check", "--runs", 3000, "--invariant", KILL, "--profile", "hostile")
+
+
+def essence(result):
+    findings = [(each["id"], each["count"], each["scenario"]) for each in result["findings"]]
+    assert findings
+    return result["runs"], result["digest"], findings
+
+
+def wait_for(condition):
+    for _ in range(60_000):
+        if value := condition():
+            return value
+        time.sleep(0.002)
+    raise TimeoutError
+
+
+def workers_of(process):
+    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@contextmanager
+def under_way(sandglass, *arguments):
+    """A search that has found something. Its workers are stopped, so it cannot end until they go on."""
+    command = [BINARY, *map(str, arguments), "--json", "--jobs", "2"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=sandglass.directory, **pipes) as process:
+        try:
+            wait_for(lambda: list(sandglass.out("sandglass-found-so-far").glob("*.json")))
+            workers = workers_of(process)
+            signal_all(workers, signal.SIGSTOP)
+            yield process, workers
+        finally:
+            process.kill()
+
+
+def signal_all(pids, number):
+    for pid in pids:
+        os.kill(pid, number)
+
+
+def test_four_shards_under_gnu_parallel_merge_into_one_search(sandglass):
+    (script,) = commands_in("docs/campaigns.md")
+    script = script.replace("--runs 100000", " ".join(map(str, SEARCH[1:])))
+    finished = run_script(script, sandglass.directory)
+    assert finished.returncode == 1, finished.stderr
+    merged = json.loads(sandglass.out("result.json").read_text())
+    assert merged["command"] == "merge" and essence(merged) == essence(sandglass.json(*SEARCH, exits=1))
+
+
+def test_a_guests_shards_merge_into_one_search(sandglass, toy):
+    guest = as_guest(toy(UNMARKED_STOP))
+    search = (
+        "check",
+        "--strategy",
+        "random",
+        "--profile",
+        "steady",
+        "--runs",
+        8,
+        "--invariant",
+        KILL,
+        *guest,
+    )
+    for shard in (1, 2):
+        sandglass(*search, "--shard", f"{shard}/2", "--out", shard, exits=(0, 1))
+    assert essence(sandglass.json("merge", 2, 1, *guest, exits=1)) == essence(
+        sandglass.json(*search, exits=1)
+    )
+    assert "ran other code" in sandglass("merge", 1, 2, *as_guest(toy()), exits=2).stderr
+
+
+def test_merge_names_what_is_missing_repeated_or_foreign(sandglass):
+    search = ("check", "--runs", 100, "--invariant", "no-deadlock")
+    for out, shard, seed in (("a", "1/3", 1), ("b", "2/3", 1), ("c", "3/3", 2)):
+        sandglass(*search, "--shard", shard, "--seed", seed, "--out", out)
+    sandglass(*search, "--out", "whole")
+    for shards, message in (
+        ("a b", "missing: 3/3"),
+        ("a b b", "shard 2/3 is repeated"),
+        ("a b c", "different campaigns: they differ in seed"),
+        ("whole", "not a shard's result"),
+    ):
+        assert message in sandglass("merge", *shards.split(), exits=2).stderr
+    assert "K from 1" in sandglass(*search, "--shard", "0/3", exits=2).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_search_leaves_a_result_and_resumes_to_the_same_end(sandglass, number):
+    with under_way(sandglass, *SEARCH) as (process, workers):
+        process.send_signal(number)
+        signal_all(workers, signal.SIGCONT)
+        partial = json.loads(process.communicate()[0])
+    assert process.returncode == -number and partial["interrupted"] and 0 < partial["runs"] < 3000
+    assert partial["findings"][0]["id"] in sandglass("report", "sandglass-out").stdout
+    assert "differs in seed" in sandglass(*SEARCH, "--resume", "--seed", 2, exits=2).stderr
+    resumed = sandglass.json(*SEARCH, "--resume", exits=1)
+    assert essence(resumed) == essence(sandglass.json(*SEARCH, exits=1))
+
+
+def test_a_killed_worker_is_replaced_and_nothing_is_lost(sandglass):
+    with under_way(sandglass, *SEARCH) as (process, workers):
+        signal_all(workers, signal.SIGKILL)
+        output, errors = process.communicate()
+    assert "of seed 1; another takes over" in errors
+    assert essence(json.loads(output)) == essence(sandglass.json(*SEARCH, exits=1))
+
+
+def test_a_killed_parent_leaves_its_findings_and_no_worker(sandglass):
+    with under_way(sandglass, *SEARCH) as (process, workers):
+        process.kill()
+    wait_for(lambda: not any(map(is_running, workers)))
+    found = next(sandglass.out("sandglass-found-so-far").glob("*.json"))
+    assert KILL in sandglass("replay", found, exits=1).stdout
+
+
+def test_a_failed_write_is_a_clear_error_and_leaves_earlier_files_whole(sandglass):
+    sandglass("run", "stale-owner", "--runs", 1)
+    before = {path: path.read_bytes() for path in sandglass.out("").iterdir()}
+    finished = subprocess.run(
+        [BINARY, "run", "port-reuse", "--runs", "1"],
+        cwd=sandglass.directory,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+        capture_output=True,
+        text=True,
+    )
+    assert finished.returncode == 2 and "cannot write" in finished.stderr and "too large" in finished.stderr
+    assert {path: path.read_bytes() for path in before} == before
+    for added in {path for path in sandglass.out("").rglob("*") if path.is_file()} - set(before):
+        sandglass("replay", added, exits=1)

@@ -1,0 +1,59 @@
+"""Strategies, planted bugs and fixes. Budgets are runs, so nothing here is timed."""
+
+import pytest
+from harness import KILL, ONE_TURN, REPO, without_timing
+
+
+@pytest.mark.parametrize("strategy", ["mix", "random", "pct", "aimed", "guided"])
+def test_each_strategy_finds_races_and_gives_one_result_for_any_jobs(sandglass, strategy):
+    search = ("check", "--strategy", strategy, "--profile", "hostile", "--no-shrink")
+    runs = 60 if strategy == "random" else 700
+    one, three = (sandglass.json(*search, "--runs", runs, "--jobs", jobs, exits=1) for jobs in (1, 3))
+    assert without_timing(one) == without_timing(three)
+    finding = one["findings"][0]
+    assert finding["invariant"] in sandglass("replay", finding["counterexample"], exits=1).stdout
+
+
+@pytest.mark.parametrize(
+    "guard",
+    ["claim-before-adopt", "claim-before-destroy", "teardown-marker", "local-reservation"]
+    + ["health-check", "close-client", "reconciliation", "replica-eviction"],
+)
+def test_the_default_search_notices_a_missing_guard(sandglass, guard):
+    search = ("check", "--baseline", REPO / "baselines/aio.json", "--fail-fast")
+    findings = sandglass.json(*search, "--without", guard, exits=1)["findings"]
+    new = next(each for each in findings if not each["known"])
+    guarded = sandglass.write("guarded.json", (sandglass.directory / new["counterexample"]).read_text())
+    guarded.write_text(guarded.read_text().replace(f'"{guard}"', ""))
+    assert new["id"] not in sandglass("replay", guarded, exits=(0, 1)).stdout
+
+
+@pytest.mark.parametrize(
+    "race, fix",
+    [
+        ("stale-owner", "lapse-grace"),
+        ("unmarked-rollback", "claimed-rollback"),
+        ("port-reuse", "own-ports"),
+        ("discovery-outlives-stop", "own-ports"),
+        ("last-taker-evicts", "count-users"),
+        ("long-call-reaped", "count-users"),
+        ("upload-500", "count-users"),
+        ("sibling-releases", "count-users"),
+    ],
+)
+def test_a_fix_closes_its_race(sandglass, race, fix):
+    (expected,) = (each["invariant"] for each in sandglass.json("run", race, "--runs", 50)["findings"][:1])
+    fixed = sandglass.json("run", race, "--with", fix, "--invariant", expected, exits=1)
+    assert fixed["verdict"] == "holds" and fixed["judged"][expected] > 0
+
+
+def test_an_exhaustive_search_says_complete_only_when_it_is(sandglass):
+    steps = [*ONE_TURN, {"at": 20, "do": "turn", "on": "A", "thread": "t2"}]
+    steps.append({"at": 21, "do": "turn", "on": "B", "thread": "t1", "for": 8})
+    scenario = sandglass.scenario(steps, config={"replicas": 1, "ownership": {"type": "redis"}})
+    search = ("run", scenario, "--exhaustive", 1, "--invariant", KILL)
+    assert "complete to this bound" in sandglass(*search).stdout
+    one, two = (sandglass.json(*search, "--fault", "redis-flush", "--jobs", n, exits=1) for n in (1, 2))
+    assert one["scenarios"][0]["complete"] and without_timing(one) == without_timing(two)
+    cut = sandglass(*search, "--fault", "redis-flush", "--runs", 3, exits=(0, 1)).stdout
+    assert "NOT complete" in cut and "complete to this bound" not in cut
