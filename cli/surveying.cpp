@@ -22,7 +22,7 @@ std::string search_request(const Campaign& campaign, uint64_t first, uint64_t co
 
 Survey broken_down(uint64_t run, const std::string& error) {
   Survey survey;
-  survey.breakdown = {run, error};
+  survey.breakdown = {run, error, {}};
   return survey;
 }
 

@@ -33,7 +33,7 @@ struct Survey {
   struct Breakdown {
     uint64_t run;
     std::string message;
-    std::string scenario{};  ///< as in an example
+    std::string scenario;  ///< as in an example
   };
 
   void add(const Survey& other);

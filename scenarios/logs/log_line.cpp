@@ -1,5 +1,6 @@
 #include "scenarios/logs/log_line.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
 #include "model/names.hpp"
@@ -11,6 +12,8 @@ namespace {
 
 constexpr size_t npos = std::string_view::npos;
 constexpr size_t longest_prefix = 200;
+/// Text that is copied from a web page has non-breaking spaces.
+constexpr std::string_view web_space = "\xC2\xA0";
 
 std::string without_colours(std::string_view line) {
   std::string plain;
@@ -61,6 +64,8 @@ std::string_view source_in(std::string_view line, std::optional<Stamp> stamp) {
 std::optional<LogLine> parse_log_line(std::string_view line) {
   std::string rewritten;
   if (line.find('\033') != npos) line = rewritten = without_colours(line);
+  if (line.find(web_space) != npos)
+    line = rewritten = boost::algorithm::replace_all_copy(std::string{line}, web_space, " ");
   auto parsed = parse_message(line);
   if (!parsed) return std::nullopt;
   if (auto plain = from_json(line)) {

@@ -62,6 +62,7 @@ def as_json_line(line):
     "saved",
     {
         "colour": INCIDENT.replace("gateway-", "\x1b[36mgateway-").replace(" | ", " |\x1b[0m "),
+        "web": INCIDENT.replace(" ", "\xa0"),
         "crlf": INCIDENT.replace("\n", "\r\n"),
         "bom": INCIDENT.encode("utf-8-sig"),
         "utf-16": INCIDENT.encode("utf-16"),

@@ -30,11 +30,11 @@ class Points:
 
     def compile(self, file: Path) -> CodeType:
         source = file.read_bytes()
-        if not self.functions and not self.between_lines:
-            return compile(source, str(file), "exec", dont_inherit=True)
-        tree = ast.parse(source, str(file))
-        self._add_to(tree, in_function=False)
-        return compile(tree, str(file), "exec", dont_inherit=True)
+        tree = ast.parse(source, str(file)) if self.functions or self.between_lines else None
+        if tree:
+            self._add_to(tree, in_function=False)
+        code: CodeType = compile(tree or source, str(file), "exec", dont_inherit=True)
+        return code
 
     def _add_to(self, node: ast.AST, in_function: bool) -> None:
         in_function = isinstance(node, _FUNCTIONS) or (in_function and not isinstance(node, ast.ClassDef))
