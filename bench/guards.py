@@ -11,8 +11,14 @@ from harness import SITE, Sandglass, print_heading, print_row
 
 # The guard for unready sandboxes matters only where a peer can be handed one.
 ON_PROVISIONER = "claim-before-unready-destroy"
-# The provider's own races can hide a guard's, which has the same site. The fixes take most of them away.
-WITH_FIXES = ("--with", "all")
+# The provider's own races hide a guard's that has the same site. A milder profile has fewer of them, and the
+# fixes take most away. A guard is measured in the first of these where a trial search notices it.
+SETTINGS = {
+    "`standard`": ("--profile", "standard"),
+    "`hostile`": ("--profile", "hostile"),
+    "`hostile`, all fixes": ("--profile", "hostile", "--with", "all"),
+}
+TRIAL_SEED = 0
 HARDEST = 10
 SEEDS_TO_GIVE_UP = 3
 
@@ -56,7 +62,7 @@ class Mutants:
         with self._lock:
             if flags not in self._known:
                 self._known[flags] = self._sandglass.known_findings(*flags)
-        search = ["--profile", "hostile", "--strategy", strategy, "--seed", seed, "--time", self._seconds]
+        search = ["--strategy", strategy, "--seed", seed, "--time", self._seconds]
         search += [*flags, "--without", guard, "--fail-fast", "--no-shrink", "--jobs", 1]
         while True:
             baseline = self._sandglass.baseline(f"{guard}.json", self._known[flags])
@@ -82,22 +88,21 @@ def measure(sandglass: Sandglass, strategies: list[str], seeds: int, seconds: in
     mutants = Mutants(sandglass, seconds)
     guards = [row["name"] for row in sandglass.listed("guards")]
 
-    def medians(guard: str) -> tuple[str, list[Catch]]:
-        flags: Flags = ("--backend", "provisioner") if guard == ON_PROVISIONER else ()
-        first = mutants.median(guard, strategies[0], seeds, flags)
-        if first.case:
-            others = [mutants.median(guard, strategy, seeds, flags) for strategy in strategies[1:]]
-            return f"`{first.case}`", [first, *others]
-        unhidden = mutants.catch(guard, strategies[0], 1, flags + WITH_FIXES)
-        return f"with all fixes, `{unhidden.case}` ({unhidden})" if unhidden.case else "nothing new", []
+    def medians(guard: str) -> tuple[str, str, list[Catch]]:
+        backend: Flags = ("--backend", "provisioner") if guard == ON_PROVISIONER else ()
+        for setting, flags in SETTINGS.items():
+            if case := mutants.catch(guard, strategies[0], TRIAL_SEED, flags + backend).case:
+                row = [mutants.median(guard, strategy, seeds, flags + backend) for strategy in strategies]
+                return setting, f"`{row[0].case or case}`", row
+        return "", "nothing new", []
 
-    print_heading("without the guard", "breaks", *(f"`{strategy}`" for strategy in strategies))
-    caught, hidden = [], 0
+    print_heading("without the guard", "under", "breaks", *(f"`{strategy}`" for strategy in strategies))
+    noticed = []
     with ThreadPoolExecutor(2) as pool:
-        for guard, (breaks, row) in zip(guards, pool.map(medians, guards)):
-            print_row([f"`{guard}`", breaks, *row, *[""] * (len(strategies) - len(row))])
-            caught += [row] if row else []
-            hidden += breaks.startswith("with")
+        for guard, (setting, breaks, row) in zip(guards, pool.map(medians, guards)):
+            print_row([f"`{guard}`", setting, breaks, *row, *[""] * (len(strategies) - len(row))])
+            noticed += [row] if row else []
+    caught = [row for row in noticed if any(each.case for each in row)]
     hardest = sorted(caught, key=lambda row: row[0].seconds * row[-1].seconds)[-HARDEST:]
     lead = math.exp(statistics.fmean(math.log(row[-1].seconds / row[0].seconds) for row in hardest))
-    return f"{len(caught)} of {len(guards)}, and {hidden} more with all fixes", f"{lead:.1f} times less"
+    return f"{sum(row[0].case is not None for row in noticed)} of {len(guards)}", f"{lead:.1f} times less"

@@ -13,7 +13,7 @@ from typing import Any
 REPOSITORY = Path(__file__).resolve().parent.parent
 CURRENT = "f1f4af99b"
 SITE = ("invariant", "kind", "path")
-REFERENCE_SEARCHES = (("standard", "mix", 30_000), ("hostile", "mix", 100_000), ("hostile", "random", 20_000))
+REFERENCE_SEARCHES = (("mix", 100_000), ("random", 20_000))
 
 
 @dataclass
@@ -37,8 +37,8 @@ class Sandglass:
     def known_findings(self, *flags: object) -> list[Any]:
         """What long searches find in the native provider, as a baseline's entries."""
         found = []
-        for profile, strategy, runs in REFERENCE_SEARCHES:
-            search = ["--profile", profile, "--strategy", strategy, "--runs", runs, "--seed", 1000]
+        for strategy, runs in REFERENCE_SEARCHES:
+            search = ["--strategy", strategy, "--runs", runs, "--seed", 1000]
             found += self.result("check", *search, *flags)["findings"]
         return found
 

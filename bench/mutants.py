@@ -68,7 +68,9 @@ def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
     search = ["check", "--profile", "hostile", "--strategy", "mix", "--runs", runs]
     plain = sandglass.result(*search, "--no-shrink", *sandglass.guest(checkout))
     # The native provider has the same findings as the real code, and can be searched far longer.
-    baseline = sandglass.baseline("known.json", sandglass.known_findings() + plain["findings"])
+    baseline = sandglass.baseline(
+        "known.json", sandglass.known_findings("--profile", "hostile") + plain["findings"]
+    )
     every = [
         mutant for file in FILES for mutant in mutants_of(file, (checkout / PACKAGE / file).read_bytes())
     ]

@@ -34,6 +34,8 @@ void judge_tenant_isolation(const Ledger& ledger, Judgement& judgement) {
     const IncarnationRecord& reached = ledger[landed->incarnation];
     // A sandbox that a provider made ahead of any caller belongs to nobody yet.
     if (!reached.thread || reached.thread == thread) continue;
+    // A cloud sandbox's address is its id, so a poll of it is meant for it, as before an eviction.
+    if (landed->request == Request::Probe && ledger.scenario.backend == Backend::Cloud) continue;
     judgement.violations.push_back(
         {.kind = how_misled(ledger, thread, landed->incarnation, index),
          .at = EventId{index},

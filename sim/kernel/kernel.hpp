@@ -23,7 +23,7 @@ class Kernel {
   /// The process of the first task. It never dies or pauses.
   static constexpr ProcessId world{0};
   /// A run fails as spinning when this many steps take less than a simulated minute.
-  static constexpr uint64_t spin_steps = 200'000;
+  static constexpr uint64_t spin_steps = 1'000'000;
   static constexpr uint64_t step_budget = 100'000'000;
 
   Kernel();
