@@ -54,7 +54,7 @@ class Mutants:
             if len(catches) == SEEDS_TO_GIVE_UP and not cases:
                 break
         if 2 * len(cases) <= seeds:
-            return Catch(self._seconds, 0, None)
+            return Catch(statistics.median(each.seconds for each in catches if not each.case), 0, None)
         seconds = statistics.median(each.seconds for each in catches)
         return Catch(seconds, statistics.median(each.runs for each in catches), statistics.mode(cases))
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/names.hpp"
 #include "scenarios/format/step_json.hpp"
 
 namespace sandglass {
@@ -19,7 +20,7 @@ bool shows_new(const Survey& survey, const Result& result) {
 bool shows(const Survey& survey, const std::string& invariant_case) {
   return std::ranges::any_of(survey.sightings, [&](const auto& seen) {
     const Site& site = seen.first;
-    return invariant_case == site.invariant || invariant_case == site.invariant + "/" + site.kind;
+    return contains(std::array{site.invariant, site.invariant + "/" + site.kind}, invariant_case);
   });
 }
 

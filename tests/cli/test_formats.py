@@ -34,3 +34,7 @@ def test_a_shard_merges_and_a_search_resumes(sandglass):
     search = ("check", "--strategy", "random", "--invariant", KILL, "--runs", 260)
     resumed = sandglass.json(*search, "--resume", exits=1)
     assert resumed["runs"] == 260 and findings_of(resumed, KILL)
+
+
+def test_a_log_imports(sandglass):
+    assert '"re-established"' in sandglass("import", SAMPLES / "gateway.log").stdout

@@ -6,7 +6,7 @@
 
 namespace sandglass::test {
 
-BOOST_AUTO_TEST_CASE(whatever_once_broke_a_parser_is_now_read_or_refused) {
+BOOST_AUTO_TEST_CASE(what_fuzzing_has_found_is_read_or_refused) {
   int files = 0;
   for (const Parser& parser : parsers()) {
     for (const auto& entry : std::filesystem::directory_iterator{"tests/fuzz/found"}) {
