@@ -15,6 +15,10 @@ void Reaper::adopt_orphans() {
   }
   const Time now = env_.runtime.wall_clock();
   for (const auto& [slot, info] : running) {
+    // The entry of a container that has been replaced would keep the new one's lease, and never stop it.
+    if (env_.has(Fix::CheckIdentity) && slot->warm && !slot->reserved &&
+        slot->warm->info.container_id != info.container_id)
+      pool_.take_warm(*slot);
     if (env_.has(Guard::ClaimBeforeAdopt) && !(past_grace(*slot, now) && leases_.claim(*slot))) continue;
     env_.critical_section();
     if (slot->active || slot->warm || (slot->acquiring > 0 && env_.has(Fix::OwnStarts))) continue;

@@ -1,6 +1,6 @@
 import json
 
-from harness import KILL, UNMARKED_STOP, as_guest
+from harness import KILL, UNMARKED_STOP, as_guest, long_search
 
 STEADY_KILLS = ("--profile", "steady", "--invariant", KILL)
 
@@ -14,6 +14,7 @@ def test_a_baseline_is_written_with_reasons_and_then_accepts_its_findings(sandgl
     assert {entry["reason"] for entry in entries} == {"ticket 7", "ticket 8"}
 
 
+@long_search
 def test_a_race_known_to_need_a_flush_does_not_hide_one_that_needs_none(sandglass):
     arguments = ("run", "stale-owner", "--invariant", KILL, "--baseline", "known.json")
     (known,) = sandglass.json(*arguments, "--update-baseline")["findings"]

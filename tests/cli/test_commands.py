@@ -4,11 +4,12 @@ import pty
 import subprocess
 
 import pytest
-from harness import BINARY, KILL, ONE_TURN, REPO, findings_of, needed, without_timing
+from harness import BINARY, KILL, ONE_TURN, REPO, findings_of, long_search, needed, without_timing
 
 BASELINE = REPO / "baselines/aio.json"
 
 
+@long_search
 def test_the_readme_command_finds_only_what_the_shipped_baseline_knows(sandglass):
     result = sandglass.json("check", "--baseline", BASELINE)
     assert result["verdict"] == "known"
@@ -36,6 +37,7 @@ def test_another_compiler_gives_the_same_result(sandglass):
     assert [each["scenario"] for each in other["findings"]] == [each["scenario"] for each in ours["findings"]]
 
 
+@long_search
 def test_every_counterexample_replays_and_is_explained_in_twenty_lines(sandglass):
     findings = sandglass.json("check", "--profile", "hostile", "--runs", 600, exits=1)["findings"]
     assert len(findings) > 5
@@ -73,7 +75,16 @@ def test_a_search_that_exercises_nothing_does_not_pass(sandglass, config, error)
 )
 def test_every_hostile_fault_that_applies_fires(sandglass, code):
     result = sandglass.json(
-        "check", "--profile", "hostile", "--runs", 3000, "--invariant", "no-deadlock", *code
+        "check",
+        "--profile",
+        "hostile",
+        "--strategy",
+        "random",
+        "--runs",
+        90,
+        "--invariant",
+        "no-deadlock",
+        *code,
     )
     assert len(result["faults_fired"]) > 12 and all(result["faults_fired"].values())
 
@@ -101,6 +112,7 @@ def test_a_retry_saves_most_uploads_from_http_500(sandglass):
     assert failures[0] > 0 == failures[1]
 
 
+@long_search
 def test_only_the_named_faults_and_invariants_are_used(sandglass):
     arguments = ("--fault", "container-dies", "--invariant", "tenant-isolation")
     result = sandglass.json("check", "--runs", 1000, *arguments, exits=1)

@@ -1,7 +1,7 @@
 import re
 import sys
 
-from harness import KILL, PROVIDER_FILE, REPO, UNMARKED_STOP, as_guest, commands_in, run_script
+from harness import KILL, PROVIDER_FILE, REPO, UNMARKED_STOP, as_guest, commands_in, long_search, run_script
 
 SEARCH = ("--profile", "steady", "--invariant", KILL, "--runs", 10)
 
@@ -28,6 +28,7 @@ def test_a_fix_that_only_shifts_the_timing_is_not_called_one(sandglass, toy):
     assert changes(diff(sandglass, toy(UNMARKED_STOP), shifted)) == {"unchanged"}
 
 
+@long_search
 def test_a_tree_against_itself_or_with_a_function_renamed_has_nothing_new(sandglass, toy):
     racy = toy(UNMARKED_STOP)
     assert changes(diff(sandglass, racy, racy, "--seed", 3)) == {"unchanged"}
@@ -59,6 +60,7 @@ FIND_OR_REFUSE = """    def find_or_start(self, name):
 """
 
 
+@long_search
 def test_the_action_fails_on_a_new_race_and_annotates_its_line(tmp_path, toy):
     base, head = toy(), toy(UNMARKED_STOP)
     action = (REPO / "action.yml").read_text()
@@ -75,6 +77,7 @@ def test_the_action_fails_on_a_new_race_and_annotates_its_line(tmp_path, toy):
     assert "```mermaid" in (tmp_path / "summary").read_text()
 
 
+@long_search
 def test_the_commands_of_the_ci_page_work(toy):
     project = toy(UNMARKED_STOP)
     git = "git -c user.name=test -c user.email=test@example.com"

@@ -5,7 +5,17 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BINARY, KILL, REPO, commands_in, findings_of, run_script, without_timing
+from harness import (
+    BINARY,
+    KILL,
+    REPO,
+    SANITIZED,
+    commands_in,
+    findings_of,
+    long_search,
+    run_script,
+    without_timing,
+)
 
 INCIDENT = (REPO / "examples/incident.log").read_text()
 LINES = INCIDENT.splitlines(keepends=True)
@@ -45,6 +55,7 @@ def test_a_healthy_log_holds(sandglass):
     assert result["scenarios"][0]["log_matched"] == result["scenarios"][0]["log_events"]
 
 
+@long_search
 def test_the_match_does_not_depend_on_jobs(sandglass):
     sandglass("import", REPO / "examples/incident.log", "--output", "it.json")
     one, two = (sandglass.json("run", "it.json", "--runs", 400, "--jobs", n, exits=1) for n in (1, 2))
@@ -90,7 +101,7 @@ def test_a_long_log_streams_from_standard_input_in_little_memory(sandglass):
         scenario = json.loads(process.communicate(INCIDENT.encode())[0])
     assert scenario == imported(sandglass, INCIDENT)
     # The sanitizer keeps freed memory.
-    assert peaks[-1] - peaks[1] < 1000 or "sanitize" in str(BINARY)
+    assert peaks[-1] - peaks[1] < 1000 or SANITIZED
 
 
 def test_a_busy_log_is_narrowed(sandglass):
@@ -120,6 +131,7 @@ def test_a_log_that_will_not_do_is_refused_with_a_line_that_would(sandglass, log
     assert imported(sandglass, error.splitlines()[-1])["steps"]
 
 
+@long_search
 def test_the_commands_of_the_guide_work(tmp_path):
     shutil.copy(REPO / "examples/incident.log", tmp_path)
     # The native provider stands in for a checkout here; test_real_code.py runs them as they are.

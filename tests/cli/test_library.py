@@ -2,7 +2,7 @@ import json
 
 import jsonschema
 import pytest
-from harness import REPO
+from harness import REPO, long_search
 
 LIBRARY = {path.stem: json.loads(path.read_text()) for path in sorted((REPO / "scenarios/library").iterdir())}
 NATIVE = [name for name, each in LIBRARY.items() if each.get("provider") not in ("local", "e2b")]
@@ -24,6 +24,7 @@ def test_a_fixed_race_shows_again_without_the_guards_that_fixed_it(sandglass, na
     assert broken & set(LIBRARY[name]["expect"]["holds"])
 
 
+@long_search
 def test_the_published_schema_is_current_and_fits_what_sandglass_reads_and_writes(sandglass):
     schema = json.loads(sandglass("schema").stdout)
     assert schema == json.loads((REPO / "scenarios/scenario.schema.json").read_text())

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import BINARY, KILL, UNMARKED_STOP, as_guest, commands_in, run_script
+from harness import BINARY, KILL, UNMARKED_STOP, as_guest, commands_in, long_search, run_script
 
 SEARCH = ("check", "--runs", 3000, "--invariant", KILL, "--profile", "hostile")
 
@@ -60,6 +60,7 @@ def signal_all(pids, number):
         os.kill(pid, number)
 
 
+@long_search
 def test_four_shards_under_gnu_parallel_merge_into_one_search(sandglass):
     (script,) = commands_in("docs/campaigns.md")
     script = script.replace("--runs 100000", " ".join(map(str, SEARCH[1:])))
@@ -69,6 +70,7 @@ def test_four_shards_under_gnu_parallel_merge_into_one_search(sandglass):
     assert merged["command"] == "merge" and essence(merged) == essence(sandglass.json(*SEARCH, exits=1))
 
 
+@long_search
 def test_a_guests_shards_merge_into_one_search(sandglass, toy):
     guest = as_guest(toy(UNMARKED_STOP))
     search = (
@@ -107,6 +109,7 @@ def test_merge_names_what_is_missing_repeated_or_foreign(sandglass):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@long_search
 def test_an_interrupted_search_leaves_a_result_and_resumes_to_the_same_end(sandglass, number):
     with under_way(sandglass, *SEARCH) as (process, workers):
         process.send_signal(number)
@@ -119,6 +122,7 @@ def test_an_interrupted_search_leaves_a_result_and_resumes_to_the_same_end(sandg
     assert essence(resumed) == essence(sandglass.json(*SEARCH, exits=1))
 
 
+@long_search
 def test_a_killed_worker_is_replaced_and_nothing_is_lost(sandglass):
     with under_way(sandglass, *SEARCH) as (process, workers):
         signal_all(workers, signal.SIGKILL)

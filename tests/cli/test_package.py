@@ -4,9 +4,9 @@ import sys
 import tarfile
 
 import pytest
-from harness import BINARY, KILL, REPO, UNMARKED_STOP, Sandglass, as_guest, run_script
+from harness import BINARY, KILL, REPO, SANITIZED, UNMARKED_STOP, Sandglass, as_guest, run_script
 
-pytestmark = pytest.mark.skipif("sanitize" in str(BINARY), reason="packages are made of a release build")
+pytestmark = pytest.mark.skipif(SANITIZED, reason="packages are made of a release build")
 
 
 @pytest.fixture(scope="module")

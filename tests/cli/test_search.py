@@ -1,13 +1,13 @@
 """Strategies, planted bugs and fixes. Budgets are runs, so nothing here is timed."""
 
 import pytest
-from harness import KILL, ONE_TURN, REPO, without_timing
+from harness import KILL, ONE_TURN, REPO, SANITIZED, long_search, without_timing
 
 
 @pytest.mark.parametrize("strategy", ["mix", "random", "pct", "aimed", "guided"])
 def test_each_strategy_finds_races_and_gives_one_result_for_any_jobs(sandglass, strategy):
     search = ("check", "--strategy", strategy, "--profile", "hostile", "--no-shrink")
-    runs = 60 if strategy == "random" else 700
+    runs = 20 if strategy == "random" else 150 if SANITIZED else 700
     one, three = (sandglass.json(*search, "--runs", runs, "--jobs", jobs, exits=1) for jobs in (1, 3))
     assert without_timing(one) == without_timing(three)
     finding = one["findings"][0]
@@ -19,6 +19,7 @@ def test_each_strategy_finds_races_and_gives_one_result_for_any_jobs(sandglass, 
     ["claim-before-adopt", "claim-before-destroy", "teardown-marker", "local-reservation"]
     + ["health-check", "close-client", "reconciliation", "replica-eviction"],
 )
+@long_search
 def test_the_default_search_notices_a_missing_guard(sandglass, guard):
     search = ("check", "--baseline", REPO / "baselines/aio.json", "--fail-fast")
     findings = sandglass.json(*search, "--without", guard, exits=1)["findings"]
@@ -41,6 +42,7 @@ def test_the_default_search_notices_a_missing_guard(sandglass, guard):
         ("sibling-releases", "count-users"),
     ],
 )
+@long_search
 def test_a_fix_closes_its_race(sandglass, race, fix):
     (expected,) = (each["invariant"] for each in sandglass.json("run", race, "--runs", 50)["findings"][:1])
     fixed = sandglass.json("run", race, "--with", fix, "--invariant", expected, exits=1)

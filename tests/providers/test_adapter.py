@@ -2,7 +2,7 @@ import shutil
 import sys
 
 import pytest
-from harness import ONE_TURN, REPO, commands_in, run_script
+from harness import ONE_TURN, REPO, commands_in, long_search, run_script
 
 EXAMPLE = REPO / "examples/adapter"
 IN_CHECK_IN = "        self.store.delete(name)\n\n    def sweep_forever"
@@ -22,6 +22,7 @@ def adapter(tmp_path):
     return make
 
 
+@long_search
 def test_the_example_has_a_race_and_its_fix_holds(tmp_path):
     shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
     racy, fixed = (run_script(script, tmp_path) for script in commands_in("docs/adapters.md"))

@@ -9,6 +9,8 @@ import pytest
 
 REPO = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("SANDGLASS", REPO / "build/sandglass"))
+SANITIZED = "sanitize" in BINARY.parent.name
+long_search = pytest.mark.skipif(SANITIZED, reason="too many runs under the sanitizers")
 TOY = REPO / "tests/support/toy_checkout"
 PROVIDER_FILE = "backend/packages/harness/deerflow/community/aio_sandbox/__init__.py"
 KILL = "no-cross-instance-kill"
