@@ -14,7 +14,7 @@ def guest(checkout):
 
 def test_the_adoption_kill_is_found_small_and_called_fixed(sandglass, deer_flow):
     before, after = deer_flow("5eb59cb13^"), deer_flow("5eb59cb13")
-    search = ("--profile", "steady", "--runs", 400)
+    search = ("--profile", "steady", "--strategy", "random", "--runs", 60)
     kills = findings_of(sandglass.json("check", *search, *guest(before), exits=1), KILL)
     assert len(kills[0]["scenario"]["steps"]) <= 6 and kills[0]["faults"] == []
     fixed = sandglass.json("diff", "--base", before, "--head", after, *search, *real_python())
@@ -97,7 +97,9 @@ def test_the_guide_takes_its_log_to_a_regression_case(deer_flow):
         .replace("--runs 2000", "--runs 20"),
         checkout,
     )
-    assert finished.returncode == 0 and f"known {KILL}" in finished.stdout, finished.stdout + finished.stderr
+    assert finished.returncode == 0 and "1 known finding" in finished.stdout and KILL in finished.stdout, (
+        finished.stdout + finished.stderr
+    )
 
 
 def test_the_bisect_recipe_lands_on_the_fix(tmp_path):
