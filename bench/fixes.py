@@ -12,7 +12,7 @@ EXITS = {"crash", "shutdown"}
 
 def print_costs(sandglass: Sandglass) -> None:
     """On the same random hours, so that each fix meets the same callers and faults."""
-    print_heading("`--with`", "runs with a kill", "failed turns in 1,000", "idle sandbox-seconds a turn")
+    print_heading("`--with`", "kills", "failed turns in 1,000", "idle sandbox-seconds a turn")
     for fix in ("", *(row["name"] for row in sandglass.listed("fixes")), "all"):
         search = [
             "--strategy",

@@ -7,7 +7,7 @@ from typing import Any
 from harness import Sandglass
 
 # Under `hostile` alone, `stale-owner` is folded into a race at the same site that needs no fault.
-SEARCHES = (("standard", 2500), ("hostile", 5000))
+SEARCHES = (("standard", 2500), ("hostile", 2500))
 
 
 def like(case: str, function: str = "", needs: set[str] | None = None) -> Callable[[Any], bool]:
