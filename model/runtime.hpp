@@ -19,6 +19,9 @@ struct Wait {
   bool exact = false;          ///< the timeout is not subject to timer lateness
   TaskId holder = {};          ///< the task that must act first, if that is known
   std::string_view what = {};  ///< such as "a lock"; must be a literal
+  /// If the gateway dies, return as if woken. For a task that then just ends, this is far cheaper than
+  /// unwinding.
+  bool wakes_at_death = false;
 };
 
 /// Tells the stack of a task whose code is not C++.

@@ -27,7 +27,7 @@ void GatewayRuntime::sleep(Duration duration, bool exact) {
 
 bool GatewayRuntime::park(const Wait& wait) {
   if (wait.exact || wait.timeout >= forever) return kernel_.park(wait);
-  return kernel_.park({late(wait.timeout), true, wait.holder, wait.what});
+  return kernel_.park({late(wait.timeout), true, wait.holder, wait.what, wait.wakes_at_death});
 }
 
 void GatewayRuntime::preempt() {
@@ -52,8 +52,7 @@ void GatewayRuntime::preempt() {
   }
   gateway.points_left = watched ? 1 : points;
   gateway.points_put_by = points - gateway.points_left;
-  kernel_.count_steps(static_cast<uint64_t>(std::min(points, points_between_counts)));
-  if (pause > 0s) kernel_.sleep(pause);
+  kernel_.work(static_cast<uint64_t>(std::min(points, points_between_counts)), pause);
 }
 
 uint64_t GatewayRuntime::unique_bits() {

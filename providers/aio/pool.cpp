@@ -13,11 +13,11 @@ Pool::Pool(const Environment& environment)
 }
 
 Slot& Pool::slot(std::string_view sandbox_id) {
-  for (Slot& known : slots_) {
-    if (known.id == sandbox_id) return known;
-  }
+  if (const auto known = by_id_.find(sandbox_id); known != by_id_.end()) return *known->second;
   const std::string id{sandbox_id};
-  return slots_.emplace_back(Slot{id, name_prefix_ + id, key_prefix_ + id});
+  Slot& added = slots_.emplace_back(Slot{id, name_prefix_ + id, key_prefix_ + id});
+  by_id_.emplace(added.id, &added);
+  return added;
 }
 
 void Pool::activate(Slot& slot, std::shared_ptr<Client> client, const SandboxInfo& info,

@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "providers/aio/client.hpp"
@@ -86,6 +87,7 @@ class Pool {
   std::string name_prefix_;
   std::string key_prefix_;
   std::list<Slot> slots_;
+  std::unordered_map<std::string_view, Slot*> by_id_;
   std::vector<Slot*> active_;
   std::vector<Slot*> warm_;
   uint64_t last_serial_ = 0;

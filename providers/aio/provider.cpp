@@ -16,8 +16,8 @@ class Ticker {
     started_ = true;
     const auto loop = [this, &runtime, function, pause, work = std::move(tick)] {
       const Frame frame{runtime, function};
-      while (!stop_.wait(runtime, {.timeout = pause})) work();
-      ended_.set(runtime);
+      while (!stop_.wait(runtime, {.timeout = pause, .wakes_at_death = true})) work();
+      if (stop_.is_set()) ended_.set(runtime);
     };
     runtime.spawn(loop, {});
   }

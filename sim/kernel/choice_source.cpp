@@ -8,6 +8,9 @@ size_t ChoiceSource::add_owner(const std::string& name) {
     if (owners_[number].name == name) return number;
   }
   owners_.push_back({name, mix(choices_.seed.value_or(0), hash_text(name))});
+  for (const auto& pin : choices_.pins) {
+    if (pin.first.owner == name) owners_.back().pinned.insert(pin.first.choice);
+  }
   return owners_.size() - 1;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/choice.hpp"
+#include "model/enum_set.hpp"
 #include "model/hash.hpp"
 #include "model/time.hpp"
 
@@ -25,7 +26,8 @@ class ChoiceSource {
     const uint32_t use = ++owner.uses[static_cast<size_t>(choice)];
     const uint64_t key = (uint64_t{use} << 8U) | static_cast<uint8_t>(choice);
     const int64_t value = choices_.seed ? in_range(mix(owner.seed, key), kind.low, kind.high) : kind.usual;
-    return made_ == nullptr && choices_.pins.empty() ? value : pinned_or({owner.name, choice, use}, value);
+    return made_ == nullptr && !owner.pinned.contains(choice) ? value
+                                                              : pinned_or({owner.name, choice, use}, value);
   }
 
  private:
@@ -33,6 +35,7 @@ class ChoiceSource {
     std::string name;
     uint64_t seed;
     std::array<uint32_t, choice_count> uses{};
+    EnumSet<Choice> pinned{};  ///< the kinds of which it has a pin
   };
 
   int64_t pinned_or(const ChoiceKey& key, int64_t drawn);

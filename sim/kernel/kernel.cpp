@@ -27,7 +27,8 @@ struct Kernel::Task {
   Context fiber;
   TaskId id;
   ProcessId process;
-  uint64_t ticket = 0;  ///< of its entry in the queue; entries with another ticket are stale
+  uint64_t ticket = 0;      ///< of its entry in the queue; entries with another ticket are stale
+  uint64_t busy_steps = 0;  ///< since it last waited for something
   bool parked = false;
   bool in_flight = false;
   Wait wait;
@@ -84,6 +85,7 @@ TaskId Kernel::spawn(ProcessId process, std::function<void()> body, Duration del
   task.id = TaskId{tasks_.size()};
   task.process = process;
   task.parked = task.in_flight = false;
+  task.busy_steps = 0;
   task.body = std::move(body);
   task.context.gateway = {};
   task.context.caller = {};
@@ -127,12 +129,14 @@ bool Kernel::park(const Wait& wait) {
   unwind_if_dead();
   count_steps(1);
   Task& task = *current_;
+  task.busy_steps = 0;
   task.parked = true;
   task.wait = wait;
   task.waiting_since = now_;
   if (wait.timeout < forever) schedule(task, now_ + std::max(wait.timeout, Duration{0}));
   yield(task);
   const bool woken = !std::exchange(task.parked, false);
+  if (wait.wakes_at_death && processes_[task.process.index()].dead) return true;
   unwind_if_dead();
   return woken;
 }
@@ -142,6 +146,17 @@ void Kernel::unpark(TaskId task) {
   if (target == nullptr || !target->parked) return;
   target->parked = false;
   schedule(*target, now_);
+}
+
+void Kernel::work(uint64_t steps, Duration takes) {
+  const uint64_t busy_steps = current_->busy_steps + steps;
+  if (busy_steps >= spin_steps) {
+    throw RunFailure(fmt::format("the run spins: a thread takes {} steps without waiting, at {}", spin_steps,
+                                 format_clock(now_)));
+  }
+  count_steps(steps);
+  if (takes > 0s) sleep(takes);
+  current_->busy_steps = busy_steps;
 }
 
 void Kernel::count_steps(uint64_t count) {
@@ -235,6 +250,7 @@ void Kernel::resume(Context& from, Task* next) {
 void Kernel::advance(Duration duration, bool in_flight) {
   count_steps(1);
   Task& task = *current_;
+  task.busy_steps = 0;
   const Time at = now_ + duration;
   // Most waits are short and nothing else is due before they end.
   const bool first = queue_.empty() || at < queue_.front().at;

@@ -22,7 +22,7 @@ class Kernel {
  public:
   /// The process of the first task. It never dies or pauses.
   static constexpr ProcessId world{0};
-  /// A run fails as spinning when this many steps take less than a simulated minute.
+  /// A run fails as spinning when this many steps take less than a simulated minute, or are one task's work.
   static constexpr uint64_t spin_steps = 1'000'000;
   static constexpr uint64_t step_budget = 100'000'000;
 
@@ -54,7 +54,8 @@ class Kernel {
   void travel(Duration duration);
   bool park(const Wait& wait);
   void unpark(TaskId task);
-  void count_steps(uint64_t count);
+  /// Steps that wait for nothing. They may take time all the same, if the task is preempted.
+  void work(uint64_t steps, Duration takes);
 
   struct Blocked {
     TaskId task;
@@ -87,6 +88,7 @@ class Kernel {
   void resume(Context& from, Task* next);
   void advance(Duration duration, bool in_flight);
   void unwind_if_dead() const;
+  void count_steps(uint64_t count);
   void check_budget();
 
   Time now_{};

@@ -62,7 +62,9 @@ Incarnation* Fleet::at(Address address) const {
 
 Incarnation* Fleet::named(std::string_view name_or_id) const {
   const auto found = std::ranges::find_if(alive_, [&](const Incarnation* one) {
-    return one->name == name_or_id || one->backend_id == name_or_id;
+    // Names share a long prefix, so their last letter tells most apart.
+    const bool may_be_name = !one->name.empty() && name_or_id.ends_with(one->name.back());
+    return (may_be_name && one->name == name_or_id) || one->backend_id == name_or_id;
   });
   return found == alive_.end() ? nullptr : *found;
 }

@@ -117,6 +117,11 @@ BOOST_AUTO_TEST_CASE(a_run_that_spins_or_cannot_go_on_fails_and_leaves_the_kerne
   };
   BOOST_CHECK_EXCEPTION(kernel.run(spin), RunFailure,
                         [](auto& failure) { return mentions(failure, "spins"); });
+  const auto spin_while_time_passes = [&] {
+    while (kernel.now() < Time{24h}) kernel.work(100, 1s);
+  };
+  BOOST_CHECK_EXCEPTION(kernel.run(spin_while_time_passes), RunFailure,
+                        [](auto& failure) { return mentions(failure, "without waiting"); });
   BOOST_CHECK_EXCEPTION(kernel.run([&] { kernel.park({}); }), RunFailure,
                         [](auto& failure) { return mentions(failure, "deadlock"); });
   kernel.run([&] { kernel.sleep(1s); });

@@ -10,7 +10,6 @@ import asyncio
 import ctypes
 import os
 from collections.abc import Callable
-from marshal import dumps, loads
 from typing import TYPE_CHECKING, Any
 
 from greenlet import getcurrent, greenlet
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
 NOW, CLOCK_OFFSET, POINTS_LEFT = 0, 1, 2
 NOBODY = -1
 _DISPATCHER, _IDLE = -1, -2
-_MARSHAL_VERSION = 2
-_MESSAGE_CAPACITY = 1 << 22
 _MOST_CALLS_AFTER_THE_END = 1000
 
 StackFrame = tuple[str, str, int]
@@ -49,8 +46,6 @@ class Task:
 
 
 _state = (ctypes.c_int64 * 3)()
-_message = ctypes.create_string_buffer(_MESSAGE_CAPACITY)
-_message_view = memoryview(_message).cast("B")
 shared = memoryview(_state).cast("B").cast("q")
 
 dispatcher = Task(getcurrent(), _DISPATCHER)
@@ -60,7 +55,7 @@ detailed = False
 running = False
 exchanges = 0
 
-_exchange: Callable[[bytes, int], int]
+_exchange: Callable[[object], Any]
 _assigners: dict[str, Callable[..., Assignment]] = {}
 _idle: list[Task] = []
 _stuck: list[Task] = []
@@ -70,10 +65,10 @@ _calls_after_the_end = 0
 def connect(library_path: str, socket: int, checkout: str) -> Any:
     """Starts the engine, and returns its first command."""
     global _exchange
-    library = ctypes.PyDLL(library_path)
-    _exchange = library.sandglass_exchange
-    size = library.sandglass_start(socket, os.fsencode(checkout), _state, _message, _MESSAGE_CAPACITY)
-    return loads(_message_view[:size])[1]
+    start = ctypes.PyDLL(library_path).sandglass_start
+    start.restype = ctypes.py_object
+    _exchange = start(socket, os.fsencode(checkout), _state)
+    return _exchange(None)[1]
 
 
 def call(*request: Any) -> Any:
@@ -82,17 +77,8 @@ def call(*request: Any) -> Any:
     if not running:
         _refuse_after_the_end()
     exchanges += 1
-    # `_send`, written out: this is the hottest path.
-    data = dumps(request, _MARSHAL_VERSION)
-    task_id, value = loads(_message_view[: _exchange(data, len(data))])
+    task_id, value = _exchange(request)
     return value if task_id == current.id else _switch(tasks[task_id], value)
-
-
-def _send(message: Any) -> Any:
-    global exchanges
-    exchanges += 1
-    data = dumps(message, _MARSHAL_VERSION)
-    return loads(_message_view[: _exchange(data, len(data))])
 
 
 def checkpoint() -> None:
@@ -116,7 +102,7 @@ def serve(
         if name in assigners:
             command = _switch(_idle.pop() if _idle else Task(greenlet(_work), _IDLE), command)
         else:
-            task_id, value = _send(questions[name](*command[1:]))
+            task_id, value = _exchange(questions[name](*command[1:]))
             command = value if task_id == _DISPATCHER else _switch(tasks[task_id], value)
 
 
@@ -136,8 +122,10 @@ def end_tasks() -> None:
 
 def _work(command: Any) -> None:
     # Greenlets are costly to start, so each serves one job after another.
+    global exchanges
     task = current
     while True:
+        exchanges += 1
         task.id, task.life, task.caller, task.inherited, job = _assigners[command[0]](*command[1:])
         task.thread = task.greenlet.gr_context = None
         tasks[task.id] = task
@@ -152,7 +140,7 @@ def _work(command: Any) -> None:
             command = dispatcher.greenlet.switch()
             continue
         # One call on the provider often follows another, and then needs no switch.
-        task_id, command = _send(("done", failure, value))
+        task_id, command = _exchange(("done", failure, value))
         if task_id != _DISPATCHER or command[0] not in _assigners:
             task.id = _IDLE
             _idle.append(task)

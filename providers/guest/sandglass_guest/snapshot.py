@@ -8,6 +8,7 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from functools import partial
+from itertools import chain
 from operator import is_
 from typing import Any
 
@@ -36,12 +37,33 @@ class Opaque(Exception):
     """The modules hold something whose state cannot be seen, such as an iterator or a cache in C."""
 
 
+class _Namespace:
+    """A module's or a class's."""
+
+    def __init__(self, owner: object) -> None:
+        self._owner = owner
+        self.live = vars(owner)
+        self.saved = dict(self.live)
+
+    def is_intact(self) -> bool:
+        return len(self.live) == len(self.saved) and all(map(is_, self.live.values(), self.saved.values()))
+
+    # Writing to a namespace undoes the interpreter's specialisation of the code that uses it.
+    def restore(self) -> None:
+        for name in [name for name in self.live if name not in self.saved]:
+            delattr(self._owner, name)
+        for name, value in self.saved.items():
+            if self.live.get(name, _ABSENT) is not value:
+                setattr(self._owner, name, value)
+
+
 class Snapshot:
     def __init__(self, modules: Iterable[types.ModuleType], more: Iterable[object], outside: object) -> None:
         """Covers all that the modules and `more` can reach, short of `outside`. Raises Opaque."""
         own = list(modules)
         self._module_names = {module.__name__ for module in own}
         self._seen: dict[int, object] = {id(outside): outside}
+        self._steady: list[_Namespace] = []
         self._restorers: list[Callable[[], object]] = []
         self._bare_functions: list[dict[str, object]] = []
         self._pending = list(more)
@@ -52,8 +74,21 @@ class Snapshot:
             if id(value) not in self._seen:
                 self._seen[id(value)] = value
                 self._keep(value)
+        self._watch(self._steady)
+
+    def _watch(self, namespaces: list[_Namespace]) -> None:
+        """Most namespaces never change, and one pass in C over all of them shows it."""
+        self._steady = namespaces
+        self._live_values = [each.live.values() for each in namespaces]
+        self._sizes = [len(each.saved) for each in namespaces]
+        self._saved_values = [value for each in namespaces for value in each.saved.values()]
 
     def restore(self) -> None:
+        if list(map(len, self._live_values)) != self._sizes or not all(
+            map(is_, chain.from_iterable(self._live_values), self._saved_values)
+        ):
+            self._restorers += [each.restore for each in self._steady if not each.is_intact()]
+            self._watch([each for each in self._steady if each.is_intact()])
         for restore in self._restorers:
             restore()
         for attributes in filter(None, self._bare_functions):
@@ -80,22 +115,9 @@ class Snapshot:
             self._keep_instance(value)
 
     def _keep_namespace(self, owner: object) -> None:
-        live = vars(owner)
-        saved = dict(live)
-        self._pending += [value for name, value in saved.items() if name not in _METADATA]
-        originals = list(saved.values())
-
-        # Writing to a namespace undoes the interpreter's specialisation of the code that uses it.
-        def restore() -> None:
-            if len(live) == len(saved) and all(map(is_, live.values(), originals)):
-                return
-            for name in [name for name in live if name not in saved]:
-                delattr(owner, name)
-            for name, value in saved.items():
-                if live.get(name, _ABSENT) is not value:
-                    setattr(owner, name, value)
-
-        self._restorers.append(restore)
+        namespace = _Namespace(owner)
+        self._pending += [value for name, value in namespace.saved.items() if name not in _METADATA]
+        self._steady.append(namespace)
 
     def _keep_container(self, container: Any) -> None:
         saved = container.copy()
