@@ -72,7 +72,10 @@ std::string_view Reader::text() {
 }
 
 Duration Reader::duration() {
-  return none() ? forever : from_seconds(std::max(real(), 0.0));
+  if (none()) return forever;
+  const double seconds = real();
+  // Rounding can leave a loop a sliver of its deadline to wait for. If that took no time, it would never end.
+  return seconds > 0 ? std::max(from_seconds(seconds), Duration{1}) : Duration{0};
 }
 
 bool Reader::none() {

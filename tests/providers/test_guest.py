@@ -3,15 +3,20 @@ import os
 import sys
 
 import pytest
-from harness import KILL, ONE_TURN, PROVIDER_FILE, REPO, UNMARKED_STOP, as_guest, findings_of
+from harness import (
+    IN_ACQUIRE,
+    KILL,
+    ONE_TURN,
+    PROVIDER_FILE,
+    REPO,
+    UNMARKED_STOP,
+    as_guest,
+    findings_of,
+    in_acquire,
+)
 
 RECORDED = sorted((REPO / "tests/providers/recorded").glob("*.json"))
-IN_ACQUIRE = "        self.wait_until_ready(url)\n"
 AT_IMPORT = "logger = logging.getLogger(__name__)\n"
-
-
-def in_acquire(code):
-    return IN_ACQUIRE, f"{IN_ACQUIRE}        {code}\n"
 
 
 @pytest.mark.parametrize("scenario", RECORDED, ids=lambda path: path.stem)
@@ -88,6 +93,12 @@ def test_a_crashed_gateway_runs_no_finally_block(sandglass, toy):
         scenario = sandglass.scenario([*ONE_TURN, {"at": crash_at, "do": "crash", "on": "A"}])
         calls = sandglass("replay", scenario, "--calls", *checkout).stdout.splitlines()
         assert any("tidied" in call and float(call.split()[0]) < 25 for call in calls) == tidied
+
+
+def test_the_shortest_wait_takes_some_time(sandglass, toy):
+    wait = "end = time.monotonic() + 1e-9\n        while time.monotonic() < end: time.sleep(1e-9)"
+    result = sandglass.json("replay", sandglass.scenario(ONE_TURN), *as_guest(toy(in_acquire(wait))))
+    assert result["verdict"] == "holds"
 
 
 def test_cancelling_an_async_acquire_does_not_stop_its_thread(sandglass, toy):

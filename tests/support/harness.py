@@ -19,7 +19,13 @@ UNMARKED_STOP = (
     'self.write_unless([key], [f"del:{self.name}", 400, "own: del:"])',
     "not self.store.get(key)",
 )
+IN_ACQUIRE = "        self.wait_until_ready(url)\n"
 ONE_TURN = [{"at": 0, "do": "turn", "on": "A", "thread": "t1", "for": "10s"}]
+
+
+def in_acquire(code):
+    """An edit that adds a line to the toy provider's acquire."""
+    return IN_ACQUIRE, f"{IN_ACQUIRE}        {code}\n"
 
 
 def needed(variable):
