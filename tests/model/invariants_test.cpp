@@ -135,6 +135,29 @@ BOOST_AUTO_TEST_CASE(get_must_follow_acquire_with_a_usable_handle) {
   BOOST_TEST(broken() == "acquire-then-get/closed-handle acquire-then-get/no-handle");
 }
 
+BOOST_AUTO_TEST_CASE(a_running_sandbox_may_not_be_dropped_under_its_holder) {
+  const CallerId caller = hold(a, t1);
+  add({}, {}, LeaseChanged{trace.add_text("owner:1"), {}, LeaseCause::Lost});
+  add(a, caller, Got{false, false});
+  BOOST_TEST(broken() == "acquire-then-get/dropped");
+}
+
+BOOST_AUTO_TEST_CASE(a_sandbox_may_be_dropped_once_a_peer_has_its_lease) {
+  const CallerId caller = hold(a, t1);
+  add(b, {}, LeaseChanged{trace.add_text("owner:1"), trace.add_text("own:B"), LeaseCause::Written});
+  add(a, caller, Got{false, false});
+  BOOST_TEST(broken() == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_sandbox_may_be_dropped_when_it_looks_idle_or_a_sibling_releases_it) {
+  const CallerId idle = hold(a, t1);
+  trace.end += 600s;
+  add(a, idle, Got{false, false});
+  const CallerId sibling = hold(a, t1);
+  add(a, sibling, Got{false, false});
+  BOOST_TEST(broken() == "");
+}
+
 BOOST_AUTO_TEST_CASE(the_audit_finds_sandboxes_leases_and_clients) {
   add(a, {}, LeaseChanged{trace.add_text("owner:2"), trace.add_text("own:A"), LeaseCause::Written});
   add(a, {}, ClientOpened{ClientId{0}, port});
