@@ -8,6 +8,7 @@ void Trace::clear() {
   events.clear();
   choices_made.clear();
   points.clear();
+  points_in_steps = 0;
   digest = 0;
   steps = 0;
   end = {};

@@ -22,8 +22,9 @@ class Trace {
   std::vector<std::string> gateways;
   std::vector<Tenant> threads;
   std::vector<Event> events;
-  Pins choices_made;          ///< filled only on request
-  std::vector<Point> points;  ///< likewise
+  Pins choices_made;           ///< filled only on request
+  std::vector<Point> points;   ///< likewise, up to the first follow-up
+  size_t points_in_steps = 0;  ///< how many of those come before the aftermath
   uint64_t digest = 0;
   uint64_t steps = 0;
   Time end{};

@@ -6,11 +6,6 @@
 namespace sandglass {
 namespace {
 
-/// Seeds stay below 2^53, so that any JSON reader keeps them exact.
-uint64_t choice_seed(Dice& dice) {
-  return dice.bits() >> 11U;
-}
-
 void nudge(Scenario& scenario, Dice& dice) {
   const Duration reach = dice.spread(20ms, 40s);
   for (Step& step : scenario.steps) {
@@ -32,7 +27,7 @@ Scenario scenario_for(const Campaign& campaign, uint64_t run) {
     Dice dice{mix(campaign.seed, run / policies)};
     Scenario scenario = generate_scenario(campaign, dice);
     if (compares) scenario.caller = caller_policies()[run % policies].policy;
-    scenario.choices = Choices{choice_seed(dice), {}};
+    scenario.choices = Choices{dice.choice_seed(), {}};
     return scenario;
   }
   Scenario scenario = campaign.base;
@@ -43,7 +38,7 @@ Scenario scenario_for(const Campaign& campaign, uint64_t run) {
     nudge(scenario, dice);
     if (dice.one_in(2)) return scenario;
   }
-  scenario.choices->seed = choice_seed(dice);
+  scenario.choices->seed = dice.choice_seed();
   return scenario;
 }
 

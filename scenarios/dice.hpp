@@ -15,8 +15,11 @@ class Dice {
   explicit Dice(uint64_t seed) : seed_(seed) {}
 
   uint64_t bits() { return mix(seed_, ++rolls_); }
+  /// Below 2^53, so that any JSON reader keeps it exact.
+  uint64_t choice_seed() { return bits() >> 11U; }
   int64_t between(int64_t low, int64_t high) { return in_range(bits(), low, high); }
   bool one_in(int64_t odds) { return between(1, odds) == 1; }
+  bool percent(int64_t chance) { return between(1, 100) <= chance; }
   size_t index(size_t size) { return static_cast<size_t>(between(0, static_cast<int64_t>(size) - 1)); }
 
   template <class Value>

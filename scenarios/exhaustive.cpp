@@ -86,10 +86,10 @@ class Explorer {
 
   std::vector<Departure> departures(const Trace& trace, Place from) const {
     std::vector<Departure> found;
-    for (size_t index = from.first; index < trace.points.size(); ++index) {
+    for (size_t index = from.first; index < trace.points_in_steps; ++index) {
       const Step base = step_at_point(trace.points, index, trace.gateways);
       std::vector<Step> steps = faults_at(trace, trace.points[index], base);
-      for (const Duration hold : holds_at(trace.points, index)) {
+      for (const Duration hold : holds_at(std::span{trace.points}.first(trace.points_in_steps), index)) {
         Step& suspension = steps.emplace_back(base);
         suspension.action = Action::Suspend;
         suspension.lasts = hold;
@@ -121,7 +121,7 @@ class Explorer {
   }
 
   /// How long the task must wait for each later step of another to get ahead of it.
-  std::vector<Duration> holds_at(const std::vector<Point>& points, size_t index) const {
+  std::vector<Duration> holds_at(std::span<const Point> points, size_t index) const {
     const Point& held = points[index];
     std::vector<Duration> holds;
     for (size_t later = index + 1; later < points.size() && points[later].at - held.at < longest_stall;

@@ -79,6 +79,7 @@ class Aftermath {
   }
 
   void follow_up(ThreadId thread) {
+    stage_.cues.stop_recording_points();
     const GatewayId gateway = serving_gateway(director_.last_gateway(thread));
     if (!gateway) return;
     // A dead gateway's teardown marker must lapse; then one stop and one start may be needed.

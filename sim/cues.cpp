@@ -18,19 +18,15 @@ Cues::Cues(Kernel& kernel, const Scenario& scenario, Trace& trace, Recorder& rec
 }
 
 void Cues::before_call(Service service, std::string_view operation, std::string_view subject) {
-  const GatewayId gateway = kernel_.context().gateway;
-  if (record_points_) {
-    trace_.points.push_back(
-        {kernel_.now(), gateway, kernel_.current_task(), Moment::Calls, service, hash_text(subject)});
-  }
-  pass_point({Moment::Calls, gateway, thread_of(subject), name_of(service), operation});
+  if (record_points_) recorder_.point(Moment::Calls, service, hash_text(subject));
+  if (waiting_.empty() && suspensions_.empty()) return;
+  pass_point({Moment::Calls, kernel_.context().gateway, thread_of(subject), name_of(service), operation});
 }
 
 void Cues::before_lock() {
-  const GatewayId gateway = kernel_.context().gateway;
-  if (record_points_)
-    trace_.points.push_back({kernel_.now(), gateway, kernel_.current_task(), Moment::Locks, {}, 0});
-  pass_point({Moment::Locks, gateway, thread_of({})});
+  if (record_points_) recorder_.point(Moment::Locks, {}, 0);
+  if (waiting_.empty() && suspensions_.empty()) return;
+  pass_point({Moment::Locks, kernel_.context().gateway, thread_of({})});
 }
 
 void Cues::before_function(std::string_view function) {
@@ -74,8 +70,13 @@ std::optional<Time> Cues::last_deadline(Duration patience) const {
 
 void Cues::give_up() {
   for (const Waiting& waiting : std::exchange(waiting_, {})) recorder_.record(event::NeverCame{waiting.id});
-  record_points_ = false;
+  trace_.points_in_steps = trace_.points.size();
   resume(GatewayId{});
+}
+
+void Cues::stop_recording_points() {
+  record_points_ = false;
+  review_watch();
 }
 
 void Cues::read(const Event& event) {

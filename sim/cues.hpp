@@ -34,6 +34,7 @@ class Cues {
   std::optional<Time> last_deadline(Duration patience) const;
   /// Records the steps whose moment has not come, and ends every suspension.
   void give_up();
+  void stop_recording_points();
 
  private:
   struct Waiting {

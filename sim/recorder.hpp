@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "model/hash.hpp"
 #include "model/trace.hpp"
 #include "sim/kernel/kernel.hpp"
@@ -72,6 +74,12 @@ class Recorder {
     const uint64_t facts = static_cast<uint64_t>(reply) << 16U | static_cast<uint64_t>(status) << 8U;
     fold(kernel_.context().gateway, facts | (64U + static_cast<uint8_t>(service)));
     if (detailed_) detail(event::Call{service, status, text(operation), text(subject), text(lease), reply});
+    if (!trace_.points.empty()) note_outcome(operation, status, service == Service::Redis ? reply : 0);
+  }
+
+  void point(Moment moment, Service service, uint64_t subject) {
+    trace_.points.push_back({kernel_.now(), kernel_.context().gateway, kernel_.current_task(), moment,
+                             service, subject, EventId{trace_.events.size()}});
   }
 
   StackId stack_of(TaskId task) {
@@ -83,6 +91,15 @@ class Recorder {
   }
 
  private:
+  void note_outcome(std::string_view operation, Status status, int64_t reply) {
+    const auto last =
+        std::ranges::find(trace_.points.rbegin(), trace_.points.rend(), kernel_.current_task(), &Point::task);
+    if (last == trace_.points.rend() || last->moment != Moment::Calls || last->outcome != 0) return;
+    // Larger replies are counts and times, which would make every call one of a kind.
+    const auto code = static_cast<uint64_t>(std::clamp<int64_t>(reply, -2, 2));
+    last->outcome = mix(hash_text(operation), code << 8U | static_cast<uint8_t>(status));
+  }
+
   void fold(GatewayId gateway, uint64_t facts) {
     const auto when = static_cast<uint64_t>(kernel_.now().time_since_epoch().count());
     trace_.digest = mix(trace_.digest + (when << 8U) + static_cast<uint64_t>(gateway.value()), facts);

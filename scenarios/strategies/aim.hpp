@@ -5,8 +5,9 @@
 
 namespace sandglass {
 
-/// Adds one experiment to a scenario that has run: up to two faults at one of its openings, and one or two
-/// callers that arrive while that opening, or a fault, lasts. It knows no particular race.
-Scenario aim(Scenario scenario, const std::vector<Opening>& openings, Sketcher& sketcher);
+/// Adds one experiment to a scenario that has run: callers and faults come just before or after the opening;
+/// or its task is held back while a caller arrives; or a caller is held back while it goes by.
+/// It knows no particular race.
+Scenario aim(const Played& played, const Opening& opening, Sketcher& sketcher);
 
 }  // namespace sandglass

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "scenarios/strategies/aim.hpp"
 #include "scenarios/strategies/strategy.hpp"
 
@@ -6,33 +8,43 @@ namespace {
 
 constexpr int runs_of_a_sketch = 16;
 
-/// Each run adds an experiment to an earlier one of the same sketch that broke nothing.
+/// Plays a sketch, and then aims one experiment after another at its calls.
 class Aimed final : public Strategy {
  public:
   Aimed(const Campaign& campaign, uint64_t series)
       : dice_(mix(campaign.seed, series)), sketcher_(campaign, dice_) {}
 
-  Scenario next(RunOptions& /*options*/) override {
-    if (runs_++ % runs_of_a_sketch == 0) parents_.clear();
-    if (parents_.empty()) return sketcher_.sketch();
-    // Earlier ones have fewer experiments, and so cost less and shrink sooner.
-    const size_t first = dice_.index(parents_.size());
-    const size_t second = dice_.index(parents_.size());
-    const Played& parent = parents_[std::min(first, second)];
-    return aim(parent.scenario, parent.openings, sketcher_);
+  Scenario next(RunOptions& options) override {
+    if (runs_++ % runs_of_a_sketch == 0) lots_.clear();
+    options.record_points = lots_.empty();
+    return lots_.empty() ? sketcher_.sketch() : aim(*sketch_, any_opening(), sketcher_);
   }
 
   void learn(const Ledger& ledger, bool violated) override {
-    if (violated || runs_ % runs_of_a_sketch == 0) return;
-    Played played{without_missed_steps(ledger), openings_in(ledger)};
-    if (!played.openings.empty()) parents_.push_back(std::move(played));
+    if (violated || !lots_.empty()) return;
+    sketch_.emplace(ledger);
+    openings_ = openings_in(ledger);
+    std::ranges::stable_sort(openings_, {}, &Opening::kind);
+    for (size_t index = 0; index < openings_.size(); ++index) {
+      if (index == 0 || openings_[index].kind != openings_[index - 1].kind)
+        lots_.insert(lots_.end(), openings_[index].weight, openings_[index].kind);
+    }
   }
 
  private:
+  /// A kind of call is as likely as its weight says, however often it comes.
+  const Opening& any_opening() {
+    const auto alike =
+        std::ranges::equal_range(openings_, lots_[dice_.index(lots_.size())], {}, &Opening::kind);
+    return alike[static_cast<ptrdiff_t>(dice_.index(alike.size()))];
+  }
+
   Dice dice_;
   Sketcher sketcher_;
   int runs_ = 0;
-  std::vector<Played> parents_;
+  std::optional<Played> sketch_;
+  std::vector<Opening> openings_;  ///< by kind
+  std::vector<uint64_t> lots_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
-#include <set>
+#include <algorithm>
+#include <unordered_map>
 
 #include "scenarios/strategies/aim.hpp"
 #include "scenarios/strategies/strategy.hpp"
@@ -6,91 +7,81 @@
 namespace sandglass {
 namespace {
 
-constexpr size_t most_steps_kept = 16;
+constexpr size_t most_steps_kept = 20;
+/// The aftermath is half of a short run's cost, and most races are over before it.
+constexpr int64_t percent_with_aftermath = 20;
 
-/// What the world shows of one thread's sandbox.
-struct SandboxState {
-  enum class Life : uint8_t { None, Running, Stopping };
-
-  Life life = Life::None;
-  GatewayId lease_owner{};
-  bool marked = false;
-  uint64_t users = 0;   ///< a bit for each gateway with a caller on it
-  uint64_t pooled = 0;  ///< and for each that has released it since it was made
-
-  /// Gateways are told apart only as the one that acts, and others.
-  uint64_t seen_by(GatewayId actor) const {
-    const uint64_t own = bit(actor);
-    uint64_t facts = static_cast<uint64_t>(life);
-    for (const bool fact : {static_cast<bool>(lease_owner), lease_owner == actor, marked, (users & own) != 0,
-                            (users & ~own) != 0, (pooled & own) != 0, (pooled & ~own) != 0}) {
-      facts = facts * 2 + (fact ? 1 : 0);
-    }
-    return facts;
-  }
-
-  static uint64_t bit(GatewayId gateway) { return gateway ? uint64_t{1} << gateway.index() : 0; }
-
-  void follow(const Opening& opening, GatewayId actor) {
-    switch (opening.moment) {
-      case Moment::Acquired: users |= bit(actor); break;
-      case Moment::Releases:
-        users &= ~bit(actor);
-        pooled |= bit(actor);
-        break;
-      case Moment::Creates: life = Life::Running; break;
-      case Moment::SendsStop:
-        life = Life::Stopping;
-        pooled &= ~bit(actor);
-        break;
-      case Moment::SandboxEnds: life = Life::None; break;
-      case Moment::TakesLease:
-      case Moment::MarksLease:
-        lease_owner = actor;
-        marked = opening.moment == Moment::MarksLease;
-        break;
-      case Moment::DropsLease:
-        lease_owner = {};
-        marked = false;
-        break;
-      default: break;
-    }
-  }
-};
-
+/// Keeps each run that makes a new kind of call, or one in a new state of its sandbox, and aims at those
+/// calls.
 class Guided final : public Strategy {
  public:
   Guided(const Campaign& campaign, uint64_t series)
       : dice_(mix(campaign.seed, series)), sketcher_(campaign, dice_) {}
 
-  Scenario next(RunOptions& /*options*/) override {
-    if (corpus_.empty() || dice_.one_in(8)) return sketcher_.sketch();
-    // Later entries reached rarer states.
-    const size_t first = dice_.index(corpus_.size());
-    const Played& parent = corpus_[std::max(first, dice_.index(corpus_.size()))];
-    return aim(parent.scenario, parent.openings, sketcher_);
+  Scenario next(RunOptions& options) override {
+    options.record_points = true;
+    if (kinds_.empty()) return sketcher_.sketch();
+    options.aftermath = dice_.percent(percent_with_aftermath);
+    const Target& target = next_target(next_kind());
+    return aim(*target.played, target.opening, sketcher_);
   }
 
   void learn(const Ledger& ledger, bool violated) override {
-    std::vector<Opening> openings = openings_in(ledger);
-    std::vector<SandboxState> states(ledger.trace.threads.size());
-    bool novel = false;
-    for (const Opening& opening : openings) {
-      if (!opening.thread) continue;
-      SandboxState& state = states[opening.thread.index()];
-      novel |=
-          seen_.insert(state.seen_by(opening.gateway) << 8U | static_cast<uint8_t>(opening.moment)).second;
-      state.follow(opening, opening.gateway);
+    if (violated || ledger.scenario.steps.size() > most_steps_kept + ledger.trace.gateways.size()) return;
+    std::shared_ptr<const Played> played;
+    for (const Opening& opening : openings_in(ledger)) {
+      const auto [place, is_new] = places_.try_emplace(opening.kind, kinds_.size());
+      if (is_new) kinds_.push_back({.weight = opening.weight});
+      Kind& kind = kinds_[place->second];
+      const uint64_t state = uint64_t{1} << opening.state;
+      if ((kind.states & state) != 0) continue;
+      kind.states |= state;
+      if (!played) played = std::make_shared<Played>(ledger);
+      kind.targets.push_back({played, opening});
     }
-    if (novel && !violated && ledger.scenario.steps.size() <= most_steps_kept)
-      corpus_.push_back({without_missed_steps(ledger), std::move(openings)});
   }
 
  private:
+  struct Target {
+    std::shared_ptr<const Played> played;
+    Opening opening;
+    int tries = 0;
+  };
+
+  struct Kind {
+    int weight;
+    std::vector<Target> targets{};  ///< one for each of its states
+    uint64_t states = 0;
+    int tries = 0;
+
+    /// It falls with each try, so a kind that has just turned up is tried soon.
+    int64_t share() const { return 1000 * weight / (2 + tries); }
+  };
+
+  Kind& next_kind() {
+    int64_t total = 0;
+    for (const Kind& kind : kinds_) total += kind.share();
+    int64_t left = dice_.between(0, total - 1);
+    for (Kind& kind : kinds_) {
+      left -= kind.share();
+      if (left < 0) return kind;
+    }
+    return kinds_.back();
+  }
+
+  Target& next_target(Kind& kind) {
+    Target& first = kind.targets[dice_.index(kind.targets.size())];
+    Target& second = kind.targets[dice_.index(kind.targets.size())];
+    Target& target = second.tries < first.tries ? second : first;
+    ++kind.tries;
+    ++target.tries;
+    return target;
+  }
+
   Dice dice_;
   Sketcher sketcher_;
-  std::vector<Played> corpus_;
-  std::set<uint64_t> seen_;
+  std::vector<Kind> kinds_;
+  std::unordered_map<uint64_t, size_t> places_;  ///< in `kinds_`
 };
 
 }  // namespace

@@ -3,33 +3,37 @@
 namespace sandglass {
 namespace {
 
-/// Of each so many series, one is PCT's and the rest are aimed.
-constexpr uint64_t series_in_a_round = 8;
-/// Each series begins with random hours. They have many faults at once, and reach states that take long to
-/// build up; at five times the cost of a sketch, they get about a third of the time.
+/// Hours have many faults at once, and reach states that take long to build up. At six times the cost of a
+/// short run, these get about an eighth of the time.
 constexpr uint64_t hours_in_a_series = 3;
+/// One crowd, with its variations. They hold tasks back far from any call, where `guided` does not look.
+constexpr uint64_t pct_runs_in_a_series = 8;
 
 class Mix final : public Strategy {
  public:
   Mix(const Campaign& campaign, uint64_t series)
       : campaign_(campaign),
         series_(series),
-        rest_(series % series_in_a_round == series_in_a_round - 1 ? make_pct(campaign, series)
-                                                                  : make_aimed(campaign, series)) {}
+        pct_(make_pct(campaign, ~series)),
+        guided_(make_guided(campaign, series)) {}
 
   Scenario next(RunOptions& options) override {
-    if (++runs_ > hours_in_a_series) return rest_->next(options);
-    return scenario_for(campaign_, series_ * hours_in_a_series + runs_ - 1);
+    const uint64_t run = runs_++;
+    if (run < hours_in_a_series) return scenario_for(campaign_, series_ * hours_in_a_series + run);
+    current_ = run < hours_in_a_series + pct_runs_in_a_series ? pct_.get() : guided_.get();
+    return current_->next(options);
   }
 
   void learn(const Ledger& ledger, bool violated) override {
-    if (runs_ > hours_in_a_series) rest_->learn(ledger, violated);
+    if (current_ != nullptr) current_->learn(ledger, violated);
   }
 
  private:
   const Campaign& campaign_;
   uint64_t series_;
-  std::unique_ptr<Strategy> rest_;
+  std::unique_ptr<Strategy> pct_;
+  std::unique_ptr<Strategy> guided_;
+  Strategy* current_ = nullptr;
   uint64_t runs_ = 0;
 };
 

@@ -2,28 +2,32 @@
 
 #include "model/ledger.hpp"
 
-// The moments of a finished run at which a further step could be aimed.
+// The calls of a finished run, at each of which a further step could be aimed.
 namespace sandglass {
 
 struct Opening {
-  Time at;
-  Moment moment;
-  GatewayId gateway;
-  ThreadId thread;
-  Duration lasts{};       ///< until the start, stop or hold that it begins has ended
-  bool takeover = false;  ///< a lease passes from one gateway to another
+  size_t point;      ///< in the trace's
+  ThreadId thread;   ///< whose sandbox it is about
+  Duration lasts{};  ///< until its task's next step, or the answer
+  /// Alike for calls that have the same answer and effect, after a like call: a claim that marks a lease,
+  /// say, or a renewal that finds none.
+  uint64_t kind = 0;
+  int weight = 1;     ///< how likely a race is near such a call
+  uint8_t state = 0;  ///< below 64: who holds and has held the sandbox, and whether it is ending
 };
 
+/// A run to build on.
 struct Played {
-  Scenario scenario;
-  std::vector<Opening> openings;
+  explicit Played(const Ledger& ledger);
+
+  Scenario scenario;  ///< without the steps whose moment never came
+  std::vector<Point> points;
+  std::vector<std::string> gateways;
+  std::vector<Tenant> threads;
 };
 
-/// In order of time, up to the first follow-up.
+/// In order of time. The run must have recorded its points.
 std::vector<Opening> openings_in(const Ledger& ledger);
-
-/// The run's scenario without the steps whose moment never came.
-Scenario without_missed_steps(const Ledger& ledger);
 
 /// A step, with no action yet, that waits for exactly this point of a run that has recorded them.
 Step step_at_point(const std::vector<Point>& points, size_t index, const std::vector<std::string>& gateways);

@@ -35,6 +35,7 @@ class Pct final : public Strategy {
   void learn(const Ledger& ledger, bool /*violated*/) override {
     if (ledger.trace.points.empty()) return;
     points_ = ledger.trace.points;
+    points_.resize(ledger.trace.points_in_steps);
     gateways_ = ledger.trace.gateways;
   }
 

@@ -26,11 +26,16 @@ Scenario Sketcher::sketch() {
   const ProviderInfo& provider = *scenario.provider;
   if (provider.application == Application::DeerFlow && !provider.traits.contains(Trait::OwnSettings) &&
       scenario.backend != Backend::Host) {
-    if (!dice_.one_in(3)) scenario.config.emplace("replicas", 1.0);
-    if (!dice_.one_in(4))
+    if (!dice_.one_in(4)) scenario.config.emplace("replicas", 1.0);
+    if (!dice_.one_in(8))
       scenario.config.emplace("idle_timeout", dice_.pick({60.0, 60.0, 60.0, 120.0, 120.0, 300.0, 0.0}));
   }
   draw_config(campaign_, gateways, scenario, dice_);
+  // Steady keeps the default lease.
+  const bool leases =
+      provider.traits.contains(Trait::SharesLeases) && !provider.traits.contains(Trait::OwnSettings);
+  if (leases && campaign_.profile != Profile::Steady && dice_.one_in(2))
+    scenario.config.emplace("ownership.ttl_multiplier", 2.0);
   // A caller that waited for its thread's others would miss the moment that it is aimed at.
   habits_.overlap = campaign_.profile == Profile::Hostile;
   // An upload reaches a sandbox only where thread data is not mounted.
@@ -44,7 +49,7 @@ Scenario Sketcher::sketch() {
                               .action = Action::Start,
                               .on = gateway_name(index)});
   Time at{30s};
-  for (int64_t count = dice_.between(1, 3); count > 0; --count) {
+  for (int64_t count = dice_.one_in(7) ? dice_.between(5, 9) : dice_.between(2, 3); count > 0; --count) {
     const std::string gateway = any_gateway(scenario);
     scenario.steps.push_back(caller(scenario, {.at = at}, gateway, any_thread()));
     at += dice_.one_in(4) ? timeout + dice_.between(0s, 90s) : dice_.spread(2s, 60s);
@@ -79,6 +84,11 @@ Step Sketcher::caller(const Scenario& scenario, Step step, const std::string& ga
                       const std::string& thread) {
   step.on = gateway;
   step.thread = thread;
+  // A sketch has few callers, so uploads get a larger share of them than in an hour.
+  if (habits_.uploads && dice_.one_in(3)) {
+    step.action = Action::Upload;
+    return step;
+  }
   draw_work(step, scenario, campaign_.profile, habits_, dice_);
   // A turn that ends at once leaves a warm sandbox, and one that goes on is there to be hit.
   if (step.action == Action::Turn && !step.takes && !step.subagents && dice_.one_in(2)) step.lasts.reset();
@@ -90,7 +100,7 @@ std::optional<Step> Sketcher::fault(const Scenario& scenario, Step step, const s
   if (faults_.empty()) return std::nullopt;
   // The faults of milder profiles are the likelier ones in life.
   const size_t first = dice_.index(faults_.size());
-  step.action = faults_[dice_.one_in(3) ? first : std::min(first, dice_.index(faults_.size()))];
+  step.action = faults_[dice_.one_in(6) ? first : std::min(first, dice_.index(faults_.size()))];
   if (needs_redis(step.action) && text_or(scenario.config, "ownership.type", "") != "redis")
     return std::nullopt;
   const ActionInfo& fault = info(step.action);
@@ -114,7 +124,7 @@ void Sketcher::pin_choices(Scenario& scenario) {
           dice_.between(info(choice).low / unit, info(choice).high / unit) * unit;
     }
   }
-  if (dice_.one_in(8)) scenario.choices->seed = dice_.bits() >> 11U;
+  if (dice_.one_in(8)) scenario.choices->seed = dice_.choice_seed();
 }
 
 std::string Sketcher::any_gateway(const Scenario& scenario) {

@@ -6,12 +6,12 @@ namespace sandglass {
 namespace {
 
 constexpr auto strategy_table = std::to_array<StrategyInfo>({
-    {"mix", "mostly aimed, with some series of pct and some random hours", 32, make_mix},
+    {"mix", "mostly guided, with some runs of pct and some random hours", 128, make_mix},
     {"random", "an hour of work and faults at random times", 1, make_random},
     {"pct", "a few callers that arrive together, and one to three tasks held back at random points", 32,
      make_pct},
-    {"aimed", "a few turns; each run adds faults and callers at a moment of an earlier one", 32, make_aimed},
-    {"guided", "as aimed, but it keeps and varies the runs that reach new lease and sandbox states", 512,
+    {"aimed", "a few turns; each run adds faults and callers around one of their calls", 32, make_aimed},
+    {"guided", "as aimed, but it goes on from the runs that reach new lease and sandbox states", 128,
      make_guided},
 });
 

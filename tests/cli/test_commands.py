@@ -22,7 +22,7 @@ def test_the_readme_command_finds_only_what_the_shipped_baseline_knows(sandglass
 
 def test_the_result_is_the_same_for_any_number_of_jobs_and_differs_by_seed(sandglass):
     one, two, other = (
-        sandglass.json("check", "--runs", 150, "--jobs", jobs, "--seed", seed, exits=1)
+        sandglass.json("check", "--runs", 400, "--jobs", jobs, "--seed", seed, exits=1)
         for jobs, seed in ((1, 5), (2, 5), (2, 6))
     )
     assert without_timing(one) == without_timing(two)

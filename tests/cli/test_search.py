@@ -17,6 +17,8 @@ def test_each_strategy_finds_races_and_gives_one_result_for_any_jobs(sandglass, 
 @pytest.mark.parametrize(
     "guard",
     ["claim-before-adopt", "claim-before-destroy", "teardown-marker", "local-reservation"]
+    + ["lapsed-is-not-lost", "renewal-fails-open", "publish-fails-closed", "teardown-heartbeat"]
+    + ["atomic-reservation", "recheck-after-publish", "independent-renewal"]
     + ["health-check", "close-client", "reconciliation", "replica-eviction"],
 )
 @long_search
