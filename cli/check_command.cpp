@@ -60,7 +60,9 @@ class Journal {
   void follow(const Survey& total, const Survey& added) {
     for (const auto& [site, groups] : added.sightings) {
       if (!written_.insert(site).second) continue;
-      const Sightings::Example& example = groups.begin()->second.examples.front();
+      const auto shown =
+          std::ranges::find_if(groups, [](const auto& group) { return !group.second.examples.empty(); });
+      const Sightings::Example& example = shown->second.examples.front();
       write_text_file(found_so_far(options_) / fmt::format("{}-run-{}.json", site.invariant, example.run),
                       format_scenario(scenario_of(checkpoint_.campaign, example.run, example.scenario)));
     }
@@ -87,11 +89,11 @@ class Journal {
 
 ExitCode check_command(const Options& options) {
   const Stopwatch stopwatch;
-  Campaign campaign = generated_campaign(options, runs_python(options));
-  const Budget budget = budget_from(options, usual_runs);
   const Baseline baseline = baseline_from(options);
+  Campaign campaign = generated_campaign(options, runs_python(options), baseline);
+  const Budget budget = budget_from(options, usual_runs);
   if (options.fail_fast) stop_at_first_new(baseline, campaign);
-  Course course{shard_from(options.shard)};
+  Course course{.shard = shard_from(options.shard), .outlives_spins = true};
   if (course.shard.share_of(budget.runs, strategy_of(campaign).series_length) == 0) {
     throw InputError(fmt::format("--shard {}: it would get none of {} runs, which are dealt out {} at a time",
                                  options.shard, budget.runs, strategy_of(campaign).series_length));

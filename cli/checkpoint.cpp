@@ -24,7 +24,9 @@ bool is_whole(const Checkpoint& checkpoint) {
   const Campaign& campaign = checkpoint.campaign;
   const auto has_examples = [](const auto& site) {
     return contains(names_of(invariants()), site.first.invariant) && !site.second.empty() &&
-           std::ranges::none_of(site.second, [](const auto& group) { return group.second.examples.empty(); });
+           std::ranges::all_of(site.second, [&](const auto& group) {
+             return !group.second.examples.empty() || is_outdone(site.second, group.first);
+           });
   };
   return checkpoint.shard.number >= 1 && checkpoint.shard.number <= checkpoint.shard.of &&
          checkpoint.shard.of <= most_shards && campaign.kind == Campaign::Kind::Generated &&

@@ -87,9 +87,9 @@ Result compare(Side& base, Side& head, uint64_t seed) {
 
 ExitCode diff_command(const Options& options) {
   const Stopwatch stopwatch;
-  const Campaign campaign = generated_campaign(options, true);
-  Budget budget = budget_from(options, usual_runs);
   const Baseline baseline = baseline_from(options);
+  const Campaign campaign = generated_campaign(options, true, baseline);
+  Budget budget = budget_from(options, usual_runs);
   Side base{options, options.base, campaign};
   Side head{options, options.head, campaign};
   check_out_directory(options);

@@ -44,6 +44,7 @@ void Evidence::explain(WorkerPool& workers, std::vector<Finding>& findings, bool
   shrink_ = shrink;
   for (auto& [site, groups] : sites_) {
     std::ranges::stable_sort(groups, {}, [](const Group& group) {
+      if (group.examples.empty()) return std::tuple{group.struck.size(), true, INT64_MAX};
       return std::tuple{group.struck.size(), !group.examples.front().saved, group.examples.front().size};
     });
     waiting_.push_back(&site);
@@ -87,9 +88,11 @@ WorkerPool::Job Evidence::job_for(const Site& site, Groups& groups, std::vector<
       finding.id = finding_id(site, finding.faults);
     }
     finding.count = groups.front().count;
+    const FaultNames struck = std::move(groups.front().struck);
     groups.erase(groups.begin());
     std::erase_if(groups, [&](const Group& group) {
-      const bool explained = includes(group.struck, finding.faults);
+      const bool explained = includes(group.struck, finding.faults) ||
+                             (group.examples.empty() && includes(group.struck, struck));
       if (explained) finding.count += group.count;
       return explained;
     });

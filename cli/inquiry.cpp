@@ -69,16 +69,22 @@ void Inquiry::conclude() {
 }
 
 void Inquiry::note_breakdown(const Campaign& campaign, const Survey& survey) {
-  if (!survey.breakdown || !result.error.empty()) return;
-  const auto file = std::filesystem::path{options_.out} / "breakdown.json";
-  result.error = fmt::format("{}\nin run {} of seed {}", trim(survey.breakdown->message),
-                             survey.breakdown->run, campaign.seed);
-  if (options_.out.empty()) return;
+  if ((!survey.breakdown && survey.spins.empty()) || !result.error.empty()) return;
+  const Survey::Breakdown& shown = survey.breakdown ? *survey.breakdown : survey.spins.front();
+  result.error = fmt::format("{}\nin run {} of seed {}", trim(shown.message), shown.run, campaign.seed);
   // A worker that died took its series' scenario with it.
-  if (survey.breakdown->scenario.empty() && campaign.strategy != "random") return;
-  write_text_file(file,
-                  format_scenario(scenario_of(campaign, survey.breakdown->run, survey.breakdown->scenario)));
-  result.error += ", which is saved as " + file.string();
+  if (!options_.out.empty() && (!shown.scenario.empty() || campaign.strategy == "random")) {
+    const auto file = std::filesystem::path{options_.out} / "breakdown.json";
+    write_text_file(file, format_scenario(scenario_of(campaign, shown.run, shown.scenario)));
+    result.error += ", which is saved as " + file.string();
+  }
+  if (survey.spins.empty()) return;
+  std::vector<std::string> runs;
+  runs.reserve(survey.spins.size());
+  for (const Survey::Breakdown& spin : survey.spins) runs.push_back(std::to_string(spin.run));
+  result.error += fmt::format("\nruns that spun: {}; the search left out {}{}", join(runs, ", "),
+                              count_of(static_cast<int64_t>(survey.runs_lost), "run"),
+                              runs.size() >= Survey::most_spins ? ", and then gave up" : "");
 }
 
 void Inquiry::collect_coverage() {

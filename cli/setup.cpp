@@ -124,7 +124,7 @@ std::string code_name(const Options& options) {
   return options.checkout.empty() ? options.adapter : options.checkout;
 }
 
-Campaign generated_campaign(const Options& options, bool has_guest) {
+Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline) {
   Campaign campaign = apply_flags(options, {}, nullptr);
   check_native_or_guest(campaign.base, has_guest);
   campaign.profile = find_named(profiles(), "profile", options.profile).profile;
@@ -133,7 +133,7 @@ Campaign generated_campaign(const Options& options, bool has_guest) {
   const bool compares =
       options.command == "diff" || campaign.base.provider->application == Application::RagFlow;
   campaign.strategy = options.strategy;
-  if (campaign.strategy.empty()) campaign.strategy = compares ? "random" : baseline_from(options).strategy;
+  if (campaign.strategy.empty()) campaign.strategy = compares ? "random" : baseline.strategy;
   if (campaign.strategy.empty()) campaign.strategy = usual_strategy;
   strategy_of(campaign);
   choose_faults(options, campaign);

@@ -11,8 +11,8 @@ namespace sandglass {
 bool runs_python(const Options& options);
 std::string code_name(const Options& options);
 
-/// For `check` and `diff`.
-Campaign generated_campaign(const Options& options, bool has_guest);
+/// For `check` and `diff`. The baseline may name the strategy.
+Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline);
 /// For `run` and `replay`: the scenario, with the flags applied over it.
 Campaign scenario_campaign(const Options& options, const std::string& file_or_name);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <iostream>
 #include <utility>
 
 #include "cli/interruption.hpp"
@@ -26,6 +27,11 @@ Survey broken_down(uint64_t run, const std::string& error) {
   return survey;
 }
 
+bool is_spin(const std::optional<Survey::Breakdown>& breakdown) {
+  return breakdown && (breakdown->message.starts_with("the guest spins") ||
+                       breakdown->message.starts_with("the run spins"));
+}
+
 class Surveying {
  public:
   Surveying(WorkerPool& workers, const Campaign& campaign, Budget budget, Course course)
@@ -35,7 +41,7 @@ class Surveying {
         course_(std::move(course)),
         total_(std::move(course_.so_far)) {
     budget_.runs = course_.shard.share_of(budget.runs, series_);
-    handed_out_ = added_ = static_cast<uint64_t>(total_.stats.runs);
+    handed_out_ = added_ = static_cast<uint64_t>(total_.stats.runs) + total_.runs_lost;
     troubled_ = total_.ends_search();
   }
 
@@ -51,13 +57,17 @@ class Surveying {
   };
 
   std::optional<WorkerPool::Job> next_job() {
-    if (!suspects_.empty() && !total_.ends_search() && !interrupted()) {
-      const uint64_t run = suspects_.front();
-      suspects_.pop_front();
-      return job_for(run, 1);
+    while (!again_.empty() && !total_.ends_search() && !interrupted()) {
+      const auto [first, count] = again_.front();
+      again_.pop_front();
+      if (!spun_series_.contains(first / series_)) return job_for(first, count);
+      Survey lost;
+      lost.runs_lost = count;
+      accept(first, {count, std::move(lost)});
     }
     const bool out_of_time = handed_out_ > 0 && stopwatch_.seconds() >= budget_.seconds;
-    if (troubled_ || interrupted() || out_of_time || handed_out_ >= budget_.runs) return std::nullopt;
+    if (troubled_ || total_.ends_search() || interrupted() || out_of_time || handed_out_ >= budget_.runs)
+      return std::nullopt;
     const uint64_t fair_share = (budget_.runs - handed_out_) / (2 * workers_.size());
     // A batch ends with a series, since the next would have to make the start of that again.
     const uint64_t wanted = std::max<uint64_t>(1, std::min(batch_size_, fair_share));
@@ -75,19 +85,44 @@ class Surveying {
     // A worker that dies cannot say in which run, so its batch is made again one run at a time.
     const auto on_error = [this, first, count](const std::string& error) {
       if (count == 1) return accept(first, {1, broken_down(course_.shard.run_at(first, series_), error)});
-      for (uint64_t run = first; run < first + count; ++run) suspects_.push_back(run);
+      for (uint64_t run = first; run < first + count; ++run) again_.emplace_back(run, 1);
     };
     return {search_request(campaign_, first, count, course_.shard), on_value, on_error,
             fmt::format("{} from number {} of seed {}", count_of(static_cast<int64_t>(count), "run"),
                         course_.shard.run_at(first, series_), campaign_.seed)};
   }
 
+  /// The rest of a series builds on the run that spun, so the batch goes on with the next series.
+  void pass_over_spin(uint64_t first, Batch& batch) {
+    Survey& survey = batch.survey;
+    const uint64_t spun = first + static_cast<uint64_t>(survey.stats.runs);
+    const uint64_t end = std::min(first + batch.count, (spun / series_ + 1) * series_);
+    if (end < first + batch.count) again_.emplace_back(end, first + batch.count - end);
+    batch.count = end - first;
+    survey.runs_lost = end - spun;
+    survey.spins.push_back(*std::exchange(survey.breakdown, std::nullopt));
+    spun_series_.insert(spun / series_);
+    workers_.replace_answering_worker();
+  }
+
+  void report_spin(Survey& added) const {
+    if (added.spins.empty()) return;
+    const uint64_t run = added.spins.front().run;
+    // A later run of the series meets the same spin, as it makes the earlier ones again.
+    if (!total_.spins.empty() && total_.spins.back().run / series_ == run / series_)
+      return added.spins.clear();
+    std::cerr << fmt::format("sandglass: run {} of seed {} spins; another worker takes over\n", run,
+                             campaign_.seed);
+  }
+
   // Batches are added in order, so what comes before a breakdown is the same for any number of workers.
   void accept(uint64_t first, Batch batch) {
+    if (course_.outlives_spins && is_spin(batch.survey.breakdown)) pass_over_spin(first, batch);
     troubled_ = troubled_ || batch.survey.ends_search();
     early_.emplace(first, std::move(batch));
     for (auto next = early_.find(added_); next != early_.end() && !total_.ends_search();
          next = early_.find(added_)) {
+      report_spin(next->second.survey);
       total_.add(next->second.survey);
       if (course_.on_progress) course_.on_progress(total_, next->second.survey);
       added_ += next->second.count;
@@ -109,7 +144,9 @@ class Surveying {
   uint64_t handed_out_ = 0;
   uint64_t added_ = 0;
   bool troubled_ = false;
-  std::deque<uint64_t> suspects_;
+  std::deque<std::pair<uint64_t, uint64_t>>
+      again_;  ///< the first run and the count of batches to hand out anew
+  std::set<uint64_t> spun_series_;
   std::map<uint64_t, Batch> early_;
   Survey total_;
 };

@@ -11,6 +11,7 @@ struct Course {
   Shard shard{};
   Survey so_far{};  ///< the shard's first runs, if they have been made already
   std::function<void(const Survey& total, const Survey& added)> on_progress{};
+  bool outlives_spins = false;  ///< a run that spins costs its series and its worker, and not the search
 };
 
 /// Spreads a campaign's runs over the workers, in order. It stops at one that ends the search, and at an

@@ -8,6 +8,13 @@
 #include "sim/simulator.hpp"
 
 namespace sandglass {
+namespace {
+
+bool keeps_scenarios(const Sightings& group) {
+  return !group.examples.empty() && !group.examples.front().scenario.empty();
+}
+
+}  // namespace
 
 void Sightings::add(const Sightings& other) {
   count += other.count;
@@ -16,10 +23,28 @@ void Sightings::add(const Sightings& other) {
   if (examples.size() > examples_kept) examples.resize(examples_kept);
 }
 
+bool is_outdone(const SiteSightings& groups, const FaultNames& struck) {
+  return std::ranges::any_of(groups, [&](const auto& group) {
+    return keeps_scenarios(group.second) && group.first.size() < struck.size() &&
+           includes(struck, group.first);
+  });
+}
+
+void add_group(SiteSightings& groups, const FaultNames& struck, const Sightings& seen) {
+  Sightings& group = groups[struck];
+  group.add(seen);
+  if (!keeps_scenarios(seen)) return;
+  if (is_outdone(groups, struck)) return group.examples.clear();
+  for (auto& [faults, other] : groups) {
+    if (keeps_scenarios(other) && struck.size() < faults.size() && includes(faults, struck))
+      other.examples.clear();
+  }
+}
+
 void Survey::add(const Survey& other) {
   stats += other.stats;
   for (const auto& [site, groups] : other.sightings) {
-    for (const auto& [struck, seen] : groups) sightings[site][struck].add(seen);
+    for (const auto& [struck, seen] : groups) add_group(sightings[site], struck, seen);
   }
   expected_errors_seen.insert(other.expected_errors_seen.begin(), other.expected_errors_seen.end());
   failed_fast |= other.failed_fast;
@@ -27,6 +52,9 @@ void Survey::add(const Survey& other) {
   whole_runs += other.whole_runs;
   for (const auto& [step, runs] : other.never_came) never_came[step] += runs;
   if (other.breakdown && (!breakdown || other.breakdown->run < breakdown->run)) breakdown = other.breakdown;
+  spins.insert(spins.end(), other.spins.begin(), other.spins.end());
+  std::ranges::sort(spins, {}, &Breakdown::run);
+  runs_lost += other.runs_lost;
 }
 
 Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& kept) {

@@ -28,6 +28,13 @@ struct Sightings {
   std::vector<Example> examples;  ///< the simplest, in order
 };
 
+/// A site's sightings. Where examples carry their scenarios, a group keeps none if another has only some of
+/// its faults: that one is shrunk first and accounts for it, and a long search would otherwise keep growing.
+using SiteSightings = std::map<FaultNames, Sightings>;
+
+bool is_outdone(const SiteSightings& groups, const FaultNames& struck);
+void add_group(SiteSightings& groups, const FaultNames& struck, const Sightings& seen);
+
 /// What some runs of a campaign showed. Adding is commutative.
 struct Survey {
   struct Breakdown {
@@ -36,18 +43,23 @@ struct Survey {
     std::string scenario;  ///< as in an example
   };
 
+  /// Code that spins so often does so in most runs, and each costs seconds.
+  static constexpr size_t most_spins = 3;
+
   void add(const Survey& other);
   /// Whether no later run should be made.
-  bool ends_search() const { return breakdown || failed_fast; }
+  bool ends_search() const { return breakdown || failed_fast || spins.size() >= most_spins; }
 
   Stats stats;
-  std::map<Site, std::map<FaultNames, Sightings>> sightings;
+  std::map<Site, SiteSightings> sightings;
   std::set<std::string> expected_errors_seen;
   int64_t whole_runs = 0;             ///< in which every step got the moment that it waited for
   std::map<int, int64_t> never_came;  ///< by step, the runs in which it did not
   bool failed_fast = false;
   double cpu_seconds = 0;
   std::optional<Breakdown> breakdown;  ///< the first run that could not be finished
+  std::vector<Breakdown> spins;        ///< runs that spun, and that the search went on without
+  uint64_t runs_lost = 0;              ///< those, and the rest of their series
 };
 
 /// The scenario of an example or a breakdown.

@@ -111,9 +111,12 @@ void Surveyor::add_sighting(const Site& site, const Violation& violation, const 
     if (const auto* fault = event.as<event::FaultStruck>()) struck.emplace(info(fault->action).name);
     size += event.as<event::CallerBegan>() != nullptr || event.as<event::FaultStruck>() != nullptr ? 1 : 0;
   }
-  Sightings& seen = survey.sightings[site][struck];
-  const bool is_kept = seen.examples.size() < Sightings::examples_kept || size < seen.examples.back().size;
-  seen.add({1, {{size, run, keep_scenario && is_kept ? format_scenario(ledger.scenario) : ""}}});
+  SiteSightings& groups = survey.sightings[site];
+  const std::vector<Sightings::Example>& kept = groups[struck].examples;
+  Sightings seen{1, {}};
+  if ((kept.size() < Sightings::examples_kept || size < kept.back().size) && !is_outdone(groups, struck))
+    seen.examples.push_back({size, run, keep_scenario ? format_scenario(ledger.scenario) : ""});
+  add_group(groups, struck, seen);
   if (!campaign_.fail_fast_unless) return;
   const auto known = campaign_.fail_fast_unless->find(site_hash(site));
   survey.failed_fast |= known == campaign_.fail_fast_unless->end() ||

@@ -150,6 +150,8 @@ void fields(const Visit& visit, Survey& survey) {
   visit("failed_fast", survey.failed_fast);
   visit("cpu_seconds", survey.cpu_seconds);
   visit("breakdown", survey.breakdown);
+  visit.optional("spins", survey.spins);
+  visit.optional("runs_lost", survey.runs_lost);
 }
 
 }  // namespace sandglass

@@ -119,11 +119,16 @@ void WorkerPool::finish_one() {
     return assign(std::move(job));
   }
   const Json reply = Json::parse(*line);
+  replaces_answering_ = false;
   if (reply.contains("error")) {
     job.on_error(reply.at("error").get<std::string>());
   } else {
     job.on_value(reply.at("value"));
   }
+  if (!replaces_answering_) return;
+  kill(worker->pid, SIGKILL);
+  end_worker(worker->pid);
+  workers_.erase(worker);
 }
 
 size_t WorkerPool::busy() const {

@@ -37,6 +37,9 @@ class WorkerPool {
   /// Gives the same job to every worker that has been started.
   void broadcast(const Job& job);
 
+  /// Within a job's `on_value`: its worker ends, and a new one starts when it is needed.
+  void replace_answering_worker() { replaces_answering_ = true; }
+
   bool hosts_guest() const { return host_.has_value(); }
   uint64_t code_fingerprint() const { return host_ ? host_->fingerprint : 0; }
   size_t size() const { return size_; }
@@ -59,6 +62,7 @@ class WorkerPool {
   std::optional<PythonHost> host_;
   size_t size_;
   std::list<Worker> workers_;
+  bool replaces_answering_ = false;
 };
 
 }  // namespace sandglass

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -10,7 +11,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import BINARY, KILL, UNMARKED_STOP, as_guest, commands_in, long_search, run_script
+from harness import (
+    BINARY,
+    KILL,
+    UNMARKED_STOP,
+    as_guest,
+    commands_in,
+    in_acquire,
+    long_search,
+    run_script,
+    without_timing,
+)
 
 SEARCH = ("check", "--runs", 3000, "--invariant", KILL, "--profile", "hostile")
 
@@ -94,7 +105,7 @@ def test_a_guests_shards_merge_into_one_search(sandglass, toy):
 
 
 def test_merge_names_what_is_missing_repeated_or_foreign(sandglass):
-    search = ("check", "--runs", 100, "--invariant", "no-deadlock")
+    search = ("check", "--runs", 260, "--invariant", "no-deadlock")
     for out, shard, seed in (("a", "1/3", 1), ("b", "2/3", 1), ("c", "3/3", 2)):
         sandglass(*search, "--shard", shard, "--seed", seed, "--out", out)
     sandglass(*search, "--out", "whole")
@@ -131,6 +142,28 @@ def test_a_killed_worker_is_replaced_and_nothing_is_lost(sandglass):
     assert essence(json.loads(output)) == essence(sandglass.json(*SEARCH, exits=1))
 
 
+def spins_for(thread):
+    return in_acquire(f"while thread_id == '{thread}': self.lock.acquire(False)")
+
+
+@long_search
+def test_a_spinning_worker_is_replaced_and_the_search_goes_on(sandglass, toy):
+    search = ("check", "--strategy", "random", "--profile", "steady", "--runs", 6, "--invariant", KILL)
+    search += ("--seed", 3, "--no-shrink", *as_guest(toy(UNMARKED_STOP, spins_for("t5"))))
+    finished = sandglass(*search, "--json", "--jobs", 1, exits=3)
+    result = json.loads(finished.stdout)
+    spun = re.findall(r"run (\d) of seed 3 spins; another worker takes over", finished.stderr)
+    assert spun and int(spun[0]) < 5 and result["runs"] == 6 - len(spun) and result["findings"]
+    assert f"runs that spun: {', '.join(spun)};" in result["error"]
+    assert without_timing(sandglass.json(*search, "--jobs", 2, exits=3)) == without_timing(result)
+
+
+@long_search
+def test_a_search_gives_up_at_its_third_spin(sandglass, toy):
+    error = sandglass.json("check", *as_guest(toy(spins_for("t1"))), exits=3)["error"]
+    assert "runs that spun: 0, 128, 256; the search left out 384 runs, and then gave up" in error
+
+
 def test_a_killed_parent_leaves_its_findings_and_no_worker(sandglass):
     with under_way(sandglass, *SEARCH) as (process, workers):
         process.kill()
@@ -153,3 +186,19 @@ def test_a_failed_write_is_a_clear_error_and_leaves_earlier_files_whole(sandglas
     assert {path: path.read_bytes() for path in before} == before
     for added in {path for path in sandglass.out("").rglob("*") if path.is_file()} - set(before):
         sandglass("replay", added, exits=1)
+
+
+@pytest.mark.parametrize(
+    "spoil, cause",
+    [("cat /dev/zero > out/filler || true", "No space left"), ("mount -o remount,ro out", "Read-only")],
+)
+def test_a_full_or_read_only_disk_is_a_clear_error_and_leaves_earlier_files_whole(sandglass, spoil, cause):
+    (sandglass.directory / "out").mkdir()
+    mount = "mount -t tmpfs -o size=1m none out"
+    if run_script(f"unshare -rm {mount}", sandglass.directory).returncode != 0:
+        pytest.skip("this machine allows no mount namespace")
+    script = f"""{mount}; sandglass run stale-owner --runs 1 --out out; cp -r out before; {spoil}
+        sandglass run port-reuse --runs 1 --out out || echo "exit $?"; diff -r -x filler -x "*-so-far" before out"""
+    finished = run_script('unshare -rm bash -ec "$SCRIPT"', sandglass.directory, SCRIPT=script)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    assert finished.stdout.endswith("exit 2\n") and re.search(f"sandglass: .*out.*{cause}", finished.stderr)
