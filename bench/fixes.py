@@ -3,10 +3,9 @@
 from collections import Counter
 from typing import Any
 
-from harness import Sandglass, print_heading, print_row
+from harness import FORGETS, Sandglass, print_heading, print_row
 
 COST_RUNS = 4000
-FORGETS = {"redis-flush", "redis-evict"}
 EXITS = {"crash", "shutdown"}
 
 

@@ -2,54 +2,48 @@
 
 import math
 import statistics
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
 
-from harness import SITE, Sandglass, print_heading, print_row
+from harness import Sandglass, print_heading, print_row
+from hunt import Budget, Catch, Hunt, findings_of_long_searches
 
-# The guard for unready sandboxes matters only where a peer can be handed one.
-ON_PROVISIONER = "claim-before-unready-destroy"
 # The provider's own races hide a guard's that has the same site. A milder profile has fewer of them, and the
-# fixes take most away. A guard is measured in the first of these where a trial search notices it.
-SETTINGS = {
-    "`standard`": ("--profile", "standard"),
-    "`hostile`": ("--profile", "hostile"),
-    "`hostile`, all fixes": ("--profile", "hostile", "--with", "all"),
+# fixes take most away. Each setting also knows the findings of those that it names.
+SETTINGS: dict[str, tuple[tuple[str, ...], list[str]]] = {
+    "`standard`": (("--profile", "standard"), []),
+    "`hostile`": (("--profile", "hostile"), ["`standard`"]),
+    "`hostile`, provisioner": (("--profile", "hostile", "--backend", "provisioner"), []),
+    "`hostile`, all fixes": (("--profile", "hostile", "--with", "all"), []),
 }
 TRIAL_SEED = 0
+SHORT_TRIAL_SECONDS = 1
 HARDEST = 10
 SEEDS_TO_GIVE_UP = 3
-
-Flags = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Catch:
-    """One search, or the median of several. With no case it found nothing, and this is what it had spent."""
-
-    seconds: float
-    runs: float
-    case: str | None
-
-    def __str__(self) -> str:
-        return f"{self.runs:,.0f} runs, {self.seconds:.3f} s" if self.case else f"over {self.seconds:.0f} s"
 
 
 class Mutants:
     def __init__(self, sandglass: Sandglass, seconds: int) -> None:
-        self._sandglass = sandglass
         self._seconds = seconds
-        self._known: dict[Flags, list[Any]] = {}
-        self._lock = threading.Lock()
+        found = {name: findings_of_long_searches(sandglass, flags) for name, (flags, _) in SETTINGS.items()}
+        self._hunts = {
+            name: Hunt(sandglass, [finding for each in (name, *milder) for finding in found[each]])
+            for name, (_, milder) in SETTINGS.items()
+        }
 
-    def median(self, guard: str, strategy: str, seeds: int, flags: Flags) -> Catch:
+    def setting_for(self, guard: str, default: str, baseline: str) -> str | None:
+        """The first in which a short trial of either strategy notices, or else a long one of the default."""
+        for seconds, strategies in ((SHORT_TRIAL_SECONDS, (default, baseline)), (self._seconds, (default,))):
+            for setting in SETTINGS:
+                if any(self._catch(guard, setting, each, TRIAL_SEED, seconds).case for each in strategies):
+                    return setting
+        return None
+
+    def median(self, guard: str, setting: str, strategy: str, seeds: int) -> Catch:
         catches: list[Catch] = []
         cases: list[str] = []
         # Once over half have missed, so has the median.
-        while len(catches) < seeds and 2 * (len(catches) - len(cases)) <= seeds:
-            catches.append(self.catch(guard, strategy, len(catches) + 1, flags))
+        while len(catches) < seeds and 2 * (len(catches) - len(cases)) < seeds:
+            catches.append(self._catch(guard, setting, strategy, len(catches) + 1, self._seconds))
             cases = [each.case for each in catches if each.case]
             if len(catches) == SEEDS_TO_GIVE_UP and not cases:
                 break
@@ -58,29 +52,9 @@ class Mutants:
         seconds = statistics.median(each.seconds for each in catches)
         return Catch(seconds, statistics.median(each.runs for each in catches), statistics.mode(cases))
 
-    def catch(self, guard: str, strategy: str, seed: int, flags: Flags) -> Catch:
-        with self._lock:
-            if flags not in self._known:
-                self._known[flags] = self._sandglass.known_findings(*flags)
-        search = ["--strategy", strategy, "--seed", seed, "--time", self._seconds]
-        search += [*flags, "--without", guard, "--fail-fast", "--no-shrink", "--jobs", 1]
-        while True:
-            baseline = self._sandglass.baseline(f"{guard}.json", self._known[flags])
-            result = self._sandglass.result("check", *search, "--baseline", baseline)
-            new = [finding for finding in result["findings"] if not finding["known"]]
-            guarded = [self._with_guard(guard, finding) for finding in new]
-            own = [finding for finding, twins in zip(new, guarded) if not twins]
-            if own or not new:
-                case = f"{own[0]['invariant']}/{own[0]['kind']}" if own else None
-                return Catch(result["timing"]["search_cpu_seconds"], result["runs"], case)
-            # The unmutated provider has it too, so the search is made again with it known.
-            self._known[flags] += new + [twin for twins in guarded for twin in twins]
-
-    def _with_guard(self, guard: str, finding: Any) -> list[Any]:
-        scenario = self._sandglass.write(f"{guard}-on.json", {**finding["scenario"], "without": []})
-        search = ["--runs", 50, "--invariant", finding["invariant"], "--jobs", 1]
-        found = self._sandglass.result("run", scenario, *search)["findings"]
-        return [other for other in found if all(other[key] == finding[key] for key in SITE)]
+    def _catch(self, guard: str, setting: str, strategy: str, seed: int, seconds: int) -> Catch:
+        search = ["--strategy", strategy, "--without", guard, *SETTINGS[setting][0]]
+        return self._hunts[setting].catch(search, seed, Budget(seconds=seconds))
 
 
 def measure(sandglass: Sandglass, strategies: list[str], seeds: int, seconds: int) -> tuple[str, str]:
@@ -88,21 +62,22 @@ def measure(sandglass: Sandglass, strategies: list[str], seeds: int, seconds: in
     mutants = Mutants(sandglass, seconds)
     guards = [row["name"] for row in sandglass.listed("guards")]
 
-    def medians(guard: str) -> tuple[str, str, list[Catch]]:
-        backend: Flags = ("--backend", "provisioner") if guard == ON_PROVISIONER else ()
-        for setting, flags in SETTINGS.items():
-            if case := mutants.catch(guard, strategies[0], TRIAL_SEED, flags + backend).case:
-                row = [mutants.median(guard, strategy, seeds, flags + backend) for strategy in strategies]
-                return setting, f"`{row[0].case or case}`", row
-        return "", "nothing new", []
+    def medians(guard: str) -> tuple[str, list[Catch]]:
+        setting = mutants.setting_for(guard, strategies[0], strategies[-1])
+        return (
+            (setting, [mutants.median(guard, setting, each, seeds) for each in strategies])
+            if setting
+            else ("", [])
+        )
 
     print_heading("without the guard", "under", "breaks", *(f"`{strategy}`" for strategy in strategies))
-    noticed = []
+    caught = []
     with ThreadPoolExecutor(2) as pool:
-        for guard, (setting, breaks, row) in zip(guards, pool.map(medians, guards)):
+        for guard, (setting, row) in zip(guards, pool.map(medians, guards)):
+            case = next((each.case for each in row if each.case), None)
+            breaks = f"`{case}`" if case else "something, on a few seeds" if row else "nothing new"
             print_row([f"`{guard}`", setting, breaks, *row, *[""] * (len(strategies) - len(row))])
-            noticed += [row] if row else []
-    caught = [row for row in noticed if any(each.case for each in row)]
+            caught += [row] if case else []
     hardest = sorted(caught, key=lambda row: row[0].seconds * row[-1].seconds)[-HARDEST:]
     lead = math.exp(statistics.fmean(math.log(row[-1].seconds / row[0].seconds) for row in hardest))
-    return f"{sum(row[0].case is not None for row in noticed)} of {len(guards)}", f"{lead:.1f} times less"
+    return f"{sum(row[0].case is not None for row in caught)} of {len(guards)}", f"{lead:.1f} times less"

@@ -13,7 +13,7 @@ from typing import Any
 REPOSITORY = Path(__file__).resolve().parent.parent
 CURRENT = "f1f4af99b"
 SITE = ("invariant", "kind", "path")
-REFERENCE_SEARCHES = (("mix", 100_000), ("random", 20_000))
+FORGETS = {"redis-flush", "redis-evict"}
 
 
 @dataclass
@@ -33,18 +33,6 @@ class Sandglass:
     def result(self, *arguments: object) -> Any:
         with tempfile.TemporaryDirectory() as out:
             return json.loads(self.text(*arguments, "--json", "--out", out))
-
-    def known_findings(self, *flags: object) -> list[Any]:
-        """What long searches find in the native provider, as a baseline's entries."""
-        found = []
-        for strategy, runs in REFERENCE_SEARCHES:
-            search = ["--strategy", strategy, "--runs", runs, "--seed", 1000]
-            found += self.result("check", *search, *flags)["findings"]
-        return found
-
-    def baseline(self, name: str, findings: list[Any]) -> Path:
-        entries = [{key: each[key] for key in ("id", "faults", *SITE)} for each in findings]
-        return self.write(name, {"format": 1, "findings": entries})
 
     def listed(self, what: str) -> Any:
         return json.loads(self.text("list", what, "--json"))[what]

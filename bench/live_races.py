@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from harness import Sandglass
+from harness import FORGETS, Sandglass
 
 # Under `hostile` alone, `stale-owner` is folded into a race at the same site that needs no fault.
-SEARCHES = (("standard", 2500), ("hostile", 2500))
+SEARCHES = (("standard", 2560), ("hostile", 3200))
 
 
 def like(case: str, function: str = "", needs: set[str] | None = None) -> Callable[[Any], bool]:
@@ -24,7 +24,6 @@ def like(case: str, function: str = "", needs: set[str] | None = None) -> Callab
     return fits
 
 
-FORGETS = {"redis-flush", "redis-evict"}
 RACES = {
     "stale-owner": like("cross-instance-kill/in-use", "_destroy_warm_entry", FORGETS),
     "flush-mid-stop": like("cross-instance-kill/mid-stop", needs=FORGETS),

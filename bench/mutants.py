@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness import Sandglass, print_heading, print_row
+from hunt import Budget, Catch, Hunt, findings_of_long_searches
 
 PACKAGE = Path("backend/packages/harness/deerflow/community")
 FILES = ("aio_sandbox/aio_sandbox_provider.py", "aio_sandbox/ownership/redis.py", "warm_pool_lifecycle.py")
@@ -63,14 +65,31 @@ def mutants_of(file: str, source: bytes) -> Iterator[Mutant]:
             )
 
 
-def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
-    """Prints a row for each survivor."""
-    search = ["check", "--profile", "hostile", "--strategy", "mix", "--runs", runs]
-    plain = sandglass.result(*search, "--no-shrink", *sandglass.guest(checkout))
-    # The native provider has the same findings as the real code, and can be searched far longer.
-    baseline = sandglass.baseline(
-        "known.json", sandglass.known_findings("--profile", "hostile") + plain["findings"]
+def effect_of(mutant: Mutant, mutated: Any, plain: Any) -> str:
+    """Of a survivor, from the results of one search with and without it."""
+    for unreached in plain["coverage"]["unreached"]:
+        if unreached["file"].endswith(mutant.file) and mutant.line in unreached["lines"]:
+            return "the line never ran"
+    if mutated["digest"] == plain["digest"]:
+        return "every run is the same, event for event"
+    ours, theirs = (each["measures"]["all"] for each in (mutated, plain))
+    return "runs differ; " + ", ".join(
+        f"{name} {ours[key] / ours['callers'] / (theirs[key] / theirs['callers']) - 1:+.0%}"
+        for name, key in (
+            ("failed callers", "failed"),
+            ("cold starts", "cold_starts"),
+            ("idle time", "idle_ms"),
+        )
     )
+
+
+def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
+    """Prints a row for each mutant."""
+    search = ["--profile", "hostile", "--strategy", "mix"]
+    original = sandglass.guest(checkout)
+    plain = sandglass.result("check", *search, "--runs", runs, "--no-shrink", *original)
+    known = findings_of_long_searches(sandglass, ["--profile", "hostile"]) + plain["findings"]
+    hunt = Hunt(sandglass, known, original)
     every = [
         mutant for file in FILES for mutant in mutants_of(file, (checkout / PACKAGE / file).read_bytes())
     ]
@@ -78,34 +97,20 @@ def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
         random.Random(1).sample(every, min(count, len(every))), key=lambda each: (each.file, each.line)
     )
 
-    def verdict(number: int) -> str:
+    def catch(number: int) -> Catch:
         copy = Path(sandglass.scratch.name, f"mutant-{number}")
         shutil.copytree(checkout / PACKAGE.parent, copy / PACKAGE.parent)
         (copy / PACKAGE / chosen[number].file).write_bytes(chosen[number].source)
-        flags = ["--baseline", baseline, "--fail-fast", "--no-shrink", "--jobs", 1, *sandglass.guest(copy)]
-        result = sandglass.result(*search, *flags)
-        shutil.rmtree(copy)
-        if result["verdict"] not in ("known", "holds"):
-            return ""
-        if result["digest"] == plain["digest"]:
-            return "every run is the same, event for event"
-        ours, theirs = (each["measures"]["all"] for each in (result, plain))
-        return "runs differ; " + ", ".join(
-            f"{name} {ours[key] / ours['callers'] / (theirs[key] / theirs['callers']) - 1:+.0%}"
-            for name, key in (
-                ("failed callers", "failed"),
-                ("cold starts", "cold_starts"),
-                ("idle time", "idle_ms"),
-            )
-        )
+        try:
+            return hunt.catch(search, 1, Budget(runs=runs), sandglass.guest(copy))
+        finally:
+            shutil.rmtree(copy)
 
-    print_heading("survivor", "change", "what a user would see")
-    survivors = 0
+    print_heading("line", "change", "caught by", "or else")
+    caught = 0
     with ThreadPoolExecutor(2) as pool:
-        for mutant, seen in zip(chosen, pool.map(verdict, range(len(chosen)))):
-            if seen:
-                survivors += 1
-                print_row([f"{Path(mutant.file).name}:{mutant.line}", mutant.change, seen])
-    return (
-        f"{len(chosen) - survivors} of {len(chosen)} caught, drawn from {len(every)}, in {runs:,} runs each"
-    )
+        for mutant, found in zip(chosen, pool.map(catch, range(len(chosen)))):
+            caught += found.case is not None
+            verdict = [f"`{found.case}`", ""] if found.case else ["", effect_of(mutant, found.result, plain)]
+            print_row([f"{Path(mutant.file).name}:{mutant.line}", mutant.change, *verdict])
+    return f"{caught} of {len(chosen)} caught, drawn from {len(every)}, in {runs:,} runs each"

@@ -40,7 +40,7 @@ def main() -> None:
             yield "the default against `random`, on the ten hardest", "10 times less", lead
         else:
             yield "mutants of the real code", "", mutants.measure(
-                sandglass, checkout, options.mutants, runs=2000
+                sandglass, checkout, options.mutants, runs=3200
             )
 
     table = [row for part in options.only or PARTS for row in rows(part)]
