@@ -51,6 +51,19 @@ def test_a_fix_closes_its_race(sandglass, race, fix):
     assert fixed["verdict"] == "holds" and fixed["judged"][expected] > 0
 
 
+def test_a_takeover_that_calls_off_a_stop_makes_room_as_well(sandglass):
+    steps = [
+        {"at": 30, "do": "turn", "on": "A", "thread": "t1"},
+        {"at": 120.104, "when": {"event": "calls", "on": "A"}, "do": "suspend", "for": 1},
+        {"at": 120.2, "do": "turn", "on": "A", "thread": "t2"},
+        {"at": 121, "do": "turn", "on": "B", "thread": "t1"},
+    ]
+    config = {"idle_timeout": 60, "replicas": 1, "ownership": {"type": "redis"}}
+    replay = ("replay", sandglass.scenario(steps, config=config), "--with", "all")
+    assert "Refusing to destroy warm-pool sandbox" in sandglass(*replay, "--log").stdout
+    assert sandglass.json(*replay)["judged"]["capacity-bound"] > 0
+
+
 def test_an_exhaustive_search_says_complete_only_when_it_is(sandglass):
     steps = [*ONE_TURN, {"at": 20, "do": "turn", "on": "A", "thread": "t2"}]
     steps.append({"at": 21, "do": "turn", "on": "B", "thread": "t1", "for": 8})
