@@ -5,7 +5,7 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import Sandglass, print_heading, print_row
-from hunt import Budget, Catch, Hunt, findings_of_long_searches
+from hunt import Budget, Catch, Hunt, difference, findings_of_long_searches
 
 # The provider's own races hide a guard's that has the same site. A milder profile has fewer of them, and the
 # fixes take most away. Each setting also knows the findings of those that it names.
@@ -19,6 +19,7 @@ TRIAL_SEED = 0
 SHORT_TRIAL_SECONDS = 1
 HARDEST = 10
 SEEDS_TO_GIVE_UP = 3
+SAME_HOURS = ("check", "--strategy", "random", "--profile", "hostile", "--runs", 4000, "--no-shrink")
 
 
 class Mutants:
@@ -58,7 +59,7 @@ class Mutants:
 
 
 def measure(sandglass: Sandglass, strategies: list[str], seeds: int, seconds: int) -> tuple[str, str]:
-    """Prints a table. Returns how many were caught, and the first strategy's lead over the last."""
+    """Prints tables. Returns how many were caught, and the first strategy's lead over the last."""
     mutants = Mutants(sandglass, seconds)
     guards = [row["name"] for row in sandglass.listed("guards")]
 
@@ -71,13 +72,21 @@ def measure(sandglass: Sandglass, strategies: list[str], seeds: int, seconds: in
         )
 
     print_heading("without the guard", "under", "breaks", *(f"`{strategy}`" for strategy in strategies))
-    caught = []
+    caught, survivors = [], {}
     with ThreadPoolExecutor(2) as pool:
         for guard, (setting, row) in zip(guards, pool.map(medians, guards)):
             case = next((each.case for each in row if each.case), None)
-            breaks = f"`{case}`" if case else "something, on a few seeds" if row else "nothing new"
-            print_row([f"`{guard}`", setting, breaks, *row, *[""] * (len(strategies) - len(row))])
-            caught += [row] if case else []
+            if case:
+                print_row([f"`{guard}`", setting, f"`{case}`", *row])
+                caught.append(row)
+            else:
+                survivors[guard] = f"on a few seeds, under {setting}" if row else "no"
+    print_heading("without the guard", "caught", "on the same hours")
+    plain = sandglass.result(*SAME_HOURS)
+    for guard, verdict in survivors.items():
+        print_row(
+            [f"`{guard}`", verdict, difference(sandglass.result(*SAME_HOURS, "--without", guard), plain)]
+        )
     hardest = sorted(caught, key=lambda row: row[0].seconds * row[-1].seconds)[-HARDEST:]
     lead = math.exp(statistics.fmean(math.log(row[-1].seconds / row[0].seconds) for row in hardest))
     return f"{sum(row[0].case is not None for row in caught)} of {len(guards)}", f"{lead:.1f} times less"

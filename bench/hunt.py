@@ -32,7 +32,7 @@ class Catch:
     result: Any = None
 
     def __str__(self) -> str:
-        return f"{self.runs:,.0f} runs, {self.seconds:.3f} s" if self.case else f"over {self.seconds:.0f} s"
+        return f"{self.seconds:.3f} s ({self.runs:,.0f})" if self.case else f"over {self.seconds:.0f} s"
 
 
 def same_site(one: Any, other: Any) -> bool:
@@ -47,6 +47,21 @@ def findings_of_long_searches(sandglass: Sandglass, flags: Flags) -> list[Any]:
             "findings"
         ]
     return found
+
+
+def difference(mutated: Any, plain: Any) -> str:
+    """Between the results of one search, with and without a mutation."""
+    if mutated["digest"] == plain["digest"]:
+        return "every run is the same, event for event"
+    ours, theirs = (each["measures"]["all"] for each in (mutated, plain))
+    return "runs differ; " + ", ".join(
+        f"{name} {ours[key] / ours['callers'] / (theirs[key] / theirs['callers']) - 1:+.0%}"
+        for name, key in (
+            ("failed callers", "failed"),
+            ("cold starts", "cold_starts"),
+            ("idle time", "idle_ms"),
+        )
+    )
 
 
 class Hunt:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import Sandglass, print_heading, print_row
-from hunt import Budget, Catch, Hunt, findings_of_long_searches
+from hunt import Budget, Catch, Hunt, difference, findings_of_long_searches
 
 PACKAGE = Path("backend/packages/harness/deerflow/community")
 FILES = ("aio_sandbox/aio_sandbox_provider.py", "aio_sandbox/ownership/redis.py", "warm_pool_lifecycle.py")
@@ -70,17 +70,7 @@ def effect_of(mutant: Mutant, mutated: Any, plain: Any) -> str:
     for unreached in plain["coverage"]["unreached"]:
         if unreached["file"].endswith(mutant.file) and mutant.line in unreached["lines"]:
             return "the line never ran"
-    if mutated["digest"] == plain["digest"]:
-        return "every run is the same, event for event"
-    ours, theirs = (each["measures"]["all"] for each in (mutated, plain))
-    return "runs differ; " + ", ".join(
-        f"{name} {ours[key] / ours['callers'] / (theirs[key] / theirs['callers']) - 1:+.0%}"
-        for name, key in (
-            ("failed callers", "failed"),
-            ("cold starts", "cold_starts"),
-            ("idle time", "idle_ms"),
-        )
-    )
+    return difference(mutated, plain)
 
 
 def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:

@@ -4,8 +4,8 @@ namespace sandglass {
 namespace {
 
 /// Hours have many faults at once, and reach states that take long to build up. At six times the cost of a
-/// short run, these get about an eighth of the time.
-constexpr uint64_t hours_in_a_series = 3;
+/// short run, these get about three tenths of the time.
+constexpr uint64_t hours_in_a_series = 8;
 /// One crowd, with its variations. They hold tasks back far from any call, where `guided` does not look.
 constexpr uint64_t pct_runs_in_a_series = 8;
 

@@ -198,7 +198,8 @@ def test_a_full_or_read_only_disk_is_a_clear_error_and_leaves_earlier_files_whol
     if run_script(f"unshare -rm {mount}", sandglass.directory).returncode != 0:
         pytest.skip("this machine allows no mount namespace")
     script = f"""{mount}; sandglass run stale-owner --runs 1 --out out; cp -r out before; {spoil}
-        sandglass run port-reuse --runs 1 --out out || echo "exit $?"; diff -r -x filler -x "*-so-far" before out"""
+        sandglass run port-reuse --runs 1 --out out || echo "exit $?"
+        diff -r -x filler -x "*-so-far" before out"""
     finished = run_script('unshare -rm bash -ec "$SCRIPT"', sandglass.directory, SCRIPT=script)
     assert finished.returncode == 0, finished.stdout + finished.stderr
     assert finished.stdout.endswith("exit 2\n") and re.search(f"sandglass: .*out.*{cause}", finished.stderr)
