@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "model/invariant.hpp"
 
@@ -39,20 +40,24 @@ Violation describe(const Ledger& ledger, const Hold& hold, EventId stop, EventId
   return violation;
 }
 
+EventId stop_that_ended(const Ledger& ledger, const IncarnationRecord& stopped) {
+  return std::get<event::Ended>(ledger.trace[stopped.ended].what).stop;
+}
+
 void judge_kills(const Ledger& ledger, Judgement& judgement, bool on_own_gateway) {
-  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
-    const EventId landing = ledger.incarnations[index].ended;
-    if (!ledger.was_stopped(ledger.incarnations[index])) continue;
-    const auto& end = std::get<event::Ended>(ledger.trace[landing].what);
-    ++judgement.judged;
-    const GatewayId killer = ledger.trace[end.stop].gateway;
-    const auto victim = std::ranges::find_if(ledger.holds, [&](const Hold& hold) {
-      return hold.incarnation == IncarnationId{index} && hold.covers(landing) &&
-             (ledger[hold.caller].gateway == killer) == on_own_gateway && !ledger.dormant(hold, landing);
-    });
-    if (victim != ledger.holds.end()) {
-      judgement.violations.push_back(describe(ledger, *victim, end.stop, landing));
-    }
+  std::map<size_t, const Hold*> first_victims;  // by incarnation
+  for (const Hold& hold : ledger.holds) {
+    const IncarnationRecord& held = ledger[hold.incarnation];
+    if (!hold.covers(held.ended) || !ledger.was_stopped(held)) continue;
+    const GatewayId killer = ledger.trace[stop_that_ended(ledger, held)].gateway;
+    if ((ledger[hold.caller].gateway == killer) == on_own_gateway && !ledger.dormant(hold, held.ended))
+      first_victims.try_emplace(hold.incarnation.index(), &hold);
+  }
+  for (const IncarnationRecord& each : ledger.incarnations)
+    judgement.judged += ledger.was_stopped(each) ? 1 : 0;
+  for (const auto& [index, victim] : first_victims) {
+    const IncarnationRecord& killed = ledger.incarnations[index];
+    judgement.violations.push_back(describe(ledger, *victim, stop_that_ended(ledger, killed), killed.ended));
   }
 }
 
