@@ -116,6 +116,10 @@ std::optional<Line> Narrator::words(const event::Ended& ended) {
 }
 
 std::optional<Line> Narrator::words(const event::LeaseChanged& change) {
+  if (const std::string_view key = trace_.text(change.key); other_keys_.contains(key)) {
+    if (change.cause != LeaseCause::Written) return std::nullopt;
+    return call_line(Place::Store, fmt::format("writes {}", key), Weight::Detail);
+  }
   const int32_t subject = subjects_[id_.index()].value();
   const Lease old = std::exchange(leases_[subject], {});
   const bool was_lost = std::exchange(lease_was_lost_[subject], change.cause == LeaseCause::Lost);
@@ -183,6 +187,7 @@ std::optional<Line> Narrator::redis_call(const event::Call& call) {
                      Weight::Context);
   }
   if (!call.subject || call.reply == event::Call::error_reply) return std::nullopt;
+  if (other_keys_.contains(trace_.text(call.subject))) return std::nullopt;
   const Lease lease = leases_[subject.value()];
   const auto [seen, is_first] = sightings_.try_emplace({event_->gateway.value(), subject.value()});
   const bool was_own = !is_first && seen->second.lease.owner == event_->gateway;

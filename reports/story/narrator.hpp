@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "model/invariant.hpp"
+#include "reports/story/subjects.hpp"
 
 namespace sandglass {
 
@@ -25,7 +26,10 @@ struct Line {
 class Narrator {
  public:
   Narrator(const Ledger& ledger, const std::vector<ThreadId>& subjects)
-      : ledger_(ledger), trace_(ledger.trace), subjects_(subjects) {}
+      : ledger_(ledger),
+        trace_(ledger.trace),
+        subjects_(subjects),
+        other_keys_(keys_besides_leases(ledger)) {}
 
   std::optional<Line> tell(EventId id);
 
@@ -77,6 +81,7 @@ class Narrator {
   const Ledger& ledger_;
   const Trace& trace_;
   const std::vector<ThreadId>& subjects_;
+  std::set<std::string_view> other_keys_;
   EventId id_;
   const Event* event_ = nullptr;
   std::map<int32_t, Lease> leases_;

@@ -46,4 +46,14 @@ std::vector<ThreadId> subjects_of(const Ledger& ledger) {
   return subjects;
 }
 
+std::set<std::string_view> keys_besides_leases(const Ledger& ledger) {
+  std::set<std::string_view> keys;
+  for (const Event& event : ledger.trace.events) {
+    if (const auto* change = event.as<event::LeaseChanged>()) keys.insert(ledger.trace.text(change->key));
+  }
+  const auto is_lease = [&](std::string_view key) { return static_cast<bool>(thread_named_by(ledger, key)); };
+  if (std::erase_if(keys, is_lease) == 0) keys.clear();
+  return keys;
+}
+
 }  // namespace sandglass

@@ -199,6 +199,7 @@ class Teller {
 
   void add_lease_bars() {
     std::map<std::string_view, EventId> written;
+    const std::set<std::string_view> other_keys = keys_besides_leases(ledger_);
     EventId last_fault;
     const auto end_bar = [&](EventId write, EventId end) {
       const Event& event = trace_[write];
@@ -212,7 +213,7 @@ class Teller {
     for (size_t index = 0; index <= violation_.at.index(); ++index) {
       if (trace_.events[index].as<event::FaultStruck>() != nullptr) last_fault = EventId{index};
       const auto* change = trace_.events[index].as<event::LeaseChanged>();
-      if (change == nullptr) continue;
+      if (change == nullptr || other_keys.contains(trace_.text(change->key))) continue;
       if (const auto old = written.extract(trace_.text(change->key))) {
         end_bar(old.mapped(), change->cause == LeaseCause::Lost ? last_fault : EventId{index});
       }

@@ -121,3 +121,12 @@ def test_report_writes_what_the_search_wrote_and_markdown_fits_github(sandglass)
         "report", sandglass.write("many.json", json.dumps(result)), "--format", "markdown"
     ).stdout
     assert 60_000 < len(markdown) <= 65_536 and "left out to fit" in markdown
+
+
+def test_a_key_that_is_no_lease_is_not_told_as_one(sandglass):
+    """The fix keeps a list of users beside each lease, and deletes it at the end of a turn."""
+    (kill, *_) = sandglass.json(
+        "run", "stale-owner", "--with", "count-users", "--without", "claim-before-destroy"
+    )["findings"]
+    story = json.dumps(kill["story"])
+    assert ":users" in story and "takes t1's lease" in story and "gives up t1's lease" not in story
