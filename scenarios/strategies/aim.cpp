@@ -126,6 +126,8 @@ class Experiment {
     const std::string thread = same_thread ? subject_ : other_thread();
     const Step timing{.at = some_time()};
     Step step = sketcher_.caller(scenario_, timing, gateway, thread);
+    // Only here can it be cancelled while it waits for another caller's lock.
+    if (same_thread && gateway == actor_) sketcher_.maybe_cancel(step);
     if (same_thread && step.action == Action::Turn && dice_.percent(75)) {
       // It must still be there when whatever it has met comes to an end.
       const auto to_the_end = std::chrono::ceil<std::chrono::seconds>(std::max(until_, point_.at) - step.at);

@@ -110,6 +110,12 @@ std::optional<Step> Sketcher::fault(const Scenario& scenario, Step step, const s
   return step;
 }
 
+void Sketcher::maybe_cancel(Step& caller) {
+  if (campaign_.profile != Profile::Hostile || caller.action != Action::Turn || !dice_.one_in(4)) return;
+  caller.async = true;
+  caller.cancel_after = dice_.spread(10ms, 3s);
+}
+
 // A few pins, and no seed: every other time then stays as it is when a step is added or dropped.
 void Sketcher::pin_choices(Scenario& scenario) {
   Pins& pins = scenario.choices->pins;

@@ -20,6 +20,9 @@ class Sketcher {
   std::optional<Step> fault(const Scenario& scenario, Step step, const std::string& gateway,
                             const std::string& thread);
 
+  /// Where the profile has cancellations, it makes some turns give up their acquire early.
+  void maybe_cancel(Step& caller);
+
   std::string any_thread();
   bool may_suspend() const { return may_suspend_; }
   Dice& dice() { return dice_; }
