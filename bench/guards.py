@@ -5,7 +5,7 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import Sandglass, print_heading, print_row
-from hunt import Budget, Catch, Hunt, difference, findings_of_long_searches
+from hunt import Budget, Catch, Hunt, difference, findings_of_long_searches, same_hours
 
 # The provider's own races hide a guard's that has the same site. A milder profile has fewer of them, and the
 # fixes take most away. Each setting also knows the findings of those that it names.
@@ -19,7 +19,7 @@ TRIAL_SEED = 0
 SHORT_TRIAL_SECONDS = 1
 HARDEST = 10
 SEEDS_TO_GIVE_UP = 3
-SAME_HOURS = ("check", "--strategy", "random", "--profile", "hostile", "--runs", 4000, "--no-shrink")
+SAME_HOURS = 4000
 
 
 class Mutants:
@@ -82,10 +82,14 @@ def measure(sandglass: Sandglass, strategies: list[str], seeds: int, seconds: in
             else:
                 survivors[guard] = f"on a few seeds, under {setting}" if row else "no"
     print_heading("without the guard", "caught", "on the same hours")
-    plain = sandglass.result(*SAME_HOURS)
+    plain = same_hours(sandglass, SAME_HOURS)
     for guard, verdict in survivors.items():
         print_row(
-            [f"`{guard}`", verdict, difference(sandglass.result(*SAME_HOURS, "--without", guard), plain)]
+            [
+                f"`{guard}`",
+                verdict,
+                difference(same_hours(sandglass, SAME_HOURS, ["--without", guard]), plain),
+            ]
         )
     hardest = sorted(caught, key=lambda row: row[0].seconds * row[-1].seconds)[-HARDEST:]
     lead = math.exp(statistics.fmean(math.log(row[-1].seconds / row[0].seconds) for row in hardest))

@@ -29,7 +29,6 @@ class Catch:
     seconds: float
     runs: float
     case: str | None
-    result: Any = None
 
     def __str__(self) -> str:
         return f"{self.seconds:.3f} s ({self.runs:,.0f})" if self.case else f"over {self.seconds:.0f} s"
@@ -49,8 +48,14 @@ def findings_of_long_searches(sandglass: Sandglass, flags: Flags) -> list[Any]:
     return found
 
 
+def same_hours(sandglass: Sandglass, runs: int, code: Flags = ()) -> Any:
+    """Random ones, since under a strategy that learns, one difference steers every later run."""
+    return sandglass.result(
+        "check", "--strategy", "random", "--profile", "hostile", "--runs", runs, "--no-shrink", *code
+    )
+
+
 def difference(mutated: Any, plain: Any) -> str:
-    """Between the results of one search, with and without a mutation."""
     if mutated["digest"] == plain["digest"]:
         return "every run is the same, event for event"
     ours, theirs = (each["measures"]["all"] for each in (mutated, plain))
@@ -84,11 +89,11 @@ class Hunt:
             runs += result["runs"]
             new = [finding for finding in result["findings"] if not finding["known"]]
             if result["verdict"] == "error":
-                return Catch(seconds, runs, "a breakdown", result)
+                return Catch(seconds, runs, "a breakdown")
             own = [f"{each['invariant']}/{each['kind']}" for each in new if self._is_own(each, code)]
             is_spent = seconds >= budget.seconds - 0.01 if budget.seconds else runs >= budget.runs
             if own or not new or is_spent:
-                return Catch(seconds, runs, own[0] if own else None, result)
+                return Catch(seconds, runs, own[0] if own else None)
             # A rare finding of the provider itself has stopped the search. Another seed goes on with it.
             seed += SEED_STEP
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import Sandglass, print_heading, print_row
-from hunt import Budget, Catch, Hunt, difference, findings_of_long_searches
+from hunt import Budget, Hunt, difference, findings_of_long_searches, same_hours
 
 PACKAGE = Path("backend/packages/harness/deerflow/community")
 FILES = ("aio_sandbox/aio_sandbox_provider.py", "aio_sandbox/ownership/redis.py", "warm_pool_lifecycle.py")
@@ -20,6 +20,7 @@ LIFECYCLE = re.compile(
     "acquire|reuse|reclaim|register_[cd]|create_sandbox|destroy|release|evict|reap"
     "|idle_s|owner|lease|teardown|adopt|reconcile|forget|drop"
 )
+SAME_HOURS = 300
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,11 @@ def mutants_of(file: str, source: bytes) -> Iterator[Mutant]:
             )
 
 
-def effect_of(mutant: Mutant, mutated: Any, plain: Any) -> str:
-    """Of a survivor, from the results of one search with and without it."""
-    for unreached in plain["coverage"]["unreached"]:
-        if unreached["file"].endswith(mutant.file) and mutant.line in unreached["lines"]:
-            return "the line never ran"
-    return difference(mutated, plain)
+def never_ran(mutant: Mutant, result: Any) -> bool:
+    return any(
+        each["file"].endswith(mutant.file) and mutant.line in each["lines"]
+        for each in result["coverage"]["unreached"]
+    )
 
 
 def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
@@ -87,20 +87,26 @@ def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
         random.Random(1).sample(every, min(count, len(every))), key=lambda each: (each.file, each.line)
     )
 
-    def catch(number: int) -> Catch:
+    plain_hours = same_hours(sandglass, SAME_HOURS, original)
+
+    def verdict_on(number: int) -> tuple[str, str]:
+        """What catches the mutant, or else what it changes."""
         copy = Path(sandglass.scratch.name, f"mutant-{number}")
         shutil.copytree(checkout / PACKAGE.parent, copy / PACKAGE.parent)
         (copy / PACKAGE / chosen[number].file).write_bytes(chosen[number].source)
         try:
-            return hunt.catch(search, 1, Budget(runs=runs), sandglass.guest(copy))
+            if never_ran(chosen[number], plain):
+                return "", "the line never ran"
+            if case := hunt.catch(search, 1, Budget(runs=runs), sandglass.guest(copy)).case:
+                return f"`{case}`", ""
+            return "", difference(same_hours(sandglass, SAME_HOURS, sandglass.guest(copy)), plain_hours)
         finally:
             shutil.rmtree(copy)
 
-    print_heading("line", "change", "caught by", "or else")
+    print_heading("line", "change", "caught by", "or else, on the same hours")
     caught = 0
     with ThreadPoolExecutor(2) as pool:
-        for mutant, found in zip(chosen, pool.map(catch, range(len(chosen)))):
-            caught += found.case is not None
-            verdict = [f"`{found.case}`", ""] if found.case else ["", effect_of(mutant, found.result, plain)]
+        for mutant, verdict in zip(chosen, pool.map(verdict_on, range(len(chosen)))):
+            caught += bool(verdict[0])
             print_row([f"{Path(mutant.file).name}:{mutant.line}", mutant.change, *verdict])
     return f"{caught} of {len(chosen)} caught, drawn from {len(every)}, in {runs:,} runs each"
