@@ -34,9 +34,10 @@ class Aimed final : public Strategy {
  private:
   /// A kind of call is as likely as its weight says, however often it comes.
   const Opening& any_opening() {
-    const auto alike =
-        std::ranges::equal_range(openings_, lots_[dice_.index(lots_.size())], {}, &Opening::kind);
-    return alike[static_cast<ptrdiff_t>(dice_.index(alike.size()))];
+    const uint64_t kind = lots_[dice_.index(lots_.size())];
+    const std::span alike{std::ranges::lower_bound(openings_, kind, {}, &Opening::kind),
+                          std::ranges::upper_bound(openings_, kind, {}, &Opening::kind)};
+    return alike[dice_.index(alike.size())];
   }
 
   Dice dice_;
