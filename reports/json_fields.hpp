@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -81,6 +82,16 @@ Json encode(const Value& value) {
   }
 }
 
+/// The library converts a fraction to any integer type, which is undefined if it is too large.
+template <class Integer>
+void check_fits(const Json& json) {
+  if (!json.is_number_float()) return;
+  using Limits = std::numeric_limits<Integer>;
+  const auto number = json.get<double>();
+  if (number < static_cast<double>(Limits::min()) || number >= static_cast<double>(Limits::max()))
+    throw Json::out_of_range::create(406, "the number " + json.dump() + " is out of range", &json);
+}
+
 template <class Value>
 void decode(const Json& json, Value& value) {
   if constexpr (HasFields<Value>) {
@@ -104,6 +115,7 @@ void decode(const Json& json, Value& value) {
       value.insert(value.end(), std::move(item));
     }
   } else {
+    if constexpr (std::is_integral_v<Value>) check_fits<Value>(json);
     json.get_to(value);
   }
 }

@@ -43,7 +43,7 @@ Stats stats_from_json(const Json& json) {
   for (const char* key : {"runs", "steps", "faults_fired", "judged", "measures", "errors", "skipped"}) {
     exact[key] = json.at(key);
   }
-  exact["simulated_ms"] = json.at("simulated_seconds").get<uint64_t>() * 1000;
+  exact["simulated_ms"] = decoded<uint64_t>(json.at("simulated_seconds")) * 1000;
   exact["digest"] = std::strtoull(json.at("digest").get<std::string>().c_str(), nullptr, 16);
   return decoded<Stats>(exact);
 }

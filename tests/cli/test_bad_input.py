@@ -130,5 +130,6 @@ def test_a_truncated_foreign_or_damaged_result_is_refused(sandglass):
     whole = sandglass.out("result.json").read_text()
     damaged = json.loads(whole)
     damaged["findings"][0]["story"]["moments"][0]["lane"] = 99
-    for text in (whole[:-200], "[1]", '{"format": 1, "steps": []}', json.dumps(damaged)):
+    huge = [json.dumps({**json.loads(whole), key: 1e80}) for key in ("runs", "simulated_seconds")]
+    for text in (*huge, whole[:-200], "[1]", '{"format": 1, "steps": []}', json.dumps(damaged)):
         assert "bad.json: " in sandglass("report", sandglass.write("bad.json", text), exits=2).stderr
