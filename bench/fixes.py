@@ -37,7 +37,9 @@ def cause_of(finding: Any) -> str:
 
 
 def print_remainder(sandglass: Sandglass, runs: int) -> str:
-    findings = sandglass.result("check", "--with", "all", "--runs", runs)["findings"]
+    search = ("check", "--with", "all", "--runs", runs)
+    result = sandglass.result(*search)
+    findings = result["findings"]
     counts: Counter[tuple[str, str]] = Counter()
     for finding in findings:
         cause = cause_of(finding)
@@ -46,5 +48,10 @@ def print_remainder(sandglass: Sandglass, runs: int) -> str:
     print_heading("with all fixes, it needs", "breaks", "runs")
     for (needs, case), count in sorted(counts.items()):
         print_row([needs, f"`{case}`", f"{count:,}"])
-    others = sum(cause_of(finding) == "other" for finding in findings)
-    return f"{len(findings)} findings in {runs:,} runs, of which {others} need no store to forget"
+    # A run in which the store forgot by the way may have been folded into a finding that needs it to.
+    other_faults = ",".join(sorted(set(result["faults_fired"]) - FORGETS))
+    unfolded = sandglass.result(*search, "--fault", other_faults)["findings"]
+    others = {each["id"]: each["summary"] for each in findings + unfolded if cause_of(each) == "other"}
+    for finding_id, summary in others.items():
+        print(f"unexplained: {finding_id} {summary}")
+    return f"{len(findings)} findings in {runs:,} runs; {len(others)} of another kind"

@@ -28,17 +28,16 @@ bool tried_to_stop(const Ledger& ledger, const MethodRecord& acquire, EventId cr
   return false;
 }
 
-/// A takeover calls off a stop that was in preparation, and makes room just as well.
-bool soon_taken_over(const Ledger& ledger, IncarnationId incarnation, EventId created) {
+/// A stop in preparation is called off when the lease is taken over, lost or given up.
+bool soon_disowned(const Ledger& ledger, IncarnationId incarnation, EventId created) {
   const Trace& trace = ledger.trace;
   const Time until = trace[created].at + stop_in_preparation;
   for (const Event& event : std::span{trace.events}.subspan(created.index())) {
     if (event.at >= until) break;
     const auto* change = event.as<event::LeaseChanged>();
-    if (change != nullptr && change->cause == LeaseCause::Written &&
-        event.gateway != trace[created].gateway &&
-        lease_is_for(trace.text(change->key), trace.text(ledger[incarnation].name)))
-      return true;
+    if (change == nullptr || !lease_is_for(trace.text(change->key), trace.text(ledger[incarnation].name)))
+      continue;
+    if (change->cause != LeaseCause::Written || event.gateway != trace[created].gateway) return true;
   }
   return false;
 }
@@ -103,7 +102,7 @@ void judge_creation(const Ledger& ledger, const MethodRecord& acquire, Incarnati
     if (last == nullptr || ledger[last->caller].gateway != acquire.gateway) continue;
     if (!before(last->began, acquire.began) || before(ledger[incarnation].first_stop, created)) continue;
     if (!undisturbed(ledger, incarnation, acquire.gateway, last->began, created)) continue;
-    if (soon_taken_over(ledger, incarnation, created)) continue;
+    if (soon_disowned(ledger, incarnation, created)) continue;
     ++kept;
     if (idle(ledger, *last, acquire.began, created)) spare = last;
   }

@@ -51,12 +51,13 @@ def test_a_fix_closes_its_race(sandglass, race, fix):
     assert fixed["verdict"] == "holds" and fixed["judged"][expected] > 0
 
 
-def test_a_takeover_that_calls_off_a_stop_makes_room_as_well(sandglass):
+@pytest.mark.parametrize("cause", [{"do": "turn", "on": "B", "thread": "t1"}, {"do": "redis-flush"}])
+def test_a_stop_that_a_lost_lease_calls_off_is_no_breach_of_the_cap(sandglass, cause):
     steps = [
         {"at": 30, "do": "turn", "on": "A", "thread": "t1"},
         {"at": 120.104, "when": {"event": "calls", "on": "A"}, "do": "suspend", "for": 1},
         {"at": 120.2, "do": "turn", "on": "A", "thread": "t2"},
-        {"at": 121, "do": "turn", "on": "B", "thread": "t1"},
+        {"at": 121, **cause},
     ]
     config = {"idle_timeout": 60, "replicas": 1, "ownership": {"type": "redis"}}
     replay = ("replay", sandglass.scenario(steps, config=config), "--with", "all")
