@@ -23,6 +23,21 @@ std::set<std::string> names_in(const Witness& witness, std::string Step::*role) 
   return names;
 }
 
+/// Most races need only the last minutes of an hour, and every later candidate is the cheaper for it.
+void keep_last_minutes(Witness& witness) {
+  for (const Duration window : {2min, 6min, 15min}) {
+    // Whole minutes keep each step's place among the providers' periodic checks.
+    const Duration cut = std::chrono::floor<std::chrono::minutes>(witness.violated_at() - Time{window});
+    if (cut < window) return;
+    const auto keep = [&](Scenario& scenario) {
+      std::erase_if(scenario.steps, [&](const Step& step) { return !step.when && step.at < Time{cut}; });
+      for (Step& step : scenario.steps) step.at = std::max(step.at - cut, Time{});
+      drop_dangling_steps(scenario);
+    };
+    if (witness.try_change(keep)) return;
+  }
+}
+
 void drop_groups(Witness& witness) {
   try_without(witness, [&](const Step& step) { return step.at > witness.violated_at(); });
   witness.try_change([&](Scenario& scenario) {
@@ -31,6 +46,7 @@ void drop_groups(Witness& witness) {
       scenario.steps.erase(scenario.steps.begin() + id.value() - erased++);
     drop_dangling_steps(scenario);
   });
+  keep_last_minutes(witness);
   try_without(witness, [](const Step& step) { return is_fault(step.action); });
   for (const std::string& fault : faults_in(witness.scenario())) {
     try_without(witness, [&](const Step& step) { return info(step.action).name == fault; });

@@ -1,10 +1,20 @@
 #include "scenarios/witness.hpp"
 
-#include "model/errors.hpp"
+#include <algorithm>
 
+#include "model/errors.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
+namespace {
+
+/// Only small candidates come up twice, and large ones would fill memory.
+bool is_small(const Scenario& scenario) {
+  constexpr size_t few = 32;
+  return scenario.steps.size() + scenario.choices->pins.size() <= few;
+}
+
+}  // namespace
 
 std::optional<Violation> violation_at(const Invariant& invariant, const Site& site, const Ledger& ledger) {
   for (Violation& violation : judge(invariant, ledger).violations) {
@@ -22,6 +32,17 @@ bool Witness::consider(Scenario candidate, bool same_run) {
   sort_steps(candidate);
   if (candidate == scenario_ || budget_ <= 0) return false;
   --budget_;
+  if (std::ranges::find(refused_, candidate) != refused_.end()) return false;
+  if (!passes_trial(candidate, same_run)) {
+    if (!same_run && is_small(candidate)) refused_.push_back(std::move(candidate));
+    return false;
+  }
+  scenario_ = std::move(candidate);
+  ++improvements_;
+  return true;
+}
+
+bool Witness::passes_trial(const Scenario& candidate, bool same_run) {
   try {
     // Once the steps alone show it, the aftermath's own turns may not stand in for them.
     const Trace& trace = simulator_.run(candidate, {.aftermath = needs_aftermath()});
@@ -41,8 +62,6 @@ bool Witness::consider(Scenario candidate, bool same_run) {
   } catch (const RunFailure&) {
     return false;
   }
-  scenario_ = std::move(candidate);
-  ++improvements_;
   return true;
 }
 

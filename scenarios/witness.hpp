@@ -40,12 +40,15 @@ class Witness {
   const Trace& rerun();
 
  private:
+  /// Runs the candidate. If it will do, notes where and how it broke.
+  bool passes_trial(const Scenario& candidate, bool same_run);
   bool needs_aftermath() const;
 
   Simulator& simulator_;
   const Invariant& invariant_;
   Site site_;
   Scenario scenario_;
+  std::vector<Scenario> refused_;  ///< passes and rounds often come to the same candidate
   int budget_;
   bool shows_it_ = false;
   bool in_aftermath_ = true;  ///< the violation comes after the last step has ended

@@ -57,6 +57,34 @@ BOOST_AUTO_TEST_CASE(shrinking_strips_what_a_race_does_not_need_and_rounds_the_r
   for (const Step& step : shrunk.steps) BOOST_TEST((step.at.time_since_epoch() % 1s == 0s));
 }
 
+BOOST_AUTO_TEST_CASE(a_late_race_is_cut_from_its_hour) {
+  Native native;
+  Scenario late = load_scenario("stale-owner");
+  late.choices.emplace();
+  const size_t needed = late.steps.size();
+  for (Step& step : late.steps) step.at += 50min;
+  late.steps.push_back({.at = Time{5s}, .action = Action::Turn, .on = "C", .thread = "t9"});
+  sort_steps(late);
+  Witness witness{native.simulator, no_kill(), first_kill(native, late).value(), late, 100};
+  shrink_structure(witness);
+  BOOST_TEST(witness.scenario().steps.size() <= needed);
+  BOOST_TEST((witness.violated_at() < Time{16min}));
+}
+
+BOOST_AUTO_TEST_CASE(a_refused_candidate_is_not_run_again) {
+  Native native;
+  Scenario race = load_scenario("stale-owner");
+  race.choices.emplace();
+  Witness witness{native.simulator, no_kill(), first_kill(native, race).value(), race, 100};
+  const auto only_first_step = [](Scenario& scenario) { scenario.steps.resize(1); };
+  BOOST_TEST(!witness.try_change(only_first_step));
+  // Any run would overwrite this trace.
+  const Trace& trace = witness.rerun();
+  const uint64_t digest = trace.digest;
+  BOOST_TEST(!witness.try_change(only_first_step));
+  BOOST_TEST(trace.digest == digest);
+}
+
 RC_BOOST_PROP(any_generated_scenario_survives_its_file, ()) {
   Campaign campaign{.base = {}, .profile = Profile::Hostile};
   campaign.base.provider = &providers()[any_between<size_t>(0, providers().size() - 1)];
