@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sandglass VERSION 0.2.0 LANGUAGES CXX)
 
 option(SANDGLASS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SANDGLASS_UNITY "Compile each folder as one file: quick from scratch, slower after an edit" ON)
 option(SANDGLASS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SANDGLASS_FUZZ "Instrument for libFuzzer, and build its target; needs clang" OFF)
 
@@ -28,98 +29,67 @@ find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(ZLIB REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc i18n)
 find_package(PkgConfig REQUIRED)
 # The C++ build of Lua raises errors as exceptions, so they run our destructors.
 pkg_check_modules(Lua REQUIRED IMPORTED_TARGET lua5.1-c++)
 
-# Makes the library of one folder. It sees that folder's headers through a directory of its own, so
-# including a folder that it does not link fails to compile.
-function(sandglass_folder name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/entry/")
-  add_library(sandglass_${name} STATIC ${sources})
-  set(include_dir ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${include_dir})
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${include_dir}/${name} SYMBOLIC)
-  target_include_directories(sandglass_${name} PUBLIC $<BUILD_INTERFACE:${include_dir}>)
-  target_compile_features(sandglass_${name} PUBLIC cxx_std_20)
-  target_link_libraries(sandglass_${name} PUBLIC ${ARGN})
-endfunction()
+set(dependencies fmt::fmt Boost::headers Boost::context OpenSSL::Crypto nlohmann_json::nlohmann_json PkgConfig::Lua
+                 yaml-cpp ZLIB::ZLIB ICU::uc ICU::i18n)
 
-# Adds to `target` a function that lists the text files matching `pattern`, by name without extension.
-function(sandglass_embed target function header pattern)
-  file(GLOB files CONFIGURE_DEPENDS ${pattern})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
-  set(rows "")
-  foreach(file IN LISTS files)
-    cmake_path(GET file STEM name)
-    file(READ ${file} text)
-    string(APPEND rows "    {\"${name}\", R\"embedded(${text})embedded\"},\n")
-  endforeach()
-  file(CONFIGURE OUTPUT embedded/${function}.cpp @ONLY CONTENT [[
-#include "@header@"
-std::span<const sandglass::EmbeddedFile> sandglass::@function@() {
-  static constexpr EmbeddedFile files[] = {
-@rows@  };
-  return files;
-}
-]])
-  target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded/${function}.cpp)
-endfunction()
+include(cmake/functions.cmake)
+include(cmake/released_headers.cmake)
 
-sandglass_folder(model fmt::fmt Boost::headers OpenSSL::Crypto nlohmann_json::nlohmann_json)
-sandglass_folder(sim sandglass_model Boost::context PkgConfig::Lua)
-sandglass_folder(providers sandglass_model)
-sandglass_folder(scenarios sandglass_sim yaml-cpp ZLIB::ZLIB)
-sandglass_embed(sandglass_scenarios library_files scenarios/library.hpp scenarios/library/*.json)
+sandglass_folder(model ${dependencies})
+sandglass_folder(sim sandglass_model)
+sandglass_folder(scenarios sandglass_sim)
+sandglass_embed(sandglass_scenarios library_files scenarios/library/library.hpp scenarios/library/*.json)
+sandglass_folder(providers sandglass_scenarios)
 sandglass_folder(reports sandglass_model)
 sandglass_embed(sandglass_reports html_files reports/html.hpp reports/html/*)
-# GCC 12 sees uninitialised values inside Boost.Graph that are not there.
-target_compile_options(sandglass_reports PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-sandglass_folder(cli sandglass_scenarios sandglass_providers sandglass_reports)
-
-# The library for C++ providers. Its headers are <sandglass/...>, built or installed.
+sandglass_folder(campaign sandglass_providers sandglass_reports)
+sandglass_folder(cli sandglass_campaign)
 sandglass_folder(api sandglass_scenarios sandglass_reports)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/api ${PROJECT_BINARY_DIR}/include/api/sandglass SYMBOLIC)
-set_target_properties(sandglass_api PROPERTIES EXPORT_NAME sandglass)
-add_library(sandglass::sandglass ALIAS sandglass_api)
+# The two tables are objects of their own, so that the tests can link others in their place.
+set_source_files_properties(sim/services/services.cpp providers/applications.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# The executable finds the worker library and the guest package beside itself.
-add_library(sandglass_worker MODULE cli/entry/worker_library.cpp)
-target_link_libraries(sandglass_worker PRIVATE sandglass_cli)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/providers/guest ${PROJECT_BINARY_DIR}/guest SYMBOLIC)
+# One archive, since the model declares the tables that the services and applications fill. For C++ providers
+# its headers are <sandglass/...>, built or installed.
+add_library(sandglass_library STATIC)
+foreach(folder IN ITEMS model sim scenarios providers reports campaign api)
+  target_sources(sandglass_library PRIVATE $<TARGET_OBJECTS:sandglass_${folder}>)
+endforeach()
+target_link_libraries(sandglass_library PUBLIC ${dependencies})
+target_compile_features(sandglass_library PUBLIC cxx_std_20)
+target_include_directories(sandglass_library INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/api;${PROJECT_BINARY_DIR}/include/model;${released_headers}>")
+set_target_properties(sandglass_library PROPERTIES OUTPUT_NAME sandglass EXPORT_NAME sandglass)
+add_library(sandglass::sandglass ALIAS sandglass_library)
 
-add_executable(sandglass cli/entry/main.cpp)
-target_compile_definitions(sandglass PRIVATE SANDGLASS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(sandglass PRIVATE sandglass_cli CLI11::CLI11)
-add_dependencies(sandglass sandglass_worker sandglass_api)
+# The same, with every folder's headers.
+add_library(sandglass_internal INTERFACE)
+target_link_libraries(sandglass_internal INTERFACE sandglass_library)
+target_include_directories(sandglass_internal INTERFACE $<TARGET_PROPERTY:sandglass_cli,INTERFACE_INCLUDE_DIRECTORIES>)
+
+add_library(sandglass_main OBJECT cli/entry/main.cpp)
+target_compile_definitions(sandglass_main PRIVATE SANDGLASS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sandglass_main PRIVATE sandglass_cli CLI11::CLI11)
+add_executable(sandglass $<TARGET_OBJECTS:sandglass_main> $<TARGET_OBJECTS:sandglass_cli>)
+target_link_libraries(sandglass PRIVATE sandglass_library)
+sandglass_unoptimised(sandglass_main sandglass_cli)
+
+# The executable finds the worker library and the guest's Python beside itself.
+add_library(sandglass_worker_entry OBJECT campaign/workers/entry/worker_library.cpp)
+target_link_libraries(sandglass_worker_entry PRIVATE sandglass_campaign)
+add_library(sandglass_worker MODULE $<TARGET_OBJECTS:sandglass_worker_entry>)
+target_link_libraries(sandglass_worker PRIVATE sandglass_library)
+add_dependencies(sandglass sandglass_worker)
+file(GLOB guest_modules CONFIGURE_DEPENDS providers/guest/sandglass* providers/*/python/sandglass_*)
+sandglass_link_guest(${PROJECT_BINARY_DIR}/guest ${guest_modules})
 
 include(packaging/install.cmake)
-
 if(SANDGLASS_TESTS)
-  find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
-  find_package(rapidcheck REQUIRED)
-  pkg_check_modules(Hiredis REQUIRED IMPORTED_TARGET hiredis)
-  file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/*.cpp)
-  list(FILTER test_sources EXCLUDE REGEX "/entry/")
-  add_executable(sandglass_tests EXCLUDE_FROM_ALL ${test_sources})
-  target_include_directories(sandglass_tests PRIVATE tests)
-  # Optimising the tests' own templates takes longer than running them.
-  target_compile_options(sandglass_tests PRIVATE -O0)
-  target_link_libraries(sandglass_tests PRIVATE sandglass_cli Boost::unit_test_framework rapidcheck PkgConfig::Hiredis)
-  add_dependencies(sandglass_tests sandglass)
-
-  add_executable(sandglass_fuzz EXCLUDE_FROM_ALL tests/fuzz/entry/main.cpp tests/fuzz/parsers.cpp)
-  target_include_directories(sandglass_fuzz PRIVATE tests)
-  target_link_libraries(sandglass_fuzz PRIVATE sandglass_cli -fsanitize=fuzzer)
-
-  add_executable(pool_test EXCLUDE_FROM_ALL examples/library/pool_test.cpp)
-  target_link_libraries(pool_test PRIVATE sandglass::sandglass Boost::unit_test_framework rapidcheck)
-
-  add_executable(kernel_timers EXCLUDE_FROM_ALL bench/kernel_timers.cpp)
-  target_link_libraries(kernel_timers PRIVATE sandglass_sim)
-  # Debian's SystemC links only with code of the standard that it was built for.
-  add_executable(systemc_timers EXCLUDE_FROM_ALL bench/systemc_timers.cpp)
-  set_target_properties(systemc_timers PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET default)
-  target_link_libraries(systemc_timers PRIVATE systemc)
+  include(cmake/tests.cmake)
 endif()

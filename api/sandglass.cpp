@@ -3,8 +3,8 @@
 #include "reports/story/tell.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/scenario_file.hpp"
-#include "scenarios/shrinker.hpp"
-#include "scenarios/strategies/sketch.hpp"
+#include "scenarios/search/short_scenarios.hpp"
+#include "scenarios/shrink/shrinker.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
@@ -20,7 +20,7 @@ class Checker::Engine final : public ProviderFactory {
 
   std::unique_ptr<CodeProvider> make_code_provider(const Services& /*services*/, const Scenario& /*scenario*/,
                                                    std::string_view /*gateway*/) override {
-    throw InputError("a checker runs turns, and this scenario is for RAGFlow");
+    throw InputError("a checker runs turns, and this scenario has none");
   }
 
   Simulator simulator{*this};
@@ -38,11 +38,11 @@ Scenario draw_scenario(const Plan& plan, uint64_t seed) {
                     .profile = plan.profile,
                     .only_faults = plan.faults,
                     .gateways = plan.gateways};
-  campaign.base.provider = &find_named(providers(), "provider", "custom");
+  campaign.base.provider = &adapter_provider();
   campaign.base.backend = plan.backend;
   campaign.base.config = plan.config;
-  Dice dice{seed};
-  return dice.one_in(2) ? scenario_for(campaign, 0) : Sketcher{campaign, dice}.crowd();
+  Rng rng{seed};
+  return rng.one_in(2) ? scenario_for(campaign, 0) : ShortScenarios{campaign, rng}.draw_with_burst();
 }
 
 std::string to_text(const Scenario& scenario) {
@@ -60,9 +60,7 @@ Checker::Checker(MakeProvider make_provider)
 Checker::~Checker() = default;
 
 void Checker::add_invariant(std::string_view name, void (*judge)(const Ledger&, Judgement&)) {
-  Invariant invariant{name, {}, {}, judge, {}, {Application::DeerFlow}, true};
-  for (const BackendInfo& backend : backends()) invariant.backends.insert(backend.backend);
-  invariants_.push_back(invariant);
+  invariants_.push_back({name, {}, {}, judge, {}, true});
 }
 
 void Checker::skip_invariant(std::string_view name) {

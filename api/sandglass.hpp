@@ -6,6 +6,7 @@
 #include "model/invariant.hpp"
 #include "model/provider.hpp"
 #include "model/sync.hpp"
+#include "released_names.hpp"
 
 // Checks a provider that is written in C++ against the model's interfaces. See docs/library.md.
 namespace sandglass {

@@ -5,7 +5,7 @@
 
 #include "cli/options.hpp"
 #include "reports/text.hpp"
-#include "scenarios/format/config_rules.hpp"
+#include "scenarios/format/config_format.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
 #include "scenarios/logs/draft.hpp"
@@ -26,7 +26,7 @@ std::optional<Duration> read_limit(std::string_view flag, const std::string& tex
   throw InputError(fmt::format("{}: expected a time such as '2026-07-15 09:30:00' or 09:30", flag));
 }
 
-std::vector<std::string> describe_reading(const Reading& reading) {
+std::vector<std::string> describe_reading(const ParsedLogs& reading) {
   std::vector<std::string> notes{fmt::format("read {}, of which {} tell of sandboxes and gateways",
                                              count_of(reading.lines_in_all, "line"), reading.lines.size())};
   for (const auto& [reason, count] : reading.ignored)
@@ -43,8 +43,8 @@ std::vector<std::string> describe_reading(const Reading& reading) {
 }  // namespace
 
 ExitCode import_command(const Options& options) {
-  Reading reading = read_logs(options.arguments, {options.sandboxes, read_limit("--since", options.since),
-                                                  read_limit("--until", options.until)});
+  ParsedLogs reading = read_logs(options.arguments, {options.sandboxes, read_limit("--since", options.since),
+                                                     read_limit("--until", options.until)});
   std::vector<std::string> notes = describe_reading(reading);
   Scenario scenario = transcribe(std::move(reading), notes);
   draft_steps(scenario, notes);

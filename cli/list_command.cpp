@@ -3,14 +3,14 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/options.hpp"
+#include "model/basics/names.hpp"
+#include "model/catalog/native_model.hpp"
 #include "model/invariant.hpp"
-#include "model/names.hpp"
-#include "providers/aio/guards.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/schema.hpp"
-#include "scenarios/library.hpp"
-#include "scenarios/strategies/strategy.hpp"
+#include "scenarios/library/library.hpp"
+#include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
@@ -42,13 +42,21 @@ Table names_and_summaries(const Rows& rows) {
   return table;
 }
 
+Table switch_table(std::span<const Switch> NativeModel::*kind) {
+  std::vector<Switch> switches;
+  for (const ProviderInfo& provider : providers()) {
+    if (provider.native != nullptr) std::ranges::copy(provider.native->*kind, std::back_inserter(switches));
+  }
+  return names_and_summaries(switches);
+}
+
 Table provider_table() {
   Table table{{"name", "runs", "summary"}};
   for (const ProviderInfo& provider : providers()) {
     table.push_back({std::string{provider.name},
-                     provider.native             ? "native or --checkout"
-                     : provider.name == "custom" ? "--adapter"
-                                                 : "--checkout",
+                     provider.native != nullptr     ? "native or --checkout"
+                     : provider.has(Trait::Adapter) ? "--adapter"
+                                                    : "--checkout",
                      std::string{provider.summary}});
   }
   return table;
@@ -94,11 +102,11 @@ constexpr auto listings = std::to_array<Listing>({
     {"scenarios", scenario_table},
     {"invariants", invariant_table},
     {"faults", fault_table},
-    {"events", [] { return names_and_summaries(moments()); }},
+    {"events", [] { return names_and_summaries(trigger_events()); }},
     {"profiles", [] { return names_and_summaries(profiles()); }},
     {"strategies", [] { return names_and_summaries(strategies()); }},
-    {"fixes", [] { return names_and_summaries(aio::fixes()); }},
-    {"guards", [] { return names_and_summaries(aio::guards()); }},
+    {"fixes", [] { return switch_table(&NativeModel::fixes); }},
+    {"guards", [] { return switch_table(&NativeModel::guards); }},
     {"callers", [] { return names_and_summaries(caller_policies()); }},
 });
 

@@ -5,14 +5,12 @@
 
 #include <iostream>
 
-#include "cli/interruption.hpp"
-#include "model/invariant.hpp"
+#include "campaign/gate.hpp"
+#include "campaign/progress_file.hpp"
+#include "model/basics/names.hpp"
 #include "reports/formats.hpp"
-#include "reports/result_json.hpp"
 #include "reports/text.hpp"
-#include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
-#include "scenarios/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
@@ -38,56 +36,10 @@ std::string replay_command_for(const Options& options, const Finding& finding) {
   return command;
 }
 
-/// New ones first; then the gravest invariant, the fewest faults and the most runs.
-void sort_findings(std::vector<Finding>& findings) {
-  const Names statuses{"new", "fixed", "unchanged", "known"};
-  const Names gravity = names_of(invariants());
-  std::ranges::sort(findings, {}, [&](const Finding& finding) {
-    return std::tuple{std::ranges::find(statuses, status_of(finding)),
-                      std::ranges::find(gravity, finding.site.invariant), finding.faults.size(),
-                      -finding.count, finding.id};
-  });
-}
-
-std::string verdict_of(const Result& result) {
-  if (!result.error.empty()) return "error";
-  if (std::ranges::any_of(result.findings, is_new)) return "violated";
-  if (result.interrupted || result.stats.total().acquires == 0) return "inconclusive";
-  const bool any_left =
-      std::ranges::any_of(result.findings, [](const Finding& one) { return one.change != "fixed"; });
-  return any_left ? "known" : "holds";
-}
-
 ExitCode exit_code_of(const Result& result) {
   if (!fails_gate(result)) return ExitCode::Holds;
   return result.verdict == "error" || result.verdict == "inconclusive" ? ExitCode::Failed
                                                                        : ExitCode::Violated;
-}
-
-/// Whether the entry's race is among the findings, be it in a form that needs fewer faults.
-bool occurs(const Baseline::Entry& entry, const Result& result) {
-  return std::ranges::any_of(result.findings, [&](const Finding& finding) {
-    const bool same_race = finding.site == entry.site &&
-                           (includes(entry.faults, finding.faults) || includes(finding.faults, entry.faults));
-    return finding.change != "fixed" && (finding.id == entry.id || same_race);
-  });
-}
-
-void update_baseline(const Options& options, Baseline& baseline, const Result& result) {
-  for (Baseline::Entry& entry : baseline.entries) {
-    entry.fixed = entry.fixed || std::ranges::count(result.no_longer_seen, entry.id, &Absentee::id) > 0;
-  }
-  for (const Finding& finding : result.findings) {
-    if (finding.change == "fixed" || baseline.accepting(finding) != nullptr) continue;
-    std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) { return entry.id == finding.id; });
-    const std::string reason =
-        options.reason.empty() ? "accepted with --update-baseline; say why here" : options.reason;
-    baseline.entries.push_back({finding.id, finding.site, finding.faults, finding.summary, reason, false,
-                                parse_scenario(finding.scenario, finding.id)});
-  }
-  if (!result.strategy.empty()) baseline.strategy = result.strategy;
-  if (baseline.strategy.empty()) baseline.strategy = usual_strategy;
-  write_text_file(options.baseline, format_baseline(baseline));
 }
 
 }  // namespace
@@ -101,45 +53,11 @@ void check_out_directory(const Options& options) {
   }
 }
 
-std::filesystem::path found_so_far(const Options& options) {
-  return std::filesystem::path{options.out} / "sandglass-found-so-far";
-}
-
-void apply_baseline(const Options& options, Baseline baseline, const Scenario* like, Result& result) {
-  // After a breakdown, an entry that was not seen may simply not have been tried.
-  const bool whole = result.error.empty() && !interrupted();
-  if (like != nullptr && whole && !options.fail_fast && options.shard.empty()) {
-    for (const Baseline::Entry& entry : baseline.entries) {
-      if (entry.fixed || !entry.concerns(*like, options.invariants) || occurs(entry, result)) continue;
-      result.no_longer_seen.push_back({entry.id, entry.site.invariant, entry.summary});
-    }
-  }
-  if (options.update_baseline && whole) {
-    sort_findings(result.findings);
-    update_baseline(options, baseline, result);
-  }
-  for (Finding& finding : result.findings) {
-    const Baseline::Entry* entry = baseline.accepting(finding);
-    finding.known = entry != nullptr;
-    if (entry != nullptr) finding.reason = entry->reason;
-  }
-}
-
-Result read_result(std::filesystem::path file) {
-  std::error_code error;
-  if (std::filesystem::is_directory(file, error)) file /= "result.json";
-  const Node root = Node::parse_json(read_text_file(file), file);
-  root.check_format("result");
-  return result_from_json(root.json(), file);
-}
-
 ExitCode publish(const Options& options, Result result, const Stopwatch& since_start) {
   const std::filesystem::path out = options.out;
   result.command = options.command;
   result.seed = options.seed;
-  result.interrupted = interrupted();
-  result.verdict = verdict_of(result);
-  sort_findings(result.findings);
+  settle_verdict(result);
   for (Finding& finding : result.findings) {
     if (finding.counterexample.empty()) {
       finding.counterexample = out / (finding.id + ".json");
@@ -154,7 +72,7 @@ ExitCode publish(const Options& options, Result result, const Stopwatch& since_s
       write_text_file(out / format.file_name, format.write(result));
   }
   std::error_code ignored;
-  if (!out.empty()) std::filesystem::remove_all(found_so_far(options), ignored);
+  if (!out.empty()) std::filesystem::remove_all(found_so_far(out), ignored);
   if (options.json) {
     std::cout << find_named(report_formats(), "format", "json").write(result);
   } else {

@@ -1,7 +1,8 @@
 #include <iostream>
 
-#include "cli/publish.hpp"
-#include "model/names.hpp"
+#include "campaign/shards.hpp"
+#include "cli/options.hpp"
+#include "model/basics/names.hpp"
 #include "reports/formats.hpp"
 #include "scenarios/format/text_file.hpp"
 

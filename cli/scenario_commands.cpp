@@ -2,62 +2,59 @@
 
 #include <iostream>
 
-#include "cli/expectation.hpp"
-#include "cli/exploring.hpp"
-#include "cli/inquiry.hpp"
-#include "cli/log_search.hpp"
+#include "campaign/check_session.hpp"
+#include "campaign/expectation.hpp"
+#include "campaign/log_search.hpp"
+#include "campaign/parallel_explore.hpp"
 #include "cli/publish.hpp"
-#include "cli/workers/jobs.hpp"
+#include "cli/setup.hpp"
+#include "model/basics/names.hpp"
 
 // `run` and `replay`.
 namespace sandglass {
 namespace {
 
-constexpr uint64_t usual_scenario_runs = 200;
-constexpr uint64_t usual_log_runs = 4000;
+constexpr uint64_t default_scenario_runs = 200;
+constexpr uint64_t default_log_runs = 4000;
 constexpr uint64_t most_exhaustive_runs = 1'000'000;
 
-/// `record` is "calls" or "log".
-ExitCode print_record(WorkerPool& workers, const Campaign& campaign, const char* record) {
-  std::optional<WorkerPool::Job> job{{dump({{record, encode(scenario_for(campaign, 0))}}),
-                                      [](const Json& calls) { std::cout << calls.get<std::string>(); },
-                                      [](const std::string& error) { throw RunFailure(error); }}};
-  workers.run([&] { return std::exchange(job, std::nullopt); });
+ExitCode print_record(WorkerPool& workers, const Campaign& campaign, Record record) {
+  std::cout << record_run(workers, scenario_for(campaign, 0), record);
   return ExitCode::Holds;
 }
 
 struct Searched {
-  Survey survey;
+  SearchResult searched;
   int64_t log_matched = 0;
   bool complete = false;
 };
 
-Searched search_scenario(const Options& options, Inquiry& inquiry, WorkerPool& workers,
+Searched search_scenario(const Options& options, CheckSession& session, WorkerPool& workers,
                          const Campaign& campaign) {
-  const auto share_of = [&](uint64_t usual_runs) {
-    Budget budget = budget_from(options, usual_runs);
+  const auto share_of = [&](uint64_t default_runs) {
+    Budget budget = budget_from(options, default_runs);
     budget.seconds /= static_cast<double>(options.arguments.size());
     return budget;
   };
   if (options.exhaustive > 0) {
     Explored explored = explore_all(workers, {campaign, options.exhaustive}, share_of(most_exhaustive_runs));
-    inquiry.add(campaign, explored.survey);
-    return {std::move(explored.survey), 0, explored.complete};
+    session.add(campaign, explored.searched);
+    return {std::move(explored.searched), 0, explored.complete};
   }
-  if (campaign.base.log.empty()) return {inquiry.search(campaign, share_of(usual_scenario_runs))};
+  if (campaign.base.log.empty()) return {session.search(campaign, share_of(default_scenario_runs))};
   // Only the closest run is judged: the others are guesses that the log does not bear out.
-  Match match = search_for_log(workers, campaign, share_of(usual_log_runs));
+  Match match = search_for_log(workers, campaign, share_of(default_log_runs));
   Campaign closest = campaign;
   closest.base = std::move(match.scenario);
   closest.base.log.clear();
-  return {inquiry.search(closest, {.runs = 1}), match.in_order};
+  return {session.search(closest, {.runs = 1}), match.in_order};
 }
 
 std::string describe_bound(const Options& options, const Searched& search) {
   const std::string bound =
       fmt::format("up to {} among reorderings{}{}", count_of(options.exhaustive, "departure"),
                   options.faults.empty() ? "" : " and ", join(options.faults, ", "));
-  const std::string runs = count_of(search.survey.stats.runs, "run");
+  const std::string runs = count_of(search.searched.stats.runs, "run");
   return search.complete
              ? fmt::format("complete to this bound, in {}: {}", runs, bound)
              : fmt::format("NOT complete: the search stopped after {}, short of all with {}", runs, bound);
@@ -75,21 +72,21 @@ ExitCode run_command(const Options& options) {
   WorkerPool workers = workers_for(options, options.checkout, campaigns);
   check_out_directory(options);
 
-  Inquiry inquiry{options, workers};
-  Result& result = inquiry.result;
+  CheckSession session{workers, session_options(options)};
+  Result& result = session.result;
   result.subject = campaigns.size() == 1 ? describe(campaigns.front(), code_name(options))
                                          : fmt::format("{} scenarios, {}", campaigns.size(),
                                                        runs_python(options) ? code_name(options) : "native");
   std::vector<Searched> searches;
   searches.reserve(campaigns.size());
   for (const Campaign& campaign : campaigns)
-    searches.push_back(search_scenario(options, inquiry, workers, campaign));
-  inquiry.conclude();
-  apply_baseline(options, baseline, nullptr, result);
+    searches.push_back(search_scenario(options, session, workers, campaign));
+  session.conclude();
+  apply_baseline(baseline, gate_options(options, nullptr), result);
   for (size_t index = 0; index < campaigns.size(); ++index) {
     const Searched& search = searches[index];
     ScenarioOutcome& outcome =
-        result.scenarios.emplace_back(judge_scenario(campaigns[index].base, search.survey, result));
+        result.scenarios.emplace_back(judge_scenario(campaigns[index].base, search.searched, result));
     outcome.log_events = options.exhaustive > 0 ? 0 : std::ssize(campaigns[index].base.log);
     outcome.log_matched = search.log_matched;
     outcome.complete = search.complete;
@@ -103,20 +100,21 @@ ExitCode replay_command(const Options& options) {
   const Campaign campaign = scenario_campaign(options, options.arguments.front());
   const Baseline baseline = baseline_from(options);
   WorkerPool workers = workers_for(options, options.checkout, {campaign});
-  if (options.calls || options.log) return print_record(workers, campaign, options.log ? "log" : "calls");
+  if (options.calls || options.log)
+    return print_record(workers, campaign, options.log ? Record::Log : Record::Calls);
   if (!options.out.empty()) check_out_directory(options);
 
-  Inquiry inquiry{options, workers};
-  Result& result = inquiry.result;
+  CheckSession session{workers, session_options(options)};
+  Result& result = session.result;
   result.subject = describe(campaign, code_name(options));
-  const Survey survey = inquiry.search(campaign, {.runs = 1}, false);
-  inquiry.conclude();
+  const SearchResult searched = session.search(campaign, {.runs = 1}, false);
+  session.conclude();
   for (Finding& finding : result.findings) {
     finding.count = 1;
     finding.counterexample = options.arguments.front();
   }
-  apply_baseline(options, baseline, nullptr, result);
-  result.scenarios.push_back(judge_scenario(campaign.base, survey, result));
+  apply_baseline(baseline, gate_options(options, nullptr), result);
+  result.scenarios.push_back(judge_scenario(campaign.base, searched, result));
   return publish(options, std::move(result), stopwatch);
 }
 

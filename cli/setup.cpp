@@ -5,13 +5,13 @@
 
 #include <iostream>
 
+#include "model/catalog/native_model.hpp"
 #include "model/invariant.hpp"
-#include "providers/aio/guards.hpp"
 #include "reports/wording.hpp"
-#include "scenarios/format/config_file.hpp"
+#include "scenarios/format/config_format.hpp"
 #include "scenarios/format/scenario_file.hpp"
-#include "scenarios/library.hpp"
-#include "scenarios/strategies/strategy.hpp"
+#include "scenarios/library/library.hpp"
+#include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
@@ -36,30 +36,42 @@ void apply_config(const Options& options, const ProviderInfo* wanted, Scenario& 
   if (user.provider != scenario.provider) scenario.backend = user.provider->default_backend;
   scenario.provider = user.provider;
   for (const auto& [key, value] : user.config) scenario.config[key] = value;
-  if (!user.wants_provisioner || user.provider->name != "aio") return;
-  scenario.backend = Backend::Provisioner;
-  if (!options.backend.empty() && options.backend != "provisioner") {
-    throw InputError(fmt::format(
-        "{}: sandbox.provisioner_url chooses the provisioner backend; leave --backend out", options.config));
+  if (!user.backend) return;
+  scenario.backend = user.backend->backend;
+  if (const std::string_view name = info(scenario.backend).name;
+      !options.backend.empty() && options.backend != name) {
+    throw InputError(fmt::format("{}: its {} chooses the {} backend; leave --backend out", options.config,
+                                 user.backend->by_key, name));
   }
 }
 
+bool has_switches(const ProviderInfo& provider) {
+  return provider.native != nullptr && !(provider.native->guards.empty() && provider.native->fixes.empty());
+}
+
 void check_native_or_guest(const Scenario& scenario, bool has_guest) {
-  const std::string_view provider = scenario.provider->name;
-  if (provider == "custom" && !has_guest) throw InputError("the custom provider needs --adapter FILE");
-  if (!has_guest && !scenario.provider->native) {
-    throw InputError(fmt::format(
-        "the {} provider has no native model; add --checkout DIR to run deer-flow's own code", provider));
+  const ProviderInfo& provider = *scenario.provider;
+  if (provider.has(Trait::Adapter) && !has_guest)
+    throw InputError(fmt::format("the {} provider needs --adapter FILE", provider.name));
+  if (!has_guest && provider.native == nullptr) {
+    throw InputError(
+        fmt::format("the {} provider has no native model; add --checkout DIR to run {}'s own code",
+                    provider.name, provider.application->title));
   }
   if (scenario.preempt == Preemption::Lines && !has_guest)
     throw InputError("preemption between lines needs --checkout or --adapter");
   if (scenario.without.empty() && scenario.with.empty()) return;
-  aio::guards_named(scenario.without);
-  aio::fixes_named(scenario.with);
-  if (has_guest || provider != "aio") {
-    throw InputError(
-        "guards and fixes can be switched only in the native aio provider; for real code, edit the checkout");
+  if (has_guest || !has_switches(provider)) {
+    Names switchable;
+    for (const ProviderInfo& other : providers()) {
+      if (has_switches(other)) switchable.push_back(other.name);
+    }
+    throw InputError(fmt::format(
+        "guards and fixes can be switched only in the native {} provider; for real code, edit the checkout",
+        join(switchable, " or ")));
   }
+  provider.native->guards_named(scenario.without);
+  provider.native->fixes_named(scenario.with);
 }
 
 /// `fixed` is the provider of a scenario file, which flags cannot change.
@@ -67,10 +79,10 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
   const ProviderInfo* wanted =
       options.provider.empty() ? fixed : &find_named(providers(), "provider", options.provider);
   if (!options.adapter.empty()) {
-    if (!options.provider.empty() && options.provider != "custom")
+    if (!options.provider.empty() && options.provider != adapter_provider().name)
       throw InputError("--adapter says which provider to run; leave --provider out");
     // A scenario that was written for another provider keeps its backend.
-    wanted = scenario.provider = &find_named(providers(), "provider", "custom");
+    wanted = scenario.provider = &adapter_provider();
   }
   if (wanted != nullptr && wanted != scenario.provider) {
     scenario.provider = wanted;
@@ -79,10 +91,12 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
   if (!options.config.empty()) apply_config(options, wanted, scenario);
   if (!options.backend.empty()) scenario.backend = find_named(backends(), "backend", options.backend).backend;
   check_backend(*scenario.provider, scenario.backend);
+  const auto& policies = scenario.provider->application->caller_policies;
+  if (fixed != nullptr && fixed->application != scenario.provider->application) scenario.caller = 0;
   if (!options.caller.empty()) {
-    if (scenario.provider->application != Application::RagFlow)
-      throw InputError("--caller is for RAGFlow providers");
-    scenario.caller = find_named(caller_policies(), "caller", options.caller).policy;
+    if (policies.empty())
+      throw InputError(fmt::format("--caller is for {} providers", applications_with_caller_policies()));
+    scenario.caller = static_cast<size_t>(&find_named(policies, "caller", options.caller) - policies.data());
   }
   for (const std::string& guard : options.without) {
     if (!contains(scenario.without, guard)) scenario.without.push_back(guard);
@@ -129,12 +143,13 @@ Campaign generated_campaign(const Options& options, bool has_guest, const Baseli
   check_native_or_guest(campaign.base, has_guest);
   campaign.profile = find_named(profiles(), "profile", options.profile).profile;
   campaign.gateways = options.gateways;
-  // To compare two trees or RAGFlow's callers, each must meet the same scenarios, whatever it does in them.
+  // To compare two trees or several caller policies, each must meet the same scenarios, whatever it does in
+  // them.
   const bool compares =
-      options.command == "diff" || campaign.base.provider->application == Application::RagFlow;
+      options.command == "diff" || !campaign.base.provider->application->caller_policies.empty();
   campaign.strategy = options.strategy;
   if (campaign.strategy.empty()) campaign.strategy = compares ? "random" : baseline.strategy;
-  if (campaign.strategy.empty()) campaign.strategy = usual_strategy;
+  if (campaign.strategy.empty()) campaign.strategy = default_strategy;
   strategy_of(campaign);
   choose_faults(options, campaign);
   return campaign;
@@ -145,8 +160,9 @@ Campaign scenario_campaign(const Options& options, const std::string& file_or_na
   Campaign campaign = apply_flags(options, written, written.provider);
   campaign.kind = Campaign::Kind::Searched;
   choose_faults(options, campaign);
-  // The flags may have changed what its steps can do.
-  parse_scenario(format_scenario(campaign.base), file_or_name);
+  // On another provider or backend, its steps and settings meet other rules than they were read by.
+  if (campaign.base.provider != written.provider || campaign.base.backend != written.backend)
+    parse_scenario(format_scenario(campaign.base), file_or_name);
   try {
     check_native_or_guest(campaign.base, runs_python(options));
   } catch (const InputError& error) {
@@ -155,8 +171,8 @@ Campaign scenario_campaign(const Options& options, const std::string& file_or_na
   return campaign;
 }
 
-Budget budget_from(const Options& options, uint64_t usual_runs) {
-  if (options.time.empty()) return {.runs = options.runs > 0 ? options.runs : usual_runs};
+Budget budget_from(const Options& options, uint64_t default_runs) {
+  if (options.time.empty()) return {.runs = options.runs > 0 ? options.runs : default_runs};
   const auto time = parse_duration(options.time);
   if (!time || *time <= 0s) throw InputError("--time: expected a positive duration, such as 30s or 2m");
   return {.seconds = to_seconds(*time)};
@@ -171,6 +187,16 @@ WorkerPool workers_for(const Options& options, const std::string& checkout,
   wanted.reserve(campaigns.size());
   for (const Campaign& campaign : campaigns) wanted.push_back(campaign.base.provider);
   return {find_python_host(checkout, options.python, wanted), jobs};
+}
+
+SessionOptions session_options(const Options& options) {
+  return {options.out, options.command != "replay" && options.command != "diff", !options.no_shrink};
+}
+
+GateOptions gate_options(const Options& options, const Scenario* searched) {
+  const bool partial = options.fail_fast || !options.shard.empty();
+  return {partial ? nullptr : searched, options.invariants, options.update_baseline ? options.baseline : "",
+          options.reason};
 }
 
 Baseline baseline_from(const Options& options) {

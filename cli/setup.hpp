@@ -1,7 +1,8 @@
 #pragma once
 
+#include "campaign/check_session.hpp"
+#include "campaign/gate.hpp"
 #include "cli/options.hpp"
-#include "cli/surveying.hpp"
 #include "scenarios/format/baseline.hpp"
 
 // From flags to what a command works with. Each function throws InputError.
@@ -16,16 +17,20 @@ Campaign generated_campaign(const Options& options, bool has_guest, const Baseli
 /// For `run` and `replay`: the scenario, with the flags applied over it.
 Campaign scenario_campaign(const Options& options, const std::string& file_or_name);
 
-Budget budget_from(const Options& options, uint64_t usual_runs);
+Budget budget_from(const Options& options, uint64_t default_runs);
 
 /// Native workers if there is no `checkout` and no adapter.
 WorkerPool workers_for(const Options& options, const std::string& checkout,
                        const std::vector<Campaign>& campaigns);
 
+SessionOptions session_options(const Options& options);
+/// `searched` is the provider and backend that the command searched, if it is a search.
+GateOptions gate_options(const Options& options, const Scenario* searched);
+
 /// Empty without `--baseline`, or if the file is yet to be written.
 Baseline baseline_from(const Options& options);
 
-/// Such as "aio on docker, native, standard profile".
+/// Such as "PROVIDER on docker, native, standard profile".
 std::string describe(const Campaign& campaign, std::string_view code);
 
 }  // namespace sandglass

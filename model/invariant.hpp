@@ -11,7 +11,7 @@ namespace sandglass {
 struct Violation {
   std::string_view invariant{};
   std::string_view kind{};        ///< which of the invariant's cases
-  EventId at{};                   ///< the moment at which it is judged
+  EventId at{};                   ///< the event at which it is judged
   EventId offender{};             ///< the call whose stack is the finding's path, if there is one
   std::vector<EventId> causes{};  ///< further events that it rests on
   std::string summary{};
@@ -28,10 +28,8 @@ struct Invariant {
   std::string_view holds_when;
   std::string_view kinds;  ///< the names of its cases, with spaces between them
   void (*judge)(const Ledger& ledger, Judgement& judgement);
-  EnumSet<Backend> backends;
-  EnumSet<Application> applications;
-  bool needs_quiet = false;          ///< its judgement needs what follows the last step
-  std::optional<Trait> also_with{};  ///< a provider with this trait promises it, whatever its application
+  Needs needs = {};
+  bool needs_quiet = false;  ///< it is judged on what follows the last step
 };
 
 std::span<const Invariant> invariants();

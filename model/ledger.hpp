@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/trace.hpp"
+#include "model/trace/trace.hpp"
 
 // Who held what, and when: the facts that follow from a trace's events alone.
 namespace sandglass {
@@ -14,9 +14,9 @@ constexpr bool before(EventId first, EventId second) {
   return first.value() < second.value();
 }
 
-/// A lease's key and its sandbox's name both end in the sandbox id.
-constexpr bool lease_is_for(std::string_view key, std::string_view sandbox_name) {
-  return sandbox_name.ends_with(key.substr(key.rfind(':') + 1));
+/// Whether `id`, from a lease or a call, stands for the sandbox of that name. Names end in the id.
+constexpr bool names_sandbox(std::string_view id, std::string_view sandbox_name) {
+  return sandbox_name.ends_with(id);
 }
 
 struct CallerRecord {
@@ -68,6 +68,10 @@ struct Ledger {
   const CallerRecord& operator[](CallerId caller) const { return callers[caller.index()]; }
   const IncarnationRecord& operator[](IncarnationId id) const { return incarnations[id.index()]; }
   Time time_of(EventId event) const { return event == open_ended ? trace.end : trace[event].at; }
+
+  bool is_lease_on(const event::LeaseChanged& change, const IncarnationRecord& sandbox) const {
+    return names_sandbox(trace.text(change.sandbox), trace.text(sandbox.name));
+  }
 
   /// Whether a gateway's stop ended it, and not the platform.
   bool was_stopped(const IncarnationRecord& incarnation) const {

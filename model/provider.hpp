@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "model/scenario.hpp"
+#include "model/scenario/scenario.hpp"
 #include "model/services.hpp"
 
 // The code under test, as the workloads drive it.
@@ -29,7 +29,7 @@ struct Outcome {
 /// What the fake sandbox prints when a tool call succeeds.
 inline constexpr std::string_view command_output = "done";
 
-/// deer-flow's `Sandbox`.
+/// What `SandboxProvider::get` gives a caller to use its sandbox with.
 class SandboxHandle {
  public:
   virtual ~SandboxHandle() = default;
@@ -44,7 +44,7 @@ struct AcquireMode {
   Duration cancel_after = forever;  ///< async only
 };
 
-/// One life of one gateway's deer-flow `SandboxProvider`.
+/// A provider that lends sandboxes to conversations, in one life of one gateway.
 class SandboxProvider {
  public:
   virtual ~SandboxProvider() = default;
@@ -56,7 +56,7 @@ class SandboxProvider {
   virtual void shutdown() = 0;
 };
 
-/// One life of one process's RAGFlow `SandboxProvider`.
+/// A provider that creates, runs code in and destroys instances, in one life of one gateway.
 class CodeProvider {
  public:
   virtual ~CodeProvider() = default;

@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "model/ids.hpp"
-#include "model/time.hpp"
-#include "model/trace.hpp"
+#include "model/basics/ids.hpp"
+#include "model/basics/time.hpp"
+#include "model/trace/trace.hpp"
 
 namespace sandglass {
 

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "model/content.hpp"
+#include "model/catalog/fake.hpp"
 #include "model/runtime.hpp"
-#include "model/status.hpp"
+#include "model/trace/content.hpp"
+#include "model/trace/status.hpp"
 
 // The outside world as a provider sees it. Calls block the running task. Views in answers stay
 // valid until the run ends.
@@ -83,7 +84,7 @@ class DockerApi {
   ~DockerApi() = default;
 };
 
-/// deer-flow's provisioner service, which keeps a Pod and a Service for each sandbox id.
+/// A provisioner in front of Kubernetes, which keeps a Pod and a Service for each sandbox id.
 class ProvisionerApi {
  public:
   virtual Answer<SandboxRecord> create(std::string_view sandbox_id, Duration timeout) = 0;
@@ -168,6 +169,13 @@ struct Services {
   MachineApi& machines;
   SandboxApi& sandboxes;
   FileLockApi& file_locks;
+  const Fakes* fakes = nullptr;
+
+  /// Any service, by its interface.
+  template <class Api>
+  Api& get() const {
+    return fakes->get<Api>();
+  }
 };
 
 }  // namespace sandglass

@@ -1,8 +1,14 @@
 # What `cmake --install` and CPack put under a prefix. The executable looks for its parts in ../lib/sandglass.
 install(TARGETS sandglass DESTINATION bin)
 install(TARGETS sandglass_worker DESTINATION lib/sandglass)
-install(DIRECTORY providers/guest DESTINATION lib/sandglass PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY scenarios/library/ DESTINATION share/sandglass/scenarios)
+foreach(module IN LISTS guest_modules)
+  if(IS_DIRECTORY ${module})
+    install(DIRECTORY ${module} DESTINATION lib/sandglass/guest PATTERN __pycache__ EXCLUDE)
+  else()
+    install(FILES ${module} DESTINATION lib/sandglass/guest)
+  endif()
+endforeach()
+install(DIRECTORY scenarios/library/ DESTINATION share/sandglass/scenarios FILES_MATCHING PATTERN "*.json")
 install(DIRECTORY baselines examples DESTINATION share/sandglass PATTERN __pycache__ EXCLUDE)
 install(FILES scenarios/scenario.schema.json DESTINATION share/sandglass)
 install(FILES packaging/sandglass.1 DESTINATION share/man/man1)
@@ -10,9 +16,10 @@ install(FILES packaging/completion.bash DESTINATION share/bash-completion/comple
 install(FILES README.md LICENSE DESTINATION share/doc/sandglass)
 install(DIRECTORY docs DESTINATION share/doc/sandglass)
 
-install(TARGETS sandglass_api sandglass_scenarios sandglass_reports sandglass_sim sandglass_model
+install(TARGETS sandglass_library
         EXPORT sandglass-targets DESTINATION lib/sandglass INCLUDES DESTINATION include include/sandglass)
-install(DIRECTORY model api/ DESTINATION include/sandglass FILES_MATCHING PATTERN "*.hpp" PATTERN invariants EXCLUDE)
+install(DIRECTORY model api/ ${released_headers}/ DESTINATION include/sandglass
+        FILES_MATCHING PATTERN "*.hpp" PATTERN oracle EXCLUDE)
 install(EXPORT sandglass-targets NAMESPACE sandglass:: DESTINATION lib/cmake/sandglass)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(sandglass-config-version.cmake COMPATIBILITY AnyNewerVersion)
@@ -29,6 +36,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3-greenlet)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-      "libboost-context-dev, libfmt-dev, nlohmann-json3-dev, libyaml-cpp-dev, liblua5.1-0-dev, libssl-dev, zlib1g-dev, pkgconf")
+      "libboost-context-dev, libfmt-dev, nlohmann-json3-dev, libyaml-cpp-dev, liblua5.1-0-dev, libssl-dev, zlib1g-dev, libicu-dev, pkgconf")
   include(CPack)
 endif()

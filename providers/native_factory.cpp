@@ -1,23 +1,32 @@
 #include "providers/native_factory.hpp"
 
-#include "providers/aio/provider.hpp"
-#include "providers/ragflow/cloud_provider.hpp"
+#include <fmt/core.h>
+
+#include "model/catalog/native_model.hpp"
 
 namespace sandglass {
+namespace {
+
+template <class Interface>
+std::unique_ptr<Interface> make_native(const Services& services, const Scenario& scenario,
+                                       std::string_view gateway) {
+  const NativeModel* model = scenario.provider->native;
+  if (model == nullptr) throw RunFailure(fmt::format("{} has no native model", scenario.provider->name));
+  return std::get<NativeModel::Make<Interface>>(model->make)(services, scenario, gateway);
+}
+
+}  // namespace
 
 std::unique_ptr<SandboxProvider> NativeFactory::make_sandbox_provider(const Services& services,
                                                                       const Scenario& scenario,
                                                                       std::string_view gateway) {
-  if (!scenario.provider->native)
-    throw RunFailure(fmt::format("{} has no native model", scenario.provider->name));
-  return aio::make_provider(services, scenario, gateway);
+  return make_native<SandboxProvider>(services, scenario, gateway);
 }
 
 std::unique_ptr<CodeProvider> NativeFactory::make_code_provider(const Services& services,
                                                                 const Scenario& scenario,
-                                                                std::string_view /*gateway*/) {
-  return scenario.provider->name == "ragflow-tenki" ? ragflow::make_tenki_provider(services, scenario)
-                                                    : ragflow::make_ucloud_provider(services, scenario);
+                                                                std::string_view gateway) {
+  return make_native<CodeProvider>(services, scenario, gateway);
 }
 
 }  // namespace sandglass

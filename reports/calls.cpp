@@ -2,18 +2,15 @@
 
 #include <fmt/chrono.h>
 
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
 #include "reports/wording.hpp"
 
 namespace sandglass {
 namespace {
 
 std::string describe_call(const Trace& trace, const event::Call& call) {
-  // A lease's value ends in a random id of its writer, which providers need not spell alike.
-  const std::string_view lease = trace.text(call.lease);
   return fmt::format("{} {} {} -> {} {} {}", name_of(call.service), trace.text(call.operation),
-                     trace.text(call.subject), name_of(call.status), call.reply,
-                     lease.substr(0, lease.rfind(':')));
+                     trace.text(call.subject), name_of(call.status), call.reply, trace.text(call.lease));
 }
 
 std::string describe_stop(const Trace& trace, const Event& event) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/trace.hpp"
+#include "model/trace/trace.hpp"
 
 namespace sandglass {
 
@@ -8,7 +8,7 @@ namespace sandglass {
 /// Two providers behave alike in a scenario exactly if these are equal.
 std::string format_calls(const Trace& trace);
 
-/// What the providers logged, as Docker Compose shows the logs of deer-flow's gateways.
+/// What the providers logged, as Docker Compose shows the logs of gateways.
 std::string format_log(const Trace& trace);
 
 }  // namespace sandglass

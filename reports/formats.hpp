@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "model/result.hpp"
+#include "model/results/result.hpp"
 
 namespace sandglass {
 

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "model/embedded.hpp"
-#include "model/result.hpp"
+#include "model/basics/embedded.hpp"
+#include "model/results/result.hpp"
 
 namespace sandglass {
 

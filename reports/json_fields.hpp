@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "model/result.hpp"
+#include "model/results/result.hpp"
 
 // One list of fields for each type serves both writing and reading it as JSON.
 namespace sandglass {
@@ -233,10 +233,10 @@ void fields(const Visit& visit, ScenarioOutcome& outcome) {
 }
 
 template <class Visit>
-void fields(const Visit& visit, Absentee& absentee) {
-  visit("id", absentee.id);
-  visit("invariant", absentee.invariant);
-  visit("summary", absentee.summary);
+void fields(const Visit& visit, MissingEntry& entry) {
+  visit("id", entry.id);
+  visit("invariant", entry.invariant);
+  visit("summary", entry.summary);
 }
 
 template <class Visit>

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "model/names.hpp"
-#include "model/time.hpp"
+#include "model/basics/names.hpp"
+#include "model/basics/time.hpp"
 #include "reports/wording.hpp"
 
 namespace sandglass {

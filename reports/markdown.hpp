@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/result.hpp"
+#include "model/results/result.hpp"
 
 namespace sandglass {
 

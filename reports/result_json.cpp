@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "model/hash.hpp"
-#include "model/names.hpp"
+#include "model/basics/hash.hpp"
+#include "model/basics/names.hpp"
 #include "reports/json_fields.hpp"
 
 namespace sandglass {

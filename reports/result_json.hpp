@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "model/result.hpp"
+#include "model/results/result.hpp"
 
 namespace sandglass {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "model/names.hpp"
-#include "model/time.hpp"
+#include "model/basics/names.hpp"
+#include "model/basics/time.hpp"
 
 namespace sandglass {
 namespace {

@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
 #include <algorithm>
-#include <bit>
 
-#include "model/catalog.hpp"
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
+#include "model/catalog/application.hpp"
 
 namespace sandglass {
 namespace {
@@ -29,20 +30,13 @@ std::string ratio(int64_t part, int64_t whole, double scale, std::string_view un
 
 /// The length of the well-formed, visible UTF-8 character at the start of `text`, or 0.
 size_t visible_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  uint32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((static_cast<unsigned char>(next) & 0xc0U) != 0x80) return 0;
-    code = code << 6U | (static_cast<unsigned char>(next) & 0x3fU);
-  }
-  const uint32_t smallest = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
-  const bool reorders_or_breaks = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  const bool no_character =
-      (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
-  return code < smallest || reorders_or_breaks || no_character ? 0 : length;
+  int32_t length = 0;
+  UChar32 code = 0;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  U8_NEXT(bytes, length, static_cast<int32_t>(std::min<size_t>(text.size(), U8_MAX_LENGTH)), code);
+  if (code < 0 || !U_IS_UNICODE_CHAR(code)) return 0;
+  const bool breaks_line = (U_GET_GC_MASK(code) & (U_GC_CC_MASK | U_GC_ZL_MASK | U_GC_ZP_MASK)) != 0;
+  return breaks_line || u_hasBinaryProperty(code, UCHAR_BIDI_CONTROL) != 0 ? 0 : static_cast<size_t>(length);
 }
 
 }  // namespace
@@ -76,7 +70,7 @@ std::vector<std::string> notes_on(const Result& result) {
     notes.push_back(
         fmt::format("{}: {} ({})", scenario.met ? "met" : "NOT MET", scenario.title, scenario.detail));
   }
-  for (const Absentee& entry : result.no_longer_seen) {
+  for (const MissingEntry& entry : result.no_longer_seen) {
     notes.push_back(fmt::format("no longer seen: {} {} {}", entry.id, entry.invariant, entry.summary));
   }
   // In a generated run a turn often meets a gateway that is down. In a written one it may be a mistake.
@@ -110,8 +104,8 @@ std::string effort(const Result& result) {
 std::string what_went_wrong(const Finding& finding) {
   // Only our own opening words are capitalised, never a user's name for a gateway or thread.
   std::string sentence = finding.summary + ".";
-  for (const std::string_view opening : {"a ", "the ", "with "}) {
-    if (sentence.starts_with(opening) && !contains(finding.story.lanes, trim(opening))) {
+  for (const std::string_view site : {"a ", "the ", "with "}) {
+    if (sentence.starts_with(site) && !contains(finding.story.lanes, trim(site))) {
       sentence[0] = static_cast<char>(sentence[0] - 'a' + 'A');
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/result.hpp"
+#include "model/results/result.hpp"
 
 // Sentences and tables that read the same in every report format.
 namespace sandglass {

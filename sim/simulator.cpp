@@ -1,27 +1,26 @@
 #include "sim/simulator.hpp"
 
-#include "sim/aftermath.hpp"
-#include "sim/redis/lua_engine.hpp"
+#include "sim/run/aftermath.hpp"
 
 namespace sandglass {
 
 Simulator::Simulator(ProviderFactory& factory)
-    : factory_(factory), kernel_(std::make_unique<Kernel>()), lua_(std::make_unique<LuaEngine>()) {}
+    : factory_(factory), kernel_(std::make_unique<Kernel>()), cache_(std::make_unique<FakeCache>()) {}
 
 Simulator::~Simulator() = default;
 
 const Trace& Simulator::run(const Scenario& scenario, const RunOptions& options) {
   trace_.clear();
-  Stage stage{*kernel_, scenario, trace_, options};
-  World world{stage, *lua_};
+  RunContext context{*kernel_, scenario, trace_, options};
+  World world{context, *cache_};
   Gateways gateways{world, factory_};
-  Director director{world, gateways};
+  StepRunner steps{world, gateways};
 
   std::exception_ptr failure;
   try {
     kernel_->run([&] {
-      director.play();
-      if (options.aftermath) run_aftermath(world, gateways, director);
+      steps.play();
+      if (options.aftermath) run_aftermath(world, gateways, steps);
     });
   } catch (const std::exception&) {
     failure = std::current_exception();

@@ -3,13 +3,13 @@
 #include <memory>
 
 #include "model/provider.hpp"
-#include "model/trace.hpp"
+#include "model/trace/trace.hpp"
 #include "sim/run_options.hpp"
 
 namespace sandglass {
 
 class Kernel;
-class LuaEngine;
+class FakeCache;
 
 /// Runs scenarios, one after another, against the providers of one factory.
 class Simulator {
@@ -25,7 +25,7 @@ class Simulator {
  private:
   ProviderFactory& factory_;
   std::unique_ptr<Kernel> kernel_;
-  std::unique_ptr<LuaEngine> lua_;
+  std::unique_ptr<FakeCache> cache_;
   Trace trace_;
 };
 

@@ -5,9 +5,9 @@
 #include <csignal>
 #include <iostream>
 
-#include "cli/interruption.hpp"
+#include "campaign/interruption.hpp"
 #include "cli/options.hpp"
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/step_json.hpp"
 
@@ -42,10 +42,15 @@ CLI::Validator not_empty() {
 }
 
 void add_subject_flags(CLI::App& app, Options& options) {
-  app.add_option("--provider", options.provider, "see `list providers`; aio by default")->type_name("NAME");
-  app.add_option("--backend", options.backend, "docker or provisioner, for aio")->type_name("NAME");
-  app.add_option("--caller", options.caller, "for RAGFlow; see `list callers`")->type_name("NAME");
-  app.add_option("--config", options.config, "deer-flow's config.yaml, or RAGFlow provider settings")
+  app.add_option("--provider", options.provider,
+                 fmt::format("see `list providers`; {} by default", providers().front().name))
+      ->type_name("NAME");
+  app.add_option("--backend", options.backend, "where its sandboxes run, if it has a choice")
+      ->type_name("NAME");
+  app.add_option("--caller", options.caller,
+                 fmt::format("for {}; see `list callers`", applications_with_caller_policies()))
+      ->type_name("NAME");
+  app.add_option("--config", options.config, "the application's config file, or the provider's settings")
       ->type_name("FILE")
       ->check(not_empty());
   app.add_option("--preempt", options.preempt, "where threads may switch: none, locks (the default) or lines")
@@ -77,7 +82,7 @@ void add_checkout_flag(CLI::App& app, Options& options) {
 }
 
 void add_model_flags(CLI::App& app, Options& options) {
-  add_list(app, "--without", options.without, "switch off a guard of the native aio provider");
+  add_list(app, "--without", options.without, "switch off a guard of the native provider");
   add_list(app, "--with", options.with, "switch on one of its fixes, or `all`");
 }
 

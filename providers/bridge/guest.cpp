@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/errors.hpp"
+#include "model/basics/errors.hpp"
 
 namespace sandglass::bridge {
 namespace {
@@ -23,7 +23,7 @@ void write_config(Writer& out, const Config& config) {
 void write_awaited_functions(Writer& out, const Scenario& scenario) {
   std::vector<std::string_view> names;
   for (const Step& step : scenario.steps) {
-    if (step.when && step.when->moment == Moment::Enters) names.push_back(step.when->function);
+    if (step.when && step.when->moment == TriggerEvent::Enters) names.push_back(step.when->function);
   }
   out.tuple(names.size());
   for (const std::string_view name : names) out.text(name);
@@ -34,8 +34,10 @@ void write_awaited_functions(Writer& out, const Scenario& scenario) {
 int32_t Guest::new_life(const Services& services, const Scenario& scenario) {
   if (services_ == nullptr) {
     services_ = &services;
-    command("begin", 6).boolean(services.runtime.detailed());
-    out_.text(scenario.provider->class_path).text(info(scenario.backend).name);
+    command("begin", 7).boolean(services.runtime.detailed());
+    out_.text(scenario.provider->application->guest.module)
+        .text(scenario.provider->class_path)
+        .text(info(scenario.backend).name);
     write_config(out_, scenario.config);
     write_awaited_functions(out_, scenario);
     out_.boolean(scenario.preempt == Preemption::Lines);

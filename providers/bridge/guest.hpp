@@ -5,7 +5,7 @@
 
 #include "model/provider.hpp"
 #include "providers/bridge/channel.hpp"
-#include "providers/bridge/wire.hpp"
+#include "sim/services/wire.hpp"
 
 namespace sandglass::bridge {
 

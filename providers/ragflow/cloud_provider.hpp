@@ -4,15 +4,20 @@
 
 #include <map>
 
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
+#include "model/catalog/native_model.hpp"
 #include "model/provider.hpp"
+#include "providers/ragflow/application.hpp"
 
 // Models of RAGFlow's cloud providers at b1b8cd623. They make the same calls in the same order, and
 // their frames carry upstream's function names.
 namespace sandglass::ragflow {
 
-std::unique_ptr<CodeProvider> make_tenki_provider(const Services& services, const Scenario& scenario);
-std::unique_ptr<CodeProvider> make_ucloud_provider(const Services& services, const Scenario& scenario);
+template <class Provider>
+std::unique_ptr<CodeProvider> make_provider(const Services& services, const Scenario& scenario,
+                                            std::string_view /*gateway*/) {
+  return std::make_unique<Provider>(services, scenario);
+}
 
 /// What the two providers have in common: their settings, and the instances that they list.
 class CloudProvider : public CodeProvider {
@@ -38,7 +43,7 @@ class CloudProvider : public CodeProvider {
   static constexpr Duration mkdir_timeout = 10s;
 
   static Failure config_error(std::string message) {
-    return {"SandboxProviderConfigError", std::move(message)};
+    return {std::string{config_error_type}, std::move(message)};
   }
 
   static Failure runtime_error(std::string_view start, const Failure& cause) {

@@ -1,5 +1,5 @@
 #include "providers/ragflow/cloud_provider.hpp"
-#include "providers/sdk_errors.hpp"
+#include "sim/services/cloud/sdk_errors.hpp"
 
 namespace sandglass::ragflow {
 namespace {
@@ -78,8 +78,6 @@ class TenkiProvider final : public CloudProvider {
 
 }  // namespace
 
-std::unique_ptr<CodeProvider> make_tenki_provider(const Services& services, const Scenario& scenario) {
-  return std::make_unique<TenkiProvider>(services, scenario);
-}
+constexpr NativeModel tenki_model{make_provider<TenkiProvider>};
 
 }  // namespace sandglass::ragflow

@@ -1,5 +1,5 @@
 #include "providers/ragflow/cloud_provider.hpp"
-#include "providers/sdk_errors.hpp"
+#include "sim/services/cloud/sdk_errors.hpp"
 
 namespace sandglass::ragflow {
 namespace {
@@ -80,8 +80,6 @@ class UcloudProvider final : public CloudProvider {
 
 }  // namespace
 
-std::unique_ptr<CodeProvider> make_ucloud_provider(const Services& services, const Scenario& scenario) {
-  return std::make_unique<UcloudProvider>(services, scenario);
-}
+constexpr NativeModel ucloud_model{make_provider<UcloudProvider>};
 
 }  // namespace sandglass::ragflow

@@ -1,4 +1,5 @@
 #include "reports/story/narrator.hpp"
+#include "model/catalog/fault.hpp"
 
 #include <fmt/core.h>
 
@@ -38,8 +39,8 @@ std::optional<Line> Narrator::tell(EventId id) {
 }
 
 std::optional<std::string> Narrator::belief(GatewayId gateway, ThreadId about) const {
-  const auto seen = sightings_.find({gateway.value(), about.value()});
-  if (seen == sightings_.end()) return std::nullopt;
+  const auto seen = last_seen_.find({gateway.value(), about.value()});
+  if (seen == last_seen_.end()) return std::nullopt;
   return fmt::format("believes {}'s lease is {} (last seen at {})", trace_.name(about),
                      whose(seen->second.lease, gateway), format_clock(seen->second.at));
 }
@@ -47,7 +48,7 @@ std::optional<std::string> Narrator::belief(GatewayId gateway, ThreadId about) c
 std::optional<Line> Narrator::words(const event::GatewayChanged& change) {
   if (change.state == GatewayState::Exited) return Line{"exits", Weight::Minor};
   if (change.state != GatewayState::Starting) return std::nullopt;
-  std::erase_if(sightings_, [&](const auto& seen) { return seen.first.first == event_->gateway.value(); });
+  std::erase_if(last_seen_, [&](const auto& seen) { return seen.first.first == event_->gateway.value(); });
   return Line{"starts", event_->at == Time{} ? Weight::Detail : Weight::Context};
 }
 
@@ -57,7 +58,7 @@ std::optional<Line> Narrator::words(const event::CallerBegan& /*began*/) {
 
 std::optional<Line> Narrator::words(const event::MethodBegan& began) {
   if (began.method != Method::Release) return std::nullopt;
-  if (ledger_.scenario.provider->application == Application::RagFlow) return std::nullopt;
+  if (!ledger_.scenario.provider->has(Trait::Handles)) return std::nullopt;
   return Line{fmt::format("ends {}, and releases the sandbox", caller()), caller_weight()};
 }
 
@@ -133,7 +134,7 @@ std::optional<Line> Narrator::words(const event::LeaseChanged& change) {
                   Place::Store};
     case LeaseCause::Written: break;
   }
-  const Lease& now = leases_[subject] = {event_->gateway, trace_.text(change.value).starts_with("del:")};
+  const Lease& now = leases_[subject] = {event_->gateway, change.state == LeaseState::Marked};
   if (now.teardown)
     return call_line(Place::Store, fmt::format("marks {} for teardown", lease), Weight::Major);
   if (old.owner && old.owner != now.owner) {
@@ -147,7 +148,12 @@ std::optional<Line> Narrator::words(const event::LeaseChanged& change) {
 }
 
 std::optional<Line> Narrator::words(const event::FaultStruck& fault) {
-  return fault_line(ledger_.scenario.steps[fault.step.index()], ledger_.scenario.backend);
+  const Scenario& scenario = ledger_.scenario;
+  FaultText told = fault_of(fault.action).tell(scenario.steps[fault.step.index()], info(scenario.backend));
+  const Place lane = told.lane == FaultText::Lane::Gateway ? Place::Gateway
+                     : told.lane == FaultText::Lane::Store ? Place::Store
+                                                           : Place::Backend;
+  return Line{std::move(told.text), Weight::Essential, "fault", lane};
 }
 
 std::optional<Line> Narrator::words(const event::Waiting& waiting) {
@@ -189,7 +195,7 @@ std::optional<Line> Narrator::redis_call(const event::Call& call) {
   if (!call.subject || call.reply == event::Call::error_reply) return std::nullopt;
   if (other_keys_.contains(trace_.text(call.subject))) return std::nullopt;
   const Lease lease = leases_[subject.value()];
-  const auto [seen, is_first] = sightings_.try_emplace({event_->gateway.value(), subject.value()});
+  const auto [seen, is_first] = last_seen_.try_emplace({event_->gateway.value(), subject.value()});
   const bool was_own = !is_first && seen->second.lease.owner == event_->gateway;
   seen->second = {lease, event_->at};
   const auto* change = trace_.events[id_.index() - 1].as<event::LeaseChanged>();
@@ -225,9 +231,9 @@ std::string Narrator::whose(const Lease& lease, GatewayId viewer) const {
 }
 
 std::string Narrator::address(Address where) const {
-  const Backend backend = ledger_.scenario.backend;
-  const bool has_ports = backend == Backend::Docker || backend == Backend::Provisioner;
-  return has_ports ? fmt::format(" on port {}", static_cast<int32_t>(where)) : "";
+  return info(ledger_.scenario.backend).has(BackendTrait::Ports)
+             ? fmt::format(" on port {}", static_cast<int32_t>(where))
+             : "";
 }
 
 std::string Narrator::function() const {

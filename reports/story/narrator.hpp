@@ -44,7 +44,7 @@ class Narrator {
     bool operator==(const Lease&) const = default;
   };
 
-  struct Sighting {
+  struct LastSeen {
     Lease lease;
     Time at;
   };
@@ -85,11 +85,8 @@ class Narrator {
   EventId id_;
   const Event* event_ = nullptr;
   std::map<int32_t, Lease> leases_;
-  std::map<std::pair<int32_t, int32_t>, Sighting> sightings_;
+  std::map<std::pair<int32_t, int32_t>, LastSeen> last_seen_;
   std::map<int32_t, bool> lease_was_lost_;
 };
-
-/// "loses every key", "crashes": a fault step as a sentence about the lane that it hits.
-Line fault_line(const Step& step, Backend backend);
 
 }  // namespace sandglass

@@ -3,10 +3,10 @@
 namespace sandglass {
 namespace {
 
-ThreadId thread_named_by(const Ledger& ledger, std::string_view key_or_name) {
-  if (key_or_name.empty()) return {};
+ThreadId thread_named_by(const Ledger& ledger, std::string_view sandbox) {
+  if (sandbox.empty()) return {};
   for (const IncarnationRecord& incarnation : ledger.incarnations) {
-    if (lease_is_for(key_or_name, ledger.trace.text(incarnation.name))) return incarnation.thread;
+    if (names_sandbox(sandbox, ledger.trace.text(incarnation.name))) return incarnation.thread;
   }
   return {};
 }
@@ -26,8 +26,7 @@ ThreadId subject_of(const Ledger& ledger, const Event& event) {
   ThreadId thread = std::visit(
       [&](const auto& what) -> ThreadId {
         if constexpr (requires { what.incarnation; }) return ledger[what.incarnation].thread;
-        if constexpr (requires { what.key; }) return thread_named_by(ledger, trace.text(what.key));
-        if constexpr (requires { what.subject; }) return thread_named_by(ledger, trace.text(what.subject));
+        if constexpr (requires { what.sandbox; }) return thread_named_by(ledger, trace.text(what.sandbox));
         if constexpr (requires { what.message; })
           return thread_mentioned_in(ledger, trace.text(what.message));
         return {};
@@ -48,12 +47,17 @@ std::vector<ThreadId> subjects_of(const Ledger& ledger) {
 
 std::set<std::string_view> keys_besides_leases(const Ledger& ledger) {
   std::set<std::string_view> keys;
+  bool any_names_a_sandbox = false;
   for (const Event& event : ledger.trace.events) {
-    if (const auto* change = event.as<event::LeaseChanged>()) keys.insert(ledger.trace.text(change->key));
+    const auto* change = event.as<event::LeaseChanged>();
+    if (change == nullptr) continue;
+    if (thread_named_by(ledger, ledger.trace.text(change->sandbox))) {
+      any_names_a_sandbox = true;
+    } else {
+      keys.insert(ledger.trace.text(change->key));
+    }
   }
-  const auto is_lease = [&](std::string_view key) { return static_cast<bool>(thread_named_by(ledger, key)); };
-  if (std::erase_if(keys, is_lease) == 0) keys.clear();
-  return keys;
+  return any_names_a_sandbox ? keys : std::set<std::string_view>{};
 }
 
 }  // namespace sandglass

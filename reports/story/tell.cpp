@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
 #include "reports/story/causes.hpp"
 #include "reports/story/narrator.hpp"
 #include "reports/story/subjects.hpp"
@@ -15,11 +15,11 @@ namespace {
 /// With its heading, stack and replay command, a finding then takes at most 20 lines.
 constexpr size_t most_key_moments = 15;
 constexpr size_t most_moments = 250;
-constexpr size_t longest_text = 300;
+constexpr size_t longest_moment_text = 300;
 
-class Teller {
+class StoryBuilder {
  public:
-  Teller(const Ledger& ledger, const Violation& violation, const ReadSource& read_source)
+  StoryBuilder(const Ledger& ledger, const Violation& violation, const ReadSource& read_source)
       : ledger_(ledger),
         trace_(ledger.trace),
         violation_(violation),
@@ -130,15 +130,16 @@ class Teller {
     const bool has_stack = line.kind != "belief" && line.kind != "fault";
     const EventId stack_of =
         line.kind == "violation" && violation_.offender ? violation_.offender : draft.event;
-    story_.moments.push_back(
-        {.seconds = to_seconds(trace_[draft.event].at.time_since_epoch()),
-         .lane = lane_of(line.lane, draft.gateway),
-         .to_lane = lane_of(line.target, draft.gateway),
-         .kind = std::string{line.kind},
-         .text = line.text.size() > longest_text ? line.text.substr(0, longest_text) + "..." : line.text,
-         .causal = causal_[draft.event.index()],
-         .key = draft.key,
-         .stack = has_stack ? sources_of(stack_of) : std::vector<int>{}});
+    story_.moments.push_back({.seconds = to_seconds(trace_[draft.event].at.time_since_epoch()),
+                              .lane = lane_of(line.lane, draft.gateway),
+                              .to_lane = lane_of(line.target, draft.gateway),
+                              .kind = std::string{line.kind},
+                              .text = line.text.size() > longest_moment_text
+                                          ? line.text.substr(0, longest_moment_text) + "..."
+                                          : line.text,
+                              .causal = causal_[draft.event.index()],
+                              .key = draft.key,
+                              .stack = has_stack ? sources_of(stack_of) : std::vector<int>{}});
   }
 
   int lane_of(Line::Place place, GatewayId gateway) const {
@@ -156,7 +157,8 @@ class Teller {
       });
       if (known == story_.sources.end()) {
         const std::string file{frame.file};
-        const std::string code = file.empty() ? "" : read_source_(file, frame.line).substr(0, longest_text);
+        const std::string code =
+            file.empty() ? "" : read_source_(file, frame.line).substr(0, longest_moment_text);
         known = story_.sources.insert(known, {std::string{frame.function}, file, frame.line, code});
       }
       numbers.push_back(static_cast<int>(known - story_.sources.begin()));
@@ -203,7 +205,7 @@ class Teller {
     EventId last_fault;
     const auto end_bar = [&](EventId write, EventId end) {
       const Event& event = trace_[write];
-      const bool teardown = trace_.text(event.as<event::LeaseChanged>()->value).starts_with("del:");
+      const bool teardown = event.as<event::LeaseChanged>()->state == LeaseState::Marked;
       const std::string thread = trace_.name(subjects_[write.index()]);
       const std::string_view owner = trace_.name(event.gateway);
       add_bar(lane_of(Line::Place::Store, {}), teardown ? "teardown" : "lease",
@@ -241,7 +243,7 @@ Finding describe_finding(const Ledger& ledger, const Violation& violation, const
   finding.faults = faults_in(ledger.scenario);
   finding.id = finding_id(finding.site, finding.faults);
   finding.summary = violation.summary;
-  finding.story = Teller{ledger, violation, read_source}.tell();
+  finding.story = StoryBuilder{ledger, violation, read_source}.tell();
   return finding;
 }
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "model/finding.hpp"
 #include "model/invariant.hpp"
+#include "model/results/finding.hpp"
 
 namespace sandglass {
 

@@ -7,7 +7,7 @@
 #include "model/invariant.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
-#include "scenarios/strategies/strategy.hpp"
+#include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "model/finding.hpp"
-#include "model/scenario.hpp"
+#include "model/results/finding.hpp"
+#include "model/scenario/scenario.hpp"
 
 namespace sandglass {
 

@@ -1,4 +1,5 @@
 #include "scenarios/format/log_json.hpp"
+#include "scenarios/logs/dialect.hpp"
 
 #include <fmt/core.h>
 
@@ -9,12 +10,14 @@ namespace sandglass {
 std::vector<LogEntry> read_log(const Node& list, const Scenario& scenario) {
   if (list.json().size() > most_log_events)
     list.fail(fmt::format("there are over {} events", most_log_events));
-  if (scenario.provider->name != "aio") list.fail("only the aio provider's logs can be matched");
+  if (scenario.provider->logs == nullptr)
+    list.fail(fmt::format("only the {} provider's logs can be matched", provider_of_logs().name));
   if (std::ranges::none_of(scenario.steps, is_work, &Step::action)) list.fail("no step could lead to it");
   std::vector<LogEntry> log;
   for (const Node& node : list.items()) {
     node.allow_only({"at", "says", "on", "thread", "port"});
-    LogEntry& entry = log.emplace_back(LogEntry{.said = node.at("says").named(log_events, "log event").said});
+    LogEntry& entry =
+        log.emplace_back(LogEntry{.event = node.at("says").named(log_events, "log event").event});
     if (const auto at = node.find("at")) entry.at = Time{at->duration(0s, longest_scenario)};
     if (const auto on = node.find("on")) entry.on = read_name(*on);
     if (const auto thread = node.find("thread")) entry.thread = read_name(*thread);
@@ -27,7 +30,7 @@ Json log_entry_to_json(const LogEntry& entry) {
   Json json = Json::object();
   if (entry.at) json["at"] = format_duration(entry.at->time_since_epoch());
   if (!entry.on.empty()) json["on"] = entry.on;
-  json["says"] = name_of(entry.said);
+  json["says"] = name_of(entry.event);
   if (!entry.thread.empty()) json["thread"] = entry.thread;
   if (entry.port != 0) json["port"] = entry.port;
   return json;

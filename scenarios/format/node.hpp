@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "model/names.hpp"
-#include "model/time.hpp"
+#include "model/basics/names.hpp"
+#include "model/basics/time.hpp"
 
 namespace sandglass {
 

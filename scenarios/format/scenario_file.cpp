@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/invariant.hpp"
-#include "scenarios/format/config_rules.hpp"
+#include "scenarios/format/config_format.hpp"
 #include "scenarios/format/log_json.hpp"
 
 namespace sandglass {
@@ -87,22 +87,25 @@ Expectation read_expectation(const Node& node) {
 
 void read_deployment(const Node& root, Scenario& scenario) {
   const auto config = root.find("config");
-  const auto use = config ? config->find("use") : std::nullopt;
-  if (use) scenario.provider = &provider_for_class(*use);
+  const ProviderInfo* configured = nullptr;
+  for (const Application* application : applications()) {
+    if (config && configured == nullptr) configured = application->config.provider_named_in(*config);
+  }
+  if (configured != nullptr) scenario.provider = configured;
   if (const auto name = root.find("provider")) {
-    const ProviderInfo& provider = name->named(providers(), "provider");
-    if (use && &provider != scenario.provider)
-      use->fail(fmt::format("this is not the {} provider", provider.name));
-    scenario.provider = &provider;
+    scenario.provider = &name->named(providers(), "provider");
+    if (configured != nullptr && configured != scenario.provider)
+      config->fail(fmt::format("this is not the {} provider", scenario.provider->name));
   }
   ConfigReading reading =
       config ? read_config(*config, *scenario.provider, ConfigSource::Scenario) : ConfigReading{};
   scenario.config = std::move(reading.config);
-  scenario.backend = reading.wants_provisioner ? Backend::Provisioner : scenario.provider->default_backend;
+  scenario.backend = reading.backend ? reading.backend->backend : scenario.provider->default_backend;
   const auto backend = root.find("backend");
   if (backend) scenario.backend = backend->named(backends(), "backend").backend;
-  if (backend && reading.wants_provisioner && scenario.backend != Backend::Provisioner) {
-    backend->fail("the config's provisioner_url chooses the provisioner backend");
+  if (backend && reading.backend && scenario.backend != reading.backend->backend) {
+    backend->fail(fmt::format("the config's {} chooses the {} backend", reading.backend->by_key,
+                              info(reading.backend->backend).name));
   }
   try {
     check_backend(*scenario.provider, scenario.backend);
@@ -158,9 +161,10 @@ Scenario read_scenario(const Node& root) {
   if (const auto about = root.find("about")) scenario.about = about->text();
   read_deployment(root, scenario);
   if (const auto caller = root.find("caller")) {
-    if (scenario.provider->application != Application::RagFlow)
-      caller->fail("only RAGFlow providers have callers");
-    scenario.caller = caller->named(caller_policies(), "caller").policy;
+    const auto& policies = scenario.provider->application->caller_policies;
+    if (policies.empty())
+      caller->fail(fmt::format("only {} providers have callers", applications_with_caller_policies()));
+    scenario.caller = static_cast<size_t>(&caller->named(policies, "caller") - policies.data());
   }
   scenario.without = read_switches(root, "without");
   scenario.with = read_switches(root, "with");
@@ -187,7 +191,7 @@ std::string format_scenario(const Scenario& scenario) {
   if (!scenario.about.empty()) add("about", scenario.about);
   add("provider", scenario.provider->name);
   add("backend", info(scenario.backend).name);
-  if (scenario.provider->application == Application::RagFlow) add("caller", info(scenario.caller).name);
+  if (const CallerPolicyInfo* policy = caller_policy_of(scenario)) add("caller", policy->name);
   add("config", config_to_json(scenario.config));
   if (!scenario.without.empty()) add("without", scenario.without);
   if (!scenario.with.empty()) add("with", scenario.with);

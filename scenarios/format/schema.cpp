@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/invariant.hpp"
-#include "scenarios/step_fields.hpp"
+#include "model/scenario/step_fields.hpp"
 
 namespace sandglass {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::string_view frame = R"json({
     "$schema": {"type": "string"}, "format": {"const": 1},
     "title": {"type": "string"}, "about": {"type": "string"},
     "provider": {}, "backend": {}, "caller": {},
-    "config": {"type": "object", "description": "deer-flow's sandbox: section, or RAGFlow's provider settings"},
+    "config": {"type": "object", "description": "the provider's settings, as its application spells them"},
     "without": {"$ref": "#/definitions/texts"}, "with": {"$ref": "#/definitions/texts"},
     "preempt": {"enum": [true, false, "lines"]},
     "steps": {"type": "array", "items": {
@@ -66,10 +66,8 @@ Json step_schema(const ActionInfo& action) {
   Json keys{{"do", true}, {"when", defined("cue")}};
   for (const char* key : {"at", "after", "within"}) keys[key] = defined("duration");
   for (const StepField& field : step_fields) {
-    const bool required = action.required.contains(field.field);
-    if (required) step["required"].push_back(field.name);
-    if (required || action.optional.contains(field.field))
-      keys[std::string{field.name}] = field_schema(field);
+    if (action.required.contains(field.field)) step["required"].push_back(field.name);
+    if (action.takes(field.field)) keys[std::string{field.name}] = field_schema(field);
   }
   step["properties"] = keys;
   Json rule;
@@ -91,7 +89,7 @@ Json scenario_schema() {
   step["properties"]["do"]["enum"] = names_of(actions());
   for (const ActionInfo& action : actions()) step["allOf"].push_back(step_schema(action));
   schema["definitions"]["invariants"]["items"]["enum"] = invariant_cases();
-  schema["definitions"]["cue"]["properties"]["event"]["enum"] = names_of(moments());
+  schema["definitions"]["cue"]["properties"]["event"]["enum"] = names_of(trigger_events());
   return schema;
 }
 

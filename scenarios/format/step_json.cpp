@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "scenarios/step_fields.hpp"
+#include "model/scenario/step_fields.hpp"
 
 namespace sandglass {
 namespace {
@@ -17,34 +17,34 @@ struct Overloaded : Cases... {
 template <class... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
-Cue read_cue(const Node& node) {
-  if (!node.is_object()) node.fail(R"(expected a moment, such as {"event": "sends-stop", "on": "A"})");
-  Cue cue{node.at("event").named(moments(), "event").moment};
+Trigger read_trigger(const Node& node) {
+  if (!node.is_object()) node.fail(R"(expected a trigger, such as {"event": "sends-stop", "on": "A"})");
+  Trigger trigger{node.at("event").named(trigger_events(), "event").moment};
   Names keys{"event", "on", "thread", "nth"};
-  if (cue.moment == Moment::Calls) keys.emplace_back("call");
-  if (cue.moment == Moment::Enters) keys.emplace_back("function");
+  if (trigger.moment == TriggerEvent::Calls) keys.emplace_back("call");
+  if (trigger.moment == TriggerEvent::Enters) keys.emplace_back("function");
   node.allow_only(keys);
-  if (const auto on = node.find("on")) cue.on = read_name(*on);
-  if (const auto thread = node.find("thread")) cue.thread = read_name(*thread);
-  if (const auto call = node.find("call")) cue.call = to_lower(read_name(*call));
-  if (cue.moment == Moment::Enters) cue.function = read_name(node.at("function"));
-  if (const auto nth = node.find("nth")) cue.nth = nth->integer(1, 1'000'000);
-  return cue;
+  if (const auto on = node.find("on")) trigger.on = read_name(*on);
+  if (const auto thread = node.find("thread")) trigger.thread = read_name(*thread);
+  if (const auto call = node.find("call")) trigger.call = to_lower(read_name(*call));
+  if (trigger.moment == TriggerEvent::Enters) trigger.function = read_name(node.at("function"));
+  if (const auto nth = node.find("nth")) trigger.nth = nth->integer(1, 1'000'000);
+  return trigger;
 }
 
-Json cue_to_json(const Cue& cue) {
-  Json json{{"event", info(cue.moment).name}};
-  if (!cue.on.empty()) json["on"] = cue.on;
-  if (!cue.thread.empty()) json["thread"] = cue.thread;
-  if (!cue.call.empty()) json["call"] = cue.call;
-  if (!cue.function.empty()) json["function"] = cue.function;
-  if (cue.nth != 1) json["nth"] = cue.nth;
+Json trigger_to_json(const Trigger& trigger) {
+  Json json{{"event", info(trigger.moment).name}};
+  if (!trigger.on.empty()) json["on"] = trigger.on;
+  if (!trigger.thread.empty()) json["thread"] = trigger.thread;
+  if (!trigger.call.empty()) json["call"] = trigger.call;
+  if (!trigger.function.empty()) json["function"] = trigger.function;
+  if (trigger.nth != 1) json["nth"] = trigger.nth;
   return json;
 }
 
 void read_timing(const Node& node, Step& step) {
   const auto when = step.action == Action::Suspend ? node.at("when") : node.find("when");
-  if (when) step.when = read_cue(*when);
+  if (when) step.when = read_trigger(*when);
   if (const auto at = when ? node.find("at") : node.at("at"))
     step.at = Time{at->duration(0s, longest_scenario)};
   if (const auto after = node.find("after")) step.after = after->duration(0s, longest_scenario);
@@ -74,8 +74,7 @@ Step read_step(const Node& node, const Scenario& scenario) {
   }
   Names keys{"at", "do", "when", "after", "within"};
   for (const StepField& field : step_fields) {
-    if (action.required.contains(field.field) || action.optional.contains(field.field))
-      keys.push_back(field.name);
+    if (action.takes(field.field)) keys.push_back(field.name);
   }
   node.allow_only(keys);
   Step step{.action = action.action};
@@ -133,7 +132,7 @@ void read_steps(const Node& list, Scenario& scenario) {
 Json step_to_json(const Step& step) {
   Json json = Json::object();
   if (!step.when || step.at > Time{}) json["at"] = format_duration(step.at.time_since_epoch());
-  if (step.when) json["when"] = cue_to_json(*step.when);
+  if (step.when) json["when"] = trigger_to_json(*step.when);
   if (step.within) json["within"] = format_duration(*step.within);
   if (step.after) json["after"] = format_duration(*step.after);
   json["do"] = info(step.action).name;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/scenario.hpp"
+#include "model/scenario/scenario.hpp"
 #include "scenarios/format/node.hpp"
 
 // The steps of a scenario file.

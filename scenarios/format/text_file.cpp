@@ -1,7 +1,6 @@
 #include "scenarios/format/text_file.hpp"
 
 #include <fmt/core.h>
-#include <iconv.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,7 +9,8 @@
 #include <cstring>
 #include <memory>
 
-#include "model/errors.hpp"
+#include "model/basics/errors.hpp"
+#include "scenarios/format/text_decoder.hpp"
 
 namespace sandglass {
 namespace {
@@ -22,20 +22,6 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 [[noreturn]] void fail(const std::filesystem::path& path, std::string_view cause) {
   throw InputError(fmt::format("{}: {}", path.string(), cause));
-}
-
-std::string from_utf16(const std::filesystem::path& path, std::string bytes) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  const size_t converted = iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (converted == static_cast<size_t>(-1)) fail(path, "it begins as UTF-16 but is not valid UTF-16");
-  text.resize(text.size() - out_left);
-  return text;
 }
 
 bool write_all(const std::filesystem::path& path, std::string_view text) {
@@ -57,8 +43,9 @@ std::string read_text_file(const std::filesystem::path& path) {
       fail(path, fmt::format("it is larger than {} MiB", largest_input >> 20U));
   }
   if (std::ferror(file.get()) != 0) fail(path, fmt::format("cannot read it: {}", std::strerror(errno)));
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(path, std::move(text));
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  TextDecoder decoder;
+  text = std::string{decoder.decode(text)};
+  if (decoder.damaged()) fail(path, "it begins as UTF-16 or UTF-32, but is not valid as such");
   if (text.find('\0') != std::string::npos) fail(path, "it is not text; save it as UTF-8");
   return text;
 }

@@ -7,7 +7,7 @@ namespace sandglass {
 
 inline constexpr size_t largest_input = size_t{64} << 20;
 
-/// The file as UTF-8, without a byte-order mark. UTF-16 is converted. Throws InputError.
+/// The file as UTF-8, without a byte-order mark. UTF-16 and UTF-32 are converted. Throws InputError.
 std::string read_text_file(const std::filesystem::path& path);
 
 /// Replaces the file in one step, so that a failure leaves the old one whole. Throws InputError.

@@ -6,13 +6,14 @@
 #include <set>
 #include <utility>
 
-#include "model/names.hpp"
-#include "scenarios/logs/casting.hpp"
+#include "model/basics/names.hpp"
+#include "scenarios/logs/assign_gateways.hpp"
+#include "scenarios/logs/dialect.hpp"
 
 namespace sandglass {
 namespace {
 
-using enum Said;
+using enum LogEvent;
 
 /// Short calls let a turn end when the log says that it did.
 constexpr Duration short_call = 100ms;
@@ -56,7 +57,7 @@ class Drafter {
 
   using Turns = std::vector<Turn>::iterator;
 
-  bool says(Said said) const { return std::ranges::count(log_, said, &LogEntry::said) > 0; }
+  bool says(LogEvent event) const { return std::ranges::count(log_, event, &LogEntry::event) > 0; }
 
   Turns turn_of(const std::string& gateway, const std::string& thread) {
     return std::ranges::find_if(turns_, [&](const Turn& turn) {
@@ -79,7 +80,7 @@ class Drafter {
     if (turn->acquired && at > *turn->acquired + short_call) step.lasts = at - *turn->acquired;
     if (turn->reaped) {
       step = {.at = step.at, .action = Action::Upload, .on = step.on, .thread = step.thread};
-      scenario_.config.emplace("thread_data_mounts", false);
+      scenario_.provider->logs->allow_uploads(scenario_.config);
     }
     return turns_.erase(turn);
   }
@@ -100,22 +101,22 @@ class Drafter {
   /// A sandbox that the log does not show being made had a turn before the log begins.
   void imply_past(const LogEntry& entry) {
     Sandbox& sandbox = sandboxes_[entry.thread];
-    if (entry.said >= Prepares && entry.said <= Created) return;
+    if (entry.event >= Prepares && entry.event <= Created) return;
     sandbox.alive = true;
     const auto later = std::span{log_}.subspan(index_);
-    const bool fails_later = std::ranges::count(later, CallFailed, &LogEntry::said) > 0;
-    const bool is_reaped = entry.said == Reaps || entry.said == Stopped;
-    const bool from_peer = entry.said == Adopted || entry.said == Discovered || (is_reaped && fails_later);
+    const bool fails_later = std::ranges::count(later, CallFailed, &LogEntry::event) > 0;
+    const bool is_reaped = entry.event == Reaps || entry.event == Stopped;
+    const bool from_peer = entry.event == Adopted || entry.event == Discovered || (is_reaped && fails_later);
     const std::string maker = !from_peer ? entry.on : gateway_name(entry.on == gateway_name(0) ? 1 : 0);
     const auto turn = begin_turn(maker, entry.thread, Time{});
     turn->acquired = steps_[turn->step].at + 3s;
-    const bool in_use = entry.said == Released || entry.said == Reused ||
-                        (from_peer && fails_later && entry.said != Discovered);
+    const bool in_use = entry.event == Released || entry.event == Reused ||
+                        (from_peer && fails_later && entry.event != Discovered);
     if (!in_use) end_turn(turn, *turn->acquired);
     // A peer that starts later adopts what it finds running.
     if (from_peer && !started_.contains(entry.on) && !last_line_.contains(entry.on) &&
-        entry.said != Discovered)
-      start(entry.on, entry.said == Adopted ? now_ : Time{8s});
+        entry.event != Discovered)
+      start(entry.on, entry.event == Adopted ? now_ : Time{8s});
     notes_.push_back(fmt::format("inferred a turn of {} on {} before the log begins", entry.thread, maker));
   }
 
@@ -140,34 +141,35 @@ class Drafter {
       turn = turns_.end();
     }
     // Any other handover to a turn that has had one is that turn acquiring again.
-    if (turn == turns_.end() || (held && entry.said == Reused))
-      turn = begin_turn(entry.on, entry.thread, now_ - (entry.said == Created ? 3s : 0s));
+    if (turn == turns_.end() || (held && entry.event == Reused))
+      turn = begin_turn(entry.on, entry.thread, now_ - (entry.event == Created ? 3s : 0s));
     if (!turn->acquired) turn->acquired = now_;
-    sandboxes_[entry.thread].alive |= entry.said == Created;
-    if (entry.port != 0 && entry.said == Created && sandboxes_[entry.thread].port == 0) take_port(entry);
+    sandboxes_[entry.thread].alive |= entry.event == Created;
+    if (entry.port != 0 && entry.event == Created && sandboxes_[entry.thread].port == 0) take_port(entry);
   }
 
   void read_work(const LogEntry& entry) {
     const auto turn = turn_of(entry.on, entry.thread);
     const bool in_turn = turn != turns_.end();
-    if (entry.said == Starts) read_start(entry);
-    if (entry.said == ShutsDown) {
+    if (entry.event == Starts) read_start(entry);
+    if (entry.event == ShutsDown) {
       infer({.at = now_, .action = Action::Shutdown, .on = entry.on}, "the log says so");
       shut_down_.insert(entry.on);
       end_turns_on(entry.on);
     }
-    if (entry.said == Prepares && in_turn && !turn->acquired) end_turn(turn, now_);
-    if ((entry.said == Prepares || entry.said == Launched) && turn_of(entry.on, entry.thread) == turns_.end())
+    if (entry.event == Prepares && in_turn && !turn->acquired) end_turn(turn, now_);
+    if ((entry.event == Prepares || entry.event == Launched) &&
+        turn_of(entry.on, entry.thread) == turns_.end())
       begin_turn(entry.on, entry.thread, now_);
-    if (is_handover(entry.said)) read_handover(entry);
-    if (entry.said == Released && in_turn) {
+    if (is_handover(entry.event)) read_handover(entry);
+    if (entry.event == Released && in_turn) {
       if (std::exchange(turn->reaped, false))
         steps_[turn->step].takes = std::min<Duration>(settings_.idle_timeout + 70s, 9min);
       end_turn(turn, now_);
     }
-    if (entry.said == Reaps && in_turn && turn->acquired && tells_releases_) turn->reaped = true;
-    if ((entry.said == RolledBack || entry.said == Unready) && in_turn) end_turn(turn, now_);
-    if (entry.said == Evicted &&
+    if (entry.event == Reaps && in_turn && turn->acquired && tells_releases_) turn->reaped = true;
+    if ((entry.event == RolledBack || entry.event == Unready) && in_turn) end_turn(turn, now_);
+    if (entry.event == Evicted &&
         std::ranges::none_of(
             turns_, [&](const Turn& one) { return !one.acquired && steps_[one.step].on == entry.on; }) &&
         !tells_launch_after(entry)) {
@@ -180,14 +182,14 @@ class Drafter {
   bool tells_launch_after(const LogEntry& entry) const {
     const auto next = std::span{log_}.subspan(index_);
     return std::ranges::any_of(next.first(std::min<size_t>(next.size(), 4)), [&](const LogEntry& one) {
-      return one.on == entry.on && (one.said == Launched || one.said == Created);
+      return one.on == entry.on && (one.event == Launched || one.event == Created);
     });
   }
 
   void read_trouble(const LogEntry& entry) {
     if (entry.thread.empty()) return;
     Sandbox& sandbox = sandboxes_[entry.thread];
-    switch (entry.said) {
+    switch (entry.event) {
       case Launched:
         imply_death(entry.thread, now_, "it is made anew, and nothing stopped it");
         sandbox = {true, now_, now_};
@@ -221,13 +223,13 @@ class Drafter {
         break;
       default: break;
     }
-    if (is_handover(entry.said)) sandbox.last_seen = now_;
+    if (is_handover(entry.event)) sandbox.last_seen = now_;
   }
 
   bool is_stopped_soon(const std::string& thread) const {
     const auto later = std::span{log_}.subspan(index_);
     return std::ranges::any_of(later, [&](const LogEntry& one) {
-      return one.said == Stopped && one.thread == thread && *one.at < now_ + 2s;
+      return one.event == Stopped && one.thread == thread && *one.at < now_ + 2s;
     });
   }
 
@@ -273,33 +275,15 @@ class Drafter {
   std::set<std::string> shut_down_;
 };
 
-void imply_settings(Scenario& scenario, std::vector<std::string>& notes) {
-  Config& config = scenario.config;
-  if (number_or(config, "idle_timeout", 1) == 0)
-    notes.emplace_back("inferred idle_timeout 0: a gateway starts with no idle checker");
-  if (config.emplace("ownership.type", "redis").second)
-    notes.emplace_back(
-        "assumed leases in Redis: no line says where they are. Change ownership.type if they are not");
-  for (const char* key : {"replicas", "idle_timeout"}) {
-    if (!config.contains(key)) notes.push_back(fmt::format("left open: {}", key));
-  }
-  const auto lowest = std::ranges::min(scenario.log, {}, [](const LogEntry& entry) {
-                        return entry.port > 0 ? entry.port : INT64_MAX;
-                      }).port;
-  constexpr int64_t usual_port = 8080;
-  if (scenario.backend == Backend::Docker && lowest > 0 && lowest < 65000 && lowest != usual_port)
-    config["port"] = static_cast<double>(lowest);
-}
-
 }  // namespace
 
 void draft_steps(Scenario& scenario, std::vector<std::string>& notes) {
-  imply_settings(scenario, notes);
+  scenario.provider->logs->assume_settings(scenario, notes);
   std::vector<LogEntry> guessed = scenario.log;
-  guess_gateways(guessed, scenario.config);
+  assign_gateways(guessed, Settings{scenario.config, *scenario.provider}.renewal_interval, scenario.config);
   const Duration idle_timeout =
       std::min<Duration>(Settings{scenario.config, *scenario.provider}.idle_timeout, 2h);
-  const Duration lead = guess_times(guessed, idle_timeout);
+  const Duration lead = assign_times(guessed, idle_timeout);
   for (LogEntry& entry : scenario.log) {
     if (entry.at) *entry.at += lead;
   }

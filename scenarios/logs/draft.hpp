@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/scenario.hpp"
+#include "model/scenario/scenario.hpp"
 
 namespace sandglass {
 

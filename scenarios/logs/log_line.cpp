@@ -3,7 +3,8 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
+#include "scenarios/logs/dialect.hpp"
 #include "scenarios/logs/stamp.hpp"
 
 // What surrounds a message in a pasted log.
@@ -25,7 +26,7 @@ std::string without_colours(std::string_view line) {
   return plain += line;
 }
 
-/// deer-flow's JSON logs, or those that Docker keeps, as the line that they stand for.
+/// An application's JSON logs, or those that Docker keeps, as the line that they stand for.
 std::optional<std::string> from_json(std::string_view line) {
   const size_t start = line.find("{\"");
   if (start >= longest_prefix || std::ranges::count(line, '[') + std::ranges::count(line, '{') > 100)
@@ -61,16 +62,16 @@ std::string_view source_in(std::string_view line, std::optional<Stamp> stamp) {
 
 }  // namespace
 
-std::optional<LogLine> parse_log_line(std::string_view line) {
+std::optional<LogLine> parse_log_line(std::string_view line, const LogDialect& dialect) {
   std::string rewritten;
   if (line.find('\033') != npos) line = rewritten = without_colours(line);
   if (line.find(web_space) != npos)
     line = rewritten = boost::algorithm::replace_all_copy(std::string{line}, web_space, " ");
-  auto parsed = parse_message(line);
+  auto parsed = dialect.parse_message(line);
   if (!parsed) return std::nullopt;
   if (auto plain = from_json(line)) {
     line = rewritten = std::move(*plain);
-    parsed = parse_message(line);
+    parsed = dialect.parse_message(line);
   }
   // A stack trace quotes the source of a logging call.
   if (!parsed || parsed->sandbox.starts_with('{') || parsed->sandbox.starts_with('%')) return std::nullopt;
@@ -79,6 +80,10 @@ std::optional<LogLine> parse_log_line(std::string_view line) {
   if (stamp) parsed->stamp = stamp->time;
   parsed->source = source_in(line, stamp);
   return parsed;
+}
+
+const ProviderInfo& provider_of_logs() {
+  return *std::ranges::find_if(providers(), [](const ProviderInfo& each) { return each.logs != nullptr; });
 }
 
 }  // namespace sandglass

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "scenarios/format/log_json.hpp"
+#include "scenarios/logs/dialect.hpp"
 #include "scenarios/logs/line_reader.hpp"
 #include "scenarios/logs/stamp.hpp"
 #include "scenarios/logs/transcript.hpp"
@@ -22,9 +23,9 @@ class Collector {
   void read(const std::string& file, bool one_of_several) {
     int64_t number = 0;
     std::optional<Duration> last_stamp;
-    read_lines(file, [&](std::string_view text) {
+    read_lines(file, dialect_.example, [&](std::string_view text) {
       ++number;
-      auto line = parse_log_line(text);
+      auto line = parse_log_line(text, dialect_);
       if (!line) return ignore(text, file, number);
       if (one_of_several && line->source.empty()) line->source = file;
       if (!line->stamp) line->stamp = last_stamp;
@@ -38,7 +39,7 @@ class Collector {
     reading.lines_in_all += number;
   }
 
-  Reading reading;
+  ParsedLogs reading;
 
  private:
   void ignore(std::string_view text, const std::string& file, int64_t number) {
@@ -58,7 +59,7 @@ class Collector {
     }
     line.settings.clear();
     reading.on_provisioner = reading.on_provisioner || line.on_provisioner;
-    if (!line.said && line.sandbox.empty()) return;
+    if (!line.event && line.sandbox.empty()) return;
     if (!is_wanted(line) || !in_window(line.stamp)) {
       ++reading.filtered_out;
       return;
@@ -76,21 +77,22 @@ class Collector {
   }
 
   bool is_wanted(const LogLine& line) {
-    if (wanted_.empty() || line.said == Said::Starts || line.said == Said::ShutsDown) return true;
+    if (wanted_.empty() || line.event == LogEvent::Starts || line.event == LogEvent::ShutsDown) return true;
     // A failed call names no sandbox, so it counts while a wanted one is in use on its gateway.
-    if (line.said == Said::CallFailed) return using_wanted_.contains(line.source);
+    if (line.event == LogEvent::CallFailed) return using_wanted_.contains(line.source);
     if (!wanted_.contains(line.sandbox) && !wanted_.contains(line.container) &&
         !wanted_.contains(line.thread))
       return false;
     for (const std::string& alias : {line.sandbox, line.container, line.thread}) {
       if (!alias.empty() && wanted_.size() < most_lines) wanted_.insert(alias);
     }
-    if (line.said && is_handover(*line.said) && using_wanted_.size() < most_lines)
+    if (line.event && is_handover(*line.event) && using_wanted_.size() < most_lines)
       using_wanted_.insert(line.source);
-    if (line.said == Said::Released) using_wanted_.erase(line.source);
+    if (line.event == LogEvent::Released) using_wanted_.erase(line.source);
     return true;
   }
 
+  const LogDialect& dialect_ = *provider_of_logs().logs;
   const LogFilter& filter_;
   std::set<std::string> wanted_;
   std::set<std::string> using_wanted_;
@@ -100,17 +102,17 @@ class Collector {
 
 }  // namespace
 
-Reading read_logs(const std::vector<std::string>& files, const LogFilter& filter) {
+ParsedLogs read_logs(const std::vector<std::string>& files, const LogFilter& filter) {
   Collector collector{filter};
   for (const std::string& file : files) collector.read(file, files.size() > 1);
-  Reading& reading = collector.reading;
+  ParsedLogs& reading = collector.reading;
   const auto names_a_sandbox = [](const LogLine& line) {
-    return line.said && !(line.sandbox + line.thread).empty();
+    return line.event && !(line.sandbox + line.thread).empty();
   };
   if (std::ranges::any_of(reading.lines, names_a_sandbox)) return std::move(reading);
   std::string cause =
       fmt::format("none of its {} says what became of a sandbox", count_of(reading.lines_in_all, "line"));
-  if (std::ranges::count(reading.lines, Said::CallFailed, &LogLine::said) > 0)
+  if (std::ranges::count(reading.lines, LogEvent::CallFailed, &LogLine::event) > 0)
     cause =
         "it has failed calls, but no line that says which sandbox they went to; add the lines before them";
   if (reading.filtered_out > 0) {
@@ -118,7 +120,7 @@ Reading read_logs(const std::vector<std::string>& files, const LogFilter& filter
         fmt::format("--sandbox, --since and --until leave out all of its {} (they need lines with a time)",
                     count_of(reading.filtered_out, "sandbox line"));
   }
-  throw InputError(fmt::format("{}: {}. {}", join(files, ", "), cause, example_line));
+  throw InputError(fmt::format("{}: {}. {}", join(files, ", "), cause, provider_of_logs().logs->example));
 }
 
 }  // namespace sandglass

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "model/time.hpp"
+#include "model/basics/time.hpp"
 
 namespace sandglass {
 

@@ -1,13 +1,13 @@
 #include <set>
 
-#include "scenarios/logs/revision.hpp"
+#include "scenarios/logs/mutation.hpp"
 
 namespace sandglass {
 namespace {
 
 /// Makes the thread's latest start or stop before `line` shorter by `late`.
 template <class Began>
-bool retime(const Ledger& ledger, const Likeness::Pair& pair, Choice choice, Action slowness,
+bool retime(const Ledger& ledger, const MatchScore::Pair& pair, Choice choice, Action slowness,
             Scenario& scenario) {
   const Trace& trace = ledger.trace;
   const std::string& thread = scenario.log[pair.entry].thread;
@@ -45,17 +45,17 @@ Step* step_behind(const Ledger& ledger, EventId line, Scenario& scenario) {
   return step ? &scenario.steps[step.index()] : nullptr;
 }
 
-bool correct(const Ledger& ledger, const Likeness::Pair& pair, Scenario& scenario) {
-  const Said said = scenario.log[pair.entry].said;
-  if (said == Said::Created)
+bool correct(const Ledger& ledger, const MatchScore::Pair& pair, Scenario& scenario) {
+  const LogEvent event = scenario.log[pair.entry].event;
+  if (event == LogEvent::Created)
     return retime<event::Created>(ledger, pair, Choice::ReadyTime, Action::SlowStart, scenario);
-  if (said == Said::Stopped)
+  if (event == LogEvent::Stopped)
     return retime<event::StopSent>(ledger, pair, Choice::StopTime, Action::SlowStop, scenario);
   Step* step = step_behind(ledger, pair.line, scenario);
   if (step == nullptr) return false;
-  if (said == Said::Released && step->action == Action::Turn) {
+  if (event == LogEvent::Released && step->action == Action::Turn) {
     step->lasts = std::max(step->lasts.value_or(0s) - pair.late, Duration{0});
-  } else if (said == Said::Prepares || said == Said::Launched || is_handover(said)) {
+  } else if (event == LogEvent::Prepares || event == LogEvent::Launched || is_handover(event)) {
     step->at = std::max(Time{}, step->at - pair.late);
   } else {
     return false;
@@ -65,14 +65,14 @@ bool correct(const Ledger& ledger, const Likeness::Pair& pair, Scenario& scenari
 
 }  // namespace
 
-std::optional<Scenario> steer(const Ledger& ledger, const Likeness& likeness, Dice& dice) {
+std::optional<Scenario> steer(const Ledger& ledger, const MatchScore& match_score, Rng& rng) {
   Scenario scenario = ledger.scenario;
   // What is late makes later lines of its thread and its caller late too, so only the first is corrected.
   std::set<std::string_view> threads;
   std::set<int32_t> callers;
   bool changed = false;
-  for (const Likeness::Pair& pair : likeness.pairs) {
-    if (pair.late == 0s || dice.one_in(6)) continue;
+  for (const MatchScore::Pair& pair : match_score.pairs) {
+    if (pair.late == 0s || rng.one_in(6)) continue;
     const CallerId caller = ledger.trace[pair.line].caller;
     const std::string& thread = ledger.scenario.log[pair.entry].thread;
     if (threads.contains(thread) || (caller && !callers.insert(caller.value()).second)) continue;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "scenarios/format/log_json.hpp"
+#include "scenarios/logs/dialect.hpp"
 #include "scenarios/logs/stamp.hpp"
 
 namespace sandglass {
@@ -49,23 +50,24 @@ std::map<std::string, std::string> name_gateways(const std::vector<LogLine>& lin
 }  // namespace
 
 bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry) {
-  if (entry.said != Said::CallFailed) return false;
+  if (entry.event != LogEvent::CallFailed) return false;
   for (auto earlier = log.rbegin(); earlier != log.rend(); ++earlier) {
-    if (earlier->on == entry.on) return earlier->said == entry.said;
+    if (earlier->on == entry.on) return earlier->event == entry.event;
   }
   return false;
 }
 
-Scenario transcribe(Reading reading, std::vector<std::string>& notes) {
+Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes) {
   std::vector<LogLine>& lines = reading.lines;
   put_in_order(lines);
   link_sandboxes(lines);
   const bool tells_launches = std::ranges::any_of(
-      lines, [](const LogLine& line) { return line.said == Said::Launched && !line.only_meant; });
+      lines, [](const LogLine& line) { return line.event == LogEvent::Launched && !line.only_meant; });
   std::erase_if(lines,
-                [&](const LogLine& line) { return !line.said || (line.only_meant && tells_launches); });
+                [&](const LogLine& line) { return !line.event || (line.only_meant && tells_launches); });
 
   Scenario scenario;
+  scenario.provider = &provider_of_logs();
   scenario.backend = reading.on_provisioner ? Backend::Provisioner : Backend::Docker;
   scenario.config = std::move(reading.settings);
   std::map<std::string, std::string> gateways = name_gateways(lines, notes);
@@ -76,11 +78,11 @@ Scenario transcribe(Reading reading, std::vector<std::string>& notes) {
     if (threads.emplace(line.sandbox, fmt::format("t{}", threads.size())).second && threads.size() <= 11 &&
         !line.sandbox.starts_with("of "))
       notes.push_back(fmt::format("thread {} is that of sandbox {}", threads[line.sandbox], line.sandbox));
-    LogEntry entry{{}, *line.said, gateways[line.source], threads[line.sandbox], line.port};
+    LogEntry entry{{}, *line.event, gateways[line.source], threads[line.sandbox], line.port};
     if (first)
       entry.at = Time{std::chrono::floor<std::chrono::seconds>(*line.stamp) -
                       std::chrono::floor<std::chrono::seconds>(*first)};
-    const bool is_about_nothing = entry.said == Said::Stopped && entry.thread.empty();
+    const bool is_about_nothing = entry.event == LogEvent::Stopped && entry.thread.empty();
     if (!is_about_nothing && !repeats(scenario.log, entry)) scenario.log.push_back(std::move(entry));
   }
   constexpr Duration longest_log = longest_scenario / 2;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/scenario.hpp"
-#include "model/stats.hpp"
+#include "model/results/stats.hpp"
+#include "model/scenario/scenario.hpp"
 #include "scenarios/logs/log_line.hpp"
 
 namespace sandglass {
@@ -13,7 +13,7 @@ struct LogFilter {
 };
 
 /// What was read from some logs, and what was not.
-struct Reading {
+struct ParsedLogs {
   std::vector<LogLine> lines;
   Config settings;
   bool on_provisioner = false;
@@ -24,11 +24,11 @@ struct Reading {
 };
 
 /// Throws InputError if they have no line that will do, or too many.
-Reading read_logs(const std::vector<std::string>& files, const LogFilter& filter);
+ParsedLogs read_logs(const std::vector<std::string>& files, const LogFilter& filter);
 
 /// A scenario with no steps yet: the log in order, with made-up names and times from its first line on.
 /// `notes` is told what the names stand for, and what is left open.
-Scenario transcribe(Reading reading, std::vector<std::string>& notes);
+Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes);
 
 /// Whether the entry only repeats a complaint that its gateway has just made.
 bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry);

@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "model/choice.hpp"
-#include "model/enum_set.hpp"
-#include "model/hash.hpp"
-#include "model/time.hpp"
+#include "model/basics/enum_set.hpp"
+#include "model/basics/hash.hpp"
+#include "model/basics/time.hpp"
+#include "model/scenario/choice.hpp"
 
 namespace sandglass {
 
 /// The one source of chance in a run. A value depends only on its key and the `Choices`.
 class ChoiceSource {
  public:
-  /// `made`, if given, collects every choice that is not the usual one.
+  /// `made`, if given, collects every choice that is not the default one.
   ChoiceSource(const Choices& choices, Pins* made) : choices_(choices), made_(made) {}
 
   /// Returns the number by which to draw for that owner.

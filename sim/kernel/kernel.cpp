@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/errors.hpp"
+#include "model/basics/errors.hpp"
 #include "sim/kernel/context.hpp"
 
 namespace sandglass {

@@ -70,7 +70,7 @@ def test_a_malformed_scenario_is_refused(sandglass, text, message):
     assert message in sandglass("run", sandglass.write("bad.json", text), exits=2).stderr
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_a_scenario_saved_on_windows_with_comments_reads_the_same(sandglass, encoding):
     clean = sandglass.scenario(ONE_TURN)
     saved = sandglass.write("saved.json", ("// mine\r\n" + clean.read_text()).encode(encoding))
@@ -133,3 +133,20 @@ def test_a_truncated_foreign_or_damaged_result_is_refused(sandglass):
     huge = [json.dumps({**json.loads(whole), key: 1e80}) for key in ("runs", "simulated_seconds")]
     for text in (*huge, whole[:-200], "[1]", '{"format": 1, "steps": []}', json.dumps(damaged)):
         assert "bad.json: " in sandglass("report", sandglass.write("bad.json", text), exits=2).stderr
+
+
+def test_a_misspelt_setting_in_a_config_is_named_and_does_not_reach_the_workers(sandglass):
+    config = sandglass.write("config.yaml", AIO + "  idle_timout: 5\n  ownership: {type: redis}\n")
+    finished = sandglass("run", "stale-owner", "--runs", 1, "--config", config)
+    assert "'idle_timout'; did you mean 'idle_timeout'?" in finished.stderr
+
+
+def test_a_store_that_a_config_leaves_open_stays_open_in_the_workers(sandglass):
+    config = sandglass.write("config.yaml", AIO + "  ownership: {type: $STORE, ttl_multiplier: 3}\n")
+    search = ("check", "--config", config, "--gateways", 2, "--runs", 128, "--no-shrink")
+    assert sandglass.json(*search, exits=(0, 1))["faults_fired"]["redis-flush"] > 0
+
+
+def test_utf_16_that_is_cut_short_is_refused(sandglass):
+    cut = sandglass.write("cut.json", '{"format": 1, "steps": []} '.encode("utf-16")[:-1])
+    assert "not valid as such" in sandglass("run", cut, exits=2).stderr

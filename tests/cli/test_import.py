@@ -140,3 +140,12 @@ def test_the_commands_of_the_guide_work(tmp_path):
     assert finished.returncode == 0, finished.stdout + finished.stderr
     assert findings_of(json.loads((tmp_path / "sandglass-baseline.json").read_text()), KILL)
     assert json.loads((tmp_path / "sandglass-out/result.json").read_text())["regression_cases"] > 0
+
+
+def test_names_outside_ascii_survive_utf_16(sandglass):
+    log = re.sub(r"(?m)^(\S+)", r"шлюз-\1", INCIDENT)
+    notes = {
+        sandglass("import", sandglass.write("gateway.log", log.encode(encoding))).stderr
+        for encoding in ("utf-8", "utf-16", "utf-16-le")
+    }
+    assert len(notes) == 1 and "шлюз" in notes.pop()

@@ -75,3 +75,9 @@ def test_an_exhaustive_search_says_complete_only_when_it_is(sandglass):
     assert one["scenarios"][0]["complete"] and without_timing(one) == without_timing(two)
     cut = sandglass(*search, "--fault", "redis-flush", "--runs", 3, exits=(0, 1)).stdout
     assert "NOT complete" in cut and "complete to this bound" not in cut
+
+
+@pytest.mark.parametrize("strategy", ["pct", "aimed", "guided", "mix"])
+def test_every_strategy_draws_only_an_applications_own_callers(sandglass, strategy):
+    search = ("check", "--provider", "ragflow-tenki", "--profile", "hostile", "--strategy", strategy)
+    assert sandglass.json(*search, "--runs", 32, "--no-shrink", exits=(0, 1))["runs"] == 32

@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "fuzz/parsers.hpp"
-#include "model/errors.hpp"
+#include "model/basics/errors.hpp"
 
 namespace sandglass::test {
 

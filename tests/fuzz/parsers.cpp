@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/checkpoint.hpp"
+#include "campaign/checkpoint.hpp"
 #include "reports/formats.hpp"
 #include "reports/result_json.hpp"
 #include "scenarios/format/baseline.hpp"
-#include "scenarios/format/config_file.hpp"
+#include "scenarios/format/config_format.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
 #include "scenarios/logs/draft.hpp"
@@ -24,21 +24,21 @@ void check_reads_back(const Scenario& scenario) {
   }
 }
 
-void scenario(const std::string& file) {
+void parse_as_scenario(const std::string& file) {
   check_reads_back(parse_scenario(read_text_file(file), file));
 }
 
-void config(const std::string& file) {
+void parse_as_config(const std::string& file) {
   const UserConfig user = read_config_file(file, nullptr);
   const Settings settings{user.config, *user.provider};
   config_to_json(user.config);
 }
 
-void baseline(const std::string& file) {
+void parse_as_baseline(const std::string& file) {
   format_baseline(read_baseline(file));
 }
 
-void result(const std::string& file) {
+void parse_as_result(const std::string& file) {
   const Node root = Node::parse_json(read_text_file(file), file);
   root.check_format("result");
   const Result read = result_from_json(root.json(), file);
@@ -46,15 +46,18 @@ void result(const std::string& file) {
   if (!read.shard.empty()) format_checkpoint(parse_checkpoint(read.shard, file));
 }
 
-void log(const std::string& file) {
+void parse_as_log(const std::string& file) {
   std::vector<std::string> notes;
   Scenario imported = transcribe(read_logs({file}, {}), notes);
   draft_steps(imported, notes);
   check_reads_back(imported);
 }
 
-constexpr auto table = std::to_array<Parser>(
-    {{"scenario", scenario}, {"config", config}, {"baseline", baseline}, {"result", result}, {"log", log}});
+constexpr auto table = std::to_array<Parser>({{"scenario", parse_as_scenario},
+                                              {"config", parse_as_config},
+                                              {"baseline", parse_as_baseline},
+                                              {"result", parse_as_result},
+                                              {"log", parse_as_log}});
 
 }  // namespace
 

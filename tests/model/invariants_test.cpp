@@ -1,11 +1,10 @@
 #include <boost/test/unit_test.hpp>
 
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
 #include "support/runs.hpp"
 
 // Each invariant, on traces written by hand.
-namespace sandglass::test {
-namespace {
+namespace sandglass::test::traces {
 
 using namespace event;  // NOLINT(google-build-using-namespace)
 
@@ -66,8 +65,6 @@ struct History {
   Trace trace;
   size_t callers = 0;
 };
-
-}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(oracle, History)
 
@@ -137,14 +134,17 @@ BOOST_AUTO_TEST_CASE(get_must_follow_acquire_with_a_usable_handle) {
 
 BOOST_AUTO_TEST_CASE(a_running_sandbox_may_not_be_dropped_under_its_holder) {
   const CallerId caller = hold(a, t1);
-  add({}, {}, LeaseChanged{trace.add_text("owner:1"), {}, LeaseCause::Lost});
+  add({}, {},
+      LeaseChanged{trace.add_text("owner:1"), {}, LeaseCause::Lost, LeaseState::Vacant, trace.add_text("1")});
   add(a, caller, Got{false, false});
   BOOST_TEST(broken() == "acquire-then-get/dropped");
 }
 
 BOOST_AUTO_TEST_CASE(a_sandbox_may_be_dropped_once_a_peer_has_its_lease) {
   const CallerId caller = hold(a, t1);
-  add(b, {}, LeaseChanged{trace.add_text("owner:1"), trace.add_text("own:B"), LeaseCause::Written});
+  add(b, {},
+      LeaseChanged{trace.add_text("owner:1"), trace.add_text("own:B"), LeaseCause::Written, LeaseState::Held,
+                   trace.add_text("1")});
   add(a, caller, Got{false, false});
   BOOST_TEST(broken() == "");
 }
@@ -159,7 +159,9 @@ BOOST_AUTO_TEST_CASE(a_sandbox_may_be_dropped_when_it_looks_idle_or_a_sibling_re
 }
 
 BOOST_AUTO_TEST_CASE(the_audit_finds_sandboxes_leases_and_clients) {
-  add(a, {}, LeaseChanged{trace.add_text("owner:2"), trace.add_text("own:A"), LeaseCause::Written});
+  add(a, {},
+      LeaseChanged{trace.add_text("owner:2"), trace.add_text("own:A"), LeaseCause::Written, LeaseState::Held,
+                   trace.add_text("2")});
   add(a, {}, ClientOpened{ClientId{0}, port});
   BOOST_TEST(broken() == "");
   add({}, {}, PhaseBegan{Phase::Audit});
@@ -244,4 +246,4 @@ BOOST_AUTO_TEST_CASE(a_sandbox_whose_set_up_failed_must_not_be_handed_out) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-}  // namespace sandglass::test
+}  // namespace sandglass::test::traces

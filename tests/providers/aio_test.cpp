@@ -1,6 +1,6 @@
-#include "model/names.hpp"
-#include "scenarios/library.hpp"
-#include "scenarios/search.hpp"
+#include "model/basics/names.hpp"
+#include "scenarios/library/library.hpp"
+#include "scenarios/search/search.hpp"
 #include "support/properties.hpp"
 #include "support/runs.hpp"
 
@@ -51,7 +51,7 @@ BOOST_AUTO_TEST_CASE(gateways_that_keep_leases_in_memory_kill_each_others_sandbo
   Campaign campaign{
       .base = {}, .only_faults = {"none"}, .only_invariants = {"no-cross-instance-kill"}, .gateways = 2};
   campaign.base.config["ownership.type"] = "memory";
-  BOOST_TEST(!search(native.simulator, campaign, 0, 20).sightings.empty());
+  BOOST_TEST(!search(native.simulator, campaign, 0, 20).violations.empty());
 }
 
 BOOST_AUTO_TEST_CASE(the_stale_owner_needs_its_flush) {
@@ -60,7 +60,7 @@ BOOST_AUTO_TEST_CASE(the_stale_owner_needs_its_flush) {
   BOOST_TEST(native.broken(race).contains("no-cross-instance-kill/in-use"));
   std::erase_if(race.steps, [](const Step& step) { return is_fault(step.action); });
   BOOST_TEST(
-      search(native.simulator, {.kind = Campaign::Kind::Searched, .base = race}, 0, 200).sightings.empty());
+      search(native.simulator, {.kind = Campaign::Kind::Searched, .base = race}, 0, 200).violations.empty());
 }
 
 BOOST_AUTO_TEST_CASE(the_claim_keeps_an_eviction_off_a_peers_turn) {

@@ -4,12 +4,13 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "cli/workers/pool.hpp"
-#include "model/names.hpp"
+#include "campaign/workers/pool.hpp"
+#include "campaign/workers/scenario_fields.hpp"
+#include "model/basics/names.hpp"
 #include "reports/calls.hpp"
-#include "scenarios/campaign.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
+#include "scenarios/generate/campaign.hpp"
 #include "support/runs.hpp"
 
 namespace sandglass::test {
@@ -63,7 +64,7 @@ void check_parity(const char* variable, std::string_view provider_name, const st
       ++unlike;
       BOOST_ERROR(error);
     };
-    return WorkerPool::Job{Json{{"calls", format_scenario(drawn)}}.dump(), compare, fail};
+    return WorkerPool::Job{dump({{"calls", encode(drawn)}}), compare, fail};
   });
   BOOST_TEST(alike == runs);
 }

@@ -1,8 +1,8 @@
-#include "scenarios/exhaustive.hpp"
+#include "scenarios/search/exhaustive.hpp"
 
 #include <boost/test/unit_test.hpp>
 
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
 #include "support/runs.hpp"
 
 namespace sandglass::test {
@@ -21,10 +21,10 @@ Seen explore_all(const Exploration& exploration, uint64_t most_runs = 1'000'000)
     const Explored explored =
         explore(native.simulator, exploration, branch, [&](uint64_t runs) { return runs < most_runs; });
     branches = explored.branches;
-    for (const auto& [site, sightings] : explored.survey.sightings)
+    for (const auto& [site, violations] : explored.searched.violations)
       seen.outcomes.insert(site.invariant + "/" + site.kind + "/" + join(site.path, ">"));
-    for (const auto& [error, count] : explored.survey.stats.errors) seen.outcomes.insert(error);
-    seen.runs += explored.survey.stats.runs;
+    for (const auto& [error, count] : explored.searched.stats.errors) seen.outcomes.insert(error);
+    seen.runs += explored.searched.stats.runs;
     seen.complete = seen.complete && explored.complete;
   }
   return seen;

@@ -1,8 +1,8 @@
-#include "scenarios/shrinker.hpp"
+#include "scenarios/shrink/shrinker.hpp"
 
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
 #include "scenarios/format/scenario_file.hpp"
-#include "scenarios/library.hpp"
+#include "scenarios/library/library.hpp"
 #include "support/properties.hpp"
 #include "support/runs.hpp"
 
@@ -65,23 +65,23 @@ BOOST_AUTO_TEST_CASE(a_late_race_is_cut_from_its_hour) {
   for (Step& step : late.steps) step.at += 50min;
   late.steps.push_back({.at = Time{5s}, .action = Action::Turn, .on = "C", .thread = "t9"});
   sort_steps(late);
-  Witness witness{native.simulator, no_kill(), first_kill(native, late).value(), late, 100};
-  shrink_structure(witness);
-  BOOST_TEST(witness.scenario().steps.size() <= needed);
-  BOOST_TEST((witness.violated_at() < Time{16min}));
+  ShrinkState state{native.simulator, no_kill(), first_kill(native, late).value(), late, 100};
+  shrink_structure(state);
+  BOOST_TEST(state.scenario().steps.size() <= needed);
+  BOOST_TEST((state.violated_at() < Time{16min}));
 }
 
 BOOST_AUTO_TEST_CASE(a_refused_candidate_is_not_run_again) {
   Native native;
   Scenario race = load_scenario("stale-owner");
   race.choices.emplace();
-  Witness witness{native.simulator, no_kill(), first_kill(native, race).value(), race, 100};
+  ShrinkState state{native.simulator, no_kill(), first_kill(native, race).value(), race, 100};
   const auto only_first_step = [](Scenario& scenario) { scenario.steps.resize(1); };
-  BOOST_TEST(!witness.try_change(only_first_step));
+  BOOST_TEST(!state.try_change(only_first_step));
   // Any run would overwrite this trace.
-  const Trace& trace = witness.rerun();
+  const Trace& trace = state.rerun();
   const uint64_t digest = trace.digest;
-  BOOST_TEST(!witness.try_change(only_first_step));
+  BOOST_TEST(!state.try_change(only_first_step));
   BOOST_TEST(trace.digest == digest);
 }
 

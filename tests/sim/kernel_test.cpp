@@ -1,9 +1,9 @@
 #include "sim/kernel/kernel.hpp"
 
-#include "model/errors.hpp"
+#include "model/basics/errors.hpp"
 #include "model/sync.hpp"
-#include "sim/gateway_runtime.hpp"
 #include "sim/kernel/choice_source.hpp"
+#include "sim/run/gateway_runtime.hpp"
 #include "support/properties.hpp"
 #include "support/runs.hpp"
 
@@ -89,8 +89,8 @@ RC_BOOST_PROP(a_mutex_admits_one_task_at_a_time_under_any_preemption, (uint32_t 
   seeded.choices->seed = seed;
   Kernel kernel;
   Trace trace;
-  Stage stage{kernel, seeded, trace, {}};
-  GatewayRuntime runtime{stage};
+  RunContext run{kernel, seeded, trace, {}};
+  GatewayRuntime runtime{run};
   Mutex mutex;
   int counter = 0;
   kernel.run([&] {

@@ -2,10 +2,10 @@
 
 #include <thread>
 
-#include "model/hash.hpp"
-#include "model/names.hpp"
-#include "sim/redis/lua_engine.hpp"
-#include "sim/redis/server.hpp"
+#include "model/basics/hash.hpp"
+#include "model/basics/names.hpp"
+#include "sim/services/redis/lua_engine.hpp"
+#include "sim/services/redis/server.hpp"
 #include "support/properties.hpp"
 #include "support/real_redis.hpp"
 

@@ -1,9 +1,11 @@
-#include "sim/world/world.hpp"
+#include "sim/run/world.hpp"
 
 #include <map>
 
-#include "model/errors.hpp"
-#include "sim/redis/lua_engine.hpp"
+#include "model/basics/errors.hpp"
+#include "sim/services/host/file_locks.hpp"
+#include "sim/services/redis/lua_engine.hpp"
+#include "sim/services/redis/redis.hpp"
 #include "support/properties.hpp"
 #include "support/runs.hpp"
 
@@ -28,14 +30,14 @@ struct Bench {
     kernel.context_of(kernel.spawn(process, std::move(body))).gateway = GatewayId{1};
   }
 
-  Status probe(Address address) { return world.sandboxes.request(Request::Probe, address, 5s); }
+  Status probe(Address address) { return world.services.sandboxes.request(Request::Probe, address, 5s); }
 
   Scenario played;
   Kernel kernel;
   Trace trace;
-  LuaEngine lua;
-  Stage stage{kernel, played, trace, {}};
-  World world{stage, lua};
+  FakeCache cache;
+  RunContext context{kernel, played, trace, {}};
+  World world{context, cache};
 };
 
 constexpr Address port{8080};
@@ -51,9 +53,9 @@ RC_BOOST_PROP(docker_keeps_names_and_ports_unique, ()) {
   bench.run([&] {
     for (const int command : commands) {
       const std::string name = std::to_string(command % 3);
-      answers.push_back(command < 9
-                            ? bench.world.docker.run(name, Address{8080 + command / 3}, forever).status
-                            : bench.world.docker.stop(name, 2min));
+      answers.push_back(
+          command < 9 ? bench.world.services.docker.run(name, Address{8080 + command / 3}, forever).status
+                      : bench.world.services.docker.stop(name, 2min));
     }
   });
   std::map<int, int> ports_by_name;
@@ -77,19 +79,19 @@ RC_BOOST_PROP(docker_keeps_names_and_ports_unique, ()) {
 BOOST_AUTO_TEST_CASE(a_container_serves_until_a_stop_lands_even_if_its_sender_has_died) {
   Bench bench;
   bench.run([&] {
-    bench.world.docker.run("box", port, forever);
+    bench.world.services.docker.run("box", port, forever);
     BOOST_TEST((bench.probe(port) == Status::Refused));
     bench.kernel.sleep(3s);
     const ProcessId sender = bench.kernel.new_process();
-    bench.as_gateway_b(sender, [&] { bench.world.docker.stop("box", 2min); });
+    bench.as_gateway_b(sender, [&] { bench.world.services.docker.stop("box", 2min); });
     bench.kernel.sleep(1ms);
     bench.kernel.kill(sender);
     bench.kernel.sleep(4s);
     BOOST_TEST((bench.probe(port) == Status::Ok));
-    BOOST_TEST(!bench.world.docker.port_is_free(port));
+    BOOST_TEST(!bench.world.services.docker.port_is_free(port));
     bench.kernel.sleep(2s);
     BOOST_TEST((bench.probe(port) == Status::Refused));
-    BOOST_TEST(bench.world.docker.port_is_free(port));
+    BOOST_TEST(bench.world.services.docker.port_is_free(port));
   });
 }
 
@@ -98,15 +100,15 @@ BOOST_AUTO_TEST_CASE(a_lost_reply_hides_an_effect_and_an_outage_prevents_one) {
   const Step lost{.action = Action::LostReply};
   const Step outage{.action = Action::RedisOutage, .lasts = 10s};
   const auto set = [&](std::string_view key) {
-    return bench.world.redis.command(std::vector<std::string_view>{"SET", key, "1"}, 5s).status;
+    return bench.world.fakes.get<Redis>().command(std::vector<std::string_view>{"SET", key, "1"}, 5s).status;
   };
   bench.run([&] {
-    bench.stage.hazards.arm(lost, StepId{0}, {});
+    bench.context.armed.arm(lost, StepId{0}, {});
     BOOST_TEST((set("first") == Status::TimedOut));
     BOOST_TEST((bench.kernel.now() == Time{5s}));
-    bench.stage.hazards.arm(outage, StepId{0}, {});
+    bench.context.armed.arm(outage, StepId{0}, {});
     BOOST_TEST((set("second") == Status::Refused));
-    BOOST_TEST(bench.world.redis.server().keys.keys() == std::vector<std::string>{"first"});
+    BOOST_TEST(bench.world.fakes.get<Redis>().server().keys.keys() == std::vector<std::string>{"first"});
   });
 }
 
@@ -137,13 +139,13 @@ BOOST_AUTO_TEST_CASE(a_file_lock_is_shared_on_docker_but_not_on_kubernetes) {
     Bench bench{R"("backend": ")" + backend + "\""};
     Time locked_at{};
     bench.run([&] {
-      bench.world.file_locks.lock("path", 1, true);
+      bench.world.services.file_locks.lock("path", 1, true);
       bench.as_gateway_b(Kernel::world, [&] {
-        bench.world.file_locks.lock("path", 1, true);
+        bench.world.services.file_locks.lock("path", 1, true);
         locked_at = bench.kernel.now();
       });
       bench.kernel.sleep(7s);
-      bench.world.file_locks.release_all(GatewayId{0});
+      bench.world.fakes.get<FileLocks>().gateway_ended(GatewayId{0});
       bench.kernel.sleep(1s);
     });
     BOOST_TEST((locked_at == (backend == "docker" ? Time{7s} : Time{})));
@@ -152,7 +154,7 @@ BOOST_AUTO_TEST_CASE(a_file_lock_is_shared_on_docker_but_not_on_kubernetes) {
 
 BOOST_AUTO_TEST_CASE(a_pod_is_pending_then_running_and_keeps_its_name_while_it_terminates) {
   Bench bench{R"("backend": "provisioner")"};
-  Provisioner& provisioner = bench.world.provisioner;
+  ProvisionerApi& provisioner = bench.world.services.provisioner;
   bench.run([&] {
     const SandboxRecord first = provisioner.create("id", 30s).value;
     BOOST_TEST(first.phase == "Pending");
@@ -173,7 +175,7 @@ RC_BOOST_PROP(a_cloud_machine_ends_at_its_latest_lifetime, ()) {
   Bench bench{R"("provider": "ragflow-ucloud")"};
   std::vector<Status> seen;
   bench.run([&] {
-    Machines& cloud = bench.world.machines;
+    MachineApi& cloud = bench.world.services.machines;
     seen.push_back(cloud.create({"invalid", ""}, {}, 30s).status);
     seen.push_back(cloud.create({"valid", "wrong"}, {}, 30s).status);
     const Address machine = cloud.create({"valid", ""}, {.lifetime = 100s}, 30s).value;

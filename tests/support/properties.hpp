@@ -7,7 +7,7 @@
 // rapidcheck's own header must come after Boost.Test's.
 #include <rapidcheck/boost_test.h>
 
-#include "scenarios/campaign.hpp"
+#include "scenarios/generate/campaign.hpp"
 
 namespace sandglass::test {
 

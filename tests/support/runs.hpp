@@ -3,13 +3,13 @@
 #include <set>
 #include <string>
 
-#include "model/scenario.hpp"
+#include "model/scenario/scenario.hpp"
 #include "providers/native_factory.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass::test {
 
-/// A scenario from the members of its file, without `"format"`. Its choices are the usual ones.
+/// A scenario from the members of its file, without `"format"`. Its choices are the default ones.
 Scenario scenario(const std::string& members);
 
 /// Each as "invariant/kind".

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import importlib
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,13 @@ from typing import Any
 from sandglass import Adapter, Gateway
 
 from . import containment, coverage, engine, stacks, supplies
-from .applications.application import Application
-from .applications.deer_flow import DeerFlow
-from .applications.ragflow import RagFlow
+from .application import Application
 from .driver import Driver, is_crash
 from .life import Life
 from .loader import Loader
 from .points import Points
 from .refusal import fail
 from .seams import files, tasks
-
-_APPLICATIONS: dict[str, type[Application]] = {"deerflow": DeerFlow, "agent": RagFlow, "adapter": Application}
 
 
 class Dispatcher:
@@ -51,6 +48,7 @@ class Dispatcher:
     def _begin(
         self,
         detailed: bool,
+        application_module: str,
         class_path: str,
         backend: str,
         config: tuple[Any, ...],
@@ -58,7 +56,7 @@ class Dispatcher:
         between_lines: bool,
     ) -> None:
         module = class_path.partition(":")[0]
-        application = self._application = _APPLICATIONS[module.partition(".")[0]]
+        application = self._application = importlib.import_module(application_module).APPLICATION
         points = Points(frozenset(awaited), between_lines)
         if (module, points) not in self._loaders:
             self._loaders[module, points] = Loader(

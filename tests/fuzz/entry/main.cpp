@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "fuzz/parsers.hpp"
-#include "model/names.hpp"
+#include "model/basics/names.hpp"
 
 // The libFuzzer target. SANDGLASS_PARSER names the parser.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

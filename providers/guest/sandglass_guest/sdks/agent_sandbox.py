@@ -1,4 +1,4 @@
-"""The `agent_sandbox` SDK: the client of an AIO container's HTTP API."""
+"""The `agent_sandbox` SDK: the client of a sandbox container's HTTP API."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What answers at a URL: a sandbox's readiness check or shell, or deer-flow's provisioner."""
+"""What answers at a URL: a sandbox's readiness check or shell, or the provisioner."""
 
 from __future__ import annotations
 

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "campaign/finding_collector.hpp"
+#include "campaign/parallel_search.hpp"
+#include "model/results/result.hpp"
+#include "scenarios/format/baseline.hpp"
+
+namespace sandglass {
+
+struct SessionOptions {
+  std::filesystem::path out;  ///< where a run that broke down is saved; empty: nowhere
+  bool saves_findings;        ///< whether each is saved there too, as soon as it is found
+  bool shrinks;
+};
+
+/// The searches of one tree or native provider, and their joint result.
+class CheckSession {
+ public:
+  CheckSession(WorkerPool& workers, SessionOptions options);
+
+  WorkerPool& workers() const { return workers_; }
+
+  /// Replays the baseline's counterexamples that apply to `like`.
+  void replay_saved(const Baseline& baseline, const Campaign& like);
+  /// With `shrink` false, a violation is told exactly as it ran.
+  SearchResult search(const Campaign& campaign, Budget budget, bool shrink = true,
+                      SearchOptions search_options = {});
+  /// Takes in runs that were made some other way.
+  void add(const Campaign& campaign, const SearchResult& searched, bool shrink = true);
+  /// Turns what the searches saw into `result.findings`, after a breakdown too.
+  void conclude();
+
+  /// Records the first breakdown as the result's error, and saves the run that had it.
+  void note_breakdown(const Campaign& campaign, const SearchResult& searched);
+
+  Result result;
+  /// False if these workers did not make all the runs, and so have not seen all that they covered.
+  bool knows_coverage = true;
+
+ private:
+  void collect_coverage();
+
+  SessionOptions options_;
+  WorkerPool& workers_;
+  FindingCollector collector_;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,107 @@
+#include "campaign/finding_collector.hpp"
+
+#include <fmt/core.h>
+
+#include "campaign/interruption.hpp"
+#include "campaign/progress.hpp"
+#include "campaign/workers/jobs.hpp"
+#include "model/basics/names.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr size_t most_examples = 4;
+
+}  // namespace
+
+void merge_into(std::vector<Finding>& findings, Finding finding) {
+  for (Finding& other : findings) {
+    if (other.site == finding.site && includes(finding.faults, other.faults)) {
+      other.count += finding.count;
+      return;
+    }
+  }
+  std::erase_if(findings, [&](const Finding& other) {
+    const bool needs_more = other.site == finding.site && includes(other.faults, finding.faults);
+    if (needs_more) finding.count += other.count;
+    return needs_more;
+  });
+  findings.push_back(std::move(finding));
+}
+
+void FindingCollector::add(const Campaign& campaign, const SearchResult& searched, bool saved) {
+  campaigns_.push_back(campaign);
+  for (const auto& [site, by_faults] : searched.violations) {
+    Groups& groups = sites_[site];
+    for (const auto& [struck, seen] : by_faults) {
+      Group& group = groups.emplace_back(Group{struck, saved ? 0 : seen.count});
+      for (const auto& [size, run, scenario] : seen.examples)
+        group.examples.push_back({size, campaigns_.size() - 1, run, scenario, saved});
+    }
+  }
+}
+
+void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findings, bool shrink) {
+  shrink_ = shrink;
+  for (auto& [site, groups] : sites_) {
+    std::ranges::stable_sort(groups, {}, [](const Group& group) {
+      if (group.examples.empty()) return std::tuple{group.struck.size(), true, INT64_MAX};
+      return std::tuple{group.struck.size(), !group.examples.front().saved, group.examples.front().size};
+    });
+    waiting_.push_back(&site);
+  }
+  ProgressLine progress;
+  workers.run([&]() -> std::optional<WorkerPool::Job> {
+    if (waiting_.empty()) return std::nullopt;
+    progress.show(fmt::format("shrinking: {}, {} to go", count_of(std::ssize(findings), "finding"),
+                              count_of(std::ssize(waiting_), "site")));
+    const Site& site = *waiting_.back();
+    waiting_.pop_back();
+    return job_for(site, sites_[site], findings);
+  });
+  if (!error_.empty()) throw RunFailure(error_);
+}
+
+WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std::vector<Finding>& findings) {
+  const Example& first = groups.front().examples.front();
+  const Campaign& campaign = campaigns_[first.campaign];
+  ExplainJob job{site, {}, shrink_ && !first.saved && !interrupted(), campaign.base};
+  // Spares, in case the first does not shrink well: the simplest of the site, whatever struck in them.
+  std::vector<Example> examples;
+  for (const Group& group : groups)
+    examples.insert(examples.end(), group.examples.begin(), group.examples.end());
+  std::ranges::stable_sort(examples.begin() + 1, examples.end(), {}, &Example::size);
+  examples.resize(std::min(examples.size(), most_examples));
+  for (const Example& example : examples) {
+    job.examples.push_back(scenario_of(campaigns_[example.campaign], example.run, example.scenario));
+  }
+
+  const auto on_error = [this, &site](const std::string& error) {
+    error_ = fmt::format("while shrinking a violation of {}: {}", site.invariant, error);
+  };
+  const bool as_it_ran = !job.shrink && !first.saved;
+  const auto on_value = [this, &site, &groups, &findings, on_error, as_it_ran](const Json& value) {
+    if (value.is_null()) return on_error("it did not happen again, so the provider is not deterministic");
+    auto finding = decoded<Finding>(value);
+    if (as_it_ran) {
+      // Its scenario has faults that never struck, or struck later.
+      finding.faults = groups.front().struck;
+      finding.id = finding_id(site, finding.faults);
+    }
+    finding.count = groups.front().count;
+    const FaultNames struck = std::move(groups.front().struck);
+    groups.erase(groups.begin());
+    std::erase_if(groups, [&](const Group& group) {
+      const bool explained = includes(group.struck, finding.faults) ||
+                             (group.examples.empty() && includes(group.struck, struck));
+      if (explained) finding.count += group.count;
+      return explained;
+    });
+    on_finding(finding);
+    merge_into(findings, std::move(finding));
+    if (!groups.empty()) waiting_.push_back(&site);
+  };
+  return {dump({{"explain", encode(job)}}), on_value, on_error};
+}
+
+}  // namespace sandglass

@@ -1,0 +1,146 @@
+#pragma once
+
+#include "campaign/budget.hpp"
+#include "campaign/workers/scenario_fields.hpp"
+#include "scenarios/logs/matcher.hpp"
+#include "scenarios/search/exhaustive.hpp"
+#include "scenarios/search/search.hpp"
+
+// What the parent asks of its workers, as JSON.
+namespace sandglass {
+
+/// Answered with a `SearchResult`.
+struct SearchJob {
+  Campaign campaign;
+  uint64_t first = 0;  ///< counted within the shard
+  uint64_t count = 0;
+  Shard shard{};
+};
+
+/// Answered with `Explored`.
+struct ExploreJob {
+  Exploration exploration;
+  uint64_t branch = 0;
+  Budget budget;
+};
+
+/// Answered with a `Match`.
+struct MatchJob {
+  Scenario from;
+  Scenario written;  ///< the settings in its config stay as they are
+  uint64_t seed = 0;
+  uint64_t runs = 0;
+};
+
+/// Answered with a `Finding`, or null if no example shows the site.
+struct ExplainJob {
+  Site site;
+  std::vector<Scenario> examples;  ///< the one to shrink, and then spares
+  bool shrink = true;
+  Scenario pinned;  ///< shrinking keeps the settings in its config
+};
+
+template <class Visit>
+void fields(const Visit& visit, Campaign& campaign) {
+  visit("kind", campaign.kind);
+  visit("base", campaign.base);
+  visit("seed", campaign.seed);
+  visit("profile", campaign.profile);
+  visit("only_faults", campaign.only_faults);
+  visit("only_invariants", campaign.only_invariants);
+  visit("gateways", campaign.gateways);
+  visit("caller_pinned", campaign.caller_pinned);
+  visit("strategy", campaign.strategy);
+  visit("fail_fast_unless", campaign.fail_fast_unless);
+}
+
+template <class Visit>
+void fields(const Visit& visit, SearchJob& job) {
+  visit("campaign", job.campaign);
+  visit("first", job.first);
+  visit("count", job.count);
+  visit("shard", job.shard);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Shard& shard) {
+  visit("number", shard.number);
+  visit("of", shard.of);
+}
+
+template <class Visit>
+void fields(const Visit& visit, ExploreJob& job) {
+  visit("campaign", job.exploration.campaign);
+  visit("bound", job.exploration.bound);
+  visit("branch", job.branch);
+  visit("runs", job.budget.runs);
+  visit("seconds", job.budget.seconds);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Explored& explored) {
+  visit("survey", explored.searched);
+  visit("branches", explored.branches);
+  visit("complete", explored.complete);
+}
+
+template <class Visit>
+void fields(const Visit& visit, MatchJob& job) {
+  visit("from", job.from);
+  visit("written", job.written);
+  visit("seed", job.seed);
+  visit("runs", job.runs);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Match& match) {
+  visit("scenario", match.scenario);
+  visit("score", match.score);
+  visit("in_order", match.in_order);
+  visit("exact", match.exact);
+  visit("runs", match.runs);
+}
+
+template <class Visit>
+void fields(const Visit& visit, ExplainJob& job) {
+  visit("site", job.site);
+  visit("examples", job.examples);
+  visit("shrink", job.shrink);
+  visit("pinned", job.pinned);
+}
+
+template <class Visit>
+void fields(const Visit& visit, ViolationGroup::Example& example) {
+  visit("size", example.size);
+  visit("run", example.run);
+  visit("scenario", example.scenario);
+}
+
+template <class Visit>
+void fields(const Visit& visit, ViolationGroup& violations) {
+  visit("count", violations.count);
+  visit("examples", violations.examples);
+}
+
+template <class Visit>
+void fields(const Visit& visit, SearchResult::Breakdown& breakdown) {
+  visit("run", breakdown.run);
+  visit("message", breakdown.message);
+  visit("scenario", breakdown.scenario);
+}
+
+template <class Visit>
+void fields(const Visit& visit, SearchResult& searched) {
+  visit("stats", searched.stats);
+  visit("sightings", searched.violations);
+  visit("expected_errors_seen", searched.expected_errors_seen);
+  visit("whole_runs", searched.whole_runs);
+  visit("never_came", searched.never_came);
+  visit("failed_fast", searched.failed_fast);
+  visit("cpu_seconds", searched.cpu_seconds);
+  visit("breakdown", searched.breakdown);
+  visit.optional("spins", searched.spins);
+  visit.optional("runs_lost", searched.runs_lost);
+}
+
+}  // namespace sandglass

@@ -1,0 +1,218 @@
+#include "campaign/workers/python_host.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <fstream>
+#include <optional>
+#include <sstream>
+
+#include "campaign/workers/line_socket.hpp"
+#include "model/basics/hash.hpp"
+#include "model/basics/names.hpp"
+
+namespace sandglass {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool exists(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(path, error);
+}
+
+/// Where the worker library and the guest package lie: beside the executable as built, or in its prefix's
+/// `lib/sandglass` as installed.
+fs::path own_directory() {
+  const fs::path beside = fs::read_symlink("/proc/self/exe").parent_path();
+  for (fs::path home : {beside, beside.parent_path() / "lib/sandglass"}) {
+    if (sandglass::exists(home / "libsandglass_worker.so")) return home;
+  }
+  throw RunFailure(fmt::format("this installation lacks libsandglass_worker.so, in {} or ../lib/sandglass",
+                               beside.string()));
+}
+
+void exec(const std::vector<std::string>& words) {
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  execvp(arguments.front(), arguments.data());
+}
+
+/// The provider's module under `root`: a package's directory, or a file.
+std::optional<fs::path> module_path(const fs::path& root, const ProviderInfo& provider) {
+  std::string module{provider.class_path.substr(0, provider.class_path.find(':'))};
+  std::ranges::replace(module, '.', '/');
+  for (const fs::path& path : {root / module / "__init__.py", root / (module + ".py")}) {
+    if (sandglass::exists(path)) return path;
+  }
+  return std::nullopt;
+}
+
+fs::path find_import_root(const fs::path& checkout, const ProviderInfo& provider) {
+  std::error_code error;
+  if (!fs::is_directory(checkout, error))
+    throw InputError(fmt::format("{}: there is no such directory", checkout.string()));
+  Names others;
+  for (const ProviderInfo& each : providers()) {
+    for (const std::string_view folder : split_words(each.application->guest.import_roots)) {
+      fs::path root = fs::weakly_canonical(checkout / folder);
+      if (!module_path(root, each)) continue;
+      if (&each == &provider) return root;
+      others.push_back(each.name);
+    }
+  }
+  throw InputError(fmt::format(
+      "{}: this checkout has no {} provider ({}); {}", checkout.string(), provider.name, provider.class_path,
+      others.empty() ? fmt::format("name the top directory of a {} checkout", provider.application->title)
+                     : "with --provider, it can run " + join(others, ", ")));
+}
+
+/// Of a Python file, or of those in a directory and the packages below it.
+uint64_t fingerprint_of(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_directory(path, error)) {
+    std::ostringstream source;
+    source << std::ifstream{path}.rdbuf();
+    return hash_text(source.str());
+  }
+  // A sum, since a directory is listed in any order.
+  uint64_t sum = 0;
+  for (const auto& entry : fs::directory_iterator{path, error}) {
+    const bool is_package = !entry.is_symlink(error) && sandglass::exists(entry.path() / "__init__.py");
+    if (is_package || (entry.path().extension() == ".py" && entry.is_regular_file(error)))
+      sum += fingerprint_of(entry.path());
+  }
+  return sum;
+}
+
+std::vector<fs::path> interpreters_for(const fs::path& checkout, const GuestLayout& layout) {
+  std::vector<fs::path> candidates;
+  for (const std::string_view folder : split_words(layout.environments))
+    candidates.push_back(checkout / folder / "bin/python");
+  const char* path = std::getenv("PATH");
+  std::istringstream directories{path == nullptr ? "" : path};
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    if (directory.empty()) continue;
+    for (const char* name : {"python3", "python", "python3.12", "python3.13", "python3.14", "python3.11"}) {
+      candidates.push_back(fs::path{directory} / name);
+    }
+  }
+  // Two links to one binary are the same interpreter only within a directory, which may be a venv's.
+  std::vector<fs::path> found;
+  std::vector<std::pair<fs::path, fs::path>> seen;
+  for (const fs::path& candidate : candidates) {
+    if (access(candidate.c_str(), X_OK) != 0) continue;
+    const std::pair identity{fs::canonical(candidate.parent_path()), fs::canonical(candidate)};
+    if (contains(seen, identity)) continue;
+    seen.push_back(identity);
+    found.push_back(candidate);
+  }
+  return found;
+}
+
+/// "ok", or what the interpreter lacks.
+std::string probe(const fs::path& python, const std::vector<std::string>& directories) {
+  std::vector<std::string> words{python, "-B", "-c",
+                                 "import runpy, sys; runpy.run_path(sys.argv.pop(1), None, '__main__')",
+                                 own_directory() / "guest/sandglass_guest/probe.py"};
+  words.insert(words.end(), directories.begin(), directories.end());
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw RunFailure("cannot make a socket");
+  const pid_t child = fork();
+  if (child == 0) {
+    constexpr unsigned patience_seconds = 30;
+    alarm(patience_seconds);
+    setenv("PYTHONSAFEPATH", "1", 1);
+    dup2(ends[1], STDOUT_FILENO);
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    exec(words);
+    _exit(1);
+  }
+  close(ends[1]);
+  const auto line = LineSocket{ends[0]}.receive();
+  waitpid(child, nullptr, 0);
+  return line.value_or("it does not run as Python 3");
+}
+
+fs::path find_interpreter(const fs::path& checkout, const GuestLayout& layout, const std::string& python,
+                          const std::vector<std::string>& directories) {
+  std::string tried;
+  for (const fs::path& candidate :
+       python.empty() ? interpreters_for(checkout, layout) : std::vector<fs::path>{python}) {
+    const std::string verdict = probe(candidate, directories);
+    if (verdict == "ok") return candidate;
+    tried += fmt::format("\n  {}: {}", candidate.string(), verdict);
+  }
+  throw InputError(fmt::format(
+      "{}: no interpreter can run this checkout.{}\n"
+      "It needs greenlet and a Python that reads its source. Do one of these:\n"
+      "  {}\n"
+      "  micromamba create -p ./py312 -c conda-forge python=3.12 greenlet    then add --python "
+      "./py312/bin/python\n"
+      "  apt-get install python3-greenlet    if Debian's Python is new enough",
+      checkout.string(), tried, fmt::format(fmt::runtime(layout.setup_advice), checkout.string())));
+}
+
+}  // namespace
+
+void PythonHost::exec_worker(int socket) const {
+  const fs::path home = own_directory();
+  const char* inherited = std::getenv("PYTHONPATH");
+  const std::string guest = home / "guest";
+  setenv("PYTHONPATH", (inherited == nullptr ? guest : fmt::format("{}:{}", guest, inherited)).c_str(), 1);
+  // The order of a set of strings and the local time must not differ between runs or machines.
+  setenv("PYTHONHASHSEED", "0", 1);
+  setenv("TZ", "UTC", 1);
+  if (const char* preload = std::getenv("SANDGLASS_GUEST_PRELOAD")) {
+    // For sanitizer builds, whose runtime must be loaded first. Python does not free everything at exit.
+    setenv("LD_PRELOAD", preload, 1);
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
+  }
+  exec({python, "-B", "-P", "-m", "sandglass_guest", home / "libsandglass_worker.so", std::to_string(socket),
+        checkout, import_root, adapter});
+}
+
+PythonHost find_python_host(const fs::path& checkout, const std::string& python,
+                            const std::vector<const ProviderInfo*>& wanted) {
+  PythonHost host;
+  std::vector<std::string> directories;
+  for (const ProviderInfo* provider : wanted) {
+    if (provider->has(Trait::Adapter))
+      throw InputError(fmt::format("the {} provider needs --adapter FILE", provider->name));
+    host.import_root = find_import_root(checkout, *provider);
+    const fs::path directory = module_path(host.import_root, *provider)->parent_path();
+    host.fingerprint += fingerprint_of(directory);
+    for (const fs::path& near : {directory, directory.parent_path()}) {
+      if (!contains(directories, near.string())) directories.push_back(near);
+    }
+  }
+  host.checkout = fs::canonical(checkout);
+
+  host.python = find_interpreter(checkout, wanted.front()->application->guest, python, directories);
+  return host;
+}
+
+PythonHost find_adapter_host(const fs::path& adapter, const fs::path& checkout, const std::string& python) {
+  std::error_code error;
+  if (!fs::is_regular_file(adapter, error))
+    throw InputError(fmt::format("--adapter {}: there is no such file", adapter.string()));
+  if (!checkout.empty() && !fs::is_directory(checkout, error))
+    throw InputError(fmt::format("{}: there is no such directory", checkout.string()));
+  PythonHost host;
+  host.adapter = fs::canonical(adapter);
+  host.checkout = host.import_root = checkout.empty() ? host.adapter.parent_path() : fs::canonical(checkout);
+  host.fingerprint = fingerprint_of(host.adapter) + fingerprint_of(host.checkout);
+  host.python =
+      find_interpreter(host.checkout, adapter_provider().application->guest, python, {host.adapter});
+  return host;
+}
+
+}  // namespace sandglass

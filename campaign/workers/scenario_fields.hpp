@@ -1,0 +1,128 @@
+#pragma once
+
+#include "model/basics/names.hpp"
+#include "model/scenario/step_fields.hpp"
+#include "reports/json_fields.hpp"
+
+// A scenario as it travels between the parent and a worker: exactly as it is, with no rules applied.
+namespace sandglass {
+
+template <>
+inline Json encode(const Duration& value) {
+  return value.count();
+}
+
+template <>
+inline void decode(const Json& json, Duration& value) {
+  value = Duration{json.get<int64_t>()};
+}
+
+template <>
+inline Json encode(const Time& value) {
+  return encode(value.time_since_epoch());
+}
+
+template <>
+inline void decode(const Json& json, Time& value) {
+  value = Time{decoded<Duration>(json)};
+}
+
+template <>
+inline Json encode(const ConfigValue& value) {
+  return std::visit([](const auto& held) { return Json(held); }, value);
+}
+
+template <>
+inline void decode(const Json& json, ConfigValue& value) {
+  if (json.is_boolean()) value = json.get<bool>();
+  if (json.is_number()) value = json.get<double>();
+  if (json.is_string()) value = json.get<std::string>();
+}
+
+template <>
+inline Json encode(const ProviderInfo* const& value) {
+  return value->name;
+}
+
+template <>
+inline void decode(const Json& json, const ProviderInfo*& value) {
+  value = &find_named(providers(), "provider", json.get<std::string>());
+}
+
+template <class Visit>
+void fields(const Visit& visit, Trigger& trigger) {
+  visit("moment", trigger.moment);
+  visit("on", trigger.on);
+  visit("thread", trigger.thread);
+  visit("call", trigger.call);
+  visit("function", trigger.function);
+  visit("nth", trigger.nth);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Step& step) {
+  visit("at", step.at);
+  visit("action", step.action);
+  visit("when", step.when);
+  visit("after", step.after);
+  visit("within", step.within);
+  for (const StepField& field : step_fields)
+    std::visit([&](auto member) { visit(field.name.data(), step.*member); }, field.member);
+}
+
+template <class Visit>
+void fields(const Visit& visit, ChoiceKey& key) {
+  visit("owner", key.owner);
+  visit("choice", key.choice);
+  visit("use", key.use);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Choices& choices) {
+  visit("seed", choices.seed);
+  visit("pins", choices.pins);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Expectation& expect) {
+  visit("violates", expect.violates);
+  visit("holds", expect.holds);
+  visit("errors", expect.errors);
+}
+
+template <class Visit>
+void fields(const Visit& visit, History& history) {
+  visit("report", history.report);
+  visit("shows_at", history.shows_at);
+  visit("holds_at", history.holds_at);
+  visit("stand_in", history.stand_in);
+}
+
+template <class Visit>
+void fields(const Visit& visit, LogEntry& entry) {
+  visit("at", entry.at);
+  visit("event", entry.event);
+  visit("on", entry.on);
+  visit("thread", entry.thread);
+  visit("port", entry.port);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Scenario& scenario) {
+  visit("title", scenario.title);
+  visit("about", scenario.about);
+  visit("provider", scenario.provider);
+  visit("backend", scenario.backend);
+  visit("caller", scenario.caller);
+  visit("config", scenario.config);
+  visit("without", scenario.without);
+  visit("with", scenario.with);
+  visit("preempt", scenario.preempt);
+  visit("steps", scenario.steps);
+  visit("choices", scenario.choices);
+  visit("expect", scenario.expect);
+  visit("history", scenario.history);
+  visit("log", scenario.log);
+}
+
+}  // namespace sandglass

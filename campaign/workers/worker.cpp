@@ -1,0 +1,147 @@
+#include "campaign/workers/worker.hpp"
+
+#include <fmt/core.h>
+
+#include <ctime>
+#include <fstream>
+
+#include "campaign/progress.hpp"
+#include "campaign/workers/jobs.hpp"
+#include "campaign/workers/line_socket.hpp"
+#include "reports/calls.hpp"
+#include "reports/story/tell.hpp"
+#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/search/strategies/strategy.hpp"
+#include "scenarios/shrink/shrinker.hpp"
+#include "sim/simulator.hpp"
+
+namespace sandglass {
+namespace {
+
+auto complexity(const Scenario& scenario) {
+  return std::tuple{faults_in(scenario).size(), scenario.steps.size(), scenario.choices->seed.has_value(),
+                    scenario.choices->pins.size()};
+}
+
+/// Whether another example is unlikely to shrink further.
+bool is_simple(const Scenario& scenario) {
+  constexpr size_t few_steps = 6;
+  return faults_in(scenario).size() <= 1 && scenario.steps.size() <= few_steps &&
+         scenario.choices == Choices{};
+}
+
+const Invariant& invariant_of(const ExplainJob& job) {
+  return find_named(invariants(), "invariant", job.site.invariant);
+}
+
+class Worker {
+ public:
+  Worker(ProviderFactory& factory, std::filesystem::path checkout)
+      : factory_(factory), simulator_(factory), checkout_(std::move(checkout)) {}
+
+  Json answer(const Json& job) {
+    if (job.contains("search")) return encode(search_batch(decoded<SearchJob>(job.at("search"))));
+    if (job.contains("explore")) {
+      const auto part = decoded<ExploreJob>(job.at("explore"));
+      const Stopwatch stopwatch;
+      return encode(explore(simulator_, part.exploration, part.branch, [&](uint64_t runs) {
+        return runs < part.budget.runs && stopwatch.seconds() < part.budget.seconds;
+      }));
+    }
+    if (job.contains("match")) {
+      const auto climb = decoded<MatchJob>(job.at("match"));
+      return encode(match_log(simulator_, climb.from, climb.written.config, climb.seed, climb.runs));
+    }
+    if (job.contains("log"))
+      return format_log(simulator_.run(decoded<Scenario>(job.at("log")), {.logs = true}));
+    if (job.contains("coverage")) return encode(factory_.coverage());
+    if (job.contains("calls")) return calls(decoded<Scenario>(job.at("calls")));
+    return encode(explain(decoded<ExplainJob>(job.at("explain"))));
+  }
+
+ private:
+  SearchResult search_batch(const SearchJob& job) {
+    const std::clock_t start = std::clock();
+    const uint64_t series = strategy_of(job.campaign).series_length;
+    SearchResult total;
+    for (uint64_t done = 0; done < job.count && !total.ends_search();) {
+      const uint64_t next = job.first + done;
+      const uint64_t in_a_row =
+          std::min(job.count - done, job.shard.of == 1 ? job.count : series - next % series);
+      SearchResult part = search(simulator_, job.campaign, job.shard.run_at(next, series), in_a_row);
+      if (done == 0) {
+        total = std::move(part);
+      } else {
+        total.add(part);
+      }
+      done += in_a_row;
+    }
+    total.cpu_seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    return total;
+  }
+
+  std::optional<Scenario> simplest(const ExplainJob& job) {
+    if (!job.shrink) return job.examples.front();
+    std::optional<Scenario> best;
+    for (const Scenario& example : job.examples) {
+      auto shrunk = shrink(simulator_, invariant_of(job), job.site, example, job.pinned.config);
+      // A spare that needs other faults is another finding, and may not take this one's place.
+      const bool better = best && shrunk && includes(faults_in(*best), faults_in(*shrunk)) &&
+                          complexity(*shrunk) < complexity(*best);
+      if (!best || better) best = std::move(shrunk);
+      if (!best || is_simple(*best)) break;
+    }
+    return best;
+  }
+
+  std::optional<Finding> explain(const ExplainJob& job) {
+    auto scenario = simplest(job);
+    if (!scenario) return std::nullopt;
+    const Ledger ledger{*scenario, simulator_.run(*scenario, {.detailed = true})};
+    const auto violation = violation_at(invariant_of(job), job.site, ledger);
+    if (!violation) return std::nullopt;
+    Finding finding = describe_finding(ledger, *violation,
+                                       [this](auto& file, int line) { return source_line(file, line); });
+    if (job.shrink) {
+      scenario->title = fmt::format("{}: {}", job.site.invariant, finding.summary);
+      scenario->about.clear();
+    }
+    // With no expectation, replaying it fails for as long as the race is there.
+    scenario->expect.reset();
+    scenario->history.reset();
+    finding.scenario = format_scenario(*scenario);
+    return finding;
+  }
+
+  Json calls(const Scenario& scenario) { return format_calls(simulator_.run(scenario, {.detailed = true})); }
+
+  std::string source_line(const std::string& file, int number) const {
+    std::ifstream source{checkout_ / file};
+    std::string line;
+    while (number-- > 0 && std::getline(source, line)) {
+    }
+    return std::string{trim(line)};
+  }
+
+  ProviderFactory& factory_;
+  Simulator simulator_;
+  std::filesystem::path checkout_;
+};
+
+}  // namespace
+
+void serve_jobs(int socket, ProviderFactory& factory, const std::filesystem::path& checkout) {
+  LineSocket parent{socket};
+  Worker worker{factory, checkout};
+  while (const auto line = parent.receive()) {
+    Json reply;
+    try {
+      reply = {{"value", worker.answer(Json::parse(*line))}};
+    } catch (const std::exception& error) {
+      reply = {{"error", error.what()}};
+    }
+    parent.send(dump(reply));
+  }
+}
+
+}  // namespace sandglass

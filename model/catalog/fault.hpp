@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "model/basics/rng.hpp"
+#include "model/scenario/scenario.hpp"
+
+namespace sandglass {
+
+struct Injection;  // sim/services/injection.hpp
+
+/// The longest that a drawn scenario holds up one task.
+inline constexpr Duration longest_stall = 500ms;
+
+/// A fault step that is being drawn. It has its time, and the gateway and conversation that it requires.
+struct FaultDraw {
+  Step& step;
+  const Scenario& scenario;
+  bool hostile;
+  Rng& rng;
+  bool on_one_gateway = false;  ///< set it to have a fault that can hit all gateways hit only one
+};
+
+/// A fault in a timeline: a sentence whose subject is the lane.
+struct FaultText {
+  enum class Lane : uint8_t { Gateway, Store, Backend };
+  Lane lane;
+  std::string text;
+};
+
+/// Everything about one kind of fault.
+struct Fault {
+  ActionInfo step;
+  Hook<void(const Injection&)> inject;  ///< makes it happen, or arms it; may block
+  Hook<void(FaultDraw&)> draw;          ///< says how long or how much
+  Hook<FaultText(const Step&, const BackendInfo&)> tell;
+};
+
+const Fault& fault_of(Action action);
+
+}  // namespace sandglass

@@ -1,0 +1,79 @@
+#include "model/invariant.hpp"
+
+#include <array>
+
+#include "model/basics/names.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr Needs anywhere{};
+constexpr Needs managed{{BackendTrait::Managed}};
+
+constexpr auto invariant_table = std::to_array<Invariant>({
+    {"no-cross-instance-kill", "no stop lands on a sandbox that a caller on another gateway holds",
+     "in-use mid-stop shared", judge_cross_instance_kills, managed},
+    {"no-self-kill", "no stop lands on a sandbox that a caller on the same gateway holds",
+     "in-use mid-stop shared", judge_self_kills, managed},
+    {"tenant-isolation", "no call reaches a sandbox made for another user or thread",
+     "port-after-death port-after-stop shared", judge_tenant_isolation, anywhere},
+    {"acquire-then-get",
+     "get right after acquire returns a handle, and the handle stays usable",
+     "no-handle upload-500 closed-handle dropped",
+     judge_acquire_then_get,
+     {{}, {Trait::Handles}}},
+    {"no-dead-handout", "with the backend answering, acquire never returns a sandbox that was already gone",
+     "died stopped", judge_dead_handouts, managed},
+    {"capacity-bound",
+     "sandboxes stay within replicas; or, where that is soft, idle ones make room",
+     "not-evicted over-limit",
+     judge_capacity,
+     {{BackendTrait::Managed}, {Trait::Capacity}},
+     true},
+    {"no-leak", "once work stops and the config's timeouts pass, no sandbox, lease or open client is left",
+     "sandbox duplicate lease client", judge_leaks, managed, true},
+    {"recovers", "once faults stop, each thread can run a command again in bounded time",
+     "keeps-failing hangs", judge_recovery, anywhere, true},
+    {"no-deadlock", "no cycle of waits, no endless wait for a lock, and no thread dies of an exception",
+     "cycle endless-wait thread-died", judge_deadlocks, anywhere, true},
+    {"error-contract",
+     "each failure reaches the caller as the type and message that the provider documents",
+     "unmapped misreported swallowed",
+     judge_error_contract,
+     {{}, {Trait::ReportsErrors}}},
+    {"download-integrity",
+     "a download returns the file's exact bytes or raises",
+     "partial wrong-bytes",
+     judge_downloads,
+     {{}, {Trait::Downloads}}},
+});
+
+}  // namespace
+
+std::span<const Invariant> invariants() {
+  return invariant_table;
+}
+
+std::vector<std::string> invariant_cases() {
+  std::vector<std::string> names;
+  for (const Invariant& invariant : invariant_table) {
+    const std::string name = names.emplace_back(invariant.name);
+    for (const std::string_view kind : split_words(invariant.kinds))
+      names.push_back(name + "/" + std::string{kind});
+  }
+  return names;
+}
+
+bool applies(const Invariant& invariant, const ProviderInfo& provider, Backend backend) {
+  return invariant.needs.met_by(provider, backend);
+}
+
+Judgement judge(const Invariant& invariant, const Ledger& ledger) {
+  Judgement judgement;
+  if (!applies(invariant, *ledger.scenario.provider, ledger.scenario.backend)) return judgement;
+  invariant.judge(ledger, judgement);
+  for (Violation& violation : judgement.violations) violation.invariant = invariant.name;
+  return judgement;
+}
+
+}  // namespace sandglass

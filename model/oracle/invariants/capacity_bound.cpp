@@ -1,0 +1,169 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/basics/names.hpp"
+#include "model/invariant.hpp"
+
+// For most providers `replicas` is a soft cap for each gateway: sandboxes in use may exceed it, but a
+// gateway that has reached it promises to stop an idle one before it makes another. A hard cap is a limit
+// for the whole deployment if its gateways share Redis, and otherwise for each process.
+namespace sandglass {
+namespace {
+
+/// A stop that another of the gateway's threads had decided on may be sent this much later.
+constexpr Duration stop_in_preparation = 60s;
+
+/// A stop counts even if it finds nothing, since the gateway cannot know that one of its own has gone.
+bool tried_to_stop(const Ledger& ledger, const MethodRecord& acquire, EventId created) {
+  const Time until = ledger.time_of(created) + stop_in_preparation;
+  const std::vector<Event>& events = ledger.trace.events;
+  for (size_t index = acquire.began.index(); index < events.size() && events[index].at < until; ++index) {
+    const Event& event = events[index];
+    if (event.gateway != acquire.gateway) continue;
+    // A fault such as a pause may hold that stop back for any time.
+    if (event.as<event::FaultStruck>() != nullptr) return true;
+    if (event.as<event::StopSent>() != nullptr || event.as<event::StopMissed>() != nullptr) return true;
+  }
+  return false;
+}
+
+/// A stop in preparation is called off when the lease is taken over, lost or given up.
+bool soon_disowned(const Ledger& ledger, IncarnationId incarnation, EventId created) {
+  const Trace& trace = ledger.trace;
+  const Time until = trace[created].at + stop_in_preparation;
+  for (const Event& event : std::span{trace.events}.subspan(created.index())) {
+    if (event.at >= until) break;
+    const auto* change = event.as<event::LeaseChanged>();
+    if (change == nullptr || !ledger.is_lease_on(*change, ledger[incarnation])) continue;
+    if (change->cause != LeaseCause::Written || event.gateway != trace[created].gateway) return true;
+  }
+  return false;
+}
+
+/// The last hold on an incarnation that began before `event`.
+const Hold* last_hold(const Ledger& ledger, IncarnationId incarnation, EventId event) {
+  const Hold* last = nullptr;
+  for (const Hold& hold : ledger.holds) {
+    if (hold.incarnation != incarnation || !before(hold.began, event)) continue;
+    if (last == nullptr || before(last->began, hold.began)) last = &hold;
+  }
+  return last;
+}
+
+/// Whether the gateway restarted, lost a call, or saw this sandbox's lease change hands: each may
+/// rightly leave it unsure that the sandbox is its own.
+bool undisturbed(const Ledger& ledger, IncarnationId incarnation, GatewayId gateway, EventId from,
+                 EventId to) {
+  const Trace& trace = ledger.trace;
+
+  for (size_t index = from.index(); index < to.index(); ++index) {
+    const Event& event = trace.events[index];
+    if (event.gateway == gateway &&
+        (event.as<event::GatewayChanged>() != nullptr || event.as<event::CallFailed>() != nullptr)) {
+      return false;
+    }
+    const auto* change = event.as<event::LeaseChanged>();
+    if (change != nullptr && ledger.is_lease_on(*change, ledger[incarnation])) return false;
+  }
+  return true;
+}
+
+/// Whether every caller of the thread had released by `from`, and none came before `to`.
+bool idle(const Ledger& ledger, const Hold& last, EventId from, EventId to) {
+  const CallerRecord& holder = ledger[last.caller];
+  if (last.ended == open_ended || ledger.trace[last.ended].as<event::MethodBegan>() == nullptr) return false;
+  return std::ranges::none_of(ledger.callers, [&](const CallerRecord& caller) {
+    const bool overlaps = before(caller.began, to) && before(from, caller.ended);
+    const bool came_later = before(caller.began, to) && before(holder.ended, caller.ended);
+    return caller.thread == holder.thread && (overlaps || came_later);
+  });
+}
+
+void judge_creation(const Ledger& ledger, const MethodRecord& acquire, IncarnationId made,
+                    Judgement& judgement) {
+  const EventId created = ledger[made].created;
+  std::vector<IncarnationId> alive;
+  for (size_t index = 0; index < made.index(); ++index) {
+    const IncarnationRecord& other = ledger.incarnations[index];
+    if (before(other.ended, acquire.began)) continue;
+    // A thread that is busy with one stop may have others lined up.
+    if (before(other.first_stop, created) && ledger.trace[other.first_stop].gateway == acquire.gateway)
+      return;
+    if (before(created, other.ended) && other.thread != ledger[made].thread) alive.emplace_back(index);
+  }
+  if (std::ssize(alive) < ledger.settings.replicas || tried_to_stop(ledger, acquire, created)) return;
+
+  int kept = 0;
+  const Hold* spare = nullptr;
+  for (const IncarnationId incarnation : alive) {
+    const Hold* last = last_hold(ledger, incarnation, created);
+    if (last == nullptr || ledger[last->caller].gateway != acquire.gateway) continue;
+    if (!before(last->began, acquire.began) || before(ledger[incarnation].first_stop, created)) continue;
+    if (!undisturbed(ledger, incarnation, acquire.gateway, last->began, created)) continue;
+    if (soon_disowned(ledger, incarnation, created)) continue;
+    ++kept;
+    if (idle(ledger, *last, acquire.began, created)) spare = last;
+  }
+  if (kept < ledger.settings.replicas || spare == nullptr) return;
+  judgement.violations.push_back(
+      {.kind = "not-evicted",
+       .at = created,
+       .offender = created,
+       .causes = {spare->ended},
+       .summary =
+           fmt::format("{} made {} beyond its {} and left {} running idle",
+                       ledger.trace.name(acquire.gateway), ledger.describe(made),
+                       count_of(ledger.settings.replicas, "replica"), ledger.describe(spare->incarnation))});
+}
+
+/// Whether one life of the gateway made the sandbox, and no other gateway has used it, up to `now`.
+bool counts_for(const Ledger& ledger, IncarnationId incarnation, GatewayId gateway, EventId now) {
+  const EventId created = ledger[incarnation].created;
+  const auto events = std::span{ledger.trace.events}.first(now.index()).subspan(created.index());
+  return ledger.trace[created].gateway == gateway && std::ranges::none_of(events, [&](const Event& event) {
+           const auto* landed = event.as<event::RequestLanded>();
+           return event.gateway == gateway ? event.as<event::GatewayChanged>() != nullptr
+                                           : landed != nullptr && landed->incarnation == incarnation;
+         });
+}
+
+void judge_limit(const Ledger& ledger, IncarnationId made, Judgement& judgement) {
+  const int limit = ledger.settings.replicas + ledger.settings.burst;
+  const EventId created = ledger[made].created;
+  const GatewayId gateway = ledger.trace[created].gateway;
+  std::vector<EventId> others;
+  for (size_t index = 0; index < made.index(); ++index) {
+    const IncarnationRecord& other = ledger.incarnations[index];
+    if (before(other.ended, created)) continue;
+    if (ledger.settings.redis || counts_for(ledger, IncarnationId{index}, gateway, created))
+      others.push_back(other.created);
+  }
+  if (std::ssize(others) < limit) return;
+  judgement.violations.push_back(
+      {.kind = "over-limit",
+       .at = created,
+       .offender = created,
+       .causes = others,
+       .summary = fmt::format("{} made {} beyond the limit of {}", ledger.trace.name(gateway),
+                              ledger.describe(made), limit)});
+}
+
+}  // namespace
+
+void judge_capacity(const Ledger& ledger, Judgement& judgement) {
+  const bool hard = ledger.scenario.provider->has(Trait::HardCapacity);
+  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
+    const IncarnationRecord& made = ledger.incarnations[index];
+    const int method = made.made_by;
+    if (method < 0) continue;
+    ++judgement.judged;
+    if (hard) {
+      judge_limit(ledger, IncarnationId{index}, judgement);
+    } else {
+      judge_creation(ledger, ledger.methods[method], IncarnationId{index}, judgement);
+    }
+  }
+}
+
+}  // namespace sandglass

@@ -1,0 +1,41 @@
+#include "model/results/finding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/basics/hash.hpp"
+#include "model/basics/names.hpp"
+#include "model/invariant.hpp"
+
+namespace sandglass {
+
+Site site_of(const Violation& violation, const Trace& trace) {
+  Site site{std::string{violation.invariant}, std::string{violation.kind}, {}};
+  if (violation.offender) {
+    for (const StackFrame& frame : trace.stack(trace[violation.offender].stack))
+      site.path.emplace_back(frame.function);
+  }
+  return site;
+}
+
+FaultNames faults_in(const Scenario& scenario) {
+  FaultNames names;
+  for (const Step& step : scenario.steps) {
+    if (is_fault(step.action)) names.emplace(info(step.action).name);
+  }
+  return names;
+}
+
+bool includes(const FaultNames& all, const FaultNames& some) {
+  return std::ranges::includes(all, some);
+}
+
+std::string finding_id(const Site& site, const FaultNames& faults) {
+  constexpr size_t id_length = 10;
+  const std::string facts =
+      fmt::format("{}\n{}\n{}\n{}", site.invariant, site.kind, join(site.path, " "), join(faults, " "));
+  return to_hex(hash_text(facts)).substr(0, id_length);
+}
+
+}  // namespace sandglass

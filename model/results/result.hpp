@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+
+#include "model/results/finding.hpp"
+#include "model/results/stats.hpp"
+
+namespace sandglass {
+
+/// Whether one scenario's `expect` came true.
+struct ScenarioOutcome {
+  std::string title;
+  bool has_expectation = false;
+  bool met = false;
+  std::string detail;
+  int64_t log_events = 0;
+  int64_t log_matched = 0;   ///< by the closest run, in order
+  std::string exhaustive{};  ///< in words, how complete an exhaustive search was
+  bool complete = false;     ///< whether it made every run within its bound
+};
+
+/// A baseline's entry that no run showed.
+struct MissingEntry {
+  std::string id;
+  std::string invariant;
+  std::string summary;
+};
+
+/// The part of one of a guest's functions that no run reached.
+struct Unreached {
+  std::string file;
+  std::string function;
+  bool whole = false;
+  std::vector<int> lines;
+};
+
+struct Coverage {
+  int64_t lines = 0;
+  int64_t lines_run = 0;
+  std::vector<Unreached> unreached;
+};
+
+struct Result {
+  /// "holds", "known" (only known findings), "violated", "inconclusive" (nothing was exercised) or "error".
+  std::string verdict;
+  std::string command;
+  std::string subject;  ///< what was run, in words
+  uint64_t seed = 0;
+  Stats stats;
+  std::optional<Stats> base_stats;  ///< in a diff, where `stats` is the head's
+  std::vector<Finding> findings;    ///< new ones first
+  std::vector<ScenarioOutcome> scenarios;
+  int64_t regression_cases = 0;
+  std::vector<MissingEntry> no_longer_seen;
+  std::optional<Coverage> coverage;
+  std::string error;
+  double wall_seconds = 0;
+  double search_seconds = 0;
+  double search_cpu_seconds = 0;
+  std::string strategy;  ///< empty if the scenarios were given
+  bool interrupted = false;
+  std::string shard;  ///< what `merge` needs of a shard, as JSON
+};
+
+}  // namespace sandglass

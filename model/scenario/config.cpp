@@ -1,0 +1,26 @@
+#include "model/scenario/config.hpp"
+#include "model/catalog/application.hpp"
+
+#include <algorithm>
+
+namespace sandglass {
+
+double number_or(const Config& config, std::string_view key, double fallback) {
+  const auto entry = config.find(key);
+  const auto* number = entry == config.end() ? nullptr : std::get_if<double>(&entry->second);
+  return number != nullptr ? *number : fallback;
+}
+
+std::string text_or(const Config& config, std::string_view key, std::string_view fallback) {
+  const auto entry = config.find(key);
+  const auto* text = entry == config.end() ? nullptr : std::get_if<std::string>(&entry->second);
+  return text != nullptr ? *text : std::string{fallback};
+}
+
+Settings::Settings(const Config& config, const ProviderInfo& provider)
+    : Settings(provider.application->promises(config, provider)) {
+  lifetime = from_seconds(number_or(config, provider.lifetime_key, 0));
+  if (lifetime <= 0s) lifetime = std::chrono::seconds{provider.default_lifetime};
+}
+
+}  // namespace sandglass

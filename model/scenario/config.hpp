@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "model/basics/time.hpp"
+
+namespace sandglass {
+
+struct ProviderInfo;
+
+using ConfigValue = std::variant<bool, double, std::string>;
+
+/// A provider's settings, flattened: "section.key".
+/// It never holds a secret; those are dropped or replaced on input.
+using Config = std::map<std::string, ConfigValue, std::less<>>;
+
+/// What stands in a config for a key that the fake cloud accepts.
+inline constexpr std::string_view valid_api_key = "valid";
+/// Endpoints that belong to another account, and that do not answer.
+inline constexpr std::string_view wrong_endpoint = "wrong";
+inline constexpr std::string_view unreachable_endpoint = "unreachable";
+
+double number_or(const Config& config, std::string_view key, double fallback);
+std::string text_or(const Config& config, std::string_view key, std::string_view fallback);
+
+/// What a provider promises under a config, and by when. By default it promises nothing.
+struct Settings {
+  Settings() = default;
+  /// As the provider's application reads the config, with its defaults filled in.
+  Settings(const Config& config, const ProviderInfo& provider);
+
+  int replicas = 1'000'000'000;
+  int burst = 0;            ///< how far a hard cap may be exceeded
+  Duration idle_timeout{};  ///< zero: idle sandboxes are kept for good
+  bool redis = false;       ///< whether gateways share their leases
+  Duration renewal_interval = 30s;
+  Duration lease = 120s;
+  Duration lifetime{};  ///< zero: the platform sets no limit
+};
+
+}  // namespace sandglass

@@ -1,0 +1,74 @@
+#include "model/scenario/scenario.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "model/basics/hash.hpp"
+#include "model/basics/names.hpp"
+
+namespace sandglass {
+namespace {
+
+std::string as_id(const std::string& name) {
+  const bool accepted = name.size() <= 64 && std::ranges::all_of(name, [](unsigned char letter) {
+                          return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
+                        });
+  return accepted ? name : to_hex(hash_text(name));
+}
+
+}  // namespace
+
+const CallerPolicyInfo* caller_policy_of(const Scenario& scenario) {
+  const auto& policies = scenario.provider->application->caller_policies;
+  return policies.empty() ? nullptr : &policies[scenario.caller];
+}
+
+Tenant tenant_of(const Step& step) {
+  return {step.thread, as_id(step.thread), step.user.empty() ? "default" : as_id(step.user)};
+}
+
+std::string gateway_name(size_t index) {
+  return index < 26 ? std::string(1, static_cast<char>('A' + index)) : "G" + std::to_string(index + 1);
+}
+
+std::vector<std::string> gateways_of(const Scenario& scenario) {
+  std::vector<std::string> names;
+  for (const Step& step : scenario.steps) {
+    if (!step.on.empty() && !contains(names, step.on)) names.push_back(step.on);
+  }
+  return names;
+}
+
+void drop_dangling_steps(Scenario& scenario) {
+  for (size_t dropped = 1; dropped > 0;) {
+    std::set<std::string> threads{""};
+    std::set<std::string> gateways{""};
+    bool resumes = false;
+    for (const Step& step : scenario.steps) {
+      if (is_work(step.action)) threads.insert(step.thread);
+      gateways.insert(step.on);
+      resumes = resumes || step.action == Action::Resume;
+    }
+    dropped = std::erase_if(scenario.steps, [&](const Step& step) {
+      const bool trigger_dangles =
+          step.when && !(threads.contains(step.when->thread) && gateways.contains(step.when->on));
+      return trigger_dangles || !threads.contains(step.thread) ||
+             (step.action == Action::Suspend && !step.lasts && !resumes);
+    });
+  }
+}
+
+void sort_steps(Scenario& scenario) {
+  if (std::ranges::is_sorted(scenario.steps, {}, &Step::at)) return;
+  // Steps are large, so sort their positions and move each once.
+  std::vector<std::pair<Time, size_t>> order;
+  for (const Step& step : scenario.steps) order.emplace_back(step.at, order.size());
+  std::ranges::sort(order);
+  std::vector<Step> sorted;
+  sorted.reserve(order.size());
+  for (const auto& [at, position] : order) sorted.push_back(std::move(scenario.steps[position]));
+  scenario.steps = std::move(sorted);
+}
+
+}  // namespace sandglass

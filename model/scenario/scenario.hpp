@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/basics/time.hpp"
+#include "model/catalog/action.hpp"
+#include "model/scenario/choice.hpp"
+#include "model/scenario/config.hpp"
+#include "model/scenario/log_entry.hpp"
+#include "model/scenario/trigger.hpp"
+
+namespace sandglass {
+
+/// One line of a scenario. `actions()` says which fields each action takes.
+struct Step {
+  Time at{};
+  Action action{};
+  std::string on{};
+  std::string thread{};  ///< a conversation, not an OS thread
+  std::string user{};
+  std::optional<Duration> lasts{};  ///< "for" in a file
+  std::optional<Duration> takes{};
+  std::optional<Duration> by{};
+  std::optional<Duration> timeout{};
+  std::optional<Duration> cancel_after{};
+  bool queued = false;  ///< waits for the thread's earlier callers to end
+  bool async = false;
+  bool retry = false;
+  std::optional<int64_t> subagents{};
+  std::optional<int64_t> size{};
+  std::string path{};
+  std::string service{};
+  std::optional<Trigger> when{};     ///< it waits for this, from `at` on
+  std::optional<Duration> after{};   ///< and then for this long
+  std::optional<Duration> within{};  ///< how long after `at` its trigger may fire
+
+  bool operator==(const Step&) const = default;
+};
+
+/// An invariant is named alone, or as "invariant/kind".
+struct Expectation {
+  std::vector<std::string> violates;  ///< each must be found; with no `holds`, empty means no finding at all
+  std::vector<std::string> holds;     ///< none may be found
+  std::vector<std::string> errors;    ///< each must be part of an error that some caller saw
+
+  bool operator==(const Expectation&) const = default;
+};
+
+/// Where a race was reported, and which revisions have it.
+struct History {
+  std::string report;
+  std::string shows_at;
+  std::string holds_at;
+  std::vector<std::string> stand_in;  ///< without these guards, the native provider has it too
+
+  bool operator==(const History&) const = default;
+};
+
+/// Where a task can lose its turn, beside where it blocks.
+enum class Preemption : uint8_t { None, Locks, Lines };
+
+struct Scenario {
+  std::string title;
+  std::string about;
+  const ProviderInfo* provider = providers().data();
+  Backend backend = Backend::Docker;
+  size_t caller = 0;  ///< which of the application's caller policies
+  Config config;
+  std::vector<std::string> without;  ///< guards of the native provider that are switched off
+  std::vector<std::string> with;     ///< its fixes that are switched on
+  Preemption preempt = Preemption::Locks;
+  std::vector<Step> steps;
+  std::optional<Choices> choices;  ///< set in a counterexample, which is exactly one run
+  std::optional<Expectation> expect;
+  std::optional<History> history;
+  std::vector<LogEntry> log;  ///< if there is one, the steps are a first guess at what led to it
+
+  bool operator==(const Scenario&) const = default;
+};
+
+/// Null if the application has only one way to call its provider.
+const CallerPolicyInfo* caller_policy_of(const Scenario& scenario);
+
+/// A user's conversation. Each has its own sandbox.
+struct Tenant {
+  std::string name;       ///< as the scenario spells it
+  std::string thread_id;  ///< as the provider is told it
+  std::string user_id;
+};
+
+/// The tenant of a step. A name that an application could refuse as an id is passed on as its hash.
+Tenant tenant_of(const Step& step);
+
+/// A, B, C and so on.
+std::string gateway_name(size_t index);
+
+/// The gateways that the steps name, in order of first mention.
+std::vector<std::string> gateways_of(const Scenario& scenario);
+
+/// Drops the steps that name a conversation with no work, or wait for a gateway that no step names.
+void drop_dangling_steps(Scenario& scenario);
+
+/// Orders the steps by time, keeping the order of those at the same time.
+void sort_steps(Scenario& scenario);
+
+}  // namespace sandglass

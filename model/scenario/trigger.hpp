@@ -1,0 +1,63 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "model/basics/ids.hpp"
+#include "model/basics/time.hpp"
+#include "model/trace/status.hpp"
+
+// The events of a run that can trigger a step.
+namespace sandglass {
+
+enum class TriggerEvent : uint8_t {
+  Starts,
+  Acquires,
+  Acquired,
+  Releases,
+  Released,
+  Creates,
+  SendsStop,
+  SandboxEnds,
+  TakesLease,
+  MarksLease,
+  DropsLease,
+  Calls,
+  Locks,
+  Enters,
+};
+
+struct TriggerEventInfo {
+  TriggerEvent moment;
+  std::string_view name;
+  std::string_view summary;
+};
+
+std::span<const TriggerEventInfo> trigger_events();
+const TriggerEventInfo& info(TriggerEvent moment);
+
+/// A step's `when`. A name that is empty matches any.
+struct Trigger {
+  TriggerEvent moment{};
+  std::string on{};
+  std::string thread{};
+  std::string call{};  ///< a service, or one of its operations
+  std::string function{};
+  int64_t nth = 1;  ///< counted from the step's `at`
+
+  bool operator==(const Trigger&) const = default;
+};
+
+/// A place where a task was about to make a call or take a lock, and so could have been suspended.
+struct Point {
+  Time at;
+  GatewayId gateway;
+  TaskId task;
+  TriggerEvent moment;
+  Service service;
+  uint64_t subject;  ///< a hash of the key or name that the call is about
+  EventId next_event;
+  uint64_t outcome = 0;  ///< a hash of the call's operation and answer; zero if it had none
+};
+
+}  // namespace sandglass

@@ -1,0 +1,216 @@
+#pragma once
+
+#include <variant>
+
+#include "model/basics/ids.hpp"
+#include "model/basics/time.hpp"
+#include "model/catalog/action.hpp"
+#include "model/trace/status.hpp"
+
+// What the world and the workloads record. Invariants and reports see nothing else.
+namespace sandglass {
+
+enum class GatewayState : uint8_t { Down, Starting, Up, Stopping, Exited, Crashed };
+
+/// A follow-up is the check, after the faults, that a thread can run a command again.
+enum class CallerKind : uint8_t { Turn, Subagent, Upload, Download, Task, FollowUp };
+
+constexpr std::string_view name_of(CallerKind kind) {
+  constexpr auto names =
+      std::to_array<std::string_view>({"turn", "subagent", "upload", "download", "task", "follow-up turn"});
+  return names.at(static_cast<size_t>(kind));
+}
+
+/// The provider methods that a workload calls. A `CodeProvider`'s create and destroy count as acquire and
+/// release.
+enum class Method : uint8_t { Initialize, Acquire, Execute, Upload, Download, Release };
+
+enum class Request : uint8_t { Probe, Setup, Command, Write, Read, List };
+
+constexpr std::string_view name_of(Request request) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"readiness poll", "set-up command", "command", "file write", "download", "file listing"});
+  return names.at(static_cast<size_t>(request));
+}
+
+enum class EndCause : uint8_t { Stopped, Died, Evicted, Lifetime };
+enum class LeaseCause : uint8_t { Written, Deleted, Expired, Lost };
+/// A marked lease is claimed in order to stop its sandbox.
+enum class LeaseState : uint8_t { Vacant, Held, Marked };
+enum class Phase : uint8_t { FaultsOver, Audit };
+
+namespace event {
+
+struct GatewayChanged {
+  GatewayState state;
+};
+
+struct CallerBegan {
+  CallerKind kind;
+  ThreadId thread;
+  StepId step;
+};
+struct CallerEnded {
+  bool ok;
+  TextId error;
+};
+struct Retried {};
+struct Skipped {
+  StepId step;
+  TextId reason;
+};
+
+struct MethodBegan {
+  Method method;
+};
+struct MethodEnded {
+  Method method;
+  bool ok;
+  TextId error_type;
+  TextId text;  ///< the error's message, or the id that acquire returned
+};
+struct Got {
+  bool ok;
+  bool after_acquire;
+};
+struct Downloaded {
+  int64_t size;
+  uint64_t digest;
+};
+
+struct RequestSent {
+  Request request;
+  Address address;
+};
+struct RequestLanded {
+  Request request;
+  IncarnationId incarnation;
+};
+struct FileServed {
+  int64_t size;
+  uint64_t digest;
+};
+struct ClientOpened {
+  ClientId client;
+  Address address;
+};
+struct ClientClosed {
+  ClientId client;
+};
+
+/// The backend told a caller's acquire about a sandbox, or made one for it.
+struct Consulted {};
+/// A call ended badly. An ordinary "no", such as from a look-up or an early poll, is not recorded here.
+struct CallFailed {
+  Service service;
+  Status status;
+};
+
+struct Created {
+  IncarnationId incarnation;
+  ThreadId thread;
+  TextId name;
+};
+struct Exposed {
+  IncarnationId incarnation;
+  Address address;
+};
+struct StopSent {
+  IncarnationId incarnation;
+};
+/// A stop found nothing to stop.
+struct StopMissed {};
+struct Ended {
+  IncarnationId incarnation;
+  EndCause cause;
+  EventId stop;
+};
+
+/// A lease was taken, marked or ended. A renewal, which only moves its expiry, is not a change.
+struct LeaseChanged {
+  TextId key;  ///< tells one lease from another; only the application's `LeaseCodec` knows what is in it
+  TextId value;
+  LeaseCause cause;
+  LeaseState state = LeaseState::Vacant;
+  TextId sandbox = {};  ///< see `names_sandbox`
+};
+
+/// A fault had its first effect.
+struct FaultStruck {
+  Action action;
+  StepId step;
+};
+
+/// The event's task is waiting, with no timeout, for something that `holder` has.
+struct Waiting {
+  TaskId holder;
+  TextId what;
+  Time since;
+};
+struct ThreadDied {
+  TextId name;
+  TextId error;
+};
+
+struct PhaseBegan {
+  Phase phase;
+};
+struct GaveUp {
+  ThreadId thread;
+  Duration after;
+};
+
+/// A step's trigger never fired.
+struct NeverCame {
+  StepId step;
+};
+
+// The rest are recorded only in a detailed run.
+
+/// A call to a service took effect, or failed to.
+struct Call {
+  /// Stands in `reply` for any error from Redis, such as that a script is not loaded.
+  static constexpr int64_t error_reply = -1000;
+
+  Service service;
+  Status status;
+  TextId operation;
+  TextId subject;
+  TextId lease;  ///< for the store, the key's value after the call
+  int64_t reply;
+  TextId sandbox = {};  ///< which one the subject is about; see `names_sandbox`
+};
+struct Spawned {
+  TaskId task;
+};
+struct Logged {
+  TextId level;
+  TextId message;
+};
+
+}  // namespace event
+
+struct Event {
+  using What =
+      std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
+                   event::Skipped, event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded,
+                   event::RequestSent, event::RequestLanded, event::FileServed, event::ClientOpened,
+                   event::ClientClosed, event::Consulted, event::CallFailed, event::Created, event::Exposed,
+                   event::StopSent, event::StopMissed, event::Ended, event::LeaseChanged, event::FaultStruck,
+                   event::Waiting, event::ThreadDied, event::PhaseBegan, event::GaveUp, event::Call,
+                   event::Spawned, event::Logged, event::NeverCame>;
+
+  Time at;
+  GatewayId gateway;  ///< none: the world did it
+  TaskId task;
+  CallerId caller;  ///< on whose behalf
+  StackId stack;
+  What what;
+
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&what);
+  }
+};
+
+}  // namespace sandglass

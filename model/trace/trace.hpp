@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/scenario/scenario.hpp"
+#include "model/trace/event.hpp"
+
+namespace sandglass {
+
+/// One of the provider's functions. The views stay valid as long as the provider's factory lives.
+struct StackFrame {
+  std::string_view function;
+  std::string_view file = {};  ///< relative to the checkout; empty for a native provider
+  int line = 0;
+};
+
+/// The record of one run.
+class Trace {
+ public:
+  std::vector<std::string> gateways;
+  std::vector<Tenant> threads;
+  std::vector<Event> events;
+  Pins choices_made;           ///< filled only on request
+  std::vector<Point> points;   ///< likewise, up to the first follow-up
+  size_t points_in_steps = 0;  ///< how many of those come before the aftermath
+  uint64_t digest = 0;
+  uint64_t steps = 0;
+  Time end{};
+
+  /// Empties the trace but keeps its memory for the next run.
+  void clear();
+
+  TextId add_text(std::string_view text);
+  StackId add_stack(std::span<const StackFrame> frames);
+
+  const Event& operator[](EventId event) const { return events[event.index()]; }
+  std::string_view text(TextId text) const;
+  /// Outermost function first.
+  std::span<const StackFrame> stack(StackId stack) const;
+  std::string_view name(GatewayId gateway) const;
+  std::string name(ThreadId thread) const;
+
+ private:
+  struct Extent {
+    size_t start;
+    size_t size;
+  };
+
+  std::string letters_;
+  std::vector<Extent> texts_;
+  std::vector<StackFrame> frames_;
+  std::vector<Extent> stacks_;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,53 @@
+#include "providers/deer_flow/application.hpp"
+#include "providers/ragflow/application.hpp"
+
+// The user's own provider, behind `--adapter` or the C++ library. It meets deer-flow's callers, and promises
+// only what its config sets.
+namespace sandglass::adapter {
+namespace {
+
+// clang-format off
+constexpr auto provider_rows = std::to_array<ProviderInfo>({
+    {.name = "custom", .summary = "your own, through --adapter", .class_path = "adapter:Adapter",
+     .default_backend = Backend::Docker, .backends = {Backend::Docker, Backend::Provisioner, Backend::Cloud},
+     .traits = deer_flow::common_traits | EnumSet{Trait::SharesLeases, Trait::Adapter}, .services = "redis"},
+});
+// clang-format on
+
+Settings promises(const Config& config, const ProviderInfo& /*provider*/) {
+  return deer_flow::read_settings(config, {});
+}
+
+// An adapter may wrap one of RAGFlow's providers.
+constexpr Callers callers{deer_flow::work_steps, deer_flow::make_app, ragflow::is_config_error};
+
+/// The settings are the file's `sandbox:` section, or else the whole file.
+UserConfig read_file(const std::string& text, const std::string& file, const ProviderInfo* wanted) {
+  const auto section = Node::parse_yaml(text, file, {"sandbox"}).find("sandbox");
+  UserConfig user{
+      read_config(section ? *section : Node::parse_yaml(text, file), *wanted, ConfigSource::UsersFile),
+      wanted};
+  user.backend.reset();
+  return user;
+}
+
+constexpr ConfigFormat config_format{deer_flow::setting_rules, read_file, names_no_provider,
+                                     deer_flow::store_key};
+
+void draw_config(const Campaign& /*campaign*/, size_t /*gateways*/, Scenario& scenario, Rng& /*rng*/) {
+  scenario.config.emplace(deer_flow::store_key, "redis");
+}
+
+constexpr Draws draws{draw_config, draw_config, deer_flow::draw_work, deer_flow::draw_short_work,
+                      deer_flow::may_use};
+
+constexpr GuestLayout guest{
+    "sandglass_adapter", ".", "backend/.venv .venv",
+    "python3 -m venv {0}/.venv && {0}/.venv/bin/pip install greenlet    which sandglass then finds"};
+
+}  // namespace
+
+extern constexpr Application application{"adapter", provider_rows, {},    promises, deer_flow::leases,
+                                         callers,   config_format, draws, guest};
+
+}  // namespace sandglass::adapter

@@ -1,0 +1,75 @@
+#include "providers/deer_flow/aio/reaper.hpp"
+
+#include <algorithm>
+
+namespace sandglass::aio {
+
+void Reaper::adopt_orphans() {
+  if (!env_.has(Guard::Reconciliation)) return;
+  const Frame frame{env_.runtime, "_reconcile_orphans"};
+  const auto running = backend_.list_running();
+  for (Slot& slot : pool_.slots()) {
+    if (slot.unowned_since && std::ranges::count(running, &slot, &SandboxBackend::Running::slot) == 0) {
+      slot.unowned_since.reset();
+    }
+  }
+  const Time now = env_.runtime.wall_clock();
+  for (const auto& [slot, info] : running) {
+    // The entry of a container that has been replaced would keep the new one's lease, and never stop it.
+    if (env_.has(Fix::CheckIdentity) && slot->warm && !slot->reserved &&
+        slot->warm->info.container_id != info.container_id)
+      pool_.take_warm(*slot);
+    if (env_.has(Guard::ClaimBeforeAdopt) && !(past_grace(*slot, now) && leases_.claim(*slot))) continue;
+    env_.critical_section();
+    if (slot->active || slot->warm || (slot->acquiring > 0 && env_.has(Fix::OwnStarts))) continue;
+    if (slot->reserved && env_.has(Guard::AdoptionHonoursReservation)) continue;
+    pool_.park(*slot, {info, nullptr, now});
+    slot->unowned_since.reset();
+    env_.log("INFO", "Adopted container {} into warm pool", slot->id);
+  }
+}
+
+void Reaper::reap_idle() {
+  const Frame frame{env_.runtime, "_cleanup_idle_sandboxes"};
+  const Time now = env_.runtime.wall_clock();
+  env_.critical_section();
+  std::vector<Slot*> idle;
+  for (Slot* slot : pool_.active()) {
+    if (now - slot->active->last_activity > env_.settings.idle_timeout) idle.push_back(slot);
+  }
+  for (Slot* slot : idle) {
+    env_.log("INFO", "Destroying idle sandbox {}", slot->id);
+    teardown_.destroy_tracked(*slot, Teardown::Only::IfIdle);
+  }
+  reap_expired_warm();
+}
+
+// A store that has lost its keys makes every sandbox look like an orphan until its owner next renews.
+bool Reaper::past_grace(Slot& slot, Time now) {
+  if (!env_.settings.redis || !env_.has(Guard::AdoptionGrace)) return true;
+  const Frame frame{env_.runtime, "_adoptable_after_grace"};
+  const Answer<bool> owned = leases_.has_owner(slot);
+  if (!owned.ok()) return false;
+  if (owned.value) {
+    if (env_.has(Guard::GraceReset)) slot.unowned_since.reset();
+    return false;
+  }
+  if (!slot.unowned_since) slot.unowned_since = now;
+  return now - *slot.unowned_since >= env_.settings.lease;
+}
+
+void Reaper::reap_expired_warm() {
+  const Frame frame{env_.runtime, "_reap_expired_warm"};
+  const Time now = env_.runtime.wall_clock();
+  env_.critical_section();
+  std::vector<SandboxBackend::Running> expired;
+  for (Slot* slot : pool_.warm()) {
+    if (now - slot->warm->since > env_.settings.idle_timeout) expired.push_back({slot, slot->warm->info});
+  }
+  for (const auto& [slot, info] : expired) {
+    if (teardown_.destroy_warm(*slot, info, Teardown::Only::IfWarm))
+      env_.log("INFO", "Destroyed idle warm-pool sandbox {}", slot->id);
+  }
+}
+
+}  // namespace sandglass::aio

@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include "providers/deer_flow/application.hpp"
+
+// The `sandbox:` section of deer-flow's config.yaml.
+namespace sandglass::deer_flow {
+namespace {
+
+void check_mounts(const Node& mounts, SectionReader& /*reader*/) {
+  for (const Node& mount : mounts.items()) {
+    mount.at("host_path").text();
+    mount.at("container_path").text();
+    if (const auto read_only = mount.find("read_only")) read_only->boolean();
+  }
+}
+
+void check_environment(const Node& environment, SectionReader& /*reader*/) {
+  for (const auto& [name, value] : environment.members()) {
+    if (!value.is_text()) value.fail("expected a string; put the value in quotes");
+  }
+}
+
+void read_ownership(const Node& section, SectionReader& reader) {
+  if (!section.is_object()) section.fail("expected a section, such as {type: redis}");
+  if (!section.find("type")) reader.reading.config[std::string{store_key}] = "memory";
+  reader.read_section(section, "ownership.");
+}
+
+void read_provisioner_url(const Node& url, SectionReader& reader) {
+  if (!url.text().empty()) reader.reading.backend = {Backend::Provisioner, "provisioner_url"};
+}
+
+using Type = SettingRule::Type;
+constexpr double highest = SettingRule::highest;
+constexpr double one_day = 86400;
+
+// clang-format off
+constexpr auto rules = std::to_array<SettingRule>({
+    {"use", Type::Text}, {"image", Type::Text}, {"home_dir", Type::Text},
+    {"project_id", Type::Text}, {"workspace_id", Type::Text},
+    {.name = "provisioner_url", .type = Type::CustomEvenIfVariable, .read = read_provisioner_url},
+    {"provisioner_api_key", Type::Text},
+    {"allow_host_bash", Type::Flag}, {"sticky", Type::Flag},
+    {.name = "mounts", .type = Type::Custom, .read = check_mounts},
+    {.name = "environment", .type = Type::Custom, .read = check_environment},
+    {.name = "overflow_policy", .type = Type::Choice, .kept = true, .choices = "wait reject burst"},
+    {"acquire_timeout", Type::Integer, true, 1}, {"burst_limit", Type::Integer, true},
+    {"template", Type::Text}, {"domain", Type::Text},
+    {"bash_output_max_chars", Type::Integer}, {"read_file_output_max_chars", Type::Integer},
+    {"ls_output_max_chars", Type::Integer}, {"bash_command_timeout", Type::Integer, false, 1},
+    {.name = "port", .type = Type::Integer, .kept = true, .high = 65435, .zero_is_default = true},
+    {"replicas", Type::Integer, true, 1},
+    {"idle_timeout", Type::Integer, true, -highest},
+    {"container_prefix", Type::Text, true},
+    {"thread_data_mounts", Type::Flag, true},
+    {"health_check_skip_seconds", Type::Number, true},
+    {"max_duration", Type::Number, true, -highest},
+    {"api_key", Type::OptionalApiKey}, {"base_url", Type::Endpoint},
+    {.name = "ownership", .type = Type::Custom, .read = read_ownership},
+    {.name = store_key, .type = Type::Choice, .kept = true, .choices = "memory redis"},
+    {"ownership.redis_url", Type::Text},
+    {"ownership.key_prefix", Type::Text, true},
+    // Upstream takes any positive interval, but a shorter one cannot be told from a spin.
+    {"ownership.renewal_interval_seconds", Type::Number, true, 0.1, one_day},
+    {"ownership.ttl_multiplier", Type::Number, true, 2, one_day},
+});
+// clang-format on
+
+/// `use` names the provider's class.
+const ProviderInfo* provider_named_in(const Node& section) {
+  const auto use = section.find("use");
+  if (!use) return nullptr;
+  const auto class_name = [](std::string_view path) { return path.substr(path.rfind(':') + 1); };
+  const std::string path = use->text();
+  Names known;
+  for (const ProviderInfo& provider : providers()) {
+    if (provider.application != &application) continue;
+    if (class_name(provider.class_path) == class_name(path)) return &provider;
+    known.push_back(provider.class_path);
+  }
+  use->fail(fmt::format("sandglass cannot run this provider; it runs {}", join(known, ", ")));
+}
+
+// With no `ownership:` section, upstream follows the stream bridge, or else keeps leases in memory.
+void infer_lease_store(const Node& root, const Node& sandbox, UserConfig& user) {
+  if (!user.provider->has(Trait::SharesLeases) || sandbox.find("ownership")) return;
+  const auto bridge = root.find("stream_bridge");
+  const auto type = bridge ? bridge->find("type") : std::nullopt;
+  const bool redis = type && type->text() == "redis";
+  user.config[std::string{store_key}] = redis ? "redis" : "memory";
+  if (redis) return;
+  user.notes.emplace_back(
+      "the config keeps leases in memory, which is safe only for one gateway; add --gateways 1 if that is "
+      "what you run, or set sandbox.ownership.type to redis");
+}
+
+UserConfig read_file(const std::string& text, const std::string& file, const ProviderInfo* wanted) {
+  const Node root = Node::parse_yaml(text, file, {"sandbox", "stream_bridge"});
+  const auto sandbox = root.find("sandbox");
+  if (!sandbox) root.fail("it has no 'sandbox:' section" + advice_on_other_applications(application));
+  const Node use = sandbox->at("use");
+  const ProviderInfo& provider = *provider_named_in(*sandbox);
+  if (wanted != nullptr && wanted != &provider) {
+    use.fail(fmt::format("this config is for the {0} provider, not {1}; use --provider {0} or leave it out",
+                         provider.name, wanted->name));
+  }
+  UserConfig user{read_config(*sandbox, provider, ConfigSource::UsersFile), &provider};
+  // The other providers ignore `provisioner_url`.
+  if (!provider.backends.contains(Backend::Provisioner)) user.backend.reset();
+  infer_lease_store(root, *sandbox, user);
+  return user;
+}
+
+}  // namespace
+
+std::span<const SettingRule> setting_rules(const ProviderInfo& /*provider*/) {
+  return rules;
+}
+
+constexpr ConfigFormat config_format{setting_rules, read_file, provider_named_in, store_key};
+
+}  // namespace sandglass::deer_flow

@@ -1,0 +1,33 @@
+"""What the built-in adapters need beyond the public API."""
+
+from __future__ import annotations
+
+from types import ModuleType
+from typing import Any
+
+from sandglass import Adapter, Gateway
+
+from .refusal import Unmodelled
+
+
+class Application(Adapter):
+    """Drives any of one application's providers."""
+
+    def __init__(self, gateway: Gateway, class_path: str) -> None:
+        super().__init__(gateway)
+        module, _, name = class_path.partition(":")
+        self.class_path = class_path
+        self.provider_class: Any = getattr(gateway.import_module(module), name)
+        self.provider: Any = None
+
+    @staticmethod
+    def replacement(name: str) -> ModuleType | None:
+        """A stand-in for one of the application's own modules, if it must not run."""
+        return None
+
+
+def hollow_package(name: str, /, **members: object) -> ModuleType:
+    """A package whose modules can be loaded without running its own imports of the whole application."""
+    package = ModuleType(name)
+    package.__dict__.update(members, __path__=[], __getattr__=Unmodelled(name).__getattr__)
+    return package

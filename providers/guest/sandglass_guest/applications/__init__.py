@@ -1,1 +1,0 @@
-"""How each application's providers are loaded, configured and called."""

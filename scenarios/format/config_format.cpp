@@ -1,0 +1,140 @@
+#include "scenarios/format/config_format.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "scenarios/format/text_file.hpp"
+
+namespace sandglass {
+namespace {
+
+using RuleType = SettingRule::Type;
+
+bool sounds_secret(std::string_view key) {
+  const std::string lower = to_lower(key);
+  return std::ranges::any_of(Names{"key", "secret", "token", "pass", "auth", "credential", "pin"},
+                             [&](auto word) { return lower.find(word) != std::string::npos; });
+}
+
+double number_within(const SettingRule& rule, const Node& value) {
+  const double number = value.number();
+  if (rule.type == RuleType::Integer && number != std::floor(number)) value.fail("expected a whole number");
+  if (number < rule.low) value.fail(fmt::format("must be at least {}", rule.low));
+  if (number > rule.high) value.fail(fmt::format("must be at most {}", rule.high));
+  return number;
+}
+
+std::string one_of_the_choices(const SettingRule& rule, const Node& value) {
+  std::string word = value.text();
+  if (!contains(split_words(rule.choices), word)) value.fail(fmt::format("must be one of: {}", rule.choices));
+  return word;
+}
+
+}  // namespace
+
+void SectionReader::read_section(const Node& section, const std::string& prefix) {
+  for (const auto& [name, value] : section.members()) {
+    const std::string key = prefix + name;
+    const auto rule = std::ranges::find(rules_, key, &SettingRule::name);
+    if (rule == rules_.end()) {
+      read_unknown(key, value);
+    } else {
+      read_value(*rule, key, value);
+    }
+  }
+}
+
+void SectionReader::read_value(const SettingRule& rule, const std::string& key, const Node& value) {
+  const bool reads_variables = rule.type == RuleType::OptionalApiKey ||
+                               rule.type == RuleType::RequiredApiKey ||
+                               rule.type == RuleType::CustomEvenIfVariable;
+  if (!reads_variables && value.is_text() && value.text().starts_with('$')) {
+    if (rule.kept) reading.notes.push_back(fmt::format("{} is a $VAR, so it is left open", key));
+    return;
+  }
+  ConfigValue checked;
+  switch (rule.type) {
+    case RuleType::Integer:
+    case RuleType::Number: checked = number_within(rule, value); break;
+    case RuleType::Flag: checked = value.boolean(); break;
+    case RuleType::Text: checked = value.text(); break;
+    case RuleType::Choice: checked = one_of_the_choices(rule, value); break;
+    case RuleType::OptionalApiKey:
+    case RuleType::RequiredApiKey: return read_api_key(rule, value);
+    case RuleType::Custom:
+    case RuleType::CustomEvenIfVariable: return rule.read(value, *this);
+    case RuleType::Endpoint:
+      if (contains(Names{wrong_endpoint, unreachable_endpoint}, value.text()))
+        reading.config[key] = value.text();
+      return;
+  }
+  const bool means_default =
+      checked == ConfigValue{std::string{}} || (rule.zero_is_default && checked == ConfigValue{0.0});
+  if (rule.kept && !means_default) reading.config[key] = std::move(checked);
+}
+
+// The key itself goes no further. Space around it is kept, since providers differ in stripping it.
+void SectionReader::read_api_key(const SettingRule& rule, const Node& value) {
+  std::string key = value.is_text() ? value.text() : "number";
+  const std::string_view core = trim(key);
+  if (core.empty()) {
+    if (rule.type == RuleType::RequiredApiKey) value.fail("the API key is required");
+    return;
+  }
+  if (core != "invalid")
+    key.replace(static_cast<size_t>(core.data() - key.data()), core.size(), valid_api_key);
+  reading.config[std::string{rule.name}] = std::move(key);
+}
+
+// Applications allow keys that they do not know, and a changed provider may read them.
+void SectionReader::read_unknown(const std::string& key, const Node& value) {
+  const Names known = names_of(rules_);
+  if (const auto nearest = nearest_name(key, known); nearest && nearest->size() <= key.size() + 2) {
+    if (source_ == ConfigSource::Scenario) value.fail(unknown_name("setting", key, known));
+    // A counterexample that kept it could not be read back.
+    reading.notes.push_back("ignored the " + unknown_name("setting", key, known));
+    return;
+  }
+  if (sounds_secret(key) || key.find('.') != std::string::npos) return;
+  if (value.json().is_boolean()) reading.config[key] = value.boolean();
+  if (value.json().is_number()) reading.config[key] = value.number();
+}
+
+ConfigReading read_config(const Node& section, const ProviderInfo& provider, ConfigSource source) {
+  SectionReader reader{provider.application->config.rules(provider), source};
+  reader.read_section(section, "");
+  return std::move(reader.reading);
+}
+
+UserConfig read_config_file(const std::filesystem::path& path, const ProviderInfo* wanted) {
+  const ProviderInfo& provider = wanted != nullptr ? *wanted : providers().front();
+  return provider.application->config.read_file(read_text_file(path), path.string(), wanted);
+}
+
+std::string advice_on_other_applications(const Application& application) {
+  std::string advice;
+  for (const Application* other : applications()) {
+    if (other == &application || other == adapter_provider().application) continue;
+    advice += fmt::format("; for {} settings, add --provider {}", other->title,
+                          join(names_of(other->providers), " or "));
+  }
+  return advice;
+}
+
+Json config_to_json(const Config& config) {
+  Json section = Json::object();
+  for (const auto& [key, value] : config) {
+    const size_t dot = key.find('.');
+    Json& slot = dot == std::string::npos ? section[key] : section[key.substr(0, dot)][key.substr(dot + 1)];
+    std::visit([&](const auto& held) { slot = held; }, value);
+    const auto* number = std::get_if<double>(&value);
+    if (number != nullptr && *number == std::floor(*number) && std::abs(*number) <= SettingRule::highest) {
+      slot = static_cast<int64_t>(*number);
+    }
+  }
+  return section;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,63 @@
+#include "scenarios/generate/campaign.hpp"
+
+#include "model/basics/names.hpp"
+#include "scenarios/generate/draws.hpp"
+#include "scenarios/generate/generator.hpp"
+
+namespace sandglass {
+namespace {
+
+void nudge(Scenario& scenario, Rng& rng) {
+  const Duration reach = rng.spread(20ms, 40s);
+  for (Step& step : scenario.steps) {
+    if (rng.one_in(2)) step.at = std::max(Time{}, step.at + rng.between(-reach, reach));
+    if (step.lasts && rng.one_in(2))
+      step.lasts = std::max(Duration{0}, *step.lasts + rng.between(-reach, reach));
+  }
+  sort_steps(scenario);
+}
+
+}  // namespace
+
+Scenario scenario_for(const Campaign& campaign, uint64_t run) {
+  if (campaign.kind == Campaign::Kind::Generated) {
+    // Each caller policy meets the same scenarios, so that their costs can be compared.
+    const size_t known_policies = campaign.base.provider->application->caller_policies.size();
+    const bool compares = known_policies > 0 && !campaign.caller_pinned;
+    const size_t policies = compares ? known_policies : 1;
+    Rng rng{mix(campaign.seed, run / policies)};
+    Scenario scenario = generate_scenario(campaign, rng);
+    if (compares) scenario.caller = run % policies;
+    scenario.choices = Choices{rng.choice_seed(), {}};
+    return scenario;
+  }
+  Scenario scenario = campaign.base;
+  if (!scenario.choices) scenario.choices.emplace();
+  if (run == 0) return scenario;
+  Rng rng{mix(campaign.seed, run)};
+  if (campaign.kind == Campaign::Kind::Neighbourhood) {
+    nudge(scenario, rng);
+    if (rng.one_in(2)) return scenario;
+  }
+  scenario.choices->seed = rng.choice_seed();
+  return scenario;
+}
+
+std::vector<Action> faults_of(const Campaign& campaign) {
+  const Scenario& base = campaign.base;
+
+  std::vector<Action> drawn;
+  for (const ActionInfo& fault : faults()) {
+    const bool wanted = campaign.only_faults.empty() ? fault.profile <= campaign.profile
+                                                     : contains(campaign.only_faults, fault.name);
+    // A suspension needs a trigger, which a random scenario has not.
+    const bool drawable = fault.action != Action::Suspend || campaign.strategy != "random";
+    if (wanted && drawable && applies(fault, *base.provider, base.backend) &&
+        can_strike(fault.action, base)) {
+      drawn.push_back(fault.action);
+    }
+  }
+  return drawn;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "model/basics/embedded.hpp"
+#include "model/scenario/scenario.hpp"
+
+namespace sandglass {
+
+/// The files of `library/`, by name without the extension.
+std::span<const EmbeddedFile> library_files();
+
+/// Reads a scenario file, or else the library's scenario of that name. Throws InputError.
+Scenario load_scenario(const std::string& file_or_name);
+
+}  // namespace sandglass

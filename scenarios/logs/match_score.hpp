@@ -1,0 +1,27 @@
+#pragma once
+
+#include "model/ledger.hpp"
+
+namespace sandglass {
+
+/// How closely what a run logged follows its scenario's log.
+struct MatchScore {
+  /// An entry of the scenario's log, and the line of the run that says the same.
+  struct Pair {
+    size_t entry;
+    EventId line;
+    Duration late;  ///< how much later than the entry's second the run logged it; zero if within it
+  };
+
+  /// The run must have kept its log lines.
+  explicit MatchScore(const Ledger& ledger);
+
+  std::vector<Pair> pairs;
+  std::vector<size_t> missing;  ///< entries with no pair
+  std::vector<LogEntry> extra;  ///< what the run said, during the log's span, and the log did not
+  int64_t in_order = 0;         ///< the most pairs that come in the same order on both sides
+  int64_t on_time = 0;
+  int64_t wrong_ports = 0;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "model/basics/rng.hpp"
+#include "scenarios/logs/match_score.hpp"
+
+// Ways to change a scenario so that its run may come closer to its log.
+namespace sandglass {
+
+/// Where the run logged the right thing at the wrong time, corrects what decides that time: a turn's start or
+/// length, or how long a sandbox took to start or stop. Nothing if there is no such line.
+std::optional<Scenario> steer(const Ledger& ledger, const MatchScore& match_score, Rng& rng);
+
+/// A place where a run parts from the log.
+struct Discrepancy {
+  Time at;
+  std::string on;
+  std::string thread;
+};
+
+std::vector<Discrepancy> discrepancies(const Ledger& ledger, const MatchScore& match_score);
+
+/// Makes one guess at what the log leaves open near `place`: a time, a gateway, a setting or a silent fault.
+void mutate_near(Scenario& scenario, const Discrepancy& place, const Config& known, Rng& rng);
+
+}  // namespace sandglass

@@ -1,0 +1,166 @@
+#include "model/basics/names.hpp"
+#include "scenarios/logs/mutation.hpp"
+
+namespace sandglass {
+namespace {
+
+class Mutator {
+ public:
+  Mutator(Scenario& scenario, const Discrepancy& place, Rng& rng)
+      : scenario_(scenario),
+        steps_(scenario.steps),
+        place_(place),
+        rng_(rng),
+        gateways_(gateways_of(scenario)) {}
+
+  void move_step() {
+    Step& step = step_near([](const Step& /*any*/) { return true; });
+    const Duration reach = rng_.spread(50ms, is_fault(step.action) ? 60s : 8s);
+    const Duration by = rng_.between(-reach, reach);
+    if (step.lasts && rng_.one_in(2)) {
+      step.lasts = std::max(Duration{0}, *step.lasts + by);
+    } else {
+      step.at = std::max(Time{}, step.at + by);
+    }
+  }
+
+  void change_calls() {
+    Step& turn = step_near([](const Step& step) { return step.action == Action::Turn; });
+    if (turn.action == Action::Turn) turn.takes = rng_.spread(50ms, rng_.one_in(4) ? 8min : 3s);
+  }
+
+  /// A thread's later turns often stay where this one was, so they may move with it.
+  void change_gateway() {
+    const Step chosen = step_near([](const Step& step) { return !step.on.empty(); });
+    const std::string& other = any_gateway();
+    const bool with_later = rng_.one_in(2);
+    for (Step& step : steps_) {
+      const bool follows =
+          with_later && step.thread == chosen.thread && step.at > chosen.at && !step.on.empty();
+      if (step == chosen || (follows && step.on == chosen.on)) {
+        if (!step.on.empty()) step.on = other;
+      } else if (follows && step.on == other) {
+        step.on = chosen.on;
+      }
+    }
+  }
+
+  /// A gateway that seems new may be an old one come back.
+  void make_restart() {
+    const Step start = step_near([](const Step& step) { return step.action == Action::Start; });
+    const std::string& old = any_gateway();
+    if (start.action != Action::Start || old == start.on) return;
+    for (Step& step : steps_) {
+      if (step.on == start.on && step.at >= start.at) step.on = old;
+    }
+    steps_.push_back(
+        {.at = std::max(Time{}, start.at - rng_.spread(500ms, 4min)), .action = Action::Crash, .on = old});
+  }
+
+  void add_silent_step() {
+    Step step{.at = std::max(Time{}, place_.at + 1s - rng_.spread(500ms, 64s))};
+    step.action =
+        rng_.pick({Action::RedisEvict, Action::RedisEvict, Action::RedisFlush, Action::RedisOutage,
+                   Action::ContainerDies, Action::Crash, Action::SlowStart, Action::SlowStop, Action::Turn});
+    if (step.action == Action::ContainerDies && scenario_.backend == Backend::Provisioner)
+      step.action = Action::PlatformEvicts;
+    const ActionInfo& action = info(step.action);
+    if (action.required.contains(Field::Thread) || action.optional.contains(Field::Thread)) {
+      const bool as_placed = !place_.thread.empty() && !rng_.one_in(4);
+      step.thread =
+          as_placed ? place_.thread : step_near([](const Step& one) { return is_work(one.action); }).thread;
+      if (step.thread.empty()) return;
+    }
+    if (action.required.contains(Field::On))
+      step.on = contains(gateways_, place_.on) && rng_.one_in(2) ? place_.on : any_gateway();
+    if (action.required.contains(Field::For)) step.lasts = rng_.spread(1s, 2min);
+    if (action.required.contains(Field::Takes)) step.takes = rng_.between(10s, 110s);
+    steps_.push_back(std::move(step));
+  }
+
+  void drop_step() {
+    const Step& step = step_near([&](const Step& one) { return is_fault(one.action) || rng_.one_in(3); });
+    if (steps_.size() > 1) steps_.erase(steps_.begin() + (&step - steps_.data()));
+  }
+
+  void change_choice() {
+    const Choice choice = rng_.pick({Choice::ReadyTime, Choice::StopTime, Choice::ThinkTime});
+    const std::string& thread = step_near([](const Step& step) { return is_work(step.action); }).thread;
+    const auto use = static_cast<uint32_t>(rng_.between(1, 4));
+    scenario_.choices->pins[{thread, choice, use}] =
+        rng_.between(Duration{info(choice).low}, Duration{info(choice).high}).count();
+  }
+
+  void change_setting(const Config& known) {
+    const bool replicas = rng_.one_in(2);
+    const char* key = replicas ? "replicas" : "idle_timeout";
+    if (!known.contains(key))
+      scenario_.config[key] =
+          replicas ? rng_.pick({1.0, 2.0, 3.0, 10.0}) : rng_.pick({60.0, 120.0, 300.0, 600.0, 1800.0});
+  }
+
+ private:
+  const std::string& any_gateway() { return gateways_[rng_.index(gateways_.size())]; }
+
+  /// One of the steps that fit, the likelier the nearer it is to the place. Any step if none fits.
+  template <class Fits>
+  Step& step_near(Fits fits) {
+    std::vector<Step*> fitting;
+    for (Step& step : steps_) {
+      if (fits(step)) fitting.push_back(&step);
+    }
+    if (fitting.empty()) return steps_.front();
+    std::ranges::stable_sort(fitting, {}, [&](const Step* step) {
+      const Duration away = abs(step->at - place_.at);
+      return (step->at > place_.at + 2s ? 8 * away : away) / (step->thread == place_.thread ? 8 : 1);
+    });
+    size_t rank = 0;
+    while (rank + 1 < fitting.size() && !rng_.one_in(3)) ++rank;
+    return *fitting[rank];
+  }
+
+  Scenario& scenario_;
+  std::vector<Step>& steps_;
+  const Discrepancy& place_;
+  Rng& rng_;
+  std::vector<std::string> gateways_;
+};
+
+}  // namespace
+
+std::vector<Discrepancy> discrepancies(const Ledger& ledger, const MatchScore& match_score) {
+  const std::vector<LogEntry>& log = ledger.scenario.log;
+  std::vector<Discrepancy> places;
+  const auto add = [&](size_t index) {
+    // With no stamp, an entry is placed at the run's line for the one before it.
+    const auto next = std::ranges::upper_bound(match_score.pairs, index, {}, &MatchScore::Pair::entry);
+    const Time guessed = next == match_score.pairs.begin() ? Time{} : ledger.time_of(std::prev(next)->line);
+    places.push_back({log[index].at.value_or(guessed), log[index].on, log[index].thread});
+  };
+  for (const size_t index : match_score.missing) add(index);
+  for (const LogEntry& line : match_score.extra) places.push_back({*line.at, line.on, line.thread});
+  for (size_t index = 0; index < match_score.pairs.size(); ++index) {
+    const MatchScore::Pair& pair = match_score.pairs[index];
+    if (pair.late != 0s || (index > 0 && before(pair.line, match_score.pairs[index - 1].line)))
+      add(pair.entry);
+  }
+  for (size_t index = 0; index < log.size() && places.size() == index; ++index) add(index);
+  std::ranges::stable_sort(places, {}, &Discrepancy::at);
+  return places;
+}
+
+void mutate_near(Scenario& scenario, const Discrepancy& place, const Config& known, Rng& rng) {
+  const bool gateways_open = std::ranges::any_of(scenario.log, &std::string::empty, &LogEntry::on);
+  Mutator mutator{scenario, place, rng};
+  const int64_t pick = rng.between(0, gateways_open ? 21 : 15);
+  if (pick < 4) return mutator.move_step();
+  if (pick < 10) return mutator.add_silent_step();
+  if (pick < 12) return mutator.drop_step();
+  if (pick < 13) return mutator.change_calls();
+  if (pick < 15) return mutator.change_choice();
+  if (pick < 16) return mutator.change_setting(known);
+  if (pick < 17) return mutator.make_restart();
+  mutator.change_gateway();
+}
+
+}  // namespace sandglass

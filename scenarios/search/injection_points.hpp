@@ -1,0 +1,35 @@
+#pragma once
+
+#include "model/ledger.hpp"
+
+// The calls of a finished run, at each of which a further step could be aimed.
+namespace sandglass {
+
+struct InjectionPoint {
+  size_t point;      ///< in the trace's
+  ThreadId thread;   ///< whose sandbox it is about
+  Duration lasts{};  ///< until its task's next step, or the answer
+  /// Alike for calls that have the same answer and effect, after a like call: a claim that marks a lease,
+  /// say, or a renewal that finds none.
+  uint64_t kind = 0;
+  int weight = 1;     ///< how likely a race is near such a call
+  uint8_t state = 0;  ///< below 64: who holds and has held the sandbox, and whether it is ending
+};
+
+/// A run to build on.
+struct RecordedRun {
+  explicit RecordedRun(const Ledger& ledger);
+
+  Scenario scenario;  ///< without the steps whose trigger never fired
+  std::vector<Point> points;
+  std::vector<std::string> gateways;
+  std::vector<Tenant> threads;
+};
+
+/// In order of time. The run must have recorded its points.
+std::vector<InjectionPoint> injection_points_in(const Ledger& ledger);
+
+/// A step, with no action yet, that waits for exactly this point of a run that has recorded them.
+Step step_at_point(const std::vector<Point>& points, size_t index, const std::vector<std::string>& gateways);
+
+}  // namespace sandglass

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include "model/basics/rng.hpp"
+
+namespace sandglass {
+
+/// The probabilities and shares of the search strategies. What a profile allows at all is in generate/, and
+/// what an application's settings and callers may be is in its folder.
+///
+/// They were tuned on the guards of bench/guards.py; halving or doubling one changes little. A change to any
+/// gives a seed other runs.
+struct SearchOdds {
+  /// Of the `series_length` runs of a series of `mix`; `guided` makes the rest.
+  struct {
+    /// One-hour random scenarios reach states that take long to build up. Each costs six short runs, so they
+    /// get about three tenths of the time.
+    uint64_t random_runs = 8;
+    /// They suspend tasks far from any call, where `guided` does not look.
+    uint64_t delay_runs = 8;
+  } mix;
+
+  struct {
+    int runs_per_scenario = 8;  ///< one as drawn, and the rest with delays
+    int64_t most_delays = 3;    ///< in one run
+  } delays;
+
+  struct {
+    int runs_per_scenario = 16;  ///< one as drawn, and the rest aimed at its calls
+  } aimed;
+
+  struct {
+    size_t most_steps = 20;  ///< a longer scenario is not built on
+    /// The aftermath is half of a short run's cost, and most races are over before it.
+    Chance with_aftermath{20, 100};
+  } guided;
+
+  /// How often a kind of call is aimed at; any other has a weight of 1.
+  struct {
+    int stop = 20;  ///< also the marking of a lease for one
+    int release = 8;
+    int change = 3;  ///< also a timer's first call, and any look at one sandbox or lease
+  } weight;
+
+  /// The short scenarios that `delays`, `aimed` and `guided` begin with.
+  struct {
+    Chance many_callers{1, 7};      ///< five to nine, not two or three
+    Chance idle_gap{1, 4};          ///< the next caller comes after the idle timeout
+    Chance instant_turn{1, 2};      ///< it ends at once, and leaves a warm sandbox
+    Chance any_fault{1, 6};         ///< otherwise those of milder profiles are likelier
+    Chance early_follow_ups{1, 4};  ///< otherwise the aftermath first shows what the timers do
+    Chance default_time{1, 2};      ///< for each sandbox's first start and stop
+    Chance seeded_choices{1, 8};    ///< every choice is drawn, not only those
+  } short_scenario;
+
+  /// What `aimed` and `guided` add around the call that they aim at, the target.
+  struct {
+    int64_t percent_suspending_target = 32;  ///< its task is suspended while callers arrive
+    int64_t percent_suspending_caller = 14;  ///< a caller is suspended while it goes by
+                                             // The rest put callers and faults just before or after it.
+    Chance fault_while_suspended{10, 100};
+    Chance extra_caller_while_suspended{35, 100};
+    Chance caller_on_suspended_gateway{75, 100};
+    Chance suspending_both{1, 2};
+    Chance suspended_caller_on_same_gateway{80, 100};
+
+    Chance before_target{1, 3};
+    Chance during_long_call{1, 3};
+    std::array<int, 6> fault_counts{0, 1, 1, 1, 1, 2};
+    Chance faults_alone{15, 100};
+    Chance caller_on_same_gateway{35, 100};
+
+    Chance fault_on_peer{1, 4};
+    Chance quick_restart{70, 100};  ///< a gateway that stays down turns the callers away
+    Chance fault_under_way{1, 2};   ///< it began before the target
+    Chance same_conversation_here{65, 100};
+    Chance same_conversation_on_peer{80, 100};
+    Chance cancelled{1, 4};  ///< where the profile has cancellations
+    Chance caller_stays{75, 100};
+  } aim;
+};
+
+inline constexpr SearchOdds odds{};
+
+}  // namespace sandglass

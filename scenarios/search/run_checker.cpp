@@ -1,0 +1,129 @@
+#include "scenarios/search/run_checker.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "model/basics/hash.hpp"
+#include "scenarios/format/scenario_file.hpp"
+
+namespace sandglass {
+namespace {
+
+/// The first line of an error with its ids and numbers masked, so that like errors are counted together.
+std::string masked(std::string_view error) {
+  constexpr size_t longest = 160;
+  constexpr size_t shortest_id = 4;
+  error = error.substr(0, std::min(error.find('\n'), longest));
+  std::string text;
+  for (size_t start = 0; start < error.size();) {
+    size_t end = start;
+    while (end < error.size() && std::isalnum(static_cast<unsigned char>(error[end])) != 0) ++end;
+    const std::string_view word = error.substr(start, std::max<size_t>(end - start, 1));
+    const bool is_id = word.size() >= shortest_id && word.find_first_of("0123456789") != std::string::npos;
+    text += is_id ? "#" : word;
+    start += word.size();
+  }
+  return text;
+}
+
+}  // namespace
+
+RunChecker::RunChecker(const Campaign& campaign) : campaign_(campaign), judged_(invariants().size(), -1) {
+  for (size_t index = 0; index < judged_.size(); ++index) {
+    const Invariant& invariant = invariants()[index];
+    const bool wanted =
+        campaign.only_invariants.empty() || contains(campaign.only_invariants, invariant.name);
+    if (wanted && applies(invariant, *campaign.base.provider, campaign.base.backend)) judged_[index] = 0;
+  }
+}
+
+bool RunChecker::add(const Ledger& ledger, uint64_t run, bool keep_scenario) {
+  const Scenario& scenario = ledger.scenario;
+  const Trace& trace = ledger.trace;
+  Stats& stats = searched.stats;
+  ++stats.runs;
+  stats.steps += static_cast<int64_t>(trace.steps);
+  stats.simulated_ms += trace.end.time_since_epoch() / 1ms;
+  stats.digest += mix(run, trace.digest);
+  count_events(scenario, trace);
+
+  const CallerPolicyInfo* policy = caller_policy_of(scenario);
+  stats.measures[std::string{policy != nullptr ? policy->name : "all"}] += measure(ledger);
+  std::set<Site> seen;
+  for (size_t index = 0; index < judged_.size(); ++index) {
+    if (judged_[index] < 0) continue;
+    const Judgement judgement = judge(invariants()[index], ledger);
+    judged_[index] += judgement.judged;
+    for (const Violation& violation : judgement.violations) {
+      const auto [site, is_first] = seen.insert(site_of(violation, trace));
+      if (is_first) add_violation(*site, violation, ledger, run, keep_scenario);
+    }
+  }
+  return !seen.empty();
+}
+
+SearchResult RunChecker::finish() {
+  const bool generated = campaign_.kind == Campaign::Kind::Generated;
+  for (const Action fault : generated ? faults_of(campaign_) : std::vector<Action>{}) {
+    searched.stats.faults_fired[std::string{info(fault).name}] = 0;
+  }
+  for (const ActionInfo& fault : faults()) {
+    const int64_t fired = fired_.at(static_cast<size_t>(fault.action));
+    if (fired > 0) searched.stats.faults_fired[std::string{fault.name}] = fired;
+  }
+  for (size_t index = 0; index < judged_.size(); ++index) {
+    if (judged_[index] >= 0) searched.stats.judged[std::string{invariants()[index].name}] = judged_[index];
+  }
+  return std::move(searched);
+}
+
+void RunChecker::count_events(const Scenario& scenario, const Trace& trace) {
+  bool whole = true;
+  for (const Event& event : trace.events) {
+    if (const auto* missed = event.as<event::NeverCame>()) {
+      whole = false;
+      if (campaign_.kind == Campaign::Kind::Searched) ++searched.never_came[missed->step.value()];
+    } else if (const auto* fault = event.as<event::FaultStruck>()) {
+      ++fired_.at(static_cast<size_t>(fault->action));
+    } else if (const auto* skipped = event.as<event::Skipped>()) {
+      ++searched.stats.skipped[std::string{trace.text(skipped->reason)}];
+    } else if (const auto* ended = event.as<event::CallerEnded>(); ended != nullptr && ended->error) {
+      count_error(scenario, trace.text(ended->error));
+    }
+  }
+  searched.whole_runs += whole ? 1 : 0;
+}
+
+void RunChecker::count_error(const Scenario& scenario, std::string_view error) {
+  ++searched.stats.errors[masked(error)];
+  if (!scenario.expect) return;
+  for (const std::string& expected : scenario.expect->errors) {
+    if (error.find(expected) != std::string::npos) searched.expected_errors_seen.insert(expected);
+  }
+}
+
+void RunChecker::add_violation(const Site& site, const Violation& violation, const Ledger& ledger,
+                               uint64_t run, bool keep_scenario) {
+  FaultNames struck;
+  int64_t size = 0;
+  for (size_t index = 0; index < violation.at.index(); ++index) {
+    const Event& event = ledger.trace.events[index];
+    if (const auto* fault = event.as<event::FaultStruck>()) struck.emplace(info(fault->action).name);
+    size += event.as<event::CallerBegan>() != nullptr || event.as<event::FaultStruck>() != nullptr ? 1 : 0;
+  }
+  SiteGroups& groups = searched.violations[site];
+  const std::vector<ViolationGroup::Example>& kept = groups[struck].examples;
+  ViolationGroup seen{1, {}};
+  if ((kept.size() < ViolationGroup::examples_kept || size < kept.back().size) &&
+      !is_subsumed(groups, struck))
+    seen.examples.push_back({size, run, keep_scenario ? format_scenario(ledger.scenario) : ""});
+  add_group(groups, struck, seen);
+  if (!campaign_.fail_fast_unless) return;
+  const auto known = campaign_.fail_fast_unless->find(site_hash(site));
+  searched.failed_fast |= known == campaign_.fail_fast_unless->end() ||
+                          std::ranges::none_of(known->second, [bits = fault_bits(struck)](uint64_t needed) {
+                            return (needed & ~bits) == 0;
+                          });
+}
+
+}  // namespace sandglass

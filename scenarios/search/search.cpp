@@ -1,0 +1,97 @@
+#include "scenarios/search/search.hpp"
+
+#include <algorithm>
+
+#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/search/run_checker.hpp"
+#include "scenarios/search/strategies/strategy.hpp"
+#include "sim/simulator.hpp"
+
+namespace sandglass {
+namespace {
+
+bool keeps_scenarios(const ViolationGroup& group) {
+  return !group.examples.empty() && !group.examples.front().scenario.empty();
+}
+
+}  // namespace
+
+void ViolationGroup::add(const ViolationGroup& other) {
+  count += other.count;
+  examples.insert(examples.end(), other.examples.begin(), other.examples.end());
+  std::ranges::sort(examples);
+  if (examples.size() > examples_kept) examples.resize(examples_kept);
+}
+
+bool is_subsumed(const SiteGroups& groups, const FaultNames& struck) {
+  return std::ranges::any_of(groups, [&](const auto& group) {
+    return keeps_scenarios(group.second) && group.first.size() < struck.size() &&
+           includes(struck, group.first);
+  });
+}
+
+void add_group(SiteGroups& groups, const FaultNames& struck, const ViolationGroup& seen) {
+  ViolationGroup& group = groups[struck];
+  group.add(seen);
+  if (!keeps_scenarios(seen)) return;
+  if (is_subsumed(groups, struck)) return group.examples.clear();
+  for (auto& [faults, other] : groups) {
+    if (keeps_scenarios(other) && struck.size() < faults.size() && includes(faults, struck))
+      other.examples.clear();
+  }
+}
+
+void SearchResult::add(const SearchResult& other) {
+  stats += other.stats;
+  for (const auto& [site, groups] : other.violations) {
+    for (const auto& [struck, seen] : groups) add_group(violations[site], struck, seen);
+  }
+  expected_errors_seen.insert(other.expected_errors_seen.begin(), other.expected_errors_seen.end());
+  failed_fast |= other.failed_fast;
+  cpu_seconds += other.cpu_seconds;
+  whole_runs += other.whole_runs;
+  for (const auto& [step, runs] : other.never_came) never_came[step] += runs;
+  if (other.breakdown && (!breakdown || other.breakdown->run < breakdown->run)) breakdown = other.breakdown;
+  spins.insert(spins.end(), other.spins.begin(), other.spins.end());
+  std::ranges::sort(spins, {}, &Breakdown::run);
+  runs_lost += other.runs_lost;
+}
+
+Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& kept) {
+  return kept.empty() ? scenario_for(campaign, run) : parse_scenario(kept, "a kept scenario");
+}
+
+uint64_t site_hash(const Site& site) {
+  return hash_text(finding_id(site, {}));
+}
+
+uint64_t fault_bits(const FaultNames& names) {
+  uint64_t bits = 0;
+  for (const std::string& name : names)
+    bits |= uint64_t{1} << static_cast<unsigned>(find_named(faults(), "fault", name).action);
+  return bits;
+}
+
+SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t first, uint64_t count) {
+  const StrategyInfo& kind = strategy_of(campaign);
+  const bool in_series = kind.series_length > 1;
+  RunChecker checker{campaign};
+  // The runs of a series that come before `first` are made again, for what the strategy learns from them.
+  RunChecker uncounted{campaign};
+  std::unique_ptr<Strategy> strategy;
+  for (uint64_t run = first - first % kind.series_length;
+       run < first + count && !checker.searched.ends_search(); ++run) {
+    if (run % kind.series_length == 0) strategy = kind.make(campaign, run / kind.series_length);
+    RunOptions options;
+    const Scenario scenario = strategy->next(options);
+    try {
+      const Ledger ledger{scenario, simulator.run(scenario, options)};
+      strategy->learn(ledger, (run < first ? uncounted : checker).add(ledger, run, in_series));
+    } catch (const RunFailure& failure) {
+      checker.searched.breakdown = {run, failure.what(), in_series ? format_scenario(scenario) : ""};
+    }
+  }
+  return checker.finish();
+}
+
+}  // namespace sandglass

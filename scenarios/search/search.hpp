@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+
+#include "model/results/finding.hpp"
+#include "model/results/stats.hpp"
+#include "scenarios/generate/campaign.hpp"
+
+namespace sandglass {
+
+class Simulator;
+
+/// The runs that broke an invariant at one site, after the same kinds of fault had struck.
+struct ViolationGroup {
+  /// Lower is simpler to shrink.
+  struct Example {
+    int64_t size;
+    uint64_t run;
+    std::string scenario{};  ///< as its file; empty if `scenario_for` gives it
+
+    auto operator<=>(const Example&) const = default;
+  };
+  static constexpr size_t examples_kept = 3;
+
+  void add(const ViolationGroup& other);
+
+  int64_t count = 0;
+  std::vector<Example> examples;  ///< the simplest, in order
+};
+
+/// A site's violations, grouped by the faults that had struck. Where examples carry their scenarios, a group
+/// keeps none if another has only some of its faults: that one is shrunk first and accounts for it, and a
+/// long search would otherwise keep growing.
+using SiteGroups = std::map<FaultNames, ViolationGroup>;
+
+bool is_subsumed(const SiteGroups& groups, const FaultNames& struck);
+void add_group(SiteGroups& groups, const FaultNames& struck, const ViolationGroup& seen);
+
+/// What some runs of a campaign showed. Adding is commutative.
+struct SearchResult {
+  struct Breakdown {
+    uint64_t run;
+    std::string message;
+    std::string scenario;  ///< as in an example
+  };
+
+  /// Code that spins so often does so in most runs, and each costs seconds.
+  static constexpr size_t most_spins = 3;
+
+  void add(const SearchResult& other);
+  /// Whether no later run should be made.
+  bool ends_search() const { return breakdown || failed_fast || spins.size() >= most_spins; }
+
+  Stats stats;
+  std::map<Site, SiteGroups> violations;
+  std::set<std::string> expected_errors_seen;
+  int64_t whole_runs = 0;             ///< in which every step's trigger fired
+  std::map<int, int64_t> never_came;  ///< by step, the runs in which it did not
+  bool failed_fast = false;
+  double cpu_seconds = 0;
+  std::optional<Breakdown> breakdown;  ///< the first run that could not be finished
+  std::vector<Breakdown> spins;        ///< runs that spun, and that the search went on without
+  uint64_t runs_lost = 0;              ///< those, and the rest of their series
+};
+
+/// The scenario of an example or a breakdown.
+Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& kept);
+
+/// As in `Campaign::fail_fast_unless`.
+uint64_t site_hash(const Site& site);
+uint64_t fault_bits(const FaultNames& names);
+
+/// Makes `count` runs from number `first`, and stops early at one that ends the search.
+SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t first, uint64_t count);
+
+}  // namespace sandglass

@@ -1,0 +1,135 @@
+#include "scenarios/search/short_scenarios.hpp"
+#include "scenarios/search/odds.hpp"
+
+#include <algorithm>
+
+namespace sandglass {
+namespace {
+
+constexpr int64_t thread_count = 3;
+
+std::string thread_name(int64_t number) {
+  return "t" + std::to_string(number);
+}
+
+}  // namespace
+
+ShortScenarios::ShortScenarios(const Campaign& campaign, Rng& rng)
+    : campaign_(campaign),
+      rng_(rng),
+      faults_(faults_of(campaign)),
+      may_suspend_(std::erase(faults_, Action::Suspend) > 0) {}
+
+Scenario ShortScenarios::draw() {
+  workload_ = draw_workload_mix(campaign_.profile, rng_);
+  Scenario scenario = campaign_.base;
+  const size_t gateways = draw_gateway_count(campaign_, rng_);
+  const ProviderInfo& provider = *scenario.provider;
+  provider.application->draws.tight_config(campaign_, gateways, scenario, rng_);
+  // A caller that waited for its thread's others would miss the moment that it is aimed at.
+  workload_.overlap = campaign_.profile == Profile::Hostile;
+
+  const Duration timeout =
+      std::clamp<Duration>(Settings{scenario.config, provider}.idle_timeout, 1min, 10min);
+  // Gateways that start together tick together.
+  for (size_t index = 0; index < gateways; ++index)
+    scenario.steps.push_back({.at = Time{index == 0 ? 0s : rng_.between(0s, 30s)},
+                              .action = Action::Start,
+                              .on = gateway_name(index)});
+  Time at{30s};
+  for (int64_t count = rng_.happens(odds.short_scenario.many_callers) ? rng_.between(5, 9)
+                                                                      : rng_.between(2, 3);
+       count > 0; --count) {
+    const std::string gateway = any_gateway(scenario);
+    scenario.steps.push_back(caller(scenario, {.at = at}, gateway, any_thread()));
+    at += rng_.happens(odds.short_scenario.idle_gap) ? timeout + rng_.between(0s, 90s) : rng_.spread(2s, 60s);
+  }
+  scenario.choices.emplace();
+  pin_choices(scenario);
+  sort_steps(scenario);
+  return scenario;
+}
+
+Scenario ShortScenarios::draw_with_burst() {
+  Scenario scenario = draw();
+  const Time at = scenario.steps.back().at + rng_.between(0s, 15s);
+  for (int64_t count = rng_.between(2, 4); count > 0; --count) {
+    const std::string gateway = any_gateway(scenario);
+    const Step arrival{.at = at + rng_.between(0ms, 50ms)};
+    scenario.steps.push_back(caller(scenario, arrival, gateway, any_thread()));
+  }
+  for (int64_t count = rng_.between(0, 2); count > 0; --count) {
+    const Step near = scenario.steps[rng_.index(scenario.steps.size())];
+    const Step timing{.at = near.at + rng_.between(0s, 8s)};
+    const std::string gateway = any_gateway(scenario);
+    if (auto step = fault(scenario, timing, gateway, near.thread.empty() ? any_thread() : near.thread))
+      scenario.steps.push_back(std::move(*step));
+  }
+  drop_dangling_steps(scenario);
+  sort_steps(scenario);
+  return scenario;
+}
+
+Step ShortScenarios::caller(const Scenario& scenario, Step step, const std::string& gateway,
+                            const std::string& thread) {
+  step.on = gateway;
+  step.thread = thread;
+  scenario.provider->application->draws.short_work(step, scenario, campaign_.profile, workload_, rng_);
+  // A turn that ends at once leaves a warm sandbox, and one that goes on is there to be hit.
+  if (info(step.action).takes(Field::For) && !step.takes && !step.subagents &&
+      rng_.happens(odds.short_scenario.instant_turn))
+    step.lasts.reset();
+  return step;
+}
+
+std::optional<Step> ShortScenarios::fault(const Scenario& scenario, Step step, const std::string& gateway,
+                                          const std::string& thread) {
+  if (faults_.empty()) return std::nullopt;
+
+  const size_t first = rng_.index(faults_.size());
+  step.action =
+      faults_[rng_.happens(odds.short_scenario.any_fault) ? first
+                                                          : std::min(first, rng_.index(faults_.size()))];
+  if (!can_strike(step.action, scenario)) return std::nullopt;
+  const ActionInfo& fault = info(step.action);
+  if (fault.required.contains(Field::Thread)) step.thread = thread;
+  if (fault.required.contains(Field::On)) step.on = gateway;
+  if (draw_severity(step, scenario, campaign_.profile, rng_)) step.on = gateway;
+  return step;
+}
+
+void ShortScenarios::maybe_cancel(Step& caller) {
+  if (campaign_.profile != Profile::Hostile || !info(caller.action).takes(Field::CancelAfter) ||
+      !rng_.happens(odds.aim.cancelled))
+    return;
+  caller.async = true;
+  caller.cancel_after = rng_.spread(10ms, 3s);
+}
+
+// A few pins, and no seed: every other time then stays as it is when a step is added or dropped.
+void ShortScenarios::pin_choices(Scenario& scenario) {
+  Pins& pins = scenario.choices->pins;
+  // With no follow-up in the way, the aftermath shows what the timers do, and that can be aimed at.
+  const bool left_alone = !rng_.happens(odds.short_scenario.early_follow_ups);
+  for (int64_t number = 1; number <= thread_count; ++number) {
+    if (left_alone) pins[{thread_name(number), Choice::LateFollowUp, 1}] = 1;
+    for (const Choice choice : {Choice::ReadyTime, Choice::StopTime}) {
+      if (rng_.happens(odds.short_scenario.default_time)) continue;
+      constexpr int64_t unit = 100'000;
+      pins[{thread_name(number), choice, 1}] =
+          rng_.between(info(choice).low / unit, info(choice).high / unit) * unit;
+    }
+  }
+  if (rng_.happens(odds.short_scenario.seeded_choices)) scenario.choices->seed = rng_.choice_seed();
+}
+
+std::string ShortScenarios::any_gateway(const Scenario& scenario) {
+  const auto count = static_cast<size_t>(std::ranges::count(scenario.steps, Action::Start, &Step::action));
+  return gateway_name(rng_.index(count));
+}
+
+std::string ShortScenarios::any_thread() {
+  return thread_name(rng_.pick({1, 1, 1, 2, 2, 3}));
+}
+
+}  // namespace sandglass

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "scenarios/generate/draws.hpp"
+
+namespace sandglass {
+
+/// Draws scenarios of a few steps from a campaign's profile, and steps to add to them. Most races need two
+/// or three callers and a tight config, and such a run costs a small part of an hour's.
+class ShortScenarios {
+ public:
+  ShortScenarios(const Campaign& campaign, Rng& rng);
+
+  /// A few turns, some seconds or some timeouts apart.
+  Scenario draw();
+  /// The same, and then callers that arrive together, and some faults.
+  Scenario draw_with_burst();
+
+  /// These keep the timing that `step` has. There is no fault if the one drawn has nothing to strike.
+  Step caller(const Scenario& scenario, Step step, const std::string& gateway, const std::string& thread);
+  std::optional<Step> fault(const Scenario& scenario, Step step, const std::string& gateway,
+                            const std::string& thread);
+
+  /// Where the profile has cancellations, it makes some turns give up their acquire early.
+  void maybe_cancel(Step& caller);
+
+  std::string any_thread();
+  bool may_suspend() const { return may_suspend_; }
+  Rng& rng() { return rng_; }
+
+ private:
+  void pin_choices(Scenario& scenario);
+  std::string any_gateway(const Scenario& scenario);
+
+  const Campaign& campaign_;
+  Rng& rng_;
+  std::vector<Action> faults_;
+  bool may_suspend_;
+  WorkloadMix workload_{};
+};
+
+}  // namespace sandglass

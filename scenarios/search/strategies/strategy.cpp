@@ -1,0 +1,29 @@
+#include "scenarios/search/strategies/strategy.hpp"
+
+#include "model/basics/names.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr auto strategy_table = std::to_array<StrategyInfo>({
+    {"mix", "mostly guided, with some runs of pct and some of random", 128, make_mix},
+    {"random", "an hour of work and faults at random times", 1, make_random},
+    {"pct",
+     "delay injection: a few callers arrive together, and one to three tasks are suspended at random points",
+     32, make_delays},
+    {"aimed", "a few turns; each run adds faults and callers around one of their calls", 32, make_aimed},
+    {"guided", "as aimed, but it goes on from the runs that reach new lease and sandbox states", 128,
+     make_guided},
+});
+
+}  // namespace
+
+std::span<const StrategyInfo> strategies() {
+  return strategy_table;
+}
+
+const StrategyInfo& strategy_of(const Campaign& campaign) {
+  return find_named(strategy_table, "strategy", campaign.strategy);
+}
+
+}  // namespace sandglass

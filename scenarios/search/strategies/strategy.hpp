@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+
+#include "model/basics/rng.hpp"
+#include "model/ledger.hpp"
+#include "scenarios/generate/campaign.hpp"
+#include "sim/run_options.hpp"
+
+namespace sandglass {
+
+/// Makes the scenarios of one series of runs. It may learn from each run, and a series starts afresh, so
+/// any worker or machine makes a series alike.
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  /// With its choices fixed. It may ask for more of the run to be recorded.
+  virtual Scenario next(RunOptions& options) = 0;
+  /// Shown the run of the scenario that `next` has just made.
+  virtual void learn(const Ledger& /*ledger*/, bool /*violated*/) {}
+};
+
+using MakeStrategy = std::unique_ptr<Strategy>(const Campaign& campaign, uint64_t series);
+
+struct StrategyInfo {
+  std::string_view name;
+  std::string_view summary;
+  uint64_t series_length;
+  MakeStrategy* make;
+};
+
+inline constexpr std::string_view default_strategy = "mix";
+
+std::span<const StrategyInfo> strategies();
+const StrategyInfo& strategy_of(const Campaign& campaign);
+
+// One file each.
+MakeStrategy make_random;
+MakeStrategy make_delays;
+MakeStrategy make_aimed;
+MakeStrategy make_guided;
+MakeStrategy make_mix;
+
+}  // namespace sandglass

@@ -1,0 +1,79 @@
+#include "scenarios/shrink/shrink_state.hpp"
+
+#include <algorithm>
+
+#include "model/basics/errors.hpp"
+#include "sim/simulator.hpp"
+
+namespace sandglass {
+namespace {
+
+/// Only small candidates come up twice, and large ones would fill memory.
+bool is_small(const Scenario& scenario) {
+  constexpr size_t few = 32;
+  return scenario.steps.size() + scenario.choices->pins.size() <= few;
+}
+
+}  // namespace
+
+std::optional<Violation> violation_at(const Invariant& invariant, const Site& site, const Ledger& ledger) {
+  for (Violation& violation : judge(invariant, ledger).violations) {
+    if (site_of(violation, ledger.trace) == site) return std::move(violation);
+  }
+  return std::nullopt;
+}
+
+ShrinkState::ShrinkState(Simulator& simulator, const Invariant& invariant, Site site, Scenario scenario,
+                         int budget)
+    : simulator_(simulator), invariant_(invariant), site_(std::move(site)), budget_(budget) {
+  reproduces_ = consider(std::move(scenario), false);
+}
+
+bool ShrinkState::consider(Scenario candidate, bool same_run) {
+  sort_steps(candidate);
+  if (candidate == scenario_ || budget_ <= 0) return false;
+  --budget_;
+  if (std::ranges::find(refused_, candidate) != refused_.end()) return false;
+  if (!passes_trial(candidate, same_run)) {
+    if (!same_run && is_small(candidate)) refused_.push_back(std::move(candidate));
+    return false;
+  }
+  scenario_ = std::move(candidate);
+  ++improvements_;
+  return true;
+}
+
+bool ShrinkState::passes_trial(const Scenario& candidate, bool same_run) {
+  try {
+    // Once the steps alone show it, the aftermath's own turns may not stand in for them.
+    const Trace& trace = simulator_.run(candidate, {.aftermath = needs_aftermath()});
+    const Ledger ledger{candidate, trace};
+    const auto violation = violation_at(invariant_, site_, ledger);
+    if (!violation || (same_run && trace.digest != digest_)) return false;
+    std::vector<StepId> missed;
+    for (const Event& event : trace.events) {
+      if (const auto* wait = event.as<event::NeverCame>()) missed.push_back(wait->step);
+    }
+    // A counterexample with a wait that never comes would fail even where the race is fixed.
+    if (reproduces_ && missed.size() > never_came_.size()) return false;
+    never_came_ = std::move(missed);
+    in_aftermath_ = before(ledger.faults_over, violation->at);
+    violated_at_ = trace[violation->at].at;
+    digest_ = trace.digest;
+  } catch (const RunFailure&) {
+    return false;
+  }
+  return true;
+}
+
+bool ShrinkState::needs_aftermath() const {
+  return in_aftermath_ || invariant_.needs_quiet;
+}
+
+const Trace& ShrinkState::rerun() {
+  const Trace& trace = simulator_.run(scenario_, {.record_choices = true, .aftermath = needs_aftermath()});
+  digest_ = trace.digest;
+  return trace;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,97 @@
+#include "sim/run/gateways.hpp"
+
+namespace sandglass {
+
+Gateways::Gateways(World& world, ProviderFactory& factory)
+    : world_(world), run_(world.run), factory_(factory), latest_(run_.trace.gateways.size()) {}
+
+GatewayState Gateways::state(GatewayId gateway) const {
+  const GatewayLife* life = latest_[gateway.index()];
+  return life == nullptr ? GatewayState::Down : life->state;
+}
+
+GatewayLife* Gateways::running(GatewayId gateway) {
+  const GatewayState now = state(gateway);
+  const bool runs = now == GatewayState::Starting || now == GatewayState::Up || now == GatewayState::Stopping;
+  return runs ? latest_[gateway.index()] : nullptr;
+}
+
+void Gateways::start(GatewayId gateway) {
+  wait_while(gateway, GatewayState::Stopping);
+  if (running(gateway) != nullptr) return;
+  GatewayLife& life = lives_.emplace_back(GatewayLife{gateway, run_.kernel.new_process()});
+  latest_[gateway.index()] = &life;
+  change(life, GatewayState::Starting);
+  spawn_in(life, [this, &life] {
+    life.app = run_.scenario.provider->application->callers.make_app(world_, life);
+    life.app->start(factory_);
+    change(life, GatewayState::Up);
+  });
+}
+
+void Gateways::crash(GatewayId gateway) {
+  if (GatewayLife* life = running(gateway)) end(*life, GatewayState::Crashed);
+}
+
+void Gateways::shut_down(GatewayId gateway) {
+  wait_while(gateway, GatewayState::Starting);
+  if (state(gateway) == GatewayState::Up) {
+    GatewayLife& life = *running(gateway);
+    change(life, GatewayState::Stopping);
+    spawn_in(life, [this, &life] {
+      life.app->shut_down();
+      // The server drains its requests, and Python joins its executors, but neither waits for daemon threads.
+      while (life.callers > 0) life.drained.wait(world_.runtime, {});
+      end(life, GatewayState::Exited);
+    });
+  }
+  wait_while(gateway, GatewayState::Stopping);
+}
+
+GatewayLife* Gateways::enter(GatewayId gateway) {
+  wait_while(gateway, GatewayState::Starting);
+  if (state(gateway) != GatewayState::Up) return nullptr;
+  GatewayLife* life = running(gateway);
+  run_.kernel.context().gateway = gateway;
+  run_.kernel.move_to(life->process);
+  return life->state == GatewayState::Up ? life : nullptr;
+}
+
+void Gateways::record_waits(ProcessId only) {
+  Recorder& recorder = run_.recorder;
+  for (const Kernel::Blocked& blocked : run_.kernel.blocked()) {
+    if (only && blocked.process != only) continue;
+    const TaskContext& context = run_.kernel.context_of(blocked.task);
+    const Event waiter{{}, context.gateway, blocked.task, context.caller, recorder.stack_of(blocked.task),
+                       {}};
+    recorder.record_as(waiter,
+                       event::Waiting{blocked.wait.holder, recorder.text(blocked.wait.what), blocked.since});
+  }
+}
+
+void Gateways::wait_while(GatewayId gateway, GatewayState passing) {
+  while (state(gateway) == passing) watchers_.wait(world_.runtime, {});
+}
+
+void Gateways::spawn_in(GatewayLife& life, std::function<void()> body) {
+  const TaskId task = run_.kernel.spawn(life.process, std::move(body));
+  run_.kernel.context_of(task).gateway = life.gateway;
+}
+
+void Gateways::change(GatewayLife& life, GatewayState state) {
+  life.state = state;
+  Event origin = run_.recorder.origin(WithStack::No);
+  origin.gateway = life.gateway;
+  run_.recorder.record_as(origin, event::GatewayChanged{state});
+  watchers_.wake_all(world_.runtime);
+}
+
+void Gateways::end(GatewayLife& life, GatewayState state) {
+  // The end of a process would otherwise wipe out the evidence of a deadlock in it.
+  record_waits(life.process);
+  run_.kernel.kill(life.process);
+  for (const auto& fake : world_.fakes) fake->gateway_ended(life.gateway);
+  change(life, state);
+}
+
+}  // namespace sandglass

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "model/provider.hpp"
+#include "model/sync.hpp"
+#include "sim/run/callers.hpp"
+#include "sim/run/world.hpp"
+
+namespace sandglass {
+
+/// One life of a gateway: a process and the application in it.
+struct GatewayLife {
+  GatewayId gateway;
+  ProcessId process;
+  GatewayState state = GatewayState::Starting;
+  std::unique_ptr<GatewayApp> app{};
+  int callers = 0;
+  WaitQueue drained{};
+};
+
+/// Starts, stops and crashes gateways. Their providers live until the run is over.
+class Gateways {
+ public:
+  Gateways(World& world, ProviderFactory& factory);
+
+  GatewayState state(GatewayId gateway) const;
+  /// Its present life; null unless it is starting, up or stopping.
+  GatewayLife* running(GatewayId gateway);
+
+  /// Does nothing if it is running already. Waits for one that is shutting down.
+  void start(GatewayId gateway);
+  void crash(GatewayId gateway);
+  /// Blocks until the gateway has exited or crashed.
+  void shut_down(GatewayId gateway);
+
+  /// Waits while the gateway starts, then moves the running task into it. Null if it is not up.
+  GatewayLife* enter(GatewayId gateway);
+
+  /// Records who is waiting for whom, in one process or in all.
+  void record_waits(ProcessId only = {});
+
+ private:
+  void wait_while(GatewayId gateway, GatewayState passing);
+  void spawn_in(GatewayLife& life, std::function<void()> body);
+  void change(GatewayLife& life, GatewayState state);
+  void end(GatewayLife& life, GatewayState state);
+
+  World& world_;
+  RunContext& run_;
+  ProviderFactory& factory_;
+  std::deque<GatewayLife> lives_;
+  std::vector<GatewayLife*> latest_;
+  WaitQueue watchers_;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,43 @@
+#include "sim/run/run_context.hpp"
+
+#include <algorithm>
+
+namespace sandglass {
+
+RunContext::RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& run_trace,
+                       const RunOptions& options)
+    : kernel(run_kernel),
+      scenario(run_scenario),
+      settings(scenario.config, *scenario.provider),
+      trace(run_trace),
+      recorder(kernel, trace, options),
+      armed(kernel, recorder),
+      triggers(kernel, scenario, trace, recorder, options.record_points),
+      choices_(scenario.choices ? *scenario.choices : default_choices_,
+               options.record_choices ? &trace.choices_made : nullptr),
+      world_owner_(choices_.add_owner("")) {
+  trace.gateways = gateways_of(scenario);
+  for (const std::string& gateway : trace.gateways) gateway_owners_.push_back(choices_.add_owner(gateway));
+  actors_.reserve(scenario.steps.size());
+  for (const Step& step : scenario.steps) {
+    const auto gateway =
+        static_cast<size_t>(std::ranges::find(trace.gateways, step.on) - trace.gateways.begin());
+    actors_.push_back({step.on.empty() ? GatewayId{} : GatewayId{gateway},
+                       is_work(step.action) ? add_thread(step) : ThreadId{}});
+  }
+}
+
+ThreadId RunContext::add_thread(const Step& step) {
+  std::optional<Tenant> tenant;
+  if (!step.user.empty()) tenant = tenant_of(step);
+  const std::string_view user = tenant ? std::string_view{tenant->user_id} : "default";
+  for (size_t index = 0; index < trace.threads.size(); ++index) {
+    if (trace.threads[index].name == step.thread && trace.threads[index].user_id == user)
+      return ThreadId{index};
+  }
+  trace.threads.push_back(tenant_of(step));
+  thread_owners_.push_back(choices_.add_owner(step.thread));
+  return ThreadId{trace.threads.size() - 1};
+}
+
+}  // namespace sandglass

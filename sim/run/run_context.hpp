@@ -1,0 +1,75 @@
+#pragma once
+
+#include <vector>
+
+#include "model/catalog/lease_codec.hpp"
+#include "sim/kernel/choice_source.hpp"
+#include "sim/kernel/kernel.hpp"
+#include "sim/run/armed_faults.hpp"
+#include "sim/run/recorder.hpp"
+#include "sim/run/triggers.hpp"
+#include "sim/run_options.hpp"
+
+namespace sandglass {
+
+/// What a workload means a caller's next request to do. Commands and files are opaque to a provider,
+/// so the fake sandbox learns them here.
+struct PlannedRequest {
+  ThreadId thread;
+  Duration command_time{};
+  int64_t file_size = 0;
+};
+
+/// What every part of one run shares: the kernel, the scenario, its choices, the armed faults and the trace.
+class RunContext {
+ public:
+  RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& run_trace, const RunOptions& options);
+
+  GatewayId gateway_of(StepId step) const { return actors_[step.index()].gateway; }
+  ThreadId thread_of(StepId step) const { return actors_[step.index()].thread; }
+  std::string_view name(ThreadId thread) const {
+    return thread ? std::string_view{trace.threads[thread.index()].name} : std::string_view{};
+  }
+
+  const LeaseCodec& lease_codec() const { return scenario.provider->application->leases; }
+  /// The conversation that the running task works for, if any.
+  ThreadId current_thread() {
+    const CallerId caller = kernel.context().caller;
+    return caller ? planned_requests[caller.index()].thread : ThreadId{};
+  }
+
+  /// Draws for the running task's gateway.
+  int64_t draw(Choice choice) {
+    const GatewayId gateway = kernel.context().gateway;
+    return choices_.draw(gateway ? gateway_owners_[gateway.index()] : world_owner_, choice);
+  }
+  int64_t draw(ThreadId thread, Choice choice) {
+    return thread ? choices_.draw(thread_owners_[thread.index()], choice) : draw(choice);
+  }
+
+  Kernel& kernel;
+  const Scenario& scenario;
+  const Settings settings;
+  Trace& trace;
+  Recorder recorder;
+  ArmedFaults armed;
+  Triggers triggers;
+  std::vector<PlannedRequest> planned_requests;  ///< by caller
+
+ private:
+  struct StepActors {
+    GatewayId gateway;
+    ThreadId thread;
+  };
+
+  ThreadId add_thread(const Step& step);
+
+  const Choices default_choices_;
+  ChoiceSource choices_;
+  size_t world_owner_;
+  std::vector<size_t> gateway_owners_;
+  std::vector<size_t> thread_owners_;
+  std::vector<StepActors> actors_;
+};
+
+}  // namespace sandglass

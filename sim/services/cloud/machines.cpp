@@ -1,0 +1,136 @@
+#include "sim/services/cloud/machines.hpp"
+
+#include <fmt/core.h>
+
+#include "sim/services/service_call.hpp"
+
+namespace sandglass {
+
+template <class Effect>
+Status Machines::call_about(std::string_view operation, Address machine, Duration timeout, Effect effect) {
+  const std::string_view name = fleet_[IncarnationId{static_cast<size_t>(machine) - 1}].name;
+  const auto checked = [&](ServiceCall& call) -> BareAnswer {
+    if (key_revoked()) return {Status::Unauthorized};
+    Incarnation* alive = fleet_.at(machine);
+    return {alive == nullptr ? Status::Gone : effect(*alive, call)};
+  };
+  return call_backend(run_, operation, name, timeout, checked).status;
+}
+
+Status Machines::identify(const Credentials& credentials, Duration timeout) {
+  const auto effect = [&](ServiceCall& /*service_call*/) { return BareAnswer{authenticate(credentials)}; };
+  return call_backend(run_, "identify", {}, timeout, effect).status;
+}
+
+Answer<Address> Machines::create(const Credentials& credentials, const MachineSpec& spec, Duration timeout) {
+  return call_backend(run_, "create", spec.name, timeout, [&](ServiceCall& call) -> Answer<Address> {
+    if (const Status status = authenticate(credentials); status != Status::Ok) return {status};
+    if (run_.armed.strike(Action::QuotaExceeded) != nullptr) return {Status::QuotaExceeded};
+    if (!is_cloud() && fleet_.named(spec.name) != nullptr) return {Status::NameTaken};
+    Incarnation& machine = start(spec.name);
+    machine.labels = spec.labels;
+    if (spec.lifetime > 0s) limit_lifetime(machine, spec.lifetime);
+    if (run_.armed.strike(Action::CreateTimesOut, run_.name(machine.thread)) != nullptr) {
+      return {Status::TimedOut};
+    }
+    return {spec.wait_until_ready ? await_ready(machine, call) : Status::Ok, machine.address};
+  });
+}
+
+Status Machines::wait_until_ready(Address machine, Duration timeout) {
+  return call_about("wait", machine, timeout,
+                    [&](Incarnation& alive, const ServiceCall& call) { return await_ready(alive, call); });
+}
+
+Status Machines::set_lifetime(Address machine, Duration lifetime, Duration timeout) {
+  return call_about("set-lifetime", machine, timeout,
+                    [&](Incarnation& alive, const ServiceCall& /*service_call*/) {
+                      limit_lifetime(alive, lifetime);
+                      return Status::Ok;
+                    });
+}
+
+Status Machines::extend_lifetime(Address machine, Duration lifetime, Duration timeout) {
+  return call_about("connect", machine, timeout,
+                    [&](Incarnation& alive, const ServiceCall& /*service_call*/) {
+                      if (run_.kernel.now() + lifetime > lifetimes_[alive.id.index()].ends)
+                        limit_lifetime(alive, lifetime);
+                      return Status::Ok;
+                    });
+}
+
+Status Machines::terminate(Address machine, Duration timeout) {
+  const Status status =
+      call_about("terminate", machine, timeout, [&](Incarnation& alive, const ServiceCall& call) {
+        if (fleet_.stop_fails(alive)) return Status::ServerError;
+        if (is_cloud()) {
+          const Step* slow = run_.armed.strike(Action::SlowStop, run_.name(alive.thread));
+          fleet_.stop(alive, slow != nullptr ? *slow->takes : 0s);
+        } else {
+          fleet_.stop(alive, fleet_.stop_time(alive));
+        }
+        return fleet_.wait_for_end(alive, call.time_left()) ? Status::Ok : Status::TimedOut;
+      });
+  if (status == Status::Gone) run_.recorder.record(event::StopMissed{});
+  return status;
+}
+
+Answer<SandboxRecords> Machines::list(Duration timeout) {
+  return call_backend(run_, "list", {}, timeout, [&](ServiceCall& /*service_call*/) {
+    Answer<SandboxRecords> answer;
+    if (key_revoked()) return Answer<SandboxRecords>{Status::Unauthorized};
+    for (const Incarnation* machine : fleet_.alive()) answer.value.push_back(machine->record());
+    return answer;
+  });
+}
+
+Address Machines::directory(std::string_view name) {
+  if (const Incarnation* existing = fleet_.named(name)) return existing->address;
+  Incarnation& made = start(name);
+  made.ready_at = made.created;
+  return made.address;
+}
+
+Status Machines::authenticate(const Credentials& credentials) {
+  if (!is_cloud()) return Status::Ok;
+  if (credentials.endpoint == unreachable_endpoint) return Status::Refused;
+  const bool accepted = credentials.api_key == valid_api_key && credentials.endpoint != wrong_endpoint;
+  return accepted && !key_revoked() ? Status::Ok : Status::Unauthorized;
+}
+
+bool Machines::key_revoked() {
+  return run_.armed.strike(Action::KeyRevoked) != nullptr;
+}
+
+Incarnation& Machines::start(std::string_view name) {
+  const size_t number = lifetimes_.size() + 1;
+  lifetimes_.emplace_back();
+  Incarnation& machine =
+      fleet_.create(name.empty() ? fmt::format("sandbox-{}", number) : name, run_.current_thread());
+  fleet_.expose(machine, Address{static_cast<int32_t>(number)});
+  return machine;
+}
+
+void Machines::limit_lifetime(Incarnation& machine, Duration lifetime) {
+  Lifetime& limit = lifetimes_[machine.id.index()];
+  limit.ends = run_.kernel.now() + lifetime;
+  if (limit.reaper) {
+    run_.kernel.unpark(limit.reaper);
+    return;
+  }
+  limit.reaper = run_.kernel.spawn(Kernel::world, [this, &machine, &limit] {
+    while (machine.alive && run_.kernel.now() < limit.ends) {
+      fleet_.wait_for_end(machine, limit.ends - run_.kernel.now());
+    }
+    fleet_.end(machine, EndCause::Lifetime);
+  });
+}
+
+Status Machines::await_ready(Incarnation& machine, const ServiceCall& call) {
+  const Duration boot = std::max(machine.ready_at - run_.kernel.now(), Duration{0});
+  const Duration timeout_left = call.time_left();
+  if (fleet_.wait_for_end(machine, std::min(boot, timeout_left))) return Status::Gone;
+  return boot <= timeout_left ? Status::Ok : Status::TimedOut;
+}
+
+}  // namespace sandglass

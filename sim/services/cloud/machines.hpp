@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+
+#include "sim/services/fleet/fleet.hpp"
+
+namespace sandglass {
+
+class ServiceCall;
+
+/// The one model behind the Tenki, E2B, UCloud and BoxLite SDKs, and the host's own directories.
+///
+/// A cloud checks the key on each control call, ends a machine when its lifetime runs out, allows any
+/// names, and terminates at once. A micro-VM runtime has no keys or lifetimes, needs unique names, and
+/// takes a while to stop a box. An address is never used twice.
+class Machines final : public Fake, public MachineApi {
+ public:
+  Machines(RunContext& run, Fleet& fleet) : run_(run), fleet_(fleet) {}
+
+  Status identify(const Credentials& credentials, Duration timeout) override;
+  Answer<Address> create(const Credentials& credentials, const MachineSpec& spec, Duration timeout) override;
+  Status wait_until_ready(Address machine, Duration timeout) override;
+  Status set_lifetime(Address machine, Duration lifetime, Duration timeout) override;
+  Status extend_lifetime(Address machine, Duration lifetime, Duration timeout) override;
+  Status terminate(Address machine, Duration timeout) override;
+  Answer<SandboxRecords> list(Duration timeout) override;
+  Address directory(std::string_view name) override;
+
+ private:
+  struct Lifetime {
+    Time ends;
+    TaskId reaper;
+  };
+
+  bool is_cloud() const { return run_.scenario.backend == Backend::Cloud; }
+  Status authenticate(const Credentials& credentials);
+  bool key_revoked();
+  Incarnation& start(std::string_view name);
+  void limit_lifetime(Incarnation& machine, Duration lifetime);
+  Status await_ready(Incarnation& machine, const ServiceCall& call);
+
+  /// A control call about one machine. `effect` gets the machine only if it is alive.
+  template <class Effect>
+  Status call_about(std::string_view operation, Address machine, Duration timeout, Effect effect);
+
+  RunContext& run_;
+  Fleet& fleet_;
+  std::deque<Lifetime> lifetimes_;  ///< by incarnation
+};
+
+}  // namespace sandglass

@@ -1,0 +1,78 @@
+#include "sim/services/fleet/fleet.hpp"
+
+#include <algorithm>
+
+namespace sandglass {
+
+Incarnation& Fleet::create(std::string_view name, ThreadId thread) {
+  const Step* slow = run_.armed.strike(Action::SlowStart, run_.name(thread));
+  // Drawn either way, so that dropping the fault leaves later draws alone.
+  const Duration drawn{run_.draw(thread, Choice::ReadyTime)};
+  Incarnation& made = all_.emplace_back(Incarnation{IncarnationId{all_.size()}, thread, std::string{name}});
+  made.created = run_.kernel.now();
+  made.ready_at = made.created + (slow != nullptr ? *slow->takes : drawn);
+  alive_.push_back(&made);
+  run_.recorder.record(event::Created{made.id, thread, run_.recorder.text(name)}, WithStack::Yes);
+  return made;
+}
+
+void Fleet::expose(Incarnation& incarnation, Address address) {
+  incarnation.address = address;
+  run_.recorder.record(event::Exposed{incarnation.id, address});
+}
+
+Duration Fleet::stop_time(const Incarnation& incarnation) {
+  const Step* slow = run_.armed.strike(Action::SlowStop, run_.name(incarnation.thread));
+  const Duration drawn{run_.draw(incarnation.thread, Choice::StopTime)};
+  return slow != nullptr ? *slow->takes : drawn;
+}
+
+bool Fleet::stop_fails(const Incarnation& incarnation) {
+  return run_.armed.strike(Action::TerminateFails, run_.name(incarnation.thread)) != nullptr;
+}
+
+void Fleet::stop(Incarnation& incarnation, Duration delay) {
+  const EventId sent = run_.recorder.record(event::StopSent{incarnation.id}, WithStack::Yes);
+  run_.kernel.spawn(
+      Kernel::world, [this, id = incarnation.id, sent] { end((*this)[id], EndCause::Stopped, sent); }, delay);
+}
+
+void Fleet::end(Incarnation& incarnation, EndCause cause, EventId stop) {
+  if (!incarnation.alive) return;
+  incarnation.alive = false;
+  std::erase(alive_, &incarnation);
+  run_.recorder.record(event::Ended{incarnation.id, cause, stop});
+  for (const TaskId watcher : incarnation.watchers) run_.kernel.unpark(watcher);
+  incarnation.watchers.clear();
+}
+
+bool Fleet::wait_for_end(Incarnation& incarnation, Duration timeout) {
+  if (!incarnation.alive) return true;
+  const TaskId task = run_.kernel.current_task();
+  incarnation.watchers.push_back(task);
+  const bool ended = run_.kernel.park({.timeout = timeout});
+  if (!ended) std::erase(incarnation.watchers, task);
+  return ended;
+}
+
+Incarnation* Fleet::at(Address address) const {
+  const auto found = std::ranges::find(alive_, address, &Incarnation::address);
+  return found == alive_.end() || address == Address::None ? nullptr : *found;
+}
+
+Incarnation* Fleet::named(std::string_view name_or_id) const {
+  const auto found = std::ranges::find_if(alive_, [&](const Incarnation* one) {
+    // Names share a long prefix, so their last letter tells most apart.
+    const bool may_be_name = !one->name.empty() && name_or_id.ends_with(one->name.back());
+    return (may_be_name && one->name == name_or_id) || one->backend_id == name_or_id;
+  });
+  return found == alive_.end() ? nullptr : *found;
+}
+
+Incarnation* Fleet::newest_of(std::string_view thread) const {
+  const auto found = std::find_if(alive_.rbegin(), alive_.rend(),
+                                  [&](const Incarnation* one) { return run_.name(one->thread) == thread; });
+  return found == alive_.rend() ? nullptr : *found;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "model/services.hpp"
+#include "sim/run/run_context.hpp"
+
+namespace sandglass {
+
+/// One life of a container, Pod or VM.
+struct Incarnation {
+  IncarnationId id;
+  ThreadId thread;
+  std::string name;
+  std::string backend_id{};
+  std::string labels{};
+  Address address = Address::None;
+  Time created{};
+  Time ready_at{};
+  bool alive = true;
+  std::vector<TaskId> watchers{};
+
+  SandboxRecord record() const { return {name, backend_id, address, created, {}, labels}; }
+};
+
+/// The incarnations of one run, whichever backend made them.
+class Fleet final : public Fake {
+ public:
+  explicit Fleet(RunContext& run) : run_(run) {}
+
+  /// Starts a sandbox for `thread`. It becomes ready a while later.
+  Incarnation& create(std::string_view name, ThreadId thread);
+  void expose(Incarnation& incarnation, Address address);
+
+  /// The fault, if one strikes, or else a draw.
+  Duration stop_time(const Incarnation& incarnation);
+  /// Whether a `terminate-fails` fault strikes this stop.
+  bool stop_fails(const Incarnation& incarnation);
+  /// The running task asks for a stop. It lands after `delay`, whatever becomes of the sender.
+  void stop(Incarnation& incarnation, Duration delay);
+  void end(Incarnation& incarnation, EndCause cause, EventId stop = {});
+
+  /// Blocks for up to `timeout`. Returns whether the incarnation has ended.
+  bool wait_for_end(Incarnation& incarnation, Duration timeout);
+
+  Incarnation& operator[](IncarnationId id) { return all_[id.index()]; }
+  /// Oldest first.
+  const std::vector<Incarnation*>& alive() const { return alive_; }
+  Incarnation* at(Address address) const;
+  Incarnation* named(std::string_view name_or_id) const;
+  /// The newest live sandbox of the conversation of that name.
+  Incarnation* newest_of(std::string_view thread) const;
+
+  bool holds_resources() override { return !alive_.empty(); }
+
+  /// Set by a backend that starts a sandbox again when it dies.
+  std::function<void(const Incarnation& dead)> restart;
+
+ private:
+  RunContext& run_;
+  std::deque<Incarnation> all_;
+  std::vector<Incarnation*> alive_;
+};
+
+struct Injection;
+
+/// The effect of a fault that ends the sandbox of its step's conversation.
+void end_sandbox(const Injection& fault, EndCause cause);
+
+}  // namespace sandglass

@@ -1,0 +1,98 @@
+#include "sim/services/service.hpp"
+
+#include "model/basics/hash.hpp"
+#include "sim/run/world.hpp"
+#include "sim/services/host/faults.hpp"
+#include "sim/services/host/file_locks.hpp"
+
+// The machine that a gateway runs on: its process, threads, clock and files.
+namespace sandglass {
+namespace host_rows {
+namespace {
+
+constexpr auto backends =
+    std::to_array<BackendInfo>({{Backend::Host, "host", "host", "directory", 120s, {}}});
+
+void fail(const BridgeCall& call) {
+  throw RunFailure(std::string{call.in.text()});
+}
+
+void sleep(const BridgeCall& call) {
+  const Duration duration = call.in.duration();
+  call.world.runtime.sleep(duration, call.in.boolean());
+  call.answer().none();
+}
+
+void park(const BridgeCall& call) {
+  const Wait wait{call.in.duration(), call.in.boolean(), call.id<TaskId>(),
+                  call.in.boolean() ? "a lock" : "another thread"};
+  const bool woken = call.world.runtime.park(wait);
+  call.answer().boolean(woken);
+}
+
+void unpark(const BridgeCall& call) {
+  for (size_t left = call.in.tuple(); left > 0; --left) call.world.runtime.unpark(call.id<TaskId>());
+  call.answer().none();
+}
+
+void preempt(const BridgeCall& call) {
+  call.world.runtime.preempt();
+  call.answer().none();
+}
+
+void entered(const BridgeCall& call) {
+  call.world.runtime.entered(call.in.text());
+  call.answer().none();
+}
+
+void unique(const BridgeCall& call) {
+  call.answer().text(to_hex(call.world.runtime.unique_bits()));
+}
+
+void log(const BridgeCall& call) {
+  const std::string_view level = call.in.text();
+  call.world.runtime.log(level, call.in.text());
+  call.answer().none();
+}
+
+void thread_died(const BridgeCall& call) {
+  const std::string_view name = call.in.text();
+  call.world.runtime.thread_died(name, call.in.text());
+  call.answer().none();
+}
+
+void lock_file(const BridgeCall& call) {
+  const std::string_view path = call.in.text();
+  const auto file = static_cast<uint64_t>(call.in.integer());
+  const bool locked = call.world.file_locks.lock(path, file, call.in.boolean());
+  call.answer().boolean(locked);
+}
+
+void unlock_file(const BridgeCall& call) {
+  call.world.file_locks.unlock(static_cast<uint64_t>(call.in.integer()));
+  call.answer().none();
+}
+
+constexpr auto operations = std::to_array<BridgeOperation>({
+    {"fail", fail},
+    {"sleep", sleep},
+    {"park", park},
+    {"unpark", unpark},
+    {"preempt", preempt},
+    {"entered", entered},
+    {"unique", unique},
+    {"log", log},
+    {"thread_died", thread_died},
+    {"lock_file", lock_file},
+    {"unlock_file", unlock_file},
+});
+
+}  // namespace
+}  // namespace host_rows
+
+extern constexpr ServiceInfo host_service{host_rows::backends, host_faults, host_rows::operations,
+                                          [](World& world) -> std::unique_ptr<Fake> {
+                                            return std::make_unique<FileLocks>(world.run, world.runtime);
+                                          }};
+
+}  // namespace sandglass

@@ -1,0 +1,126 @@
+#include "sim/services/redis/redis.hpp"
+
+#include "model/basics/names.hpp"
+#include "sim/services/service_call.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr int64_t error_code = event::Call::error_reply;
+
+int64_t code_of(const RedisReply& reply) {
+  switch (reply.kind) {
+    case RedisReply::Kind::Nil: return 0;
+    case RedisReply::Kind::Integer: return reply.integer;
+    case RedisReply::Kind::Error: return error_code;
+    default: return 1;
+  }
+}
+
+class NativeKey final : public ScriptKey {
+ public:
+  NativeKey(Keyspace& keys, std::string_view key) : keys_(keys), key_(key), entry_(keys.find(key)) {}
+
+  const std::string* get() override { return entry_ == nullptr ? nullptr : &entry_->value; }
+
+  void set(std::string_view value, Duration ttl) override {
+    keys_.set(key_, value, keys_.now() + ttl);
+    if (entry_ == nullptr) entry_ = keys_.find(key_);
+  }
+
+  void expire(Duration ttl) override {
+    if (entry_ != nullptr) entry_->expires = keys_.now() + ttl;
+  }
+
+  void erase() override {
+    keys_.erase(key_, LeaseCause::Deleted);
+    entry_ = nullptr;
+  }
+
+ private:
+  Keyspace& keys_;
+  std::string_view key_;
+  Keyspace::Entry* entry_;
+};
+
+}  // namespace
+
+Redis::Redis(RunContext& run, LuaEngine& lua)
+    : run_(run),
+      server_(lua, [this](auto key, auto value, LeaseCause cause) { record_change(key, value, cause); }) {}
+
+void Redis::record_change(std::string_view key, std::string_view value, LeaseCause cause) {
+  const LeaseCodec& codec = run_.lease_codec();
+  const auto sandbox = codec.sandbox_of(key);
+  if (!sandbox) return;
+  LeaseState state = LeaseState::Vacant;
+  if (cause == LeaseCause::Written)
+    state = codec.marks_teardown(value) ? LeaseState::Marked : LeaseState::Held;
+  Recorder& recorder = run_.recorder;
+  recorder.record(
+      event::LeaseChanged{recorder.text(key), recorder.text(value), cause, state, recorder.text(*sandbox)});
+}
+
+template <class Effect>
+Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Duration timeout,
+                            Effect effect) {
+  const bool observed = run_.recorder.detailed() || run_.triggers.watches_points();
+  const std::string_view sandbox = observed ? run_.lease_codec().sandbox_of(key).value_or("") : "";
+  ServiceCall service_call{run_, Service::Redis, operation, key, timeout, sandbox};
+  Answer<int64_t> answer;
+  std::string_view lease;
+  if (run_.armed.strike(Action::RedisOutage) != nullptr) {
+    const bool hangs = run_.draw(Choice::OutageHangs) != 0 && timeout < forever;
+    answer.status = hangs ? Status::TimedOut : Status::Refused;
+  } else {
+    answer.value = effect(server());
+    if (run_.recorder.detailed()) lease = run_.lease_codec().comparable(server_.keys.peek(key));
+  }
+  answer.status = service_call.as_seen(answer.status);
+  run_.recorder.call(Service::Redis, operation, key, answer.status, answer.value, lease, sandbox);
+  service_call.finish(answer.status);
+  return answer;
+}
+
+Answer<RedisReply> Redis::command(Words words, Duration timeout) {
+  const std::string operation = to_lower(words[0]);
+  const size_t key_position = operation.starts_with("eval") ? 3 : 1;
+  const bool has_key = operation != "script" && key_position < words.size();
+  RedisReply reply;
+  const auto answer = call(operation, has_key ? words[key_position] : "", timeout, [&](RedisServer& server) {
+    reply = server.execute(words);
+    return code_of(reply);
+  });
+  return {answer.status, std::move(reply)};
+}
+
+Answer<int64_t> Redis::run_script(const NativeScript& script, std::string_view key, Duration timeout) {
+  const auto evaluate = [&](RedisServer& server) {
+    if (!server.has_script(script.name())) return error_code;
+    NativeKey native_key{server.keys, key};
+    return script.run(native_key);
+  };
+  Answer<int64_t> answer = call("evalsha", key, timeout, evaluate);
+  if (!answer.ok() || answer.value != error_code) return answer;
+  answer = call("script", {}, timeout, [&](RedisServer& server) {
+    server.add_script(script.name());
+    return int64_t{1};
+  });
+  if (answer.ok()) answer = call("evalsha", key, timeout, evaluate);
+  if (answer.ok() && answer.value == error_code) answer.status = Status::ServerError;
+  return answer;
+}
+
+Answer<bool> Redis::has_value(std::string_view key, Duration timeout) {
+  const auto answer = call("get", key, timeout, [&](RedisServer& server) {
+    return int64_t{server.keys.find(key) != nullptr ? 1 : 0};
+  });
+  return {answer.status, answer.value != 0};
+}
+
+RedisServer& Redis::server() {
+  server_.keys.set_clock(run_.kernel.now());
+  return server_;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,97 @@
+#include "sim/services/sandbox/sandboxes.hpp"
+
+#include "model/basics/errors.hpp"
+#include "sim/services/service_call.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr Duration chunk_time = 20ms;
+
+}  // namespace
+
+template <class Serve>
+Status Sandboxes::send(Request request, Address address, Duration timeout, Serve serve) {
+  Recorder& recorder = run_.recorder;
+  if (request != Request::Probe) recorder.record(event::RequestSent{request, address});
+  ServiceCall call{run_, Service::Sandbox, name_of(request), {}, timeout};
+  Incarnation* sandbox = fleet_.at(address);
+  Status status = sandbox == nullptr ? gone_or(Status::Refused) : Status::Refused;
+  if (sandbox != nullptr && sandbox->ready_at <= run_.kernel.now()) {
+    // Stacks are costly, and only a request that crosses threads can need one.
+    const bool crosses = sandbox->thread != run_.current_thread();
+    recorder.record(event::RequestLanded{request, sandbox->id}, crosses ? WithStack::Yes : WithStack::No);
+    status = serve(*sandbox, call);
+  }
+  status = call.as_seen(status);
+  recorder.call(Service::Sandbox, name_of(request), {}, status, static_cast<int64_t>(address));
+  return call.finish(status, request != Request::Probe);
+}
+
+ClientId Sandboxes::open_client(Address address) {
+  const ClientId client{opened_++};
+  run_.recorder.record(event::ClientOpened{client, address});
+  return client;
+}
+
+void Sandboxes::close_client(ClientId client) {
+  ++closed_;
+  run_.recorder.record(event::ClientClosed{client});
+}
+
+Status Sandboxes::request(Request request, Address address, Duration timeout) {
+  return send(request, address, timeout, [&](Incarnation& sandbox, const ServiceCall& call) {
+    if (request == Request::Command) return run_command(sandbox, call);
+    const bool fails = request == Request::Setup &&
+                       run_.armed.strike(Action::MkdirFails, run_.name(sandbox.thread)) != nullptr;
+    return fails ? Status::CommandFailed : Status::Ok;
+  });
+}
+
+Answer<SandboxApi::Stream> Sandboxes::open_download(Address address, Duration timeout) {
+  Stream stream;
+  const Status status =
+      send(Request::Read, address, timeout, [&](Incarnation& sandbox, const ServiceCall& /*service_call*/) {
+        stream = {sandbox.id, planned_request().file_size};
+        run_.recorder.record(event::FileServed{stream.size, Content::file(stream.size).digest()});
+        return Status::Ok;
+      });
+  return {status, stream};
+}
+
+Answer<ByteRun> Sandboxes::read_chunk(Stream& stream) {
+  Incarnation& source = fleet_[stream.source];
+  const int64_t index = stream.next_chunk++;
+  const ByteRun chunk = Content::chunk(stream.size, index);
+  if (chunk.count == 0) return {};
+  Status status = Status::Ok;
+  if (fleet_.wait_for_end(source, chunk_time)) {
+    status = gone_or(Status::Broken);
+  } else if (index == stream.size / Content::chunk_size / 2 &&
+             run_.armed.strike(Action::StreamBreaks, run_.name(source.thread)) != nullptr) {
+    status = Status::Broken;
+  }
+  run_.recorder.call(Service::Sandbox, "chunk", {}, status, index);
+  if (status != Status::Ok) run_.recorder.record(event::CallFailed{Service::Sandbox, status}, WithStack::Yes);
+  return {status, chunk};
+}
+
+Status Sandboxes::run_command(Incarnation& sandbox, const ServiceCall& call) {
+  const Duration work = planned_request().command_time;
+  const Duration timeout_left = call.time_left();
+  if (fleet_.wait_for_end(sandbox, std::min(work, timeout_left))) return gone_or(Status::Broken);
+  return work <= timeout_left ? Status::Ok : Status::TimedOut;
+}
+
+// Over a plain connection the caller sees only `status`.
+Status Sandboxes::gone_or(Status status) const {
+  return info(run_.scenario.backend).has(BackendTrait::ReportsGone) ? Status::Gone : status;
+}
+
+const PlannedRequest& Sandboxes::planned_request() const {
+  const CallerId caller = run_.kernel.context().caller;
+  if (!caller) throw RunFailure("not modelled: a tool call or download from a thread that serves no caller");
+  return run_.planned_requests[caller.index()];
+}
+
+}  // namespace sandglass

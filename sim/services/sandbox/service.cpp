@@ -1,0 +1,76 @@
+#include "sim/services/service.hpp"
+
+#include "sim/services/injection.hpp"
+#include "sim/services/sandbox/sandboxes.hpp"
+
+namespace sandglass {
+namespace sandbox_rows {
+namespace {
+
+using enum Field;
+using enum Profile;
+
+// clang-format off
+constexpr auto faults = std::to_array<Fault>({
+    {{Action::StreamBreaks, "stream-breaks", "the next download breaks in mid-stream",
+      Hostile, {{}, {Trait::Downloads}}, {}, {On, Thread}},
+     arm_fault, draw_nothing, tell_summary},
+
+    {{Action::MkdirFails, "mkdir-fails", "the next set-up command in a sandbox fails",
+      Hostile, {{BackendTrait::RunsSetUp}}, {}, {On, Thread}},
+     arm_fault, draw_nothing, tell_summary},
+});
+// clang-format on
+
+void open_client(const BridgeCall& call) {
+  const ClientId client = call.world.sandboxes.open_client(call.address());
+  call.answer().integer(client.value());
+}
+
+void close_client(const BridgeCall& call) {
+  call.world.sandboxes.close_client(call.id<ClientId>());
+  call.answer().none();
+}
+
+void send(const BridgeCall& call) {
+  const auto request = call.named(Request::List);
+  const Address address = call.address();
+  call.reply(call.world.sandboxes.request(request, address, call.in.duration()));
+}
+
+void open_download(const BridgeCall& call) {
+  const Address address = call.address();
+  const auto stream = call.world.sandboxes.open_download(address, call.in.duration());
+  call.reply_with(stream.status)
+      .tuple(2)
+      .integer(stream.value.source.value())
+      .real(static_cast<double>(stream.value.size));
+}
+
+void read_chunk(const BridgeCall& call) {
+  SandboxApi::Stream stream{call.id<IncarnationId>(), static_cast<int64_t>(call.in.real()),
+                            call.in.integer()};
+  const auto chunk = call.world.sandboxes.read_chunk(stream);
+  call.reply_with(chunk.status)
+      .tuple(2)
+      .integer(chunk.value.byte)
+      .integer(static_cast<int32_t>(chunk.value.count));
+}
+
+constexpr auto operations = std::to_array<BridgeOperation>({
+    {"open_client", open_client},
+    {"close_client", close_client},
+    {"request", send},
+    {"open_download", open_download},
+    {"read_chunk", read_chunk},
+});
+
+}  // namespace
+}  // namespace sandbox_rows
+
+extern constexpr ServiceInfo sandbox_service{
+    {}, sandbox_rows::faults, sandbox_rows::operations, [](World& world) -> std::unique_ptr<Fake> {
+      return std::make_unique<Sandboxes>(world.run, world.fakes.get<Fleet>());
+    }};
+
+}  // namespace sandglass
