@@ -1,0 +1,44 @@
+"""Programs and files exactly as the release 9c35309 shipped or wrote them. Never edit or renew them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from harness import BINARY, KILL, REPO, SANITIZED, findings_of, long_search, run_script
+
+HERE = REPO / "tests/released"
+ADAPTER = ("--adapter", HERE / "adapter/adapter.py", "--python", sys.executable)
+
+
+@long_search
+def test_its_baseline_keeps_the_gate_green(sandglass):
+    result = sandglass.json("check", "--baseline", HERE / "baseline.json")
+    assert result["verdict"] == "known" and result["regression_cases"] > 0
+
+
+@pytest.mark.parametrize("file", sorted((HERE / "counterexamples").iterdir()), ids=lambda file: file.stem)
+def test_its_counterexamples_give_the_findings_that_they_are_named_after(sandglass, file):
+    code = ADAPTER if json.loads(file.read_text())["provider"] == "custom" else ()
+    assert file.stem in [
+        finding["id"] for finding in sandglass.json("replay", file, *code, exits=1)["findings"]
+    ]
+
+
+@long_search
+def test_its_adapter_shows_its_race_until_that_is_fixed(sandglass):
+    search = ("check", *ADAPTER, "--profile", "steady", "--invariant", KILL, "--runs", 256)
+    assert findings_of(sandglass.json(*search, exits=1), KILL)
+    assert sandglass.json(*search, "--config", HERE / "adapter/fixed.yaml")["verdict"] == "holds"
+
+
+@pytest.mark.skipif(SANITIZED, reason="it needs a release build")
+def test_its_library_example_and_its_names_build_against_the_installed_package(tmp_path):
+    prefix = tmp_path / "prefix"
+    subprocess.run(["cmake", "--install", BINARY.parent, "--prefix", prefix], check=True, capture_output=True)
+    script = """cmake -S "$H/library" -B . -G Ninja -DCMAKE_PREFIX_PATH="$P"; ninja; ./pool_test
+        g++ -std=c++20 -fsyntax-only -I"$P/include" -I"$P/include/sandglass" "$H/names.cpp" """
+    built = run_script(script, tmp_path, H=str(HERE), P=str(prefix), RC_PARAMS="seed=1")
+    assert built.returncode == 0, built.stdout + built.stderr
+    racy = run_script("./pool_test 2>&1", tmp_path, POOL_RACE="1", RC_PARAMS="seed=1")
+    assert racy.returncode != 0 and "-kill" in racy.stdout
