@@ -29,6 +29,7 @@ void CheckSession::replay_saved(const Baseline& baseline, const Campaign& like) 
     Campaign& saved = cases.emplace_back(Campaign{.kind = Campaign::Kind::Searched, .base = *entry.scenario});
     saved.base.without = like.base.without;
     saved.base.with = like.base.with;
+    saved.base.real = like.base.real;
     if (!entry.site.invariant.empty()) saved.only_invariants = {entry.site.invariant};
     sites.push_back(entry.site);
   }
@@ -56,6 +57,9 @@ SearchResult CheckSession::search(const Campaign& campaign, Budget budget, bool 
 
 void CheckSession::add(const Campaign& campaign, const SearchResult& searched, bool shrink) {
   result.stats += searched.stats;
+  for (const std::string& package : campaign.base.real) {
+    if (!contains(result.real, package)) result.real.push_back(package);
+  }
   result.search_cpu_seconds += searched.cpu_seconds;
   collector_.add(campaign, searched, !shrink);
   note_breakdown(campaign, searched);

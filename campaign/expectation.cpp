@@ -39,7 +39,8 @@ std::vector<std::string> unmet(const Expectation& expect, const SearchResult& se
     if (!searched.expected_errors_seen.contains(error))
       missing.push_back(fmt::format("the error \"{}\"", error));
   }
-  if (searched.stats.total().acquires == 0) missing.emplace_back("some acquire to succeed");
+  if (searched.stats.total().acquires == 0 && expect.violates.empty())
+    missing.emplace_back("some acquire to succeed");
   return missing;
 }
 

@@ -174,6 +174,13 @@ std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Cam
   return searches;
 }
 
+std::vector<std::string> problems_seen_by(WorkerPool& workers) {
+  std::vector<std::string> problems;
+  workers.broadcast({dump({{"problems", true}}), [&](const Json& value) { decode(value, problems); },
+                     [](const std::string& /*error*/) {}});
+  return problems;
+}
+
 std::string record_run(WorkerPool& workers, const Scenario& scenario, Record record) {
   std::string text;
   std::optional<WorkerPool::Job> job{{dump({{record == Record::Log ? "log" : "calls", encode(scenario)}}),

@@ -23,6 +23,9 @@ SearchResult parallel_search(WorkerPool& workers, const Campaign& campaign, Budg
 std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Campaign>& campaigns,
                                       uint64_t runs);
 
+/// What the workers have seen, in the code that they have loaded, that could not be simulated.
+std::vector<std::string> problems_seen_by(WorkerPool& workers);
+
 enum class Record : uint8_t { Calls, Log };
 
 /// Makes one run, and returns its calls on the world or what its providers logged. Throws RunFailure.

@@ -7,9 +7,9 @@
 #include "model/catalog/native_model.hpp"
 #include "model/invariant.hpp"
 #include "reports/text.hpp"
+#include "scenarios/format/library.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/schema.hpp"
-#include "scenarios/library/library.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {

@@ -25,6 +25,7 @@ struct Options {
   std::vector<std::string> without;
   std::vector<std::string> with;
   std::string adapter;
+  std::vector<std::string> real;
 
   std::string profile = "standard";
   std::vector<std::string> faults;
@@ -66,6 +67,7 @@ ExitCode report_command(const Options& options);
 ExitCode merge_command(const Options& options);
 ExitCode import_command(const Options& options);
 ExitCode schema_command(const Options& options);
+ExitCode doctor_command(const Options& options);
 ExitCode list_command(const Options& options);
 
 }  // namespace sandglass

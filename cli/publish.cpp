@@ -7,6 +7,7 @@
 
 #include "campaign/gate.hpp"
 #include "campaign/progress_file.hpp"
+#include "campaign/real_packages.hpp"
 #include "model/basics/names.hpp"
 #include "reports/formats.hpp"
 #include "reports/text.hpp"
@@ -54,6 +55,8 @@ void check_out_directory(const Options& options) {
 }
 
 ExitCode publish(const Options& options, Result result, const Stopwatch& since_start) {
+  // The command is started again on the real package.
+  if (real_package_wanted_by(result.error)) throw RunFailure(result.error);
   const std::filesystem::path out = options.out;
   result.command = options.command;
   result.seed = options.seed;

@@ -9,8 +9,8 @@
 #include "model/invariant.hpp"
 #include "reports/wording.hpp"
 #include "scenarios/format/config_format.hpp"
+#include "scenarios/format/library.hpp"
 #include "scenarios/format/scenario_file.hpp"
-#include "scenarios/library/library.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
@@ -36,6 +36,7 @@ void apply_config(const Options& options, const ProviderInfo* wanted, Scenario& 
   if (user.provider != scenario.provider) scenario.backend = user.provider->default_backend;
   scenario.provider = user.provider;
   for (const auto& [key, value] : user.config) scenario.config[key] = value;
+  if (!user.own_settings.empty()) scenario.own_settings = user.own_settings;
   if (!user.backend) return;
   scenario.backend = user.backend->backend;
   if (const std::string_view name = info(scenario.backend).name;
@@ -58,6 +59,9 @@ void check_native_or_guest(const Scenario& scenario, bool has_guest) {
         fmt::format("the {} provider has no native model; add --checkout DIR to run {}'s own code",
                     provider.name, provider.application->title));
   }
+  if (!has_guest && class_path_of(scenario) != provider.class_path && !provider.has(Trait::Adapter))
+    throw InputError(
+        fmt::format("sandglass cannot run {} natively; add --checkout DIR", class_path_of(scenario)));
   if (scenario.preempt == Preemption::Lines && !has_guest)
     throw InputError("preemption between lines needs --checkout or --adapter");
   if (scenario.without.empty() && scenario.with.empty()) return;
@@ -104,6 +108,10 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
   for (const std::string& fix : options.with) {
     if (!contains(scenario.with, fix)) scenario.with.push_back(fix);
   }
+  for (const std::string& package : options.real) {
+    if (!contains(scenario.real, package)) scenario.real.push_back(package);
+  }
+  std::ranges::sort(scenario.real);
   if (!options.preempt.empty())
     scenario.preempt = find_named(preemptions, "preemption", options.preempt).preemption;
   for (const std::string& name : options.invariants) {
@@ -180,6 +188,12 @@ Budget budget_from(const Options& options, uint64_t default_runs) {
 
 WorkerPool workers_for(const Options& options, const std::string& checkout,
                        const std::vector<Campaign>& campaigns) {
+  for (const std::string& package : options.real) {
+    const Names stand_ins{"httpx", "pydantic", "redis", "requests"};
+    if (!contains(stand_ins, package))
+      throw InputError("--real: " + unknown_name("package", package, stand_ins));
+    if (checkout.empty() && options.adapter.empty()) throw InputError("--real needs --checkout or --adapter");
+  }
   const int jobs = options.jobs > 0 ? options.jobs : usable_cores();
   if (!options.adapter.empty()) return {find_adapter_host(options.adapter, checkout, options.python), jobs};
   if (checkout.empty()) return {std::nullopt, jobs};

@@ -27,6 +27,7 @@ struct CallerRecord {
   EventId ended = open_ended;  ///< also when its gateway crashes or starts to shut down
   bool ok = false;
   int retries = 0;
+  bool refused = false;  ///< it failed by design
 };
 
 /// One call of a provider method.
@@ -51,7 +52,8 @@ struct IncarnationRecord {
   EventId ended = open_ended;
 };
 
-/// A caller holds an incarnation from when the provider hands it over until the caller lets go.
+/// A caller holds what its requests reach, from when the provider hands it over until the caller lets go.
+/// A sandbox that was made for another conversation is never held: reaching it is a violation of its own.
 struct Hold {
   CallerId caller{};
   IncarnationId incarnation{};
@@ -59,7 +61,9 @@ struct Hold {
   EventId ended = open_ended;
   int acquire = -1;  ///< index into `methods`, unless `get` alone handed it over
 
-  bool covers(EventId event) const { return before(began, event) && before(event, ended); }
+  EventId set_up{};  ///< of a sandbox that is nobody's: the acquire's first set-up in it, which is a use too
+
+  bool covers(EventId event) const { return before(set_up ? set_up : began, event) && before(event, ended); }
 };
 
 struct Ledger {
@@ -82,7 +86,7 @@ struct Ledger {
   /// Whether the hold had no call in flight at `event`, and no `get` for `idle_timeout` before it.
   bool dormant(const Hold& hold, EventId event) const;
 
-  /// "t1's container", with a number if the thread had several.
+  /// "t1's container", or "container NAME" if it is nobody's; with a number if there were several.
   std::string describe(IncarnationId incarnation) const;
 
   const Scenario& scenario;

@@ -15,6 +15,7 @@ namespace sandglass {
 struct Failure {
   std::string type;
   std::string message;
+  bool by_design = false;  ///< a refusal, as when a pool is full
 };
 
 template <class Value>
@@ -80,6 +81,10 @@ class ProviderFactory {
                                                            std::string_view gateway) = 0;
   /// Called after each run, however it ended.
   virtual void end_run() {}
+  /// Whether it runs code that could differ from run to run, so that a search should replay some runs.
+  virtual bool may_vary() const { return false; }
+  /// What it has seen in its code, in runs so far, that could not be simulated.
+  virtual std::vector<std::string> problems() { return {}; }
   /// Over all runs so far. Empty for native providers.
   virtual LineCoverage coverage() { return {}; }
 };

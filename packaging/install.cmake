@@ -36,6 +36,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3-greenlet)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-      "libboost-context-dev, libfmt-dev, nlohmann-json3-dev, libyaml-cpp-dev, liblua5.1-0-dev, libssl-dev, zlib1g-dev, libicu-dev, pkgconf")
+      "libboost-context-dev, libfmt-dev, nlohmann-json3-dev, libyaml-cpp-dev, liblua5.1-0-dev, libssl-dev, zlib1g-dev, libicu-dev, lua-cjson-dev, pkgconf")
   include(CPack)
 endif()

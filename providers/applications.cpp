@@ -7,7 +7,8 @@
 #define SANDGLASS_APPLICATIONS(ROW) \
   ROW(deer_flow)                    \
   ROW(adapter)                      \
-  ROW(ragflow)
+  ROW(ragflow)                      \
+  ROW(ragflow_pool)
 
 namespace sandglass {
 

@@ -142,6 +142,7 @@ void fields(const Visit& visit, Measures& measures) {
   visit("acquire_ms", measures.acquire_ms);
   visit("idle_ms", measures.idle_ms);
   visit("leaked_ms", measures.leaked_ms);
+  visit.optional("refused", measures.refused);
 }
 
 template <class Visit>
@@ -155,6 +156,7 @@ void fields(const Visit& visit, Stats& stats) {
   visit("measures", stats.measures);
   visit("errors", stats.errors);
   visit("skipped", stats.skipped);
+  visit.optional("assumed_commands", stats.assumed_commands);
 }
 
 template <class Visit>

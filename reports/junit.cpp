@@ -47,7 +47,7 @@ class Suite {
 
 std::string format_junit(const Result& result) {
   Suite suite;
-  if (!result.error.empty() || result.stats.total().acquires == 0) {
+  if (!result.error.empty() || exercised_nothing(result)) {
     suite.add("search", "the search ran", "error", headline(result), result.error);
   }
   for (const ScenarioOutcome& scenario : result.scenarios) {

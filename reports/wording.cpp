@@ -50,8 +50,16 @@ std::string status_of(const Finding& finding) {
   return finding.change.empty() ? "new" : finding.change;
 }
 
+bool exercised_nothing(const Result& result) {
+  const bool as_expected =
+      !result.scenarios.empty() && std::ranges::all_of(result.scenarios, [](const ScenarioOutcome& each) {
+        return each.has_expectation && each.met;
+      });
+  return result.stats.total().acquires == 0 && !(as_expected && !result.findings.empty());
+}
+
 bool fails_gate(const Result& result) {
-  if (!result.error.empty() || result.interrupted || result.stats.total().acquires == 0) return true;
+  if (!result.error.empty() || result.interrupted || exercised_nothing(result)) return true;
   if (result.scenarios.empty()) return std::ranges::any_of(result.findings, is_new);
   return !std::ranges::all_of(result.scenarios, &ScenarioOutcome::met);
 }
@@ -73,6 +81,14 @@ std::vector<std::string> notes_on(const Result& result) {
   for (const MissingEntry& entry : result.no_longer_seen) {
     notes.push_back(fmt::format("no longer seen: {} {} {}", entry.id, entry.invariant, entry.summary));
   }
+  if (!result.real.empty()) notes.push_back("ran the real " + join(result.real, ", "));
+  if (const Counts& assumed = result.stats.assumed_commands; !assumed.empty()) {
+    std::vector<std::string> programs;
+    for (const auto& [program, count] : assumed) programs.push_back(program);
+    notes.push_back("set-up commands that were taken to succeed: " + join(programs, ", "));
+  }
+  if (const int64_t refused = result.stats.total().refused; refused > 0)
+    notes.push_back(fmt::format("refused by design: {}", count_of(refused, "caller")));
   // In a generated run a turn often meets a gateway that is down. In a written one it may be a mistake.
   if (result.scenarios.empty()) return notes;
   for (const auto& [reason, count] : result.stats.skipped) {

@@ -10,6 +10,8 @@ bool is_new(const Finding& finding);
 /// "new", "known", "fixed" or "unchanged".
 std::string status_of(const Finding& finding);
 
+/// Whether no acquire succeeded, unless that is the violation which the scenarios expect.
+bool exercised_nothing(const Result& result);
 /// Whether the command exits with anything but 0.
 bool fails_gate(const Result& result);
 

@@ -22,6 +22,8 @@ class Simulator {
   /// The steps must be in order of time. The trace is valid until the next run. Throws RunFailure.
   const Trace& run(const Scenario& scenario, const RunOptions& options = {});
 
+  bool may_vary() const { return factory_.may_vary(); }
+
  private:
   ProviderFactory& factory_;
   std::unique_ptr<Kernel> kernel_;

@@ -123,6 +123,8 @@ void fields(const Visit& visit, Scenario& scenario) {
   visit("expect", scenario.expect);
   visit("history", scenario.history);
   visit("log", scenario.log);
+  visit("real", scenario.real);
+  visit("own_settings", scenario.own_settings);
 }
 
 }  // namespace sandglass

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "campaign/interruption.hpp"
+#include "campaign/real_packages.hpp"
 #include "cli/options.hpp"
 #include "model/basics/names.hpp"
 #include "reports/text.hpp"
@@ -58,11 +59,16 @@ void add_subject_flags(CLI::App& app, Options& options) {
   add_list(app, "--invariant", options.invariants, "judge only these");
 }
 
-void add_output_flags(CLI::App& app, Options& options) {
+void add_guest_flags(CLI::App& app, Options& options) {
   app.add_option("--adapter", options.adapter, "run your own provider through this Python file")
       ->type_name("FILE")
       ->check(not_empty());
   app.add_option("--python", options.python, "the interpreter that runs a checkout")->type_name("EXE");
+  add_list(app, "--real", options.real, "run this installed package, and not its stand-in");
+}
+
+void add_output_flags(CLI::App& app, Options& options) {
+  add_guest_flags(app, options);
   app.add_option("--baseline", options.baseline, "findings that are known")
       ->type_name("FILE")
       ->check(not_empty());
@@ -118,6 +124,7 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   CLI::App* merge = app.add_subcommand("merge", "Join the results of a campaign's shards");
   CLI::App* import_logs = app.add_subcommand("import", "Write a scenario from gateway logs");
   CLI::App* schema = app.add_subcommand("schema", "Print the JSON Schema of scenarios, for editors");
+  CLI::App* doctor = app.add_subcommand("doctor", "List what in a checkout or adapter cannot be simulated");
   CLI::App* list = app.add_subcommand("list", "Show what sandglass knows");
 
   run->add_option("SCENARIO", options.arguments, "a file, or a name from `list scenarios`")->required();
@@ -164,16 +171,18 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
       ->expected(1);
   list->add_flag("--json", options.json, "print the list as JSON");
 
-  for (CLI::App* command : {check, run, replay, merge}) add_checkout_flag(*command, options);
+  for (CLI::App* command : {check, run, replay, merge, doctor}) add_checkout_flag(*command, options);
   for (CLI::App* command : {check, run, replay}) add_model_flags(*command, options);
   for (CLI::App* command : {check, run, replay, diff, merge}) add_output_flags(*command, options);
-  for (CLI::App* command : {check, run, replay, diff}) add_subject_flags(*command, options);
+  for (CLI::App* command : {check, run, replay, diff, doctor}) add_subject_flags(*command, options);
+  add_guest_flags(*doctor, options);
   for (CLI::App* command : {check, diff}) add_profile_flags(*command, options);
   for (CLI::App* command : {check, run, diff}) add_search_flags(*command, options);
   check->get_option("--shard")->excludes("--update-baseline");
   return {{merge, merge_command},   {check, check_command},        {run, run_command},
           {replay, replay_command}, {diff, diff_command},          {report, report_command},
-          {list, list_command},     {import_logs, import_command}, {schema, schema_command}};
+          {list, list_command},     {import_logs, import_command}, {schema, schema_command},
+          {doctor, doctor_command}};
 }
 
 /// Names the first word that CLI11 did not know, with a suggestion; or else repeats its complaint.
@@ -191,6 +200,22 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
     if (option->nonpositional()) known.push_back(option->get_name());
   }
   return unknown_name("flag", extras.front(), {known.begin(), known.end()});
+}
+
+/// Starts the command again each time that a stand-in gives way to the real package.
+ExitCode run_on_what_it_needs(Command command, Options options) {
+  while (true) {
+    try {
+      return command(options);
+    } catch (const RunFailure& failure) {
+      const std::string_view error = failure.what();
+      const auto package = real_package_wanted_by(error);
+      if (!package || contains(options.real, *package)) throw;
+      std::cerr << "sandglass: " << printable(error.substr(0, error.find('\n')))
+                << "; starting again with --real " << *package << '\n';
+      options.real.push_back(*package);
+    }
+  }
 }
 
 ExitCode parse_and_run(int count, char** words) {
@@ -212,7 +237,7 @@ ExitCode parse_and_run(int count, char** words) {
       std::ranges::find_if(commands, [](const auto& command) { return command.first->parsed(); });
   options.command = chosen->first->get_name();
   if (contains(Names{"check", "run"}, options.command)) catch_interruptions();
-  const ExitCode code = chosen->second(options);
+  const ExitCode code = run_on_what_it_needs(chosen->second, std::move(options));
   if (!std::cout.flush()) throw InputError("cannot write to standard output");
   end_if_interrupted();
   return code;

@@ -14,4 +14,9 @@ struct RunFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A gateway could not start. After a fault that is no breakdown: its process exits, and is started again.
+struct StartFailure : RunFailure {
+  using RunFailure::RunFailure;
+};
+
 }  // namespace sandglass

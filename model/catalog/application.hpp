@@ -32,6 +32,8 @@ enum class Trait : uint8_t {
   Downloads,
   Locks,
   ReportsErrors,  ///< it has an error contract, or checks its set-up
+  Pooled,         ///< its sandboxes are made for nobody, and lent to one caller at a time
+  SingleGateway,  ///< two of it cannot share a backend
 };
 
 struct ProviderInfo {

@@ -15,7 +15,7 @@ constexpr auto invariant_table = std::to_array<Invariant>({
      "in-use mid-stop shared", judge_cross_instance_kills, managed},
     {"no-self-kill", "no stop lands on a sandbox that a caller on the same gateway holds",
      "in-use mid-stop shared", judge_self_kills, managed},
-    {"tenant-isolation", "no call reaches a sandbox made for another user or thread",
+    {"tenant-isolation", "no call reaches a sandbox that is made for, or lent to, another user or thread",
      "port-after-death port-after-stop shared", judge_tenant_isolation, anywhere},
     {"acquire-then-get",
      "get right after acquire returns a handle, and the handle stays usable",

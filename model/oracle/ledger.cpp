@@ -25,6 +25,11 @@ class LedgerBuilder {
     int hold = -1;
     int unbound_acquire = -1;
     EventId handed{};  ///< when the handle now in use was handed over
+    /// The acquire gave no id, so the provider lends a sandbox only for the length of each call.
+    bool borrows_per_call = false;
+    bool holds_for_call = false;
+    EventId last_landed{};
+    std::vector<EventId> set_ups{};  ///< in this acquire, that landed in sandboxes that are nobody's
   };
 
   struct Exposure {
@@ -50,6 +55,7 @@ class LedgerBuilder {
 
   void note(const event::CallerEnded& ended) {
     ledger_.callers[event_->caller.index()].ok = ended.ok;
+    ledger_.callers[event_->caller.index()].refused = ended.refused;
     end_caller(event_->caller);
   }
 
@@ -59,6 +65,7 @@ class LedgerBuilder {
     state().method = static_cast<int>(ledger_.methods.size());
     ledger_.methods.push_back({began.method, event_->caller, event_->gateway, id_});
     if (began.method == Method::Release) end_hold(state());
+    if (began.method == Method::Acquire) state().set_ups.clear();
   }
 
   void note(const event::MethodEnded& ended) {
@@ -67,7 +74,9 @@ class LedgerBuilder {
     if (ended.method == Method::Acquire && ended.ok) {
       state().unbound_acquire = state().method;
       state().handed = id_;
+      state().borrows_per_call = !ended.text && ledger_.trace.declared.pooled;
     }
+    if (std::exchange(state().holds_for_call, false)) end_hold_for_call(state());
     state().method = -1;
   }
 
@@ -84,14 +93,38 @@ class LedgerBuilder {
     current->sent_request = true;
     if (ledger_[event_->caller].ended != open_ended) return;
     CallerState& caller = state();
-    const EventId handed = caller.handed ? caller.handed : current->began;
-    const IncarnationId incarnation = own_incarnation_at(sent.address, handed);
-    const int acquire = std::exchange(caller.unbound_acquire, -1);
+    EventId handed = caller.handed && !caller.borrows_per_call ? caller.handed : current->began;
+    IncarnationId incarnation =
+        caller.borrows_per_call ? IncarnationId{} : incarnation_at(sent.address, handed);
+    int acquire = std::exchange(caller.unbound_acquire, -1);
+    if (!incarnation) {
+      // Nothing was handed over that the address could stand for, so it is a sandbox for this call alone.
+      incarnation = incarnation_at(sent.address, id_);
+      if (incarnation && !caller.borrows_per_call && ledger_[incarnation].made_by != caller.method)
+        incarnation = {};
+      if (incarnation) {
+        caller.holds_for_call = true;
+        handed = id_;
+        acquire = -1;
+      }
+    }
     if (acquire < 0 && caller.hold >= 0 && ledger_.holds[caller.hold].incarnation == incarnation) return;
     if (caller.hold >= 0) ledger_.holds[std::exchange(caller.hold, -1)].ended = handed;
     if (!incarnation) return;
     caller.hold = static_cast<int>(ledger_.holds.size());
-    ledger_.holds.push_back({event_->caller, incarnation, handed, open_ended, acquire});
+    const auto set_up = std::ranges::find(caller.set_ups, incarnation,
+                                          [&](EventId each) { return landed_at(each).incarnation; });
+    ledger_.holds.push_back({event_->caller, incarnation, handed, open_ended, acquire,
+                             acquire >= 0 && set_up != caller.set_ups.end() ? *set_up : EventId{}});
+  }
+
+  void note(const event::RequestLanded& landed) {
+    const MethodRecord* current = method();
+    if (current == nullptr) return;
+    state().last_landed = id_;
+    if (current->method == Method::Acquire && landed.request != Request::Probe &&
+        !ledger_[landed.incarnation].thread)
+      state().set_ups.push_back(id_);
   }
 
   void note(const event::Consulted& /*unused*/) {
@@ -122,16 +155,29 @@ class LedgerBuilder {
     (began.phase == Phase::Audit ? ledger_.audit : ledger_.faults_over) = id_;
   }
 
-  /// The caller's own thread's latest incarnation at `address`. Another thread's is never a hold.
-  IncarnationId own_incarnation_at(Address address, EventId handed) const {
+  const event::RequestLanded& landed_at(EventId id) const {
+    return std::get<event::RequestLanded>(ledger_.trace[id].what);
+  }
+
+  /// The latest incarnation at `address` that was made for the caller's conversation, or for none.
+  IncarnationId incarnation_at(Address address, EventId handed) const {
     const ThreadId thread = ledger_[event_->caller].thread;
     for (auto exposure = exposures_.rbegin(); exposure != exposures_.rend(); ++exposure) {
-      if (exposure->address == address && before(exposure->at, handed) &&
-          ledger_[exposure->incarnation].thread == thread) {
+      const ThreadId owner = ledger_[exposure->incarnation].thread;
+      if (exposure->address == address && before(exposure->at, handed) && (!owner || owner == thread))
         return exposure->incarnation;
-      }
     }
     return {};
+  }
+
+  /// A provider may tidy up and pass the sandbox on before its call returns, so the hold ends with the last
+  /// request to it, unless that was the command itself.
+  void end_hold_for_call(CallerState& caller) {
+    if (caller.hold < 0) return;
+    Hold& hold = ledger_.holds[std::exchange(caller.hold, -1)];
+    const bool tidied =
+        before(hold.began, caller.last_landed) && landed_at(caller.last_landed).request != Request::Command;
+    hold.ended = tidied ? caller.last_landed : id_;
   }
 
   void end_hold(CallerState& caller) {
@@ -182,9 +228,15 @@ bool Ledger::dormant(const Hold& hold, EventId event) const {
 
 std::string Ledger::describe(IncarnationId incarnation) const {
   const ThreadId thread = (*this)[incarnation].thread;
-  const auto number = std::count_if(incarnations.begin(), incarnations.begin() + incarnation.value() + 1,
-                                    [&](const IncarnationRecord& other) { return other.thread == thread; });
-  const std::string plain = fmt::format("{}'s {}", trace.name(thread), info(scenario.backend).unit);
+  const std::string_view name = trace.text((*this)[incarnation].name);
+  const auto number =
+      std::count_if(incarnations.begin(), incarnations.begin() + incarnation.value() + 1,
+                    [&](const IncarnationRecord& other) {
+                      return other.thread == thread && (thread || trace.text(other.name) == name);
+                    });
+  const std::string_view unit = info(scenario.backend).unit;
+  const std::string plain =
+      thread ? fmt::format("{}'s {}", trace.name(thread), unit) : fmt::format("{} {}", unit, name);
   return number == 1 ? plain : fmt::format("{} #{}", plain, number);
 }
 

@@ -57,7 +57,8 @@ struct Result {
   double wall_seconds = 0;
   double search_seconds = 0;
   double search_cpu_seconds = 0;
-  std::string strategy;  ///< empty if the scenarios were given
+  std::string strategy;           ///< empty if the scenarios were given
+  std::vector<std::string> real;  ///< the packages that ran in place of their stand-ins
   bool interrupted = false;
   std::string shard;  ///< what `merge` needs of a shard, as JSON
 };

@@ -46,6 +46,7 @@ void measure_idleness(const Ledger& ledger, Measures& measures) {
 Measures& Measures::operator+=(const Measures& other) {
   callers += other.callers;
   failed += other.failed;
+  refused += other.refused;
   retries += other.retries;
   cold_starts += other.cold_starts;
   acquires += other.acquires;
@@ -60,7 +61,8 @@ Measures measure(const Ledger& ledger) {
   for (const CallerRecord& caller : ledger.callers) {
     if (caller.kind == CallerKind::FollowUp) continue;
     ++measures.callers;
-    measures.failed += caller.ok ? 0 : 1;
+    measures.failed += caller.ok || caller.refused ? 0 : 1;
+    measures.refused += caller.refused ? 1 : 0;
     measures.retries += caller.retries;
   }
   for (const MethodRecord& call : ledger.methods) {
@@ -82,6 +84,7 @@ Stats& Stats::operator+=(const Stats& other) {
   add(judged, other.judged);
   add(errors, other.errors);
   add(skipped, other.skipped);
+  add(assumed_commands, other.assumed_commands);
   for (const auto& [caller, more] : other.measures) measures[caller] += more;
   return *this;
 }

@@ -20,6 +20,7 @@ struct Measures {
   int64_t acquire_ms = 0;
   int64_t idle_ms = 0;    ///< of sandboxes that were alive and not held
   int64_t leaked_ms = 0;  ///< the part of that after their last use, if they were left to the platform
+  int64_t refused = 0;    ///< callers that were turned away by design; they are not among the failed
 
   Measures& operator+=(const Measures& other);
 };
@@ -35,6 +36,7 @@ struct Stats {
   Counts faults_fired;
   Counts judged;                             ///< by invariant
   Counts errors;                             ///< that callers saw, with ids and numbers masked
+  Counts assumed_commands;                   ///< set-up commands that succeeded unseen, by program
   Counts skipped;                            ///< steps that could not run, by reason
   std::map<std::string, Measures> measures;  ///< by caller policy, or under "all"
 

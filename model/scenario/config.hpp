@@ -17,6 +17,9 @@ using ConfigValue = std::variant<bool, double, std::string>;
 /// It never holds a secret; those are dropped or replaced on input.
 using Config = std::map<std::string, ConfigValue, std::less<>>;
 
+/// The setting that names a class to run in place of the provider's own.
+inline constexpr std::string_view class_key = "use";
+
 /// What stands in a config for a key that the fake cloud accepts.
 inline constexpr std::string_view valid_api_key = "valid";
 /// Endpoints that belong to another account, and that do not answer.

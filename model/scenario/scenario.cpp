@@ -24,6 +24,10 @@ const CallerPolicyInfo* caller_policy_of(const Scenario& scenario) {
   return policies.empty() ? nullptr : &policies[scenario.caller];
 }
 
+std::string class_path_of(const Scenario& scenario) {
+  return text_or(scenario.config, class_key, scenario.provider->class_path);
+}
+
 Tenant tenant_of(const Step& step) {
   return {step.thread, as_id(step.thread), step.user.empty() ? "default" : as_id(step.user)};
 }

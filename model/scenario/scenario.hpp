@@ -77,6 +77,10 @@ struct Scenario {
   std::optional<History> history;
   std::vector<LogEntry> log;  ///< if there is one, the steps are a first guess at what led to it
 
+  std::vector<std::string> real{};  ///< the packages that run in place of their stand-ins
+  std::string
+      own_settings{};  ///< the part of an adapter's config that `config` cannot hold, as a JSON object
+
   bool operator==(const Scenario&) const = default;
 };
 
@@ -92,6 +96,9 @@ struct Tenant {
 
 /// The tenant of a step. A name that an application could refuse as an id is passed on as its hash.
 Tenant tenant_of(const Step& step);
+
+/// `module:Class` of the code under test: the provider's own, unless the config names another.
+std::string class_path_of(const Scenario& scenario);
 
 /// A, B, C and so on.
 std::string gateway_name(size_t index);

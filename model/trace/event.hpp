@@ -33,7 +33,8 @@ constexpr std::string_view name_of(Request request) {
   return names.at(static_cast<size_t>(request));
 }
 
-enum class EndCause : uint8_t { Stopped, Died, Evicted, Lifetime };
+/// `Exited`: its main process came to its end.
+enum class EndCause : uint8_t { Stopped, Died, Evicted, Lifetime, Exited };
 enum class LeaseCause : uint8_t { Written, Deleted, Expired, Lost };
 /// A marked lease is claimed in order to stop its sandbox.
 enum class LeaseState : uint8_t { Vacant, Held, Marked };
@@ -53,6 +54,7 @@ struct CallerBegan {
 struct CallerEnded {
   bool ok;
   TextId error;
+  bool refused = false;  ///< the error is a refusal by design
 };
 struct Retried {};
 struct Skipped {

@@ -6,6 +6,8 @@ void Trace::clear() {
   gateways.clear();
   threads.clear();
   events.clear();
+  declared = {};
+  assumed_commands.clear();
   choices_made.clear();
   points.clear();
   points_in_steps = 0;

@@ -16,15 +16,28 @@ struct StackFrame {
   int line = 0;
 };
 
+/// What an adapter says of its provider.
+struct Declared {
+  /// Its sandboxes are made for nobody, and lent to one caller at a time. Otherwise each is bound to the
+  /// conversation that it was made for.
+  bool pooled = false;
+  /// The keys that are leases. In a pattern, `{sandbox}` stands for the end of a sandbox's name.
+  std::optional<std::vector<std::string>> lease_keys;
+  /// How the value of a lease begins when it is claimed for a stop.
+  std::optional<std::string> teardown_mark;
+};
+
 /// The record of one run.
 class Trace {
  public:
   std::vector<std::string> gateways;
   std::vector<Tenant> threads;
   std::vector<Event> events;
-  Pins choices_made;           ///< filled only on request
-  std::vector<Point> points;   ///< likewise, up to the first follow-up
-  size_t points_in_steps = 0;  ///< how many of those come before the aftermath
+  Declared declared;
+  std::vector<std::string> assumed_commands;  ///< the programs that succeeded unseen, once for each call
+  Pins choices_made;                          ///< filled only on request
+  std::vector<Point> points;                  ///< likewise, up to the first follow-up
+  size_t points_in_steps = 0;                 ///< how many of those come before the aftermath
   uint64_t digest = 0;
   uint64_t steps = 0;
   Time end{};

@@ -27,12 +27,29 @@ UserConfig read_file(const std::string& text, const std::string& file, const Pro
   UserConfig user{
       read_config(section ? *section : Node::parse_yaml(text, file), *wanted, ConfigSource::UsersFile),
       wanted};
-  user.backend.reset();
+
   return user;
 }
 
-constexpr ConfigFormat config_format{deer_flow::setting_rules, read_file, names_no_provider,
-                                     deer_flow::store_key};
+/// The settings that are promises, or that decide what is drawn. The rest is the adapter's own business.
+std::span<const SettingRule> setting_rules(const ProviderInfo& provider) {
+  static const auto known = [&] {
+    const Names wanted{"replicas",
+                       "idle_timeout",
+                       "burst_limit",
+                       "ownership",
+                       deer_flow::store_key,
+                       "ownership.renewal_interval_seconds",
+                       "ownership.ttl_multiplier"};
+    std::vector<SettingRule> rules;
+    std::ranges::copy_if(deer_flow::setting_rules(provider), std::back_inserter(rules),
+                         [&](const SettingRule& rule) { return contains(wanted, rule.name); });
+    return rules;
+  }();
+  return known;
+}
+
+constexpr ConfigFormat config_format{setting_rules, read_file, names_no_provider, deer_flow::store_key, true};
 
 void draw_config(const Campaign& /*campaign*/, size_t /*gateways*/, Scenario& scenario, Rng& /*rng*/) {
   scenario.config.emplace(deer_flow::store_key, "redis");

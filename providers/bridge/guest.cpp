@@ -34,11 +34,14 @@ void write_awaited_functions(Writer& out, const Scenario& scenario) {
 int32_t Guest::new_life(const Services& services, const Scenario& scenario) {
   if (services_ == nullptr) {
     services_ = &services;
-    command("begin", 7).boolean(services.runtime.detailed());
+    command("begin", 10).boolean(services.runtime.detailed());
     out_.text(scenario.provider->application->guest.module)
-        .text(scenario.provider->class_path)
+        .text(class_path_of(scenario))
         .text(info(scenario.backend).name);
+    out_.boolean(info(scenario.backend).has(BackendTrait::SharedDisk));
     write_config(out_, scenario.config);
+    out_.text(scenario.own_settings).tuple(scenario.real.size());
+    for (const std::string& package : scenario.real) out_.text(package);
     write_awaited_functions(out_, scenario);
     out_.boolean(scenario.preempt == Preemption::Lines);
     channel_.exchange(out_.bytes());
@@ -60,9 +63,9 @@ Reader Guest::invoke(int32_t life, std::string_view method, const WriteArguments
   return serve();
 }
 
-TaskId Guest::spawn(int32_t ticket, CallerId caller) {
-  const auto body = [this, ticket] {
-    command("thread", 2).integer(services_->runtime.current_task().value()).integer(ticket);
+TaskId Guest::spawn(CallerId caller) {
+  const auto body = [this] {
+    command("thread", 1).integer(services_->runtime.current_task().value());
     serve();
   };
   return services_->runtime.spawn(body, caller);

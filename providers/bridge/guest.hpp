@@ -26,8 +26,8 @@ class Guest final : public StackSource {
   /// Calls a method of the guest's adapter on the running task, and returns its result.
   /// `arguments` writes one tuple. The result is valid until the task next blocks.
   Reader invoke(int32_t life, std::string_view method, const WriteArguments& arguments);
-  /// Starts the thread that Python has registered under `ticket`.
-  TaskId spawn(int32_t ticket, CallerId caller);
+  /// Starts a task whose code is the guest's.
+  TaskId spawn(CallerId caller);
 
   void capture(TaskId task, std::vector<StackFrame>& frames) override;
 

@@ -1,4 +1,5 @@
 #include "providers/bridge/guest_factory.hpp"
+#include "model/basics/errors.hpp"
 
 namespace sandglass::bridge {
 namespace {
@@ -20,7 +21,7 @@ class Life {
     Reader result = guest_.invoke(number_, method, arguments);
     if (result.none()) return std::optional{result};
     result.tuple();
-    return Failure{std::string{result.text()}, std::string{result.text()}};
+    return Failure{std::string{result.text()}, std::string{result.text()}, result.boolean()};
   }
 
   Outcome<std::string> call_for_text(std::string_view method, const Guest::WriteArguments& arguments) const {
@@ -66,7 +67,9 @@ class GuestSandboxProvider final : public SandboxProvider {
  public:
   explicit GuestSandboxProvider(const Life& life) : life_(life) {}
 
-  void start() override { life_.call("start"); }
+  void start() override {
+    if (auto failure = life_.call("start").failure) throw StartFailure{failure->message};
+  }
   bool uses_thread_data_mounts() override { return life_.call("uses_mounts").value->boolean(); }
   void shutdown() override { life_.call("shutdown"); }
 
@@ -127,6 +130,13 @@ std::unique_ptr<CodeProvider> GuestFactory::make_code_provider(const Services& s
                                                                const Scenario& scenario,
                                                                std::string_view gateway) {
   return std::make_unique<GuestCodeProvider>(Life{guest_, services, scenario, gateway});
+}
+
+std::vector<std::string> GuestFactory::problems() {
+  Reader answer = guest_.ask("problems");
+  std::vector<std::string> found(answer.tuple());
+  for (std::string& problem : found) problem = answer.text();
+  return found;
 }
 
 LineCoverage GuestFactory::coverage() {

@@ -14,6 +14,8 @@ class GuestFactory final : public ProviderFactory {
   std::unique_ptr<CodeProvider> make_code_provider(const Services& services, const Scenario& scenario,
                                                    std::string_view gateway) override;
   void end_run() override { guest_.end_run(); }
+  bool may_vary() const override { return true; }
+  std::vector<std::string> problems() override;
   LineCoverage coverage() override;
 
  private:

@@ -19,8 +19,8 @@ void perform(Guest& guest, std::string_view operation, Reader& arguments,
   }();
   const BridgeCall call{guest.services(), arguments, answer};
   if (operation != "spawn") return operations.at(operation)->perform(call);
-  const int32_t ticket = arguments.integer();
-  const TaskId task = guest.spawn(ticket, call.id<CallerId>());
+
+  const TaskId task = guest.spawn(call.id<CallerId>());
   answer().integer(task.value());
 }
 

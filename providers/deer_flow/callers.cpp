@@ -127,7 +127,8 @@ void run_subagents(TurnApp& app, const SandboxUser& parent, const Job& job) {
     const auto body = [&world, &app, job, lasts, group, id = parent.sandbox_id] {
       if (app.life.state == GatewayState::Up) {
         SandboxUser subagent{app, CallerKind::Subagent, job};
-        subagent.sandbox_id = id;
+        // A pool lends a sandbox to one caller at a time, so there each subagent asks for its own.
+        if (!world.run.trace.declared.pooled) subagent.sandbox_id = id;
         const Time until = subagent.now() + lasts;
         if (subagent.tool_call()) subagent.keep_calling(until);
         subagent.release();

@@ -30,13 +30,28 @@ void read_provisioner_url(const Node& url, SectionReader& reader) {
   if (!url.text().empty()) reader.reading.backend = {Backend::Provisioner, "provisioner_url"};
 }
 
+void read_class(const Node& use, SectionReader& reader) {
+  const std::string path = use.text();
+  const size_t colon = path.find(':');
+  const bool well_formed =
+      colon != std::string::npos && colon > 0 && colon + 1 < path.size() &&
+      std::ranges::all_of(path, [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == ':';
+      });
+  if (!well_formed) use.fail("expected a class, such as package.module:Provider");
+  // deer-flow's package was once called `src`.
+  const std::string_view own = reader.provider.class_path;
+  if (path != own && path != "src" + std::string{own.substr(own.find('.'))})
+    reader.reading.config[std::string{class_key}] = path;
+}
+
 using Type = SettingRule::Type;
 constexpr double highest = SettingRule::highest;
 constexpr double one_day = 86400;
 
 // clang-format off
 constexpr auto rules = std::to_array<SettingRule>({
-    {"use", Type::Text}, {"image", Type::Text}, {"home_dir", Type::Text},
+    {.name = class_key, .type = Type::Custom, .read = read_class}, {"image", Type::Text}, {"home_dir", Type::Text},
     {"project_id", Type::Text}, {"workspace_id", Type::Text},
     {.name = "provisioner_url", .type = Type::CustomEvenIfVariable, .read = read_provisioner_url},
     {"provisioner_api_key", Type::Text},
@@ -66,19 +81,18 @@ constexpr auto rules = std::to_array<SettingRule>({
 });
 // clang-format on
 
-/// `use` names the provider's class.
+/// `use` names a class. Null if that is not one of deer-flow's own providers.
 const ProviderInfo* provider_named_in(const Node& section) {
   const auto use = section.find("use");
   if (!use) return nullptr;
   const auto class_name = [](std::string_view path) { return path.substr(path.rfind(':') + 1); };
   const std::string path = use->text();
-  Names known;
+
   for (const ProviderInfo& provider : providers()) {
     if (provider.application != &application) continue;
     if (class_name(provider.class_path) == class_name(path)) return &provider;
-    known.push_back(provider.class_path);
   }
-  use->fail(fmt::format("sandglass cannot run this provider; it runs {}", join(known, ", ")));
+  return nullptr;
 }
 
 // With no `ownership:` section, upstream follows the stream bridge, or else keeps leases in memory.
@@ -99,7 +113,10 @@ UserConfig read_file(const std::string& text, const std::string& file, const Pro
   const auto sandbox = root.find("sandbox");
   if (!sandbox) root.fail("it has no 'sandbox:' section" + advice_on_other_applications(application));
   const Node use = sandbox->at("use");
-  const ProviderInfo& provider = *provider_named_in(*sandbox);
+  const ProviderInfo* named = provider_named_in(*sandbox);
+  const ProviderInfo& provider = named != nullptr    ? *named
+                                 : wanted != nullptr ? *wanted
+                                                     : providers().front();
   if (wanted != nullptr && wanted != &provider) {
     use.fail(fmt::format("this config is for the {0} provider, not {1}; use --provider {0} or leave it out",
                          provider.name, wanted->name));
@@ -107,6 +124,11 @@ UserConfig read_file(const std::string& text, const std::string& file, const Pro
   UserConfig user{read_config(*sandbox, provider, ConfigSource::UsersFile), &provider};
   // The other providers ignore `provisioner_url`.
   if (!provider.backends.contains(Backend::Provisioner)) user.backend.reset();
+  if (named == nullptr && wanted == nullptr) {
+    user.notes.push_back(
+        fmt::format("{} is run and judged as a kind of {} provider; --provider names another kind",
+                    use.text(), provider.name));
+  }
   infer_lease_store(root, *sandbox, user);
   return user;
 }

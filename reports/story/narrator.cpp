@@ -99,8 +99,8 @@ std::optional<Line> Narrator::words(const event::StopMissed& /*missed*/) {
 }
 
 std::optional<Line> Narrator::words(const event::RequestLanded& landed) {
-  if (!event_->caller || ledger_[landed.incarnation].thread == ledger_[event_->caller].thread)
-    return std::nullopt;
+  const ThreadId owner = ledger_[landed.incarnation].thread;
+  if (!event_->caller || !owner || owner == ledger_[event_->caller].thread) return std::nullopt;
   return call_line(Place::Backend,
                    fmt::format("reaches {} with a {} for {}", ledger_.describe(landed.incarnation),
                                name_of(landed.request), caller()),
@@ -111,6 +111,8 @@ std::optional<Line> Narrator::words(const event::Ended& ended) {
   const std::string sandbox = ledger_.describe(ended.incarnation);
   if (ended.cause == EndCause::Stopped)
     return Line{"stops " + sandbox, Weight::Context, "note", Place::Backend};
+  if (ended.cause == EndCause::Exited)
+    return Line{"sees " + sandbox + " exit", Weight::Context, "note", Place::Backend};
   // A fault has said it already.
   if (trace_.events[id_.index() - 1].as<event::FaultStruck>() != nullptr) return std::nullopt;
   return Line{fmt::format("ends {}: its lifetime is over", sandbox), Weight::Major, "note", Place::Backend};
@@ -231,7 +233,7 @@ std::string Narrator::whose(const Lease& lease, GatewayId viewer) const {
 }
 
 std::string Narrator::address(Address where) const {
-  return info(ledger_.scenario.backend).has(BackendTrait::Ports)
+  return info(ledger_.scenario.backend).has(BackendTrait::Ports) && static_cast<int32_t>(where) <= UINT16_MAX
              ? fmt::format(" on port {}", static_cast<int32_t>(where))
              : "";
 }

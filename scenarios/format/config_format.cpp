@@ -18,6 +18,29 @@ bool sounds_secret(std::string_view key) {
                              [&](auto word) { return lower.find(word) != std::string::npos; });
 }
 
+bool names_secret(std::string_view key) {
+  const std::string lower = to_lower(key);
+  return std::ranges::any_of(Names{"key", "secret", "token", "password", "passwd", "pass", "auth",
+                                   "credentials", "credential", "authorization", "dsn", "pin"},
+                             [&](auto word) { return lower.ends_with(word); });
+}
+
+/// Replaces what a secret's name leads to, and the user and password in a URL.
+void screen(Json& value, bool is_secret) {
+  if (value.is_structured()) {
+    for (auto item = value.begin(); item != value.end(); ++item)
+      screen(*item, is_secret || (value.is_object() && names_secret(item.key())));
+  } else if (is_secret && (value.is_string() || value.is_number())) {
+    value = value.is_string() ? Json(valid_api_key) : Json(0);
+  } else if (value.is_string()) {
+    auto& text = value.get_ref<std::string&>();
+    const size_t start = text.find("://");
+    const size_t end = text.rfind('@');
+    if (start != std::string::npos && end != std::string::npos && start < end)
+      text.erase(start + 3, end - start - 2);
+  }
+}
+
 double number_within(const SettingRule& rule, const Node& value) {
   const double number = value.number();
   if (rule.type == RuleType::Integer && number != std::floor(number)) value.fail("expected a whole number");
@@ -90,6 +113,14 @@ void SectionReader::read_api_key(const SettingRule& rule, const Node& value) {
 
 // Applications allow keys that they do not know, and a changed provider may read them.
 void SectionReader::read_unknown(const std::string& key, const Node& value) {
+  if (provider.application->config.passes_everything) {
+    // What could be a secret goes with the nested values, which are screened before they are written.
+    if (names_secret(key) || key.find('.') != std::string::npos) return;
+    if (value.json().is_boolean()) reading.config[key] = value.boolean();
+    if (value.json().is_number()) reading.config[key] = value.number();
+    if (value.is_text() && value.text().find('@') == std::string::npos) reading.config[key] = value.text();
+    return;
+  }
   const Names known = names_of(rules_);
   if (const auto nearest = nearest_name(key, known); nearest && nearest->size() <= key.size() + 2) {
     if (source_ == ConfigSource::Scenario) value.fail(unknown_name("setting", key, known));
@@ -103,8 +134,16 @@ void SectionReader::read_unknown(const std::string& key, const Node& value) {
 }
 
 ConfigReading read_config(const Node& section, const ProviderInfo& provider, ConfigSource source) {
-  SectionReader reader{provider.application->config.rules(provider), source};
+  SectionReader reader{provider, source};
   reader.read_section(section, "");
+  if (provider.application->config.passes_everything) {
+    Json rest = Json::object();
+    for (const auto& [key, value] : section.json().items()) {
+      if (!reader.reading.config.contains(key)) rest[key] = value;
+    }
+    if (!rest.empty())
+      reader.reading.own_settings = rest.dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
   return std::move(reader.reading);
 }
 
@@ -123,8 +162,9 @@ std::string advice_on_other_applications(const Application& application) {
   return advice;
 }
 
-Json config_to_json(const Config& config) {
-  Json section = Json::object();
+Json config_to_json(const Config& config, const std::string& own_settings) {
+  Json section = own_settings.empty() ? Json::object() : Json::parse(own_settings);
+  screen(section, false);
   for (const auto& [key, value] : config) {
     const size_t dot = key.find('.');
     Json& slot = dot == std::string::npos ? section[key] : section[key.substr(0, dot)][key.substr(dot + 1)];

@@ -46,6 +46,7 @@ struct ConfigReading {
   Config config;
   std::optional<ChosenBackend> backend;
   std::vector<std::string> notes;  ///< for the user
+  std::string own_settings;        ///< as in `Scenario`
 };
 
 struct UserConfig : ConfigReading {
@@ -60,6 +61,8 @@ struct ConfigFormat {
   Hook<const ProviderInfo*(const Node& section)> provider_named_in;
   /// A setting that shrinking keeps, since without it the deployment is another one altogether.
   std::string_view essential_key = {};
+  /// Whether the code under test gets the whole config, including what no rule knows.
+  bool passes_everything = false;
 };
 
 inline const ProviderInfo* names_no_provider(const Node& /*section*/) {
@@ -70,10 +73,12 @@ enum class ConfigSource : uint8_t { Scenario, UsersFile };
 
 class SectionReader {
  public:
-  SectionReader(std::span<const SettingRule> rules, ConfigSource source) : rules_(rules), source_(source) {}
+  SectionReader(const ProviderInfo& its_provider, ConfigSource source)
+      : provider(its_provider), rules_(provider.application->config.rules(provider)), source_(source) {}
 
   void read_section(const Node& section, const std::string& prefix);
 
+  const ProviderInfo& provider;
   ConfigReading reading;
 
  private:
@@ -93,6 +98,7 @@ UserConfig read_config_file(const std::filesystem::path& path, const ProviderInf
 /// For a file that is not `application`'s: "; for X settings, add --provider x".
 std::string advice_on_other_applications(const Application& application);
 
-Json config_to_json(const Config& config);
+/// What looks like a secret among `own_settings` is replaced.
+Json config_to_json(const Config& config, const std::string& own_settings = {});
 
 }  // namespace sandglass

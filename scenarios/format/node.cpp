@@ -136,7 +136,10 @@ class YamlConverter {
     const std::string& text = node.Scalar();
     if (node.Tag() != "?") return text;
     if (const auto flag = parse_boolean(text)) return *flag;
-    if (const auto number = parse_number(text)) return *number;
+    if (const auto number = parse_number(text)) {
+      const bool whole = text.find_first_of(".eE") == std::string::npos && std::abs(*number) < 0x1p53;
+      return whole ? Json(static_cast<int64_t>(*number)) : Json(*number);
+    }
     return text;
   }
 

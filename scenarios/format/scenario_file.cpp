@@ -87,19 +87,17 @@ Expectation read_expectation(const Node& node) {
 
 void read_deployment(const Node& root, Scenario& scenario) {
   const auto config = root.find("config");
-  const ProviderInfo* configured = nullptr;
-  for (const Application* application : applications()) {
-    if (config && configured == nullptr) configured = application->config.provider_named_in(*config);
-  }
+  const auto name = root.find("provider");
+  if (name) scenario.provider = &name->named(providers(), "provider");
+  const ProviderInfo* configured =
+      config ? scenario.provider->application->config.provider_named_in(*config) : nullptr;
+  if (configured != nullptr && name && configured != scenario.provider)
+    config->fail(fmt::format("this is not the {} provider", scenario.provider->name));
   if (configured != nullptr) scenario.provider = configured;
-  if (const auto name = root.find("provider")) {
-    scenario.provider = &name->named(providers(), "provider");
-    if (configured != nullptr && configured != scenario.provider)
-      config->fail(fmt::format("this is not the {} provider", scenario.provider->name));
-  }
   ConfigReading reading =
       config ? read_config(*config, *scenario.provider, ConfigSource::Scenario) : ConfigReading{};
   scenario.config = std::move(reading.config);
+  scenario.own_settings = std::move(reading.own_settings);
   scenario.backend = reading.backend ? reading.backend->backend : scenario.provider->default_backend;
   const auto backend = root.find("backend");
   if (backend) scenario.backend = backend->named(backends(), "backend").backend;
@@ -155,7 +153,7 @@ void check_backend(const ProviderInfo& provider, Backend backend) {
 Scenario read_scenario(const Node& root) {
   root.check_format("scenario");
   root.allow_only({"format", "title", "about", "provider", "backend", "caller", "config", "without", "with",
-                   "preempt", "steps", "choices", "expect", "history", "log", "$schema"});
+                   "preempt", "steps", "choices", "expect", "history", "log", "real", "$schema"});
   Scenario scenario;
   if (const auto title = root.find("title")) scenario.title = title->text();
   if (const auto about = root.find("about")) scenario.about = about->text();
@@ -168,6 +166,7 @@ Scenario read_scenario(const Node& root) {
   }
   scenario.without = read_switches(root, "without");
   scenario.with = read_switches(root, "with");
+  scenario.real = read_switches(root, "real");
   if (const auto preempt = root.find("preempt")) scenario.preempt = read_preemption(*preempt);
   read_steps(root.at("steps"), scenario);
   if (const auto choices = root.find("choices")) scenario.choices = read_choices(*choices);
@@ -192,9 +191,10 @@ std::string format_scenario(const Scenario& scenario) {
   add("provider", scenario.provider->name);
   add("backend", info(scenario.backend).name);
   if (const CallerPolicyInfo* policy = caller_policy_of(scenario)) add("caller", policy->name);
-  add("config", config_to_json(scenario.config));
+  add("config", config_to_json(scenario.config, scenario.own_settings));
   if (!scenario.without.empty()) add("without", scenario.without);
   if (!scenario.with.empty()) add("with", scenario.with);
+  if (!scenario.real.empty()) add("real", scenario.real);
   if (scenario.preempt == Preemption::None) add("preempt", false);
   if (scenario.preempt == Preemption::Lines) add("preempt", "lines");
   lines.push_back(format_list("steps", scenario.steps, step_to_json));

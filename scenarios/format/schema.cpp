@@ -19,6 +19,7 @@ constexpr std::string_view frame = R"json({
     "provider": {}, "backend": {}, "caller": {},
     "config": {"type": "object", "description": "the provider's settings, as its application spells them"},
     "without": {"$ref": "#/definitions/texts"}, "with": {"$ref": "#/definitions/texts"},
+    "real": {"$ref": "#/definitions/texts"},
     "preempt": {"enum": [true, false, "lines"]},
     "steps": {"type": "array", "items": {
       "type": "object", "required": ["do"], "anyOf": [{"required": ["at"]}, {"required": ["when"]}],

@@ -13,7 +13,8 @@ size_t draw_gateway_count(const Campaign& campaign, Rng& rng) {
   const ProviderInfo& provider = *campaign.base.provider;
   int64_t gateways =
       provider.has(Trait::SharesLeases) ? rng.pick({1, 2, 2, 2, 2, 2, 3, 3, 3, 3}) : rng.between(1, 2);
-  if (info(campaign.base.backend).has(BackendTrait::SingleProcess)) gateways = 1;
+  if (info(campaign.base.backend).has(BackendTrait::SingleProcess) || provider.has(Trait::SingleGateway))
+    gateways = 1;
   return static_cast<size_t>(campaign.gateways > 0 ? campaign.gateways : gateways);
 }
 

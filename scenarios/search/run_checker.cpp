@@ -78,6 +78,7 @@ SearchResult RunChecker::finish() {
 }
 
 void RunChecker::count_events(const Scenario& scenario, const Trace& trace) {
+  for (const std::string& program : trace.assumed_commands) ++searched.stats.assumed_commands[program];
   bool whole = true;
   for (const Event& event : trace.events) {
     if (const auto* missed = event.as<event::NeverCame>()) {

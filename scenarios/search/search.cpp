@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "scenarios/format/scenario_file.hpp"
+#include "scenarios/search/replay_check.hpp"
 #include "scenarios/search/run_checker.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
 namespace {
+
+constexpr uint64_t runs_between_replays = 256;
 
 bool keeps_scenarios(const ViolationGroup& group) {
   return !group.examples.empty() && !group.examples.front().scenario.empty();
@@ -85,6 +88,8 @@ SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t fir
     RunOptions options;
     const Scenario scenario = strategy->next(options);
     try {
+      if (simulator.may_vary() && run % runs_between_replays == 1)
+        check_replays(simulator, scenario, options.aftermath);
       const Ledger ledger{scenario, simulator.run(scenario, options)};
       strategy->learn(ledger, (run < first ? uncounted : checker).add(ledger, run, in_series));
     } catch (const RunFailure& failure) {

@@ -47,7 +47,7 @@ class Caller {
   /// Returns why the caller failed, if it did.
   std::optional<Failure> end() {
     const TextId error = failure_ ? recorder().text(failure_->type + ": " + failure_->message) : TextId{};
-    recorder().record(event::CallerEnded{!failure_, error});
+    recorder().record(event::CallerEnded{!failure_, error, failure_ && failure_->by_design});
     if (--life.callers == 0) life.drained.wake_all(world.runtime);
     return failure_;
   }

@@ -29,6 +29,7 @@ class GatewayRuntime final : public Runtime {
   void log(std::string_view level, std::string_view message) override { run_.recorder.log(level, message); }
   void thread_died(std::string_view name, std::string_view error) override;
 
+  RunContext& run() const { return run_; }
   void jump_clock(GatewayId gateway, Duration by) { gateways_[gateway.index()].clock_offset += by; }
   /// Makes the gateway's next lock operation come here, with no change to when it is preempted.
   void report_next_point(GatewayId gateway) {

@@ -1,6 +1,10 @@
 #include "sim/run/gateways.hpp"
+#include "model/basics/errors.hpp"
 
 namespace sandglass {
+
+/// How long a supervisor waits before it starts a gateway again that could not start.
+constexpr Duration restart_delay = 10s;
 
 Gateways::Gateways(World& world, ProviderFactory& factory)
     : world_(world), run_(world.run), factory_(factory), latest_(run_.trace.gateways.size()) {}
@@ -24,9 +28,23 @@ void Gateways::start(GatewayId gateway) {
   change(life, GatewayState::Starting);
   spawn_in(life, [this, &life] {
     life.app = run_.scenario.provider->application->callers.make_app(world_, life);
-    life.app->start(factory_);
-    change(life, GatewayState::Up);
+    if (try_to_start(life)) return change(life, GatewayState::Up);
+    end(life, GatewayState::Crashed);
+    run_.kernel.spawn(
+        Kernel::world, [this, &life] { start(life.gateway); }, restart_delay);
   });
+}
+
+bool Gateways::try_to_start(GatewayLife& life) {
+  try {
+    life.app->start(factory_);
+    return true;
+  } catch (const StartFailure&) {
+    if (std::ranges::none_of(run_.trace.events,
+                             [](const Event& event) { return event.as<event::FaultStruck>() != nullptr; }))
+      throw;
+    return false;
+  }
 }
 
 void Gateways::crash(GatewayId gateway) {

@@ -42,6 +42,7 @@ class Gateways {
   void record_waits(ProcessId only = {});
 
  private:
+  bool try_to_start(GatewayLife& life);
   void wait_while(GatewayId gateway, GatewayState passing);
   void spawn_in(GatewayLife& life, std::function<void()> body);
   void change(GatewayLife& life, GatewayState state);

@@ -17,6 +17,7 @@ RunContext::RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& 
                options.record_choices ? &trace.choices_made : nullptr),
       world_owner_(choices_.add_owner("")) {
   trace.gateways = gateways_of(scenario);
+  trace.declared.pooled = scenario.provider->has(Trait::Pooled);
   for (const std::string& gateway : trace.gateways) gateway_owners_.push_back(choices_.add_owner(gateway));
   actors_.reserve(scenario.steps.size());
   for (const Step& step : scenario.steps) {
@@ -25,6 +26,23 @@ RunContext::RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& 
     actors_.push_back({step.on.empty() ? GatewayId{} : GatewayId{gateway},
                        is_work(step.action) ? add_thread(step) : ThreadId{}});
   }
+}
+
+std::optional<std::string_view> RunContext::leased_sandbox(std::string_view key) const {
+  if (!trace.declared.lease_keys) return lease_codec().sandbox_of(key);
+  constexpr std::string_view slot = "{sandbox}";
+  for (const std::string_view pattern : *trace.declared.lease_keys) {
+    const std::string_view start = pattern.substr(0, pattern.find(slot));
+    const std::string_view end = pattern.substr(std::min(pattern.size(), start.size() + slot.size()));
+    if (key.size() > start.size() + end.size() && key.starts_with(start) && key.ends_with(end))
+      return key.substr(start.size(), key.size() - start.size() - end.size());
+  }
+  return std::nullopt;
+}
+
+bool RunContext::marks_teardown(std::string_view value) const {
+  const auto& mark = trace.declared.teardown_mark;
+  return mark ? value.starts_with(*mark) : lease_codec().marks_teardown(value);
 }
 
 ThreadId RunContext::add_thread(const Step& step) {

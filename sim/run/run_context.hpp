@@ -32,6 +32,10 @@ class RunContext {
   }
 
   const LeaseCodec& lease_codec() const { return scenario.provider->application->leases; }
+  /// As the codec says, unless the adapter has declared its own.
+  std::optional<std::string_view> leased_sandbox(std::string_view key) const;
+  bool marks_teardown(std::string_view value) const;
+
   /// The conversation that the running task works for, if any.
   ThreadId current_thread() {
     const CallerId caller = kernel.context().caller;

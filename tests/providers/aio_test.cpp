@@ -1,5 +1,5 @@
 #include "model/basics/names.hpp"
-#include "scenarios/library/library.hpp"
+#include "scenarios/format/library.hpp"
 #include "scenarios/search/search.hpp"
 #include "support/properties.hpp"
 #include "support/runs.hpp"

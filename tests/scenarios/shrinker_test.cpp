@@ -1,8 +1,8 @@
 #include "scenarios/shrink/shrinker.hpp"
 
 #include "model/basics/names.hpp"
+#include "scenarios/format/library.hpp"
 #include "scenarios/format/scenario_file.hpp"
-#include "scenarios/library/library.hpp"
 #include "support/properties.hpp"
 #include "support/runs.hpp"
 

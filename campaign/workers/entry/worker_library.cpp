@@ -1,5 +1,7 @@
 #include <sys/types.h>
+#include <csignal>
 
+#include "campaign/workers/entry/containment.hpp"
 #include "campaign/workers/worker.hpp"
 #include "providers/bridge/guest_factory.hpp"
 #include "sim/kernel/context.hpp"
@@ -25,6 +27,16 @@ PyObject* PyMarshal_WriteObjectToString(PyObject* value, int version);
 PyObject* PyMarshal_ReadObjectFromString(const char* bytes, ssize_t size);
 int PyBytes_AsStringAndSize(PyObject* bytes, char** start, ssize_t* size);
 void Py_DecRef(PyObject* object);
+int PyErr_SetInterruptEx(int signal);
+struct PyMemAllocatorEx {
+  void* context;
+  void* (*malloc)(void* context, size_t size);
+  void* (*calloc)(void* context, size_t count, size_t size);
+  void* (*realloc)(void* context, void* block, size_t size);
+  void (*free)(void* context, void* block);
+};
+void PyMem_GetAllocator(int domain, PyMemAllocatorEx* allocator);
+void PyMem_SetAllocator(int domain, PyMemAllocatorEx* allocator);
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -87,7 +99,34 @@ PyObject* exchange(PyObject* /*self*/, PyObject* message) {
   return PyMarshal_ReadObjectFromString(reply.data(), std::ssize(reply));
 }
 
+void* reported_if_null(void* block) {
+  if (block == nullptr) PyErr_SetInterruptEx(SIGUSR1);
+  return block;
+}
+
+/// The guest could swallow a MemoryError, and what it then did would pass for its own mistake.
+void report_failed_allocations() {
+  constexpr int raw_domain = 0;
+  static PyMemAllocatorEx inner;
+  PyMem_GetAllocator(raw_domain, &inner);
+  PyMemAllocatorEx watched = inner;
+  watched.malloc = [](void* context, size_t size) { return reported_if_null(inner.malloc(context, size)); };
+  watched.calloc = [](void* context, size_t count, size_t size) {
+    return reported_if_null(inner.calloc(context, count, size));
+  };
+  watched.realloc = [](void* context, void* block, size_t size) {
+    return reported_if_null(inner.realloc(context, block, size));
+  };
+  PyMem_SetAllocator(raw_domain, &watched);
+}
+
 }  // namespace
+
+/// A lack of memory reaches Python as SIGUSR1, and a refusal as SIGUSR2.
+extern "C" [[gnu::visibility("default")]] void sandglass_contain() {
+  report_failed_allocations();
+  forbid_real_effects([] { PyErr_SetInterruptEx(SIGUSR2); });
+}
 
 /// Returns the function that takes a message to the engine, and returns its next.
 extern "C" [[gnu::visibility("default")]] PyObject* sandglass_start(int socket, const char* checkout,

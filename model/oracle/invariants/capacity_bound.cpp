@@ -135,9 +135,11 @@ void judge_limit(const Ledger& ledger, IncarnationId made, Judgement& judgement)
   std::vector<EventId> others;
   for (size_t index = 0; index < made.index(); ++index) {
     const IncarnationRecord& other = ledger.incarnations[index];
-    if (before(other.ended, created)) continue;
-    if (ledger.settings.redis || counts_for(ledger, IncarnationId{index}, gateway, created))
-      others.push_back(other.created);
+    if (before(other.ended, created) || (ledger.trace.declared.pooled && before(other.first_stop, created)))
+      continue;
+    // Each gateway has a pool of its own.
+    const bool shared = ledger.settings.redis && !ledger.trace.declared.pooled;
+    if (shared || counts_for(ledger, IncarnationId{index}, gateway, created)) others.push_back(other.created);
   }
   if (std::ssize(others) < limit) return;
   judgement.violations.push_back(
@@ -156,9 +158,10 @@ void judge_capacity(const Ledger& ledger, Judgement& judgement) {
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& made = ledger.incarnations[index];
     const int method = made.made_by;
-    if (method < 0) continue;
+    const bool pooled = ledger.trace.declared.pooled;
+    if (method < 0 && !pooled) continue;
     ++judgement.judged;
-    if (hard) {
+    if (hard || pooled) {
       judge_limit(ledger, IncarnationId{index}, judgement);
     } else {
       judge_creation(ledger, ledger.methods[method], IncarnationId{index}, judgement);

@@ -26,8 +26,9 @@ Violation describe(const Ledger& ledger, const Hold& hold, EventId stop, EventId
   const std::string holder =
       victim.gateway == killer ? fmt::format("its own {}", name_of(victim.kind))
                                : fmt::format("a {} on {}", name_of(victim.kind), trace.name(victim.gateway));
-  Violation violation{.at = landing, .offender = stop, .causes = {hold.began}};
-  if (before(stop, hold.began)) {
+  Violation violation{
+      .at = landing, .offender = stop, .causes = {before(landing, hold.began) ? hold.set_up : hold.began}};
+  if (before(stop, hold.set_up ? hold.set_up : hold.began)) {
     violation.kind = "mid-stop";
     violation.summary =
         fmt::format("{} was stopping {} when it was handed to {}", trace.name(killer), sandbox, holder);
@@ -44,12 +45,23 @@ EventId stop_that_ended(const Ledger& ledger, const IncarnationRecord& stopped) 
   return std::get<event::Ended>(ledger.trace[stopped.ended].what).stop;
 }
 
+/// A call that stops its own sandbox, as when it ends a command that has timed out, is no kill.
+bool stopped_by_own_call(const Ledger& ledger, const Hold& hold, EventId stop) {
+  return ledger.trace[stop].caller == hold.caller &&
+         std::ranges::any_of(ledger.methods, [&](const MethodRecord& call) {
+           return call.caller == hold.caller && call.method == Method::Execute && before(call.began, stop) &&
+                  before(stop, call.ended);
+         });
+}
+
 void judge_kills(const Ledger& ledger, Judgement& judgement, bool on_own_gateway) {
   std::map<size_t, const Hold*> first_victims;  // by incarnation
   for (const Hold& hold : ledger.holds) {
     const IncarnationRecord& held = ledger[hold.incarnation];
     if (!hold.covers(held.ended) || !ledger.was_stopped(held)) continue;
-    const GatewayId killer = ledger.trace[stop_that_ended(ledger, held)].gateway;
+    const EventId stop = stop_that_ended(ledger, held);
+    if (stopped_by_own_call(ledger, hold, stop)) continue;
+    const GatewayId killer = ledger.trace[stop].gateway;
     if ((ledger[hold.caller].gateway == killer) == on_own_gateway && !ledger.dormant(hold, held.ended))
       first_victims.try_emplace(hold.incarnation.index(), &hold);
   }

@@ -8,10 +8,26 @@
 namespace sandglass {
 namespace {
 
+/// A pool may keep some sandboxes ready for good, as long as it replaces them when they have been idle too
+/// long.
+bool is_fresh_spare(const Ledger& ledger, const IncarnationRecord& incarnation) {
+  return !incarnation.thread && before(ledger.faults_over, incarnation.created) &&
+         ledger.time_of(ledger.audit) - ledger.time_of(incarnation.created) <
+             ledger.settings.idle_timeout + 4min;
+}
+
+/// Of an adapter that does not say which keys are leases, only those that name a sandbox count.
+bool may_be_lease(const Ledger& ledger, const event::LeaseChanged& change) {
+  if (!ledger.scenario.provider->has(Trait::Adapter) || ledger.trace.declared.lease_keys) return true;
+  return std::ranges::any_of(ledger.incarnations,
+                             [&](const auto& each) { return ledger.is_lease_on(change, each); });
+}
+
 void judge_sandboxes(const Ledger& ledger, Judgement& judgement) {
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& incarnation = ledger.incarnations[index];
     if (!before(incarnation.created, ledger.audit) || before(incarnation.ended, ledger.audit)) continue;
+    if (is_fresh_spare(ledger, incarnation)) continue;
     judgement.violations.push_back(
         {.kind = "sandbox",
          .at = ledger.audit,
@@ -63,7 +79,7 @@ void judge_leases_and_clients(const Ledger& ledger, Judgement& judgement) {
     }
   }
   for (const auto& [key, written] : leases) {
-    if (!written) continue;
+    if (!written || !may_be_lease(ledger, std::get<event::LeaseChanged>(trace[written].what))) continue;
     // The lease of a sandbox that is still there is no second leak.
     const bool has_sandbox =
         std::ranges::any_of(ledger.incarnations, [&, &lease = written](const auto& incarnation) {

@@ -21,6 +21,27 @@ std::string_view how_misled(const Ledger& ledger, ThreadId thread, IncarnationId
   return "shared";
 }
 
+/// A sandbox that is nobody's may serve any conversation, but only one at a time.
+void judge_loan(const Ledger& ledger, EventId request, Judgement& judgement) {
+  const Event& event = ledger.trace[request];
+  const auto& landed = std::get<event::RequestLanded>(event.what);
+  const ThreadId thread = ledger[event.caller].thread;
+  const auto other = std::ranges::find_if(ledger.holds, [&](const Hold& hold) {
+    return hold.incarnation == landed.incarnation && hold.covers(request) &&
+           ledger[hold.caller].thread != thread && !ledger.dormant(hold, request);
+  });
+  if (landed.request == Request::Probe || other == ledger.holds.end()) return;
+  judgement.violations.push_back(
+      {.kind = "shared",
+       .at = request,
+       .offender = request,
+       .causes = {other->set_up ? other->set_up : other->began},
+       .summary = fmt::format("a {} for {} on {} reached {}, which {} was holding", name_of(landed.request),
+                              ledger.trace.name(thread), ledger.trace.name(event.gateway),
+                              ledger.describe(landed.incarnation),
+                              ledger.trace.name(ledger[other->caller].thread))});
+}
+
 }  // namespace
 
 void judge_tenant_isolation(const Ledger& ledger, Judgement& judgement) {
@@ -32,7 +53,7 @@ void judge_tenant_isolation(const Ledger& ledger, Judgement& judgement) {
     ++judgement.judged;
     const ThreadId thread = ledger[event.caller].thread;
     const IncarnationRecord& reached = ledger[landed->incarnation];
-    // A sandbox that a provider made ahead of any caller belongs to nobody yet.
+    if (!reached.thread) judge_loan(ledger, EventId{index}, judgement);
     if (!reached.thread || reached.thread == thread) continue;
     // Where an address is an id, a poll is meant for that sandbox, as before an eviction.
     if (landed->request == Request::Probe && info(ledger.scenario.backend).has(BackendTrait::AddressesAreIds))

@@ -80,6 +80,8 @@ class DeerFlow(Application):
         )
 
     def start(self) -> None:
+        if self.gateway.backend == "host":
+            engine.current.life.sandbox_folder = "/user-data/"
         code = self.provider_class.acquire.__code__
         self._takes_user = "user_id" in code.co_varnames or "thread_id" not in code.co_varnames
         self.provider = self.provider_class()

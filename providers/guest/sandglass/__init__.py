@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, ClassVar
@@ -11,9 +12,13 @@ __all__ = [
     "Adapter",
     "DockerVerb",
     "Gateway",
+    "HttpService",
+    "Request",
     "allow_import",
     "supply_docker",
+    "supply_http",
     "supply_module",
+    "supply_program",
     "supply_redis",
 ]
 
@@ -34,28 +39,38 @@ class Adapter:
     """Each life of each gateway has its own instance, which is called from many threads.
 
     An exception fails the caller, as it would in production. One that only a mistake in the code can
-    raise, such as NameError, ends the search.
+    raise, such as NameError, ends the search. Any method may be `async`, and then runs on the gateway's
+    event loop.
     """
 
     # What `os.environ` holds when the gateway starts.
     environment: ClassVar[dict[str, str]] = {}
+    # Whether sandboxes are made for nobody, and lent to one caller at a time. If not, each is bound to the
+    # conversation that it was made for.
+    pooled: ClassVar[bool] = False
+    # The Redis keys that are leases, such as ["lease:{sandbox}"]. By default, those that end in its name.
+    leases: ClassVar[Sequence[str] | None] = None
+    # How a lease's value begins while its sandbox is being stopped.
+    teardown_mark: ClassVar[str | None] = None
+    # The exceptions by which the provider turns a caller away on purpose, such as for a full pool.
+    refusals: ClassVar[tuple[type[BaseException], ...]] = ()
 
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway
 
-    def start(self) -> None:
+    def start(self) -> Awaitable[None] | None:
         """Makes the provider."""
         raise NotImplementedError
 
-    def acquire(self, thread_id: str, user_id: str) -> str:
-        """Returns the id of the thread's sandbox."""
+    def acquire(self, thread_id: str, user_id: str) -> Awaitable[str] | str:
+        """Returns the id of the thread's sandbox; or "", if a pool lends one for each call."""
         raise NotImplementedError
 
-    def call(self, sandbox: Any, command: str) -> str:
+    def call(self, sandbox: Any, command: str) -> Awaitable[str] | str:
         """Runs the command in what `get` returned, and returns its output."""
         raise NotImplementedError
 
-    def release(self, sandbox_id: str) -> None:
+    def release(self, sandbox_id: str) -> Awaitable[None] | None:
         raise NotImplementedError
 
     # The rest is optional.
@@ -64,7 +79,7 @@ class Adapter:
         """Comes before each call. On None, the caller acquires again."""
         return sandbox_id
 
-    def call_within(self, sandbox: Any, command: str, timeout: int) -> str:
+    def call_within(self, sandbox: Any, command: str, timeout: int) -> Awaitable[str] | str:
         """For a caller that sets a timeout."""
         return self.call(sandbox, command)
 
@@ -78,42 +93,75 @@ class Adapter:
     def takes_uploads(self) -> bool:
         return type(self).upload is not Adapter.upload
 
-    def upload(self, sandbox: Any, path: str, content: bytes) -> None:
+    def upload(self, sandbox: Any, path: str, content: bytes) -> Awaitable[None] | None:
         raise NotImplementedError
 
-    def download(self, sandbox: Any, path: str) -> bytes:
+    def download(self, sandbox: Any, path: str) -> Awaitable[bytes] | bytes:
         raise NotImplementedError("this provider has no downloads")
 
-    def shutdown(self) -> None:
+    def shutdown(self) -> Awaitable[None] | None:
         """Comes at a graceful exit, before the `atexit` handlers."""
+        return None
 
 
-# Takes the words after the verb, and returns the exit code, stdout and stderr.
-DockerVerb = Callable[[Sequence[str]], tuple[int, str, str]]
+# Takes the words after the verb, or after the program's name. It returns the exit code, stdout and stderr;
+# or None, to leave the command to sandglass.
+DockerVerb = Callable[[Sequence[str]], tuple[int, str, str] | None]
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    host: str
+    port: int
+    path: str
+    query: dict[str, str]
+    # Their names are in lower case.
+    headers: dict[str, str]
+    body: bytes
+
+    def json(self) -> Any:
+        return json.loads(self.body) if self.body else {}
+
+
+# Returns the status code and the body: bytes, text, or else a value to send as JSON. Or it returns None, to
+# leave the request to sandglass.
+HttpService = Callable[[Request], tuple[int, Any] | None]
 
 
 def supply_module(name: str, /, **members: object) -> None:
-    """Makes `import name` give these members. Call it before that import."""
-    _register(name, members)
+    """Makes `import name` give these members, before any that it has. Call it before that import."""
+    from sandglass_guest import supplies
+
+    supplies.add_members(name, members)
 
 
 def allow_import(name: str) -> None:
-    """Makes `import name` give the real module, which must touch neither time, threads nor the machine."""
-    real = __import__(name, fromlist=["*"])
-    _register(name, {"__getattr__": lambda member: getattr(real, member)})
+    """Checks that `name` is installed. Installed modules need no leave, so there is no need to call it."""
+    __import__(name)
 
 
 def supply_docker(verb: str, run: DockerVerb) -> None:
-    """Models `docker VERB`. It may use the verbs that are modelled, through `subprocess`."""
-    _register(f"docker {verb}", {"run": run})
+    """Models `docker VERB`. It may run any verb through `subprocess`: for this one it gets the model's."""
+    _register("docker", verb, run)
+
+
+def supply_program(name: str, run: DockerVerb) -> None:
+    """Models a program that the gateway runs, such as `kubectl`."""
+    _register("program", name, run)
 
 
 def supply_redis(command: str, script: str) -> None:
     """Models a Redis command as a Lua script, with its first argument in KEYS and the rest in ARGV."""
-    _register(f"redis {command.upper()}", {"script": script})
+    _register("redis", command.upper(), script)
 
 
-def _register(name: str, members: dict[str, object]) -> None:
+def supply_http(host: str, serve: HttpService) -> None:
+    """Answers the requests to `host`, which may have a port and wildcards, as in "*.example.com:443"."""
+    _register("http", host, serve)
+
+
+def _register(kind: str, name: str, supplied: object) -> None:
     from sandglass_guest import supplies
 
-    supplies.register(name, members)
+    supplies.register(kind, name, supplied)

@@ -1,17 +1,20 @@
 """A worker process: python -m sandglass_guest LIBRARY SOCKET CHECKOUT IMPORT_ROOT ADAPTER."""
 
 import sys
-from pathlib import Path
 
-from . import containment, engine
-from .dispatcher import Dispatcher
+from . import machine
 
 
 def main() -> int:
     library, socket, checkout, import_root, adapter = sys.argv[1:]
-    dispatcher = Dispatcher(Path(checkout), Path(import_root), Path(adapter) if adapter else None)
+    # First, so that every module imported from here on sees the simulated machine.
+    machine.install()
+    from . import containment, engine
+    from .dispatcher import Dispatcher
+
+    dispatcher = Dispatcher(checkout, import_root, adapter)
     first_command = engine.connect(library, int(socket), checkout)
-    containment.install()
+    containment.install(library)
     dispatcher.serve(first_command)
     return 0
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -21,8 +22,18 @@ class Application(Adapter):
         self.provider: Any = None
 
     @staticmethod
+    def tested_module(class_path: str) -> str:
+        """The module or package whose coverage counts."""
+        return class_path.partition(":")[0]
+
+    @staticmethod
+    def preload(import_module: Callable[[str], ModuleType], class_path: str) -> None:
+        """Imports what every life needs. Later lives get those modules restored, which is quicker."""
+        import_module(class_path.partition(":")[0])
+
+    @staticmethod
     def replacement(name: str) -> ModuleType | None:
-        """A stand-in for one of the application's own modules, if it must not run."""
+        """A stand-in for one of the application's modules or dependencies, if it must not run."""
         return None
 
 

@@ -4,44 +4,56 @@ from __future__ import annotations
 
 import gc
 import importlib
+import json
+import sys
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from sandglass import Adapter, Gateway
 
-from . import containment, coverage, engine, stacks, supplies
+from . import containment, coverage, engine, refusal, stacks
 from .application import Application
-from .driver import Driver, is_crash
-from .life import Life
-from .loader import Loader
-from .points import Points
+from .doctor import problems_in
+from .driver import MAIN_THREAD_METHODS, Driver
+from .engine import Job, Task
+from .life import Life, Memory
+from .loading.loader import Loader
+from .loading.points import Points
+from .loading.sources import Sources
+from .machine import disk, patching
 from .refusal import fail
-from .seams import files, tasks
 
 
 class Dispatcher:
-    def __init__(self, checkout: Path, import_root: Path, adapter_file: Path | None) -> None:
+    def __init__(self, checkout: str, import_root: str, adapter_file: str) -> None:
         self._adapter_file = adapter_file
-        self._checkout = checkout
-        self._import_root = import_root
-        self._loaders: dict[tuple[str, Points], Loader] = {}
+        self._sources = Sources(checkout, import_root, adapter_file)
+        self._loaders: dict[object, Loader] = {}
         self._lives: dict[int, Life] = {}
-        self._images_frozen: dict[Loader, int] = {}
+        self._disks: dict[str, disk.Disk] = {}
+        # A caller keeps its thread from one method to the next.
+        self._tasks: dict[object, Task] = {}
+        self._frozen_with: object = None
         self._loader: Loader
         self._application: type[Application]
-        self._deployment: tuple[str, str, tuple[Any, ...]]
+        self._class_path: str
+        self._backend: str
+        self._shares_disk: bool
+        self._settings: tuple[tuple[Any, ...], str]
 
     def serve(self, command: tuple[Any, ...]) -> None:
         engine.serve(
             command,
-            assigners={"invoke": self._invoke, "thread": tasks.assign_spawned},
+            self._assign,
             questions={
                 "begin": self._begin,
                 "end": self._end,
                 "stack": _stack,
-                "traceback": self._traceback,
+                "traceback": _traceback,
                 "coverage": coverage.report,
+                "problems": lambda: [
+                    each for loader in self._loaders.values() for each in problems_in(loader)
+                ],
             },
         )
 
@@ -51,94 +63,110 @@ class Dispatcher:
         application_module: str,
         class_path: str,
         backend: str,
+        shares_disk: bool,
         config: tuple[Any, ...],
+        own_settings: str,
+        real: tuple[str, ...],
         awaited: tuple[str, ...],
         between_lines: bool,
     ) -> None:
-        module = class_path.partition(":")[0]
         application = self._application = importlib.import_module(application_module).APPLICATION
         points = Points(frozenset(awaited), between_lines)
-        if (module, points) not in self._loaders:
-            self._loaders[module, points] = Loader(
-                self._checkout, self._import_root, module, application.replacement, points, self._adapter_file
-            )
-        self._loader = self._loaders[module, points]
-        self._deployment = class_path, backend, config
-        files.disk.reset(str(self._checkout), serves_files=backend == "host")
+        key = class_path, points, real
+        if key not in self._loaders:
+            tested = "" if self._adapter_file else application.tested_module(class_path)
+            self._loaders[key] = Loader(self._sources, tested, application.replacement, points)
+        self._loader = self._loaders[key]
+        self._loader.activate()
+        refusal.real = frozenset(real)
+        self._class_path, self._backend, self._shares_disk = class_path, backend, shares_disk
+        self._settings = config, own_settings
         containment.limit_run()
         engine.detailed = detailed
         engine.running = True
 
-    def _invoke(
-        self, task: int, caller: int, number: int, method: str, arguments: tuple[Any, ...]
-    ) -> engine.Assignment:
+    def _assign(
+        self, task_id: int, caller: int, number: int, method: str, arguments: tuple[Any, ...]
+    ) -> tuple[Task, Job]:
         if method == "boot":
-            life = self._lives[number] = Life(arguments[0], dict(self._application.environment))
-            life.driver = Driver(partial(self._make_adapter, arguments[0]))
-            arguments = ()
+            self._lives[number], arguments = self._new_life(*arguments), ()
         life = self._lives[number]
-        return task, life, caller, (), partial(_drive, life.driver, method, arguments)
+        on_main_thread = method in MAIN_THREAD_METHODS
+        task = self._tasks.get((task_id, number, on_main_thread))
+        if task is None:
+            task = self._tasks[task_id, number, on_main_thread] = Task(task_id, life)
+            if on_main_thread:
+                task.ident, task.locals = engine.MAIN_THREAD, life.memory.main_thread_locals
+        task.caller = caller
+        return task, partial(life.driver.perform, method, arguments)
+
+    def _new_life(self, gateway: str) -> Life:
+        host = "" if self._shares_disk else gateway
+        files = self._disks[host] = self._disks.get(host) or disk.Disk()
+        life = Life(gateway, self._loader.images.take(files) or Memory(self._application.environment), files)
+        life.driver = Driver(partial(self._make_adapter, gateway))
+        return life
 
     def _make_adapter(self, name: str) -> Adapter:
-        class_path, backend, config = self._deployment
-        module = self._loader.load_provider()
-        gateway = Gateway(name, backend, _nested(config), self._loader.load)
-        if self._adapter_file is None:
-            return self._application(gateway, class_path)
-        defined = [
+        loader, memory = self._loader, engine.current.life.memory
+        for package in sorted(refusal.real):
+            if not refusal.is_installed(package):
+                fail(f"the module {package} is missing\nThis run needs it: install it for {sys.executable}.")
+        if not memory.modules:
+            loader.images.load_and_keep(partial(self._application.preload, loader.load, self._class_path))
+        gateway = Gateway(name, self._backend, _nested(*self._settings), loader.load)
+        if not self._adapter_file:
+            return self._application(gateway, self._class_path)
+        adapters = [
             each
-            for each in vars(module).values()
-            if isinstance(each, type) and each.__module__ == module.__name__
+            for each in vars(loader.load("adapter")).values()
+            if isinstance(each, type) and each.__module__ == "adapter" and issubclass(each, Adapter)
         ]
-        adapters = [each for each in defined if issubclass(each, Adapter)]
         if len(adapters) != 1:
             fail(
                 f"{self._adapter_file} must define one subclass of sandglass.Adapter, and has {len(adapters)}"
             )
-        engine.current.life.environment.update(adapters[0].environment)
+        memory.environment.update(
+            {key.encode(): value.encode() for key, value in adapters[0].environment.items()}
+        )
         return adapters[0](gateway)
-
-    def _traceback(self, task_id: int, problem: bytes) -> str:
-        task = engine.tasks.get(task_id)
-        advice = supplies.advice(problem.decode(errors="replace")) if self._adapter_file else ""
-        return f"{stacks.format_task(task) if task else ''}\n{advice}".strip()
 
     def _end(self) -> None:
         engine.end_tasks()
-        tasks.forget_spawned()
-        self._lives.clear()
-        images = self._loader.images
-        images.take_back()
+        self._lives, self._disks, self._tasks = {}, {}, {}
+        for empty in patching.after_each_run:
+            empty()
+        self._loader.images.take_back()
         gc.collect()
-        if images.made != self._images_frozen.get(self._loader):
-            # Kept modules, and the libraries that they imported, are here to stay, so stop scanning them.
-            self._images_frozen[self._loader] = images.made
+        kept = len(sys.modules), sum(loader.images.made for loader in self._loaders.values())
+        if kept != self._frozen_with:
+            # Kept modules and libraries are here to stay, so stop scanning them.
+            self._frozen_with = kept
             gc.freeze()
 
 
 def _stack(task_id: int) -> tuple[engine.StackFrame, ...]:
     task = engine.tasks.get(task_id)
-    return stacks.stack_from(task.greenlet.gr_frame, task.inherited) if task else ()
+    if task is None:
+        return ()
+    inherited = (
+        task.inherited if engine.detailed else tuple((name, file, 0) for name, file, _ in task.inherited)
+    )
+    return stacks.stack_from(task.greenlet.gr_frame, inherited)
 
 
-def _nested(flat: tuple[Any, ...]) -> dict[str, Any]:
+def _traceback(task_id: int, _problem: bytes) -> str:
+    task = engine.tasks.get(task_id)
+    return stacks.format_frames(task.greenlet.gr_frame, task.inherited) if task else ""
+
+
+def _nested(known: tuple[Any, ...], own_settings: str) -> dict[str, Any]:
     """The settings as their file would give them: nested, and whole numbers as integers."""
-    nested: dict[str, Any] = {}
-    for key, value in flat:
+    nested: dict[str, Any] = json.loads(own_settings) if own_settings else {}
+    for key, value in known:
         *sections, name = key.split(".")
         section = nested
         for part in sections:
             section = section.setdefault(part, {})
         section[name] = int(value) if isinstance(value, float) and value.is_integer() else value
     return nested
-
-
-def _drive(driver: Driver, method: str, arguments: tuple[Any, ...]) -> tuple[object, object]:
-    try:
-        return None, getattr(driver, method)(*arguments)
-    except engine.RunEnded:
-        raise
-    except BaseException as error:
-        if is_crash(method, error):
-            fail(f"the guest crashed in {method}\n{stacks.format_error(error)}")
-        return (type(error).__name__, str(error).encode(errors="replace")), None

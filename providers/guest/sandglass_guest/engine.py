@@ -6,24 +6,28 @@ is due, and answers that one. The engine runs on stacks of its own, so greenlet 
 
 from __future__ import annotations
 
-import asyncio
 import ctypes
 import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import Context
+from typing import Any
 
 from greenlet import getcurrent, greenlet
 
-if TYPE_CHECKING:
-    from .life import Life
+from .life import Life, Memory
 
 # Positions in `shared`, which describes the running task's gateway. Times are in microseconds.
 NOW, CLOCK_OFFSET, POINTS_LEFT = 0, 1, 2
 NOBODY = -1
-_DISPATCHER, _IDLE = -1, -2
+MAIN_THREAD = 1
+_DISPATCHER = -1
 _MOST_CALLS_AFTER_THE_END = 1000
+_MOST_THREADS = 2000
 
 StackFrame = tuple[str, str, int]
+# Returns what it raised, or None; and its value.
+Job = Callable[[], tuple[object, object]]
 
 
 class RunEnded(BaseException):
@@ -31,35 +35,48 @@ class RunEnded(BaseException):
 
 
 class Task:
-    """A greenlet, and the kernel task that it stands for at present."""
+    """One of the kernel's tasks, which the guest takes for a thread."""
 
-    __slots__ = ("caller", "greenlet", "id", "inherited", "life", "loop", "thread")
+    __slots__ = ("at_exit", "caller", "context", "greenlet", "id", "ident", "inherited", "life", "locals")
 
-    def __init__(self, runs: greenlet, task_id: int) -> None:
-        self.greenlet = runs
+    def __init__(self, task_id: int, life: Life, caller: int = NOBODY) -> None:
         self.id = task_id
-        self.life: Life
-        self.caller = NOBODY
+        self.ident = task_id + MAIN_THREAD + 2
+        self.life = life
+        self.caller = caller
+        # The stack of whoever handed it its work.
         self.inherited: tuple[StackFrame, ...] = ()
-        self.loop: asyncio.AbstractEventLoop | None = None
-        self.thread: Any = None
+        self.locals: dict[object, dict[str, object]] = {}
+        self.context = Context()
+        self.greenlet: Any = None
+        self.at_exit: Callable[[], object] | None = None
 
 
 _state = (ctypes.c_int64 * 3)()
 shared = memoryview(_state).cast("B").cast("q")
 
-dispatcher = Task(getcurrent(), _DISPATCHER)
+# Installed packages are imported once for each worker, in this life, which is outside every run.
+library = Life("library", Memory({"HOME": "/root", "PATH": "/usr/bin:/bin"}), None)
+dispatcher = Task(_DISPATCHER, library)
+dispatcher.ident = MAIN_THREAD
+dispatcher.greenlet = getcurrent()
 current = dispatcher
 tasks = {_DISPATCHER: dispatcher}
 detailed = False
 running = False
 exchanges = 0
+# Work that must begin before the running task next blocks.
+deferred: list[Callable[[], object]] = []
 
 _exchange: Callable[[object], Any]
-_assigners: dict[str, Callable[..., Assignment]] = {}
-_idle: list[Task] = []
+_assign: Callable[..., tuple[Task, Job]]
+_unstarted: dict[int, tuple[Task, Job]] = {}
+_idle: list[Any] = []
 _stuck: list[Task] = []
 _calls_after_the_end = 0
+_importers: list[tuple[Task, str, bool]] = []
+_per_life: list[tuple[dict[str, Any], str, Callable[[Life], object]]] = []
+_installed = library
 
 
 def connect(library_path: str, socket: int, checkout: str) -> Any:
@@ -75,8 +92,18 @@ def call(*request: Any) -> Any:
     """Makes a call on the world, and returns once it is answered."""
     global exchanges
     if not running:
-        _refuse_after_the_end()
+        _refuse_outside_a_run(request)
+    while deferred:
+        deferred.pop(0)()
     exchanges += 1
+    task_id, value = _exchange(request)
+    return value if task_id == current.id else _switch(tasks[task_id], value)
+
+
+def ask(*request: Any) -> Any:
+    """Makes a call that takes no time, and lets no other thread run."""
+    if not running:
+        _refuse_outside_a_run(request)
     task_id, value = _exchange(request)
     return value if task_id == current.id else _switch(tasks[task_id], value)
 
@@ -88,19 +115,39 @@ def checkpoint() -> None:
         call("preempt")
 
 
-Job = Callable[[], tuple[object, object]]
-# A kernel task's id, and the life, caller, inherited stack and job that go with it.
-Assignment = tuple[int, "Life", int, tuple[StackFrame, ...], Job]
+def spawn(job: Job, caller: int = NOBODY, inherited: tuple[StackFrame, ...] = ()) -> Task:
+    """Starts a task in the running life. It begins when the kernel gets to it."""
+    if len(tasks) + len(_unstarted) > _MOST_THREADS:
+        call("fail", f"the guest is out of threads: it has over {_MOST_THREADS} at once")
+    current.life.was_observed = True
+    task = Task(ask("spawn", caller), current.life, caller)
+    task.inherited = inherited
+    _unstarted[task.id] = task, job
+    return task
+
+
+def run_early(task: Task) -> None:
+    """Runs a task that was just spawned until it calls `hand_back`. It must not call the world before."""
+    _start(*_unstarted.pop(task.id))
+
+
+def hand_back(task: Task) -> None:
+    _switch(task, None)
 
 
 def serve(
-    command: Any, assigners: dict[str, Callable[..., Assignment]], questions: dict[str, Callable[..., object]]
+    command: Any, assign: Callable[..., tuple[Task, Job]], questions: dict[str, Callable[..., object]]
 ) -> None:
     """Carries out the engine's commands until it says "exit". Each either starts a task or asks something."""
-    _assigners.update(assigners)
+    global _assign
+    _assign = assign
+    _nursery.switch()
     while (name := command[0]) != "exit":
-        if name in assigners:
-            command = _switch(_idle.pop() if _idle else Task(greenlet(_work), _IDLE), command)
+        if name == "invoke":
+            command = _start(*assign(*command[1:]))
+        elif name == "thread":
+            early = tasks.get(command[1])
+            command = _switch(early, None) if early else _start(*_unstarted.pop(command[1]))
         else:
             task_id, value = _exchange(questions[name](*command[1:]))
             command = value if task_id == _DISPATCHER else _switch(tasks[task_id], value)
@@ -112,66 +159,115 @@ def end_tasks() -> None:
     for task in [task for task in tasks.values() if task is not dispatcher]:
         _calls_after_the_end = 0
         current = task
+        install(task.life)
         task.greenlet.throw(RunEnded)
     current = dispatcher
+    install(library)
     tasks.clear()
+    _unstarted.clear()
+    deferred.clear()
     tasks[_DISPATCHER] = dispatcher
-    for task in _idle:
-        task.thread = task.life = None  # type: ignore[assignment]
 
 
-def _work(command: Any) -> None:
+def keep_per_life(namespace: dict[str, Any], name: str, make: Callable[[Life], object]) -> None:
+    """Gives each life its own value of one of a shared module's variables."""
+    _per_life.append((namespace, name, make))
+    library.variables = [*(library.variables or ()), (namespace, name, namespace[name])]
+
+
+def install(life: Life) -> None:
+    global _installed
+    _installed = life
+    variables = life.variables = life.variables or []
+    if len(variables) < len(_per_life):
+        variables += [(namespace, name, make(life)) for namespace, name, make in _per_life[len(variables) :]]
+    for namespace, name, value in variables:
+        namespace[name] = value
+
+
+@contextmanager
+def importing(name: str) -> Iterator[None]:
+    """Steps outside the run, since only the first run to import a shared module would see its effects."""
+    global current, running
+    _importers.append((current, name, running))
+    clock = shared[NOW], shared[CLOCK_OFFSET]
+    current, running = dispatcher, False
+    shared[NOW] = shared[CLOCK_OFFSET] = 0
+    install(library)
+    try:
+        yield
+    finally:
+        current, _, running = _importers.pop()
+        shared[NOW], shared[CLOCK_OFFSET] = clock
+        install(current.life)
+
+
+def _start(task: Task, job: Job) -> Any:
+    task.greenlet = _idle.pop() if _idle else _nursery.switch(getcurrent())
+    tasks[task.id] = task
+    return _switch(task, (task, job))
+
+
+# A greenlet begins as deep in the stack as its maker, so one at the bottom makes them all.
+def _make_workers() -> None:
+    wanted_by = dispatcher.greenlet.switch()
+    while True:
+        wanted_by = greenlet(_work, dispatcher.greenlet).switch(wanted_by)
+
+
+_nursery = greenlet(_make_workers)
+
+
+def _work(wanted_by: Any) -> None:
     # Greenlets are costly to start, so each serves one job after another.
-    global exchanges
-    task = current
+    global exchanges, current
+    me = getcurrent()
+    task, job = wanted_by.switch(me)
     while True:
         exchanges += 1
-        task.id, task.life, task.caller, task.inherited, job = _assigners[command[0]](*command[1:])
-        task.thread = task.greenlet.gr_context = None
-        tasks[task.id] = task
+        me.gr_context = task.context
         try:
             failure, value = job()
+            while deferred and running:
+                deferred.pop(0)()
         except RunEnded:
             failure = value = None
-        del job, tasks[task.id]
-        task.loop = None
+        del job, tasks[task.id], task
+        me.gr_context = None
         if not running:
-            _idle.append(task)
-            command = dispatcher.greenlet.switch()
+            _idle.append(me)
+            task, job = dispatcher.greenlet.switch()
             continue
-        # One call on the provider often follows another, and then needs no switch.
         task_id, command = _exchange(("done", failure, value))
-        if task_id != _DISPATCHER or command[0] not in _assigners:
-            task.id = _IDLE
-            _idle.append(task)
-            command = _switch(tasks[task_id], command)
+        if task_id == _DISPATCHER and command[0] == "invoke":
+            # One call on the provider often follows another, and then needs no switch.
+            task, job = _assign(*command[1:])
+            task.greenlet = me
+            current = tasks[task.id] = task
+            if task.life is not _installed:
+                install(task.life)
+        else:
+            _idle.append(me)
+            task, job = _switch(tasks[task_id], command)
 
 
 def _switch(task: Task, value: object) -> Any:
     global current
-    loop = current.loop
     current = task
-    if loop is None:
-        return task.greenlet.switch(value)
-    # asyncio keeps the running loop and task by real thread, which all greenlets share.
-    coroutine = asyncio.current_task(loop)
-    if coroutine is not None:
-        asyncio.tasks._leave_task(loop, coroutine)
-    asyncio._set_running_loop(None)
-    try:
-        return task.greenlet.switch(value)
-    finally:
-        asyncio._set_running_loop(loop)
-        if coroutine is not None:
-            asyncio.tasks._enter_task(loop, coroutine)
+    if task.life is not _installed and task is not dispatcher:
+        install(task.life)
+    return task.greenlet.switch(value)
 
 
-def _refuse_after_the_end() -> None:
-    global _calls_after_the_end
+def _refuse_outside_a_run(request: tuple[Any, ...]) -> None:
+    global _calls_after_the_end, current, running
+    if _importers and _importers[0][2]:
+        current, name, running = _importers[0]
+        blocks = f"not modelled: a wait, a thread or a call on a service while {name} is imported"
+        call("fail", request[1] if request[0] == "fail" else blocks)
     _calls_after_the_end += 1
     if _calls_after_the_end > _MOST_CALLS_AFTER_THE_END and current is not dispatcher:
         # It swallows every exception. Keep it, suspended, since dropping it would run it again.
         _stuck.append(current)
-        asyncio._set_running_loop(None)
         dispatcher.greenlet.switch()
     raise RunEnded

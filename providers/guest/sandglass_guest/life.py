@@ -7,16 +7,46 @@ from types import ModuleType
 from typing import Any
 
 
+class Memory:
+    """The part that importing modules can change. It is kept with them, and reused with them."""
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.modules: dict[str, ModuleType] = {}
+        self.environment = {name.encode(): value.encode() for name, value in environment.items()}
+        self.exit_handlers: list[tuple[Callable[..., object], tuple[object, ...], dict[str, object]]] = []
+        self.signal_handlers: dict[int, Any] = {}
+        self.main_thread_locals: dict[object, dict[str, object]] = {}
+        self.directory = "/app"
+        self.supplied: dict[tuple[str, str], Any] = {}
+        self.counters: dict[str, int] = {}
+        # The root logger and its manager.
+        self.logging: Any = None
+        # Set once the code seeds `random`.
+        self.random: Any = None
+
+
 class Life:
-    def __init__(self, hostname: str, environment: dict[str, str]) -> None:
+    def __init__(self, hostname: str, memory: Memory, disk: Any) -> None:
         self._hostname = hostname
+        self.memory = memory
+        self.disk = disk
         # Whether its code has read something that differs between lives, such as the time.
         self.was_observed = False
-        self.environment = environment
-        self.modules: dict[str, ModuleType] = {}
-        self.exit_handlers: list[Callable[[], object]] = []
-        self.signal_handlers: dict[int, object] = {}
-        self.descriptors: list[Any] = [None, None, None]
+        self.descriptors: dict[int, Any] = {}
+        self.pollers: Any = None
+        self.listeners: dict[object, Any] = {}
+        self.children: dict[int, Any] = {}
+        # The standard library's process-wide variables, by module and name. See `engine.keep_per_life`.
+        self.variables: list[tuple[dict[str, Any], str, object]] | None = None
+        # For each caller that is inside a method of the provider, which one.
+        self.calling: dict[int, str] = {}
+        # The callers inside `call` whose command has not reached a sandbox yet.
+        self.commands_due: set[int] = set()
+        # What the Engine API has been asked to execute, by id.
+        self.executions: dict[str, Any] = {}
+        self.import_lock: Any = None
+        # Where sandboxes are directories of the host: the name that each one's files lie under.
+        self.sandbox_folder = ""
         self.driver: Any = None
 
     @property
@@ -24,6 +54,8 @@ class Life:
         self.was_observed = True
         return self._hostname
 
-    def new_descriptor(self, target: object) -> int:
-        self.descriptors.append(target)
-        return len(self.descriptors) - 1
+    def count(self, what: str) -> int:
+        """1, 2, 3 and so on."""
+        counters = self.memory.counters
+        number = counters[what] = counters.get(what, 0) + 1
+        return number

@@ -8,10 +8,14 @@ from collections.abc import Iterable
 from types import FrameType
 
 from . import engine
-from .engine import StackFrame, Task
+from .engine import StackFrame
 
 # The checkout's files that have been loaded: their path inside it, by their full path.
 guest_files: dict[str, str] = {}
+
+
+def is_guest(frame: FrameType) -> bool:
+    return "__line__" in frame.f_builtins
 
 
 def _describe(frame: FrameType, line: int) -> StackFrame | None:
@@ -21,12 +25,14 @@ def _describe(frame: FrameType, line: int) -> StackFrame | None:
     return None if file is None or code.co_name[0] == "<" else (code.co_name, file, line)
 
 
-def stack_from(frame: FrameType | None, inherited: tuple[StackFrame, ...]) -> tuple[StackFrame, ...]:
+def stack_from(
+    frame: FrameType | None, inherited: tuple[StackFrame, ...], with_lines: bool = False
+) -> tuple[StackFrame, ...]:
     """Outermost first. `inherited` is the stack of whoever handed the task its work."""
     found = []
     while frame is not None:
         # Line numbers are slow to find, and only a report shows them.
-        if described := _describe(frame, frame.f_lineno or 0 if engine.detailed else 0):
+        if described := _describe(frame, frame.f_lineno or 0 if with_lines or engine.detailed else 0):
             found.append(described)
         frame = frame.f_back
     return inherited + tuple(reversed(found))
@@ -36,21 +42,29 @@ def stack_of_error(error: BaseException) -> tuple[StackFrame, ...]:
     return tuple(filter(None, (_describe(*place) for place in traceback.walk_tb(error.__traceback__))))
 
 
-def _format(frames: Iterable[tuple[FrameType, int]]) -> str:
+def _format(frames: Iterable[StackFrame]) -> str:
+    full_paths = {file: full for full, file in guest_files.items()}
     lines = []
-    for frame, line in frames:
-        code = frame.f_code
-        if code.co_filename in guest_files:
-            lines.append(f'  File "{guest_files[code.co_filename]}", line {line}, in {code.co_name}')
-            lines.append(f"    {linecache.getline(code.co_filename, line).strip()}")
+    for function, file, line in frames:
+        if line:
+            lines.append(f'  File "{file}", line {line}, in {function}')
+            lines.append(f"    {linecache.getline(full_paths[file], line).strip()}")
     return "\n".join(["Traceback (most recent call last):", *lines[-60:]]) if lines else ""
 
 
-def format_task(task: Task) -> str:
-    frame = task.greenlet.gr_frame
-    return _format(reversed(list(traceback.walk_stack(frame)))) if frame else ""
+def _own_frames(frames: Iterable[tuple[FrameType, int]]) -> list[StackFrame]:
+    codes = [(frame.f_code, line) for frame, line in frames]
+    return [
+        (code.co_name, guest_files[code.co_filename], line)
+        for code, line in codes
+        if code.co_filename in guest_files
+    ]
+
+
+def format_frames(innermost: FrameType | None, inherited: tuple[StackFrame, ...] = ()) -> str:
+    return _format([*inherited, *reversed(_own_frames(traceback.walk_stack(innermost) if innermost else ()))])
 
 
 def format_error(error: BaseException) -> str:
     summary = "".join(traceback.format_exception_only(type(error), error)).strip()
-    return f"{_format(traceback.walk_tb(error.__traceback__))}\n{summary}".strip()
+    return f"{_format(_own_frames(traceback.walk_tb(error.__traceback__)))}\n{summary}".strip()

@@ -1,51 +1,177 @@
 #include "sim/services/docker/docker.hpp"
 
+#include "model/basics/names.hpp"
 #include "sim/services/service_call.hpp"
 
 namespace sandglass {
+namespace {
+
+using ContainerState = Container::State;
+
+/// A container that publishes no port has an address past all ports.
+constexpr int32_t first_private_address = 100'000;
+constexpr int exit_code_of_kill = 137;
+constexpr int exit_code_of_stop = 143;
+
+bool has_process(const Container& container) {
+  return container.last_run != nullptr && container.last_run->alive;
+}
+
+ContainerView snapshot(const Container& container) {
+  return {&container, container.state(), container.last_run};
+}
+
+Answer<SandboxRecords> as_records(const Docker::FoundMany& found, std::string_view name_part) {
+  Answer<SandboxRecords> answer{found.status};
+  answer.value.reserve(found.value.size());
+  for (const ContainerView& view : found.value) {
+    if (view.container->name.find(name_part) != std::string::npos) answer.value.push_back(view.record());
+  }
+  return answer;
+}
+
+}  // namespace
+
+ContainerState Container::state() const {
+  if (has_process(*this)) return last_run->paused ? State::Paused : State::Running;
+  if (removed || (auto_remove && last_run != nullptr)) return State::Removed;
+  return last_run == nullptr ? State::Created : State::Exited;
+}
+
+SandboxRecord ContainerView::record() const {
+  if (container == nullptr) return {};
+  return {container->name, container->id, last_run == nullptr ? Address::None : last_run->address,
+          container->created};
+}
+
+template <class Effect>
+Docker::Found Docker::call_about(std::string_view operation, std::string_view target, Duration timeout,
+                                 Effect effect) {
+  return call_backend(run_, operation, target, timeout, [&](ServiceCall& call) -> Found {
+    Container* container = find(target);
+    if (container != nullptr) return {effect(*container, call), snapshot(*container)};
+    if (contains(std::array<std::string_view, 3>{"stop", "kill", "rm"}, operation))
+      run_.recorder.record(event::StopMissed{});
+    return {Status::NotFound};
+  });
+}
 
 bool Docker::port_is_free(Address port) {
-  const bool free = fleet_.at(port) == nullptr;
+  const bool free = publisher_of(port) == nullptr;
   run_.recorder.call(Service::Backend, "bind", {}, free ? Status::Ok : Status::PortTaken,
                      static_cast<int64_t>(port));
   return free;
 }
 
 Answer<SandboxRecord> Docker::run(std::string_view name, Address port, Duration timeout) {
-  return call_backend(run_, "run", name, timeout,
-                      [&](ServiceCall& /*service_call*/) -> Answer<SandboxRecord> {
-                        if (const Incarnation* other = fleet_.named(name))
-                          return {Status::NameTaken, other->record()};
-                        if (fleet_.at(port) != nullptr) return {Status::PortTaken};
-                        Incarnation& container = fleet_.create(name, run_.current_thread());
-                        container.backend_id = to_hex(mix(0, container.id.index())).substr(0, 12);
-                        fleet_.expose(container, port);
-                        return {Status::Ok, container.record()};
-                      });
+  const Found made = create({{}, std::string{name}, {port}}, true, timeout);
+  return {made.status, made.value.record()};
 }
 
 Status Docker::stop(std::string_view target, Duration timeout) {
-  const auto effect = [&](ServiceCall& call) -> BareAnswer {
-    Incarnation* container = fleet_.named(target);
-    if (container == nullptr) {
-      run_.recorder.record(event::StopMissed{});
-      return {Status::NotFound};
-    }
-    if (fleet_.stop_fails(*container)) return {Status::ServerError};
-    fleet_.stop(*container, fleet_.stop_time(*container));
-    return {fleet_.wait_for_end(*container, call.time_left()) ? Status::Ok : Status::TimedOut};
-  };
-  return call_backend(run_, "stop", target, timeout, effect).status;
+  return stop_within(target, forever, timeout).status;
 }
 
 Answer<SandboxRecords> Docker::inspect(std::span<const std::string_view> targets, Duration timeout) {
+  return as_records(find_each(targets, timeout), {});
+}
+
+Answer<SandboxRecords> Docker::list(std::string_view name_part, Duration timeout) {
+  return as_records(find_all(timeout), name_part);
+}
+
+Docker::Found Docker::create(Container wanted, bool and_start, Duration timeout) {
+  return call_backend(
+      run_, and_start ? "run" : "create", wanted.name, timeout, [&](ServiceCall& call) -> Found {
+        if (const Container* other = find(wanted.name); other != nullptr && other->name == wanted.name)
+          return {Status::NameTaken, snapshot(*other)};
+        // With `--rm`, a container that cannot start leaves nothing behind.
+        if (and_start && wanted.auto_remove &&
+            std::ranges::any_of(wanted.ports, [&](Address port) { return publisher_of(port) != nullptr; }))
+          return {Status::PortTaken};
+        Container& container = all_.emplace_back(wanted);
+        container.id = to_hex(mix(0, all_.size() - 1)).substr(0, 12);
+        if (container.name.empty()) container.name = "unnamed_" + container.id;
+        container.created = run_.kernel.now();
+        listed_.push_back(&container);
+        return {and_start ? launch(container, call) : Status::Ok, snapshot(container)};
+      });
+}
+
+Docker::Found Docker::start(std::string_view target, Duration timeout) {
+  return call_about("start", target, timeout, [&](Container& container, const ServiceCall& call) {
+    if (container.state() == ContainerState::Paused) return Status::CommandFailed;
+    return has_process(container) ? Status::Ok : launch(container, call);
+  });
+}
+
+Docker::Found Docker::stop_within(std::string_view target, Duration grace, Duration timeout) {
+  return call_about("stop", target, timeout, [&](Container& container, const ServiceCall& call) {
+    return halt(container, grace, call);
+  });
+}
+
+Docker::Found Docker::kill(std::string_view target, Duration timeout) {
+  return call_about("kill", target, timeout, [&](Container& container, const ServiceCall& call) {
+    return has_process(container) ? halt(container, 0s, call) : Status::CommandFailed;
+  });
+}
+
+Docker::Found Docker::restart(std::string_view target, Duration grace, Duration timeout) {
+  return call_about("restart", target, timeout, [&](Container& container, const ServiceCall& call) {
+    const bool auto_remove = std::exchange(container.auto_remove, false);
+    const Status stopped = halt(container, grace, call);
+    container.auto_remove = auto_remove;
+    if (stopped != Status::Ok || has_process(container)) return stopped;
+    return container.removed ? Status::NotFound : launch(container, call);
+  });
+}
+
+Docker::Found Docker::remove(std::string_view target, bool force, Duration timeout) {
+  return call_about("rm", target, timeout, [&](Container& container, const ServiceCall& call) {
+    if (has_process(container) && !force) return Status::CommandFailed;
+    container.removed = true;
+    const Status stopped = halt(container, 0s, call);
+    container.removed = stopped != Status::ServerError;
+    return stopped;
+  });
+}
+
+Docker::Found Docker::set_paused(std::string_view target, bool paused, Duration timeout) {
+  return call_about(paused ? "pause" : "unpause", target, timeout,
+                    [&](Container& container, const ServiceCall& /*call*/) {
+                      if (container.state() != (paused ? ContainerState::Running : ContainerState::Paused))
+                        return Status::CommandFailed;
+                      fleet_.set_paused(*container.last_run, paused);
+                      return Status::Ok;
+                    });
+}
+
+Docker::Found Docker::wait(std::string_view target, Duration timeout) {
+  return call_about("wait", target, timeout, [&](Container& container, const ServiceCall& call) {
+    return !has_process(container) || fleet_.wait_for_end(*container.last_run, call.time_left())
+               ? Status::Ok
+               : Status::TimedOut;
+  });
+}
+
+Docker::Found Docker::rename(std::string_view target, std::string_view name, Duration timeout) {
+  return call_about("rename", target, timeout, [&](Container& container, const ServiceCall& /*call*/) {
+    if (const Container* other = find(name); other != nullptr && other->name == name)
+      return Status::NameTaken;
+    container.name = name;
+    return Status::Ok;
+  });
+}
+
+Docker::FoundMany Docker::find_each(std::span<const std::string_view> targets, Duration timeout) {
   const std::string_view subject = targets.size() == 1 ? targets.front() : std::string_view{};
-  return call_backend(run_, "inspect", subject, timeout, [&](ServiceCall& /*service_call*/) {
-    Answer<SandboxRecords> answer;
+  return call_backend(run_, "inspect", subject, timeout, [&](ServiceCall& /*call*/) {
+    FoundMany answer;
     answer.value.reserve(targets.size());
     for (const std::string_view target : targets) {
-      if (const Incarnation* container = fleet_.named(target)) {
-        answer.value.push_back(container->record());
+      if (const Container* container = find(target)) {
+        answer.value.push_back(snapshot(*container));
       } else {
         answer.status = Status::NotFound;
       }
@@ -55,18 +181,93 @@ Answer<SandboxRecords> Docker::inspect(std::span<const std::string_view> targets
   });
 }
 
-Answer<SandboxRecords> Docker::list(std::string_view name_part, Duration timeout) {
-  return call_backend(run_, "ps", {}, timeout, [&](ServiceCall& /*service_call*/) {
-    Answer<SandboxRecords> answer;
-    const auto& alive = fleet_.alive();
-    answer.value.reserve(alive.size());
-    // Docker lists the newest first.
-    for (auto container = alive.rbegin(); container != alive.rend(); ++container) {
-      if ((*container)->name.find(name_part) != std::string::npos)
-        answer.value.push_back((*container)->record());
-    }
+Docker::FoundMany Docker::find_all(Duration timeout) {
+  return call_backend(run_, "ps", {}, timeout, [&](ServiceCall& /*call*/) {
+    find({});
+    FoundMany answer;
+    answer.value.reserve(listed_.size());
+    for (auto container = listed_.rbegin(); container != listed_.rend(); ++container)
+      answer.value.push_back(snapshot(**container));
     return answer;
   });
+}
+
+Answer<Docker::Objects> Docker::edit_objects(std::string_view kind, Edit edit, std::string_view name,
+                                             std::string_view description, Duration timeout) {
+  return call_backend(run_, kind, name, timeout, [&](ServiceCall& /*call*/) -> Answer<Objects> {
+    Objects& objects = objects_[std::string{kind}];
+    if (edit == Edit::Add && !objects.emplace(name, description).second) return {Status::NameTaken, objects};
+    if (edit == Edit::Remove && objects.erase(std::string{name}) == 0) return {Status::NotFound, objects};
+    return {Status::Ok, objects};
+  });
+}
+
+void Docker::exit(std::string_view id, int code, Duration after) {
+  Container* container = find(id);
+  if (container == nullptr || !has_process(*container)) return;
+  const auto end = [this, container, code, process = container->last_run] {
+    if (!process->alive) return;
+    container->exit_code = code;
+    fleet_.end(*process, EndCause::Exited);
+  };
+  if (after == 0s) return end();
+  run_.kernel.spawn(Kernel::world, end, after);
+}
+
+Address Docker::last_address_of(std::string_view target) const {
+  const auto newest = std::find_if(all_.rbegin(), all_.rend(), [&](const Container& each) {
+    return each.name == target || each.id == target;
+  });
+  return newest == all_.rend() ? Address::None : snapshot(*newest).record().address;
+}
+
+Address Docker::address_behind(Address port) const {
+  const Container* publisher = publisher_of(port);
+  return publisher == nullptr ? port : publisher->last_run->address;
+}
+
+Container* Docker::find(std::string_view target) {
+  std::erase_if(listed_, [](const Container* each) { return each->state() == ContainerState::Removed; });
+  if (target.empty()) return nullptr;
+  // Names share a long prefix, so their last letter tells most apart.
+  auto found = std::ranges::find_if(listed_, [&](const Container* each) {
+    return each->name.back() == target.back() && each->name == target;
+  });
+  if (found == listed_.end())
+    found =
+        std::ranges::find_if(listed_, [&](const Container* each) { return each->id.starts_with(target); });
+  return found == listed_.end() ? nullptr : *found;
+}
+
+const Container* Docker::publisher_of(Address port) const {
+  const auto found = std::ranges::find_if(
+      listed_, [&](const Container* each) { return has_process(*each) && contains(each->ports, port); });
+  return found == listed_.end() ? nullptr : *found;
+}
+
+Status Docker::launch(Container& container, const ServiceCall& call) {
+  if (std::ranges::any_of(container.ports, [&](Address port) { return publisher_of(port) != nullptr; }))
+    return Status::PortTaken;
+  for (Address& port : container.ports) {
+    while (port == Address::None || (publisher_of(port) != nullptr)) port = Address{next_port_++};
+  }
+  const bool serves = !container.ports.empty();
+  Incarnation& started = fleet_.create(container.name, run_.current_thread(), serves);
+  container.last_run = &started;
+  container.exit_code = exit_code_of_kill;  // unless it ends in some better way
+  fleet_.expose(started,
+                serves ? container.ports.front() : Address{first_private_address + started.id.value()});
+  // With no server in it to be slow, a slow start is the daemon's.
+  return serves ? Status::Ok : fleet_.wait_until_ready(started, call.time_left());
+}
+
+Status Docker::halt(Container& container, Duration grace, const ServiceCall& call) {
+  if (!has_process(container)) return Status::Ok;
+  Incarnation& running = *container.last_run;
+  if (fleet_.stop_fails(running)) return Status::ServerError;
+  if (grace > 0s) container.exit_code = exit_code_of_stop;
+  fleet_.stop(running, fleet_.stop_time(running, grace));
+  return fleet_.wait_for_end(running, call.time_left()) ? Status::Ok : Status::TimedOut;
 }
 
 }  // namespace sandglass

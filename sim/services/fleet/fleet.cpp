@@ -4,15 +4,17 @@
 
 namespace sandglass {
 
-Incarnation& Fleet::create(std::string_view name, ThreadId thread) {
+Incarnation& Fleet::create(std::string_view name, ThreadId thread, bool has_server) {
   const Step* slow = run_.armed.strike(Action::SlowStart, run_.name(thread));
   // Drawn either way, so that dropping the fault leaves later draws alone.
   const Duration drawn{run_.draw(thread, Choice::ReadyTime)};
-  Incarnation& made = all_.emplace_back(Incarnation{IncarnationId{all_.size()}, thread, std::string{name}});
+  Incarnation& made = all_.emplace_back(Incarnation{
+      IncarnationId{all_.size()}, run_.trace.declared.pooled ? ThreadId{} : thread, std::string{name}});
+  made.last_user = thread;
   made.created = run_.kernel.now();
-  made.ready_at = made.created + (slow != nullptr ? *slow->takes : drawn);
+  made.ready_at = made.created + (slow != nullptr ? *slow->takes : has_server ? drawn : 0s);
   alive_.push_back(&made);
-  run_.recorder.record(event::Created{made.id, thread, run_.recorder.text(name)}, WithStack::Yes);
+  run_.recorder.record(event::Created{made.id, made.thread, run_.recorder.text(name)}, WithStack::Yes);
   return made;
 }
 
@@ -21,14 +23,14 @@ void Fleet::expose(Incarnation& incarnation, Address address) {
   run_.recorder.record(event::Exposed{incarnation.id, address});
 }
 
-Duration Fleet::stop_time(const Incarnation& incarnation) {
-  const Step* slow = run_.armed.strike(Action::SlowStop, run_.name(incarnation.thread));
+Duration Fleet::stop_time(const Incarnation& incarnation, Duration grace) {
+  const Step* slow = run_.armed.strike(Action::SlowStop, run_.name(incarnation.last_user));
   const Duration drawn{run_.draw(incarnation.thread, Choice::StopTime)};
-  return slow != nullptr ? *slow->takes : drawn;
+  return slow != nullptr ? *slow->takes : std::min(drawn, grace);
 }
 
 bool Fleet::stop_fails(const Incarnation& incarnation) {
-  return run_.armed.strike(Action::TerminateFails, run_.name(incarnation.thread)) != nullptr;
+  return run_.armed.strike(Action::TerminateFails, run_.name(incarnation.last_user)) != nullptr;
 }
 
 void Fleet::stop(Incarnation& incarnation, Duration delay) {
@@ -44,6 +46,7 @@ void Fleet::end(Incarnation& incarnation, EndCause cause, EventId stop) {
   run_.recorder.record(event::Ended{incarnation.id, cause, stop});
   for (const TaskId watcher : incarnation.watchers) run_.kernel.unpark(watcher);
   incarnation.watchers.clear();
+  if (incarnation.paused) set_paused(incarnation, false);
 }
 
 bool Fleet::wait_for_end(Incarnation& incarnation, Duration timeout) {
@@ -53,6 +56,29 @@ bool Fleet::wait_for_end(Incarnation& incarnation, Duration timeout) {
   const bool ended = run_.kernel.park({.timeout = timeout});
   if (!ended) std::erase(incarnation.watchers, task);
   return ended;
+}
+
+Status Fleet::wait_until_ready(Incarnation& incarnation, Duration timeout) {
+  const Duration boot = incarnation.ready_at - run_.kernel.now();
+  if (boot <= 0s) return Status::Ok;
+  if (wait_for_end(incarnation, std::min(boot, timeout))) return Status::Gone;
+  return boot <= timeout ? Status::Ok : Status::TimedOut;
+}
+
+Status Fleet::wait_while_paused(Incarnation& incarnation, Duration timeout) {
+  const Time deadline = run_.kernel.now() + timeout;
+  while (incarnation.paused) {
+    frozen_.push_back(run_.kernel.current_task());
+    if (run_.kernel.park({.timeout = deadline - run_.kernel.now()})) continue;
+    std::erase(frozen_, run_.kernel.current_task());
+    return Status::TimedOut;
+  }
+  return incarnation.alive ? Status::Ok : Status::Gone;
+}
+
+void Fleet::set_paused(Incarnation& incarnation, bool paused) {
+  incarnation.paused = paused;
+  for (const TaskId task : std::exchange(frozen_, {})) run_.kernel.unpark(task);
 }
 
 Incarnation* Fleet::at(Address address) const {
@@ -70,9 +96,12 @@ Incarnation* Fleet::named(std::string_view name_or_id) const {
 }
 
 Incarnation* Fleet::newest_of(std::string_view thread) const {
-  const auto found = std::find_if(alive_.rbegin(), alive_.rend(),
-                                  [&](const Incarnation* one) { return run_.name(one->thread) == thread; });
-  return found == alive_.rend() ? nullptr : *found;
+  const auto found = std::find_if(alive_.rbegin(), alive_.rend(), [&](const Incarnation* one) {
+    return run_.name(one->last_user) == thread;
+  });
+  if (found != alive_.rend()) return *found;
+  const auto unowned = std::ranges::find(alive_, ThreadId{}, &Incarnation::thread);
+  return unowned == alive_.end() ? nullptr : *unowned;
 }
 
 }  // namespace sandglass

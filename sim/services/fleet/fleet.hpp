@@ -13,7 +13,7 @@ namespace sandglass {
 /// One life of a container, Pod or VM.
 struct Incarnation {
   IncarnationId id;
-  ThreadId thread;
+  ThreadId thread;  ///< the conversation that it was made for; none if it is pooled
   std::string name;
   std::string backend_id{};
   std::string labels{};
@@ -21,6 +21,8 @@ struct Incarnation {
   Time created{};
   Time ready_at{};
   bool alive = true;
+  bool paused = false;
+  ThreadId last_user{};  ///< it is this conversation's to a fault, even if it was made for nobody
   std::vector<TaskId> watchers{};
 
   SandboxRecord record() const { return {name, backend_id, address, created, {}, labels}; }
@@ -31,12 +33,12 @@ class Fleet final : public Fake {
  public:
   explicit Fleet(RunContext& run) : run_(run) {}
 
-  /// Starts a sandbox for `thread`. It becomes ready a while later.
-  Incarnation& create(std::string_view name, ThreadId thread);
+  /// Starts a sandbox for `thread`. It becomes ready a while later; with no server in it, at once.
+  Incarnation& create(std::string_view name, ThreadId thread, bool has_server = true);
   void expose(Incarnation& incarnation, Address address);
 
-  /// The fault, if one strikes, or else a draw.
-  Duration stop_time(const Incarnation& incarnation);
+  /// The fault, if one strikes, or else a draw of at most `grace`.
+  Duration stop_time(const Incarnation& incarnation, Duration grace = forever);
   /// Whether a `terminate-fails` fault strikes this stop.
   bool stop_fails(const Incarnation& incarnation);
   /// The running task asks for a stop. It lands after `delay`, whatever becomes of the sender.
@@ -45,13 +47,17 @@ class Fleet final : public Fake {
 
   /// Blocks for up to `timeout`. Returns whether the incarnation has ended.
   bool wait_for_end(Incarnation& incarnation, Duration timeout);
+  /// Each blocks for up to `timeout`, and gives `Gone` if the incarnation ends first.
+  Status wait_until_ready(Incarnation& incarnation, Duration timeout);
+  Status wait_while_paused(Incarnation& incarnation, Duration timeout);
+  void set_paused(Incarnation& incarnation, bool paused);
 
   Incarnation& operator[](IncarnationId id) { return all_[id.index()]; }
   /// Oldest first.
   const std::vector<Incarnation*>& alive() const { return alive_; }
   Incarnation* at(Address address) const;
   Incarnation* named(std::string_view name_or_id) const;
-  /// The newest live sandbox of the conversation of that name.
+  /// The newest live sandbox of the conversation of that name. If it has none: the oldest that is nobody's.
   Incarnation* newest_of(std::string_view thread) const;
 
   bool holds_resources() override { return !alive_.empty(); }
@@ -63,6 +69,7 @@ class Fleet final : public Fake {
   RunContext& run_;
   std::deque<Incarnation> all_;
   std::vector<Incarnation*> alive_;
+  std::vector<TaskId> frozen_;  ///< waiting for some sandbox to be unpaused
 };
 
 struct Injection;

@@ -61,6 +61,23 @@ void thread_died(const BridgeCall& call) {
   call.answer().none();
 }
 
+/// From here on, the running task's calls are that caller's.
+void work_for(const BridgeCall& call) {
+  call.world.runtime.context().caller = call.id<CallerId>();
+  call.answer().none();
+}
+
+void declare(const BridgeCall& call) {
+  Declared& declared = static_cast<GatewayRuntime&>(call.world.runtime).run().trace.declared;
+  declared.pooled = call.in.boolean() || declared.pooled;
+  if (!call.in.none()) {
+    const auto patterns = call.texts();
+    declared.lease_keys.emplace(patterns.begin(), patterns.end());
+  }
+  if (!call.in.none()) declared.teardown_mark = call.in.text();
+  call.answer().none();
+}
+
 void lock_file(const BridgeCall& call) {
   const std::string_view path = call.in.text();
   const auto file = static_cast<uint64_t>(call.in.integer());
@@ -83,6 +100,8 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"unique", unique},
     {"log", log},
     {"thread_died", thread_died},
+    {"work_for", work_for},
+    {"declare", declare},
     {"lock_file", lock_file},
     {"unlock_file", unlock_file},
 });

@@ -1,109 +1,128 @@
-#include "sim/services/redis/hashes.hpp"
-
 #include <algorithm>
+#include <array>
 
-namespace sandglass {
+#include "model/basics/names.hpp"
+#include "sim/services/redis/commands.hpp"
+
+namespace sandglass::redis {
+namespace hashes {
 namespace {
 
-using Fields = decltype(Keyspace::Entry::fields);
+using Hash = Keyspace::Hash;
 
-const std::string* value_of(const Fields& fields, std::string_view name) {
-  const auto field = std::ranges::find(fields, name, &Fields::value_type::first);
-  return field == fields.end() ? nullptr : &field->second;
+RedisReply value_of(const Hash& hash, std::string_view name) {
+  const auto field = std::ranges::find(hash, name, &Hash::value_type::first);
+  return field == hash.end() ? RedisReply{} : bulk_reply(field->second);
+}
+
+bool has(const Hash& hash, std::string_view name) {
+  return std::ranges::count(hash, name, &Hash::value_type::first) > 0;
 }
 
 /// Returns whether the field is new.
-bool put(Fields& fields, std::string_view name, std::string_view value) {
-  const auto field = std::ranges::find(fields, name, &Fields::value_type::first);
-  const bool is_new = field == fields.end();
-  (is_new ? fields.emplace_back(name, "") : *field).second = value;
+bool put(Hash& hash, std::string_view name, std::string_view value) {
+  const auto field = std::ranges::find(hash, name, &Hash::value_type::first);
+  const bool is_new = field == hash.end();
+  (is_new ? hash.emplace_back(name, "") : *field).second = value;
   return is_new;
 }
 
-/// A missing key reads as an empty hash, and an empty hash is no key.
-template <class Command>
-RedisReply on_hash(Keyspace& keys, std::string_view key, Command command) {
-  Keyspace::Entry* entry = keys.find(key);
-  if (entry != nullptr && !entry->is_hash()) return wrong_type();
-  Fields fields = entry == nullptr ? Fields{} : entry->fields;
-  RedisReply reply = command(fields);
-  if (fields.empty()) {
-    keys.erase(key, LeaseCause::Deleted);
-  } else {
-    (entry == nullptr ? keys.add_hash(key) : *entry).fields = std::move(fields);
-  }
-  return reply;
+RedisReply get(Keyspace& keys, Words words) {
+  return read_as<Hash>(keys, words[1], [&](const Hash& hash) { return value_of(hash, words[2]); });
 }
 
-RedisReply list(Keyspace& keys, std::string_view key, bool with_values) {
-  return on_hash(keys, key, [&](const Fields& fields) {
-    RedisReply reply{.kind = RedisReply::Kind::Array};
-    for (const auto& [name, value] : fields) {
-      reply.items.push_back(bulk_reply(name));
-      if (with_values) reply.items.push_back(bulk_reply(value));
+RedisReply get_many(Keyspace& keys, Words words) {
+  return read_as<Hash>(keys, words[1], [&](const Hash& hash) {
+    RedisReply values = array_reply();
+    for (const std::string_view name : words.subspan(2)) values.items.push_back(value_of(hash, name));
+    return values;
+  });
+}
+
+template <bool Counts>
+RedisReply set(Keyspace& keys, Words words) {
+  if (words.size() % 2 != 0) return wrong_arity(to_lower(words[0]));
+  return write_as<Hash>(keys, words[1], [&](Hash& hash, bool& changed) {
+    changed = true;
+    int64_t added = 0;
+    for (size_t index = 2; index < words.size(); index += 2)
+      added += put(hash, words[index], words[index + 1]) ? 1 : 0;
+    return Counts ? integer_reply(added) : ok_reply();
+  });
+}
+
+RedisReply set_if_new(Keyspace& keys, Words words) {
+  return write_as<Hash>(keys, words[1], [&](Hash& hash, bool& /*changed*/) {
+    return integer_reply(!has(hash, words[2]) && put(hash, words[2], words[3]) ? 1 : 0);
+  });
+}
+
+RedisReply erase(Keyspace& keys, Words words) {
+  return write_as<Hash>(keys, words[1], [&](Hash& hash, bool& /*changed*/) {
+    const auto named = [&](const auto& field) { return contains(words.subspan(2), field.first); };
+    return integer_reply(static_cast<int64_t>(std::erase_if(hash, named)));
+  });
+}
+
+RedisReply exists(Keyspace& keys, Words words) {
+  return read_as<Hash>(keys, words[1],
+                       [&](const Hash& hash) { return integer_reply(has(hash, words[2]) ? 1 : 0); });
+}
+
+template <bool WithNames, bool WithValues>
+RedisReply list(Keyspace& keys, Words words) {
+  return read_as<Hash>(keys, words[1], [](const Hash& hash) {
+    RedisReply reply = array_reply();
+    for (const auto& [name, value] : hash) {
+      if (WithNames) reply.items.push_back(bulk_reply(name));
+      if (WithValues) reply.items.push_back(bulk_reply(value));
     }
     return reply;
   });
 }
 
-}  // namespace
-
-RedisReply hash_get(Keyspace& keys, Words words) {
-  return on_hash(keys, words[1], [&](const Fields& fields) {
-    const std::string* value = value_of(fields, words[2]);
-    return value == nullptr ? RedisReply{} : bulk_reply(*value);
-  });
-}
-
-RedisReply hash_set(Keyspace& keys, Words words) {
-  if (words.size() % 2 != 0) return wrong_arity("hset");
-  return on_hash(keys, words[1], [&](Fields& fields) {
-    int64_t added = 0;
-    for (size_t index = 2; index < words.size(); index += 2)
-      added += put(fields, words[index], words[index + 1]) ? 1 : 0;
-    return integer_reply(added);
-  });
-}
-
-RedisReply hash_delete(Keyspace& keys, Words words) {
-  const Words names = words.subspan(2);
-  return on_hash(keys, words[1], [&](Fields& fields) {
-    const auto named = [&](const auto& field) { return std::ranges::count(names, field.first) > 0; };
-    return integer_reply(static_cast<int64_t>(std::erase_if(fields, named)));
-  });
-}
-
-RedisReply hash_exists(Keyspace& keys, Words words) {
-  return on_hash(keys, words[1], [&](const Fields& fields) {
-    return integer_reply(value_of(fields, words[2]) != nullptr ? 1 : 0);
-  });
-}
-
-RedisReply hash_length(Keyspace& keys, Words words) {
-  return on_hash(keys, words[1], [](const Fields& fields) { return integer_reply(std::ssize(fields)); });
-}
-
-RedisReply hash_keys(Keyspace& keys, Words words) {
-  return list(keys, words[1], false);
-}
-
-RedisReply hash_get_all(Keyspace& keys, Words words) {
-  return list(keys, words[1], true);
-}
-
-RedisReply hash_increment(Keyspace& keys, Words words) {
+RedisReply increment(Keyspace& keys, Words words) {
   const auto amount = parse_redis_integer(words[3]);
   if (!amount) return not_an_integer();
-  return on_hash(keys, words[1], [&](Fields& fields) {
-    const std::string* value = value_of(fields, words[2]);
-    const auto old = value == nullptr ? 0 : parse_redis_integer(*value);
+  return write_as<Hash>(keys, words[1], [&](Hash& hash, bool& changed) {
+    const auto old = has(hash, words[2]) ? parse_redis_integer(value_of(hash, words[2]).text) : 0;
     if (!old) return error_reply("ERR hash value is not an integer");
     int64_t sum = 0;
     if (__builtin_add_overflow(*old, *amount, &sum))
       return error_reply("ERR increment or decrement would overflow");
-    put(fields, words[2], std::to_string(sum));
+    changed = true;
+    put(hash, words[2], std::to_string(sum));
     return integer_reply(sum);
   });
 }
 
-}  // namespace sandglass
+RedisReply scan(Keyspace& keys, Words words) {
+  return read_as<Hash>(keys, words[1], [&](const Hash& hash) {
+    return scan_page(words.subspan(2), {hash.begin(), hash.end()}, nullptr);
+  });
+}
+
+constexpr auto table = std::to_array<Command>({
+    {"hget", 3, get},
+    {"hmget", -3, get_many},
+    {"hset", -4, set<true>},
+    {"hmset", -4, set<false>},
+    {"hsetnx", 4, set_if_new},
+    {"hdel", -3, erase},
+    {"hexists", 3, exists},
+    {"hlen", 2, size_of<Hash>},
+    {"hkeys", 2, list<true, false>},
+    {"hvals", 2, list<false, true>},
+    {"hgetall", 2, list<true, true>},
+    {"hincrby", 4, increment},
+    {"hscan", -3, scan},
+});
+
+}  // namespace
+}  // namespace hashes
+
+std::span<const Command> hash_commands() {
+  return hashes::table;
+}
+
+}  // namespace sandglass::redis

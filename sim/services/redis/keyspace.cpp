@@ -17,13 +17,30 @@ std::string_view Keyspace::peek(std::string_view key) const {
 
 void Keyspace::set(std::string_view key, std::string_view value, Time expires) {
   Entry* entry = find(key);
-  const bool changed = entry == nullptr || entry->is_hash() || entry->value != value;
+  const bool changed = entry == nullptr || !entry->is_string() || entry->value != value;
   if (entry == nullptr) entry = &entries_[std::string{key}];
   entry->expires = expires;
+  touch(key);
   if (!changed) return;
   entry->value = value;
-  entry->fields.clear();
+  entry->collection = {};
   if (listener_) listener_(key, value, LeaseCause::Written);
+}
+
+void Keyspace::put(std::string_view key, Entry entry) {
+  if (entry.is_string()) return set(key, entry.value, entry.expires);
+  erase(key, LeaseCause::Deleted);
+  entries_.emplace(key, std::move(entry));
+  touch(key);
+}
+
+uint64_t Keyspace::version(std::string_view key) {
+  find(key);  // An expiry is a write too.
+  return versions_.emplace(key, 0).first->second;
+}
+
+void Keyspace::touch(std::string_view key) {
+  if (const auto watched = versions_.find(key); watched != versions_.end()) ++watched->second;
 }
 
 bool Keyspace::erase(std::string_view key, LeaseCause cause) {
@@ -51,7 +68,8 @@ std::vector<std::string> Keyspace::keys() {
 
 void Keyspace::remove(Entries::iterator entry, LeaseCause cause) {
   const auto removed = entries_.extract(entry);
-  if (listener_ && !removed.mapped().is_hash()) listener_(removed.key(), {}, cause);
+  touch(removed.key());
+  if (listener_ && removed.mapped().is_string()) listener_(removed.key(), {}, cause);
 }
 
 }  // namespace sandglass

@@ -8,6 +8,9 @@
 #include "model/basics/errors.hpp"
 #include "model/basics/hash.hpp"
 
+// From lua-cjson, the library that Redis has too.
+extern "C" int luaopen_cjson(lua_State* lua);
+
 namespace sandglass {
 namespace {
 
@@ -19,7 +22,7 @@ constexpr const char* owner_key = "sandglass.engine";
 
 // Returns the table behind the scripts' read-only globals, those globals, and the error handler.
 constexpr std::string_view environment_source = R"lua(
-local call, pcall_command, refuse = ...
+local call, pcall_command, refuse, json, sha1hex = ...
 local getinfo = debug.getinfo
 local function read_only() error('Attempt to modify a readonly table', 2) end
 local function seal(library)
@@ -35,11 +38,15 @@ local redis = setmetatable({
     return {err = (text:gsub('^%-', ''))}
   end,
   status_reply = function(text) return {ok = text} end,
+  sha1hex = sha1hex, replicate_commands = function() return true end,
+  log = function() end, LOG_DEBUG = 0, LOG_VERBOSE = 1, LOG_NOTICE = 2, LOG_WARNING = 3,
 }, getmetatable(unmodelled('redis')))
 math.random, math.randomseed = function() refuse('math.random') end, function() refuse('math.randomseed') end
 local shared = {
   redis = seal(redis), string = seal(string), table = seal(table), math = seal(math),
-  cjson = unmodelled('cjson'), cmsgpack = unmodelled('cmsgpack'), struct = unmodelled('struct'),
+  cjson = seal(setmetatable({encode = json.encode, decode = json.decode, null = json.null},
+                            getmetatable(unmodelled('cjson')))),
+  cmsgpack = unmodelled('cmsgpack'), struct = unmodelled('struct'),
   bit = unmodelled('bit'),
   pcall = function(...)
     local results = {pcall(...)}
@@ -157,7 +164,13 @@ void LuaEngine::build_environment() {
   lua_pushcfunction(lua_, [](lua_State* lua) {
     return refuse(lua, fmt::format("not modelled: {} in a Redis script", text_at(lua, 1)));
   });
-  lua_call(lua_, 3, 3);
+  lua_pushcfunction(lua_, luaopen_cjson);
+  lua_call(lua_, 0, 1);
+  lua_pushcfunction(lua_, [](lua_State* lua) {
+    push_text(lua, sha1_hex(text_at(lua, 1)));
+    return 1;
+  });
+  lua_call(lua_, 5, 3);
   error_handler_ = luaL_ref(lua_, LUA_REGISTRYINDEX);
   environment_ = luaL_ref(lua_, LUA_REGISTRYINDEX);
   // The table behind the globals stays at the bottom of the stack, to take KEYS and ARGV.

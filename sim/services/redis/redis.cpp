@@ -47,15 +47,21 @@ class NativeKey final : public ScriptKey {
 
 Redis::Redis(RunContext& run, LuaEngine& lua)
     : run_(run),
-      server_(lua, [this](auto key, auto value, LeaseCause cause) { record_change(key, value, cause); }) {}
+      server_(lua, [this](auto key, auto value, LeaseCause cause) { record_change(key, value, cause); }) {
+  server_.keys.publish = [this](std::string_view channel, std::string_view message) {
+    int64_t receivers = 0;
+    for (Connection& connection : connections_)
+      receivers += connection.open ? connection.session.deliver(channel, message) : 0;
+    return receivers;
+  };
+}
 
 void Redis::record_change(std::string_view key, std::string_view value, LeaseCause cause) {
-  const LeaseCodec& codec = run_.lease_codec();
-  const auto sandbox = codec.sandbox_of(key);
+  const auto sandbox = run_.leased_sandbox(key);
   if (!sandbox) return;
   LeaseState state = LeaseState::Vacant;
   if (cause == LeaseCause::Written)
-    state = codec.marks_teardown(value) ? LeaseState::Marked : LeaseState::Held;
+    state = run_.marks_teardown(value) ? LeaseState::Marked : LeaseState::Held;
   Recorder& recorder = run_.recorder;
   recorder.record(
       event::LeaseChanged{recorder.text(key), recorder.text(value), cause, state, recorder.text(*sandbox)});
@@ -65,7 +71,7 @@ template <class Effect>
 Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Duration timeout,
                             Effect effect) {
   const bool observed = run_.recorder.detailed() || run_.triggers.watches_points();
-  const std::string_view sandbox = observed ? run_.lease_codec().sandbox_of(key).value_or("") : "";
+  const std::string_view sandbox = observed ? run_.leased_sandbox(key).value_or("") : "";
   ServiceCall service_call{run_, Service::Redis, operation, key, timeout, sandbox};
   Answer<int64_t> answer;
   std::string_view lease;
@@ -73,7 +79,9 @@ Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Du
     const bool hangs = run_.draw(Choice::OutageHangs) != 0 && timeout < forever;
     answer.status = hangs ? Status::TimedOut : Status::Refused;
   } else {
-    answer.value = effect(server());
+    const std::optional<int64_t> code = effect(server(), service_call);
+    answer = {code ? Status::Ok : Status::TimedOut, code.value_or(0)};
+    wake_waiters();
     if (run_.recorder.detailed()) lease = run_.lease_codec().comparable(server_.keys.peek(key));
   }
   answer.status = service_call.as_seen(answer.status);
@@ -83,26 +91,87 @@ Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Du
 }
 
 Answer<RedisReply> Redis::command(Words words, Duration timeout) {
+  return send(nullptr, words, timeout);
+}
+
+Answer<RedisReply> Redis::command_on(size_t connection, Words words, Duration timeout) {
+  return send(&connections_.at(connection), words, timeout);
+}
+
+size_t Redis::connect() {
+  connections_.push_back({run_.kernel.context().gateway});
+  return connections_.size() - 1;
+}
+
+void Redis::disconnect(size_t connection) {
+  connections_.at(connection).open = false;
+  wake_waiters();
+}
+
+void Redis::gateway_ended(GatewayId gateway) {
+  for (Connection& connection : connections_)
+    connection.open = connection.open && connection.gateway != gateway;
+}
+
+RedisReply Redis::next_message(size_t connection) {
+  Connection& subscriber = connections_.at(connection);
+  while (subscriber.open && subscriber.session.messages.empty()) {
+    waiters_.push_back(run_.kernel.current_task());
+    run_.kernel.park({});
+  }
+  if (!subscriber.open) return {};
+  RedisReply message = std::move(subscriber.session.messages.front());
+  subscriber.session.messages.pop_front();
+  run_.kernel.sleep(Duration{run_.draw(Choice::RedisLatency)} / 2);
+  return message;
+}
+
+// Waiters are woken in the order in which they came, so the one that has waited longest is served first.
+void Redis::wake_waiters() {
+  for (const TaskId task : waiters_) run_.kernel.unpark(task);
+  waiters_.clear();
+}
+
+bool Redis::pop_when_ready(Connection* connection, Words words, Duration client_waits, RedisReply& reply) {
+  const Duration server_waits = blocking_time(words).value_or(0s);
+  const Duration wait = std::min(server_waits, client_waits);
+  const Time deadline = run_.kernel.now() + wait;
+  while (reply.kind == RedisReply::Kind::Nil && run_.kernel.now() < deadline) {
+    waiters_.push_back(run_.kernel.current_task());
+    if (!run_.kernel.park({.timeout = wait < forever / 2 ? deadline - run_.kernel.now() : forever}))
+      std::erase(waiters_, run_.kernel.current_task());
+    if (connection != nullptr && !connection->open) break;
+    reply = server().execute(words);
+  }
+  return reply.kind != RedisReply::Kind::Nil || server_waits <= client_waits || run_.kernel.now() < deadline;
+}
+
+Answer<RedisReply> Redis::send(Connection* connection, Words words, Duration timeout) {
   const std::string operation = to_lower(words[0]);
   const size_t key_position = operation.starts_with("eval") ? 3 : 1;
   const bool has_key = operation != "script" && key_position < words.size();
   RedisReply reply;
-  const auto answer = call(operation, has_key ? words[key_position] : "", timeout, [&](RedisServer& server) {
-    reply = server.execute(words);
-    return code_of(reply);
-  });
+  const auto answer = call(operation, has_key ? words[key_position] : "", timeout,
+                           [&](RedisServer& server, const ServiceCall& sent) -> std::optional<int64_t> {
+                             reply = connection != nullptr ? connection->session.execute(server, words)
+                                                           : server.execute(words);
+                             if (reply.kind == RedisReply::Kind::Nil &&
+                                 !pop_when_ready(connection, words, sent.time_left(), reply))
+                               return std::nullopt;
+                             return code_of(reply);
+                           });
   return {answer.status, std::move(reply)};
 }
 
 Answer<int64_t> Redis::run_script(const NativeScript& script, std::string_view key, Duration timeout) {
-  const auto evaluate = [&](RedisServer& server) {
+  const auto evaluate = [&](RedisServer& server, const ServiceCall& /*sent*/) {
     if (!server.has_script(script.name())) return error_code;
     NativeKey native_key{server.keys, key};
     return script.run(native_key);
   };
   Answer<int64_t> answer = call("evalsha", key, timeout, evaluate);
   if (!answer.ok() || answer.value != error_code) return answer;
-  answer = call("script", {}, timeout, [&](RedisServer& server) {
+  answer = call("script", {}, timeout, [&](RedisServer& server, const ServiceCall& /*sent*/) {
     server.add_script(script.name());
     return int64_t{1};
   });
@@ -112,7 +181,7 @@ Answer<int64_t> Redis::run_script(const NativeScript& script, std::string_view k
 }
 
 Answer<bool> Redis::has_value(std::string_view key, Duration timeout) {
-  const auto answer = call("get", key, timeout, [&](RedisServer& server) {
+  const auto answer = call("get", key, timeout, [&](RedisServer& server, const ServiceCall& /*sent*/) {
     return int64_t{server.keys.find(key) != nullptr ? 1 : 0};
   });
   return {answer.status, answer.value != 0};

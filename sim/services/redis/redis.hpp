@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sim/run/run_context.hpp"
-#include "sim/services/redis/server.hpp"
+#include "sim/services/redis/session.hpp"
 
 namespace sandglass {
 
@@ -16,6 +16,15 @@ class Redis final : public Fake, public RedisApi {
   Answer<int64_t> run_script(const NativeScript& script, std::string_view key, Duration timeout) override;
   Answer<bool> has_value(std::string_view key, Duration timeout) override;
 
+  /// A connection with a state of its own, for the running task's gateway. `command` needs none.
+  size_t connect();
+  void disconnect(size_t connection);
+  Answer<RedisReply> command_on(size_t connection, Words words, Duration timeout);
+  /// Blocks until a message is published to the connection. Nil once it is closed.
+  RedisReply next_message(size_t connection);
+
+  void gateway_ended(GatewayId gateway) override;
+
   /// The server itself, at the present time, for faults and audits.
   RedisServer& server();
 
@@ -24,14 +33,27 @@ class Redis final : public Fake, public RedisApi {
   void before_audit() override { server().keys.keys(); }
 
  private:
+  struct Connection {
+    GatewayId gateway;
+    RedisSession session{};
+    bool open = true;
+  };
+
+  Answer<RedisReply> send(Connection* connection, Words words, Duration timeout);
+  /// Returns false if the client's time runs out first.
+  bool pop_when_ready(Connection* connection, Words words, Duration client_waits, RedisReply& reply);
+  void wake_waiters();
   void record_change(std::string_view key, std::string_view value, LeaseCause cause);
 
-  /// `effect` returns the number that stands for its reply in the record.
+  /// `effect` takes the server and the `ServiceCall`, and returns the number that stands for its reply in the
+  /// record, or nothing if the client gave up.
   template <class Effect>
   Answer<int64_t> call(std::string_view operation, std::string_view key, Duration timeout, Effect effect);
 
   RunContext& run_;
   RedisServer server_;
+  std::deque<Connection> connections_;
+  std::vector<TaskId> waiters_;  ///< in blocking pops, or for messages
 };
 
 }  // namespace sandglass

@@ -31,7 +31,7 @@ void evict_key(const Injection& fault) {
   if (!fault.step.thread.empty()) {
     const Incarnation* sandbox = fault.world.fleet.newest_of(fault.step.thread);
     std::erase_if(candidates, [&](const std::string& key) {
-      const auto leased = run.lease_codec().sandbox_of(key);
+      const auto leased = run.leased_sandbox(key);
       return sandbox == nullptr || !leased || !names_sandbox(*leased, sandbox->name);
     });
   }
@@ -96,7 +96,35 @@ void command(const BridgeCall& call) {
   write_reply(call.reply_with(reply.status), reply.value);
 }
 
-constexpr auto operations = std::to_array<BridgeOperation>({{"redis", command}});
+void connect(const BridgeCall& call) {
+  const size_t connection = call.world.get<Redis>().connect();
+  call.answer().integer(static_cast<int32_t>(connection));
+}
+
+void disconnect(const BridgeCall& call) {
+  call.world.get<Redis>().disconnect(static_cast<size_t>(call.in.integer()));
+  call.answer().none();
+}
+
+void command_on(const BridgeCall& call) {
+  const auto connection = static_cast<size_t>(call.in.integer());
+  const auto words = call.texts();
+  const auto reply = call.world.get<Redis>().command_on(connection, words, call.in.duration());
+  write_reply(call.reply_with(reply.status), reply.value);
+}
+
+void next_message(const BridgeCall& call) {
+  const RedisReply message = call.world.get<Redis>().next_message(static_cast<size_t>(call.in.integer()));
+  write_reply(call.answer(), message);
+}
+
+constexpr auto operations = std::to_array<BridgeOperation>({
+    {"redis", command},
+    {"redis_connect", connect},
+    {"redis_disconnect", disconnect},
+    {"redis_on", command_on},
+    {"redis_next_message", next_message},
+});
 
 }  // namespace
 }  // namespace redis_rows

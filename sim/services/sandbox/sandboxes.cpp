@@ -11,17 +11,21 @@ constexpr Duration chunk_time = 20ms;
 }  // namespace
 
 template <class Serve>
-Status Sandboxes::send(Request request, Address address, Duration timeout, Serve serve) {
+Status Sandboxes::send(Request request, Address address, Duration timeout, Reach reach, Serve serve) {
   Recorder& recorder = run_.recorder;
   if (request != Request::Probe) recorder.record(event::RequestSent{request, address});
   ServiceCall call{run_, Service::Sandbox, name_of(request), {}, timeout};
-  Incarnation* sandbox = fleet_.at(address);
+  Incarnation* sandbox = reach == Reach::Never ? nullptr : fleet_.at(address);
   Status status = sandbox == nullptr ? gone_or(Status::Refused) : Status::Refused;
-  if (sandbox != nullptr && sandbox->ready_at <= run_.kernel.now()) {
+  if (sandbox != nullptr && (reach == Reach::IfAlive || sandbox->ready_at <= run_.kernel.now())) {
+    if (!sandbox->thread && request != Request::Probe && run_.current_thread())
+      sandbox->last_user = run_.current_thread();
     // Stacks are costly, and only a request that crosses threads can need one.
     const bool crosses = sandbox->thread != run_.current_thread();
     recorder.record(event::RequestLanded{request, sandbox->id}, crosses ? WithStack::Yes : WithStack::No);
-    status = serve(*sandbox, call);
+    status = fleet_.wait_while_paused(*sandbox, call.time_left());
+    if (status == Status::Ok) status = serve(*sandbox, call);
+    if (status == Status::Gone) status = gone_or(Status::Broken);
   }
   status = call.as_seen(status);
   recorder.call(Service::Sandbox, name_of(request), {}, status, static_cast<int64_t>(address));
@@ -40,7 +44,24 @@ void Sandboxes::close_client(ClientId client) {
 }
 
 Status Sandboxes::request(Request request, Address address, Duration timeout) {
-  return send(request, address, timeout, [&](Incarnation& sandbox, const ServiceCall& call) {
+  return perform(request, address, timeout, Reach::IfReady);
+}
+
+Status Sandboxes::execute(Request request, Address address, Duration timeout) {
+  return perform(request, address, timeout, Reach::IfAlive);
+}
+
+Status Sandboxes::miss(Request request, Address address, Duration timeout) {
+  return perform(request, address, timeout, Reach::Never);
+}
+
+bool Sandboxes::is_listening(Address address) const {
+  const Incarnation* sandbox = fleet_.at(address);
+  return sandbox != nullptr && sandbox->ready_at <= run_.kernel.now();
+}
+
+Status Sandboxes::perform(Request request, Address address, Duration timeout, Reach reach) {
+  return send(request, address, timeout, reach, [&](Incarnation& sandbox, const ServiceCall& call) {
     if (request == Request::Command) return run_command(sandbox, call);
     const bool fails = request == Request::Setup &&
                        run_.armed.strike(Action::MkdirFails, run_.name(sandbox.thread)) != nullptr;
@@ -51,11 +72,12 @@ Status Sandboxes::request(Request request, Address address, Duration timeout) {
 Answer<SandboxApi::Stream> Sandboxes::open_download(Address address, Duration timeout) {
   Stream stream;
   const Status status =
-      send(Request::Read, address, timeout, [&](Incarnation& sandbox, const ServiceCall& /*service_call*/) {
-        stream = {sandbox.id, planned_request().file_size};
-        run_.recorder.record(event::FileServed{stream.size, Content::file(stream.size).digest()});
-        return Status::Ok;
-      });
+      send(Request::Read, address, timeout, Reach::IfReady,
+           [&](Incarnation& sandbox, const ServiceCall& /*service_call*/) {
+             stream = {sandbox.id, planned_request().file_size};
+             run_.recorder.record(event::FileServed{stream.size, Content::file(stream.size).digest()});
+             return Status::Ok;
+           });
   return {status, stream};
 }
 
@@ -80,7 +102,7 @@ Status Sandboxes::run_command(Incarnation& sandbox, const ServiceCall& call) {
   const Duration work = planned_request().command_time;
   const Duration timeout_left = call.time_left();
   if (fleet_.wait_for_end(sandbox, std::min(work, timeout_left))) return gone_or(Status::Broken);
-  return work <= timeout_left ? Status::Ok : Status::TimedOut;
+  return work <= timeout_left ? fleet_.wait_while_paused(sandbox, call.time_left()) : Status::TimedOut;
 }
 
 // Over a plain connection the caller sees only `status`.

@@ -15,15 +15,25 @@ class Sandboxes final : public Fake, public SandboxApi {
   ClientId open_client(Address address) override;
   void close_client(ClientId client) override;
   Status request(Request request, Address address, Duration timeout) override;
+  /// As `request`, but through the backend, so the sandbox's own server need not be ready.
+  Status execute(Request request, Address address, Duration timeout);
+  /// A request that is sure to find nothing, whatever comes to live at the address meanwhile.
+  Status miss(Request request, Address address, Duration timeout);
+  bool is_listening(Address address) const;
+  /// Notes a command that succeeds only because sandglass does not know what it does.
+  void note_assumed(std::string_view program) { run_.trace.assumed_commands.emplace_back(program); }
   Answer<Stream> open_download(Address address, Duration timeout) override;
   Answer<ByteRun> read_chunk(Stream& stream) override;
 
   bool holds_resources() override { return opened_ != closed_; }
 
  private:
-  /// Sends a request; `serve` runs if a ready sandbox is there.
+  enum class Reach : uint8_t { IfReady, IfAlive, Never };
+
+  /// Sends a request; `serve` runs if it reaches a sandbox.
   template <class Serve>
-  Status send(Request request, Address address, Duration timeout, Serve serve);
+  Status send(Request request, Address address, Duration timeout, Reach reach, Serve serve);
+  Status perform(Request request, Address address, Duration timeout, Reach reach);
   Status run_command(Incarnation& sandbox, const ServiceCall& call);
   Status gone_or(Status status) const;
   const PlannedRequest& planned_request() const;

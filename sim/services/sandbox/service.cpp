@@ -32,10 +32,24 @@ void close_client(const BridgeCall& call) {
   call.answer().none();
 }
 
+Sandboxes& fake_of(const BridgeCall& call) {
+  return static_cast<Sandboxes&>(call.world.sandboxes);
+}
+
+template <auto Method>
 void send(const BridgeCall& call) {
   const auto request = call.named(Request::List);
   const Address address = call.address();
-  call.reply(call.world.sandboxes.request(request, address, call.in.duration()));
+  call.reply((fake_of(call).*Method)(request, address, call.in.duration()));
+}
+
+void is_listening(const BridgeCall& call) {
+  call.answer().boolean(fake_of(call).is_listening(call.address()));
+}
+
+void note_assumed(const BridgeCall& call) {
+  fake_of(call).note_assumed(call.in.text());
+  call.answer().none();
 }
 
 void open_download(const BridgeCall& call) {
@@ -60,7 +74,11 @@ void read_chunk(const BridgeCall& call) {
 constexpr auto operations = std::to_array<BridgeOperation>({
     {"open_client", open_client},
     {"close_client", close_client},
-    {"request", send},
+    {"request", send<&Sandboxes::request>},
+    {"execute", send<&Sandboxes::execute>},
+    {"miss", send<&Sandboxes::miss>},
+    {"is_listening", is_listening},
+    {"note_assumed", note_assumed},
     {"open_download", open_download},
     {"read_chunk", read_chunk},
 });

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 from ..engine import call
 from ..refusal import Partial, package_stand_in
-from ..seams import shell
-from .http import Client, httpx_error
-from .routes import split_url
+from ..servers import shell
+from ..servers.routes import split_url
+from .httpx import Client, check_open, error_for, keep_connection
 
 
 class ApiError(Exception):
@@ -31,23 +31,23 @@ def _response(result: shell.Result) -> SimpleNamespace:
 
 class ShellClient(_Resource):
     def exec_command(self, *, command: str, **_options: object) -> SimpleNamespace:
-        self._client.check_open()
+        check_open(self._client)
         result = shell.run(self._address, command, self._timeout)
         if not result.ran:
-            raise httpx_error(result.status)
+            raise error_for(result.status)
         return _response(result)
 
 
 class FileClient(_Resource):
     def write_file(self, **_file: object) -> None:
-        self._client.check_open()
+        check_open(self._client)
         status = call("request", "file write", self._address, self._timeout)
         if status != "ok":
-            raise httpx_error(status)
+            raise error_for(status)
 
     def download_file(self, **_file: object) -> Iterator[bytes]:
-        self._client.check_open()
-        yield from shell.Download(self._address, self._timeout, httpx_error).chunks()
+        check_open(self._client)
+        yield from shell.Download(self._address, self._timeout, error_for).chunks()
 
 
 class Sandbox(Partial):
@@ -55,8 +55,8 @@ class Sandbox(Partial):
         self, *, base_url: str, timeout: float | None = 60, httpx_client: Client | None = None
     ) -> None:
         client = httpx_client or Client(timeout=timeout)
-        address = split_url(base_url)[0]
-        client.keep_connection_to(address)
+        address = split_url(base_url)[1]
+        keep_connection(client, address)
         # The SDK has no `close`, so providers dig for the client that owns the sockets.
         self._client_wrapper = SimpleNamespace(httpx_client=SimpleNamespace(httpx_client=client))
         self.shell = ShellClient(client, address, timeout)

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..engine import call
 from ..refusal import Partial, package_stand_in
-from ..seams import shell
-from ..seams.event_loop import in_background
+from ..servers import shell
+from .parts import in_background
 
 _MESSAGES = {
     "gone": "box has been stopped",

@@ -10,8 +10,9 @@ from typing import Any
 
 from ..engine import call
 from ..refusal import Partial, package_stand_in, refuse
-from ..seams import shell
-from .http import HTTPX_ERRORS, error_classes
+from ..servers import shell
+from . import httpx
+from .parts import error_classes
 
 _ERRORS = error_classes(
     Exception,
@@ -31,7 +32,8 @@ _PAGE_SIZE = 100
 
 def _error(surface: str, status: str) -> Exception:
     name, message = call("sdk_error", f"e2b-{surface}", status)
-    return (_ERRORS.get(name) or HTTPX_ERRORS[name])(message)
+    error: Exception = _ERRORS[name](message) if name in _ERRORS else httpx.error_named(name, message)
+    return error
 
 
 def _check(surface: str, status: str) -> None:

@@ -14,6 +14,8 @@ from typing import Any
 from .. import supplies
 from ..engine import call
 from ..refusal import Partial, package_stand_in, refuse
+from ..servers.redis_server import select_database, with_supplied
+from .parts import check_options
 
 
 class RedisError(Exception):
@@ -40,7 +42,15 @@ class NoScriptError(ResponseError):
     pass
 
 
-_RETRY_OPTIONS = ("retry", "retry_on_error", "retry_on_timeout")
+# These change nothing that a run can show.
+_OPTIONS = frozenset(
+    "host port username password socket_connect_timeout socket_keepalive socket_keepalive_options "
+    "client_name max_connections ssl ssl_cert_reqs ssl_ca_certs ssl_certfile ssl_keyfile "
+    "ssl_check_hostname".split()
+)
+_PLAIN_REPLIES = frozenset(
+    "GET DEL EXISTS TTL PTTL INCR INCRBY DECR DECRBY HGET HSET HDEL EVAL EVALSHA".split()
+)
 _BACKOFF_CAP = 10
 
 
@@ -57,6 +67,10 @@ def _encode(value: object) -> object:
     )
 
 
+def _whole(time: object) -> int:
+    return time if type(time) is int else refuse(f"an expiry of type {type(time).__name__}", "redis")
+
+
 def _error(text: str) -> ResponseError:
     code, _, rest = text.partition(" ")
     if code == "NOSCRIPT":
@@ -64,36 +78,53 @@ def _error(text: str) -> ResponseError:
     return ResponseError(rest if code == "ERR" else text)
 
 
-class Redis(Partial):
+class Redis(Partial, package="redis"):
     def __init__(
         self,
-        *_address: object,
+        host: str = "localhost",
+        port: int = 6379,
+        db: int = 0,
+        *,
         decode_responses: bool = False,
         socket_timeout: float | None = None,
         **options: Any,
     ) -> None:
-        for option in _RETRY_OPTIONS:
-            if options.get(option):
-                refuse(f"redis.Redis({option}=...)")
+        is_default = {"encoding": "utf-8", "protocol": 2}
+        check_options(
+            "redis.Redis",
+            {name: 0 for name, value in options.items() if value and value != is_default.get(name)},
+            _OPTIONS,
+        )
+        select_database(int(db))
         self._decodes = decode_responses
         self._timeout = socket_timeout
         self._retries = 3
 
     @classmethod
-    def from_url(cls, _url: str, **options: Any) -> Redis:
+    def from_url(cls, url: str, **options: Any) -> Redis:
+        address, _, query = url.partition("?")
+        if query or not url.startswith(("redis://", "rediss://")):
+            refuse("a Redis URL with options, or of another scheme", "redis")
+        database = address.partition("//")[2].partition("/")[2]
+        options["db"] = database or options.get("db", 0)
         client = cls(**options)
         client._retries = 0
         return client
 
     def __getattr__(self, name: str) -> Any:
-        if supplies.find(f"redis {name.upper()}"):
+        if supplies.find("redis", name.upper()):
             return partial(self.execute_command, name)
         return super().__getattr__(name)
 
     def execute_command(self, *words: object) -> Any:
-        if supplied := supplies.find(f"redis {str(words[0]).upper()}"):
-            words = ("EVAL", supplied.script, len(words[1:2]), *words[1:])
-        return self.send([word if type(word) is str else _encode(word) for word in words])
+        name = str(words[0]).upper()
+        # redis-py converts many replies, each in its own way.
+        if name not in _PLAIN_REPLIES and not supplies.find("redis", name):
+            refuse(f"Redis.execute_command({name!r})", "redis")
+        return self._execute(*words)
+
+    def _execute(self, *words: object) -> Any:
+        return self.send(with_supplied([word if type(word) is str else _encode(word) for word in words]))
 
     def send(self, words: list[object]) -> Any:
         status, reply = call("redis", words, self._timeout)
@@ -134,65 +165,74 @@ class Redis(Partial):
     def get(self, name: str) -> Any:
         return self.send(["GET", _encode(name)])
 
-    def set(
-        self, name: str, value: object, ex: int | None = None, px: int | None = None, **flags: bool
-    ) -> Any:
-        expiry = [word for pair in (("EX", ex), ("PX", px)) if pair[1] is not None for word in pair]
+    def set(self, name: str, value: object, ex: object = None, px: object = None, **flags: bool) -> Any:
+        check_options("redis.Redis.set", flags, frozenset(("nx", "xx", "keepttl", "get")))
+        expiry = [
+            word
+            for unit, time in (("EX", ex), ("PX", px))
+            if time is not None
+            for word in (unit, _whole(time))
+        ]
         words = [flag.upper() for flag, wanted in flags.items() if wanted]
-        reply = self.execute_command("SET", name, value, *expiry, *words)
+        reply = self._execute("SET", name, value, *expiry, *words)
         return reply if flags.get("get") or reply is None else True
 
     def delete(self, *names: str) -> Any:
-        return self.execute_command("DEL", *names)
+        return self._execute("DEL", *names)
 
     def exists(self, *names: str) -> Any:
-        return self.execute_command("EXISTS", *names)
+        return self._execute("EXISTS", *names)
 
     def expire(self, name: str, time: int) -> bool:
-        return bool(self.execute_command("EXPIRE", name, time))
+        return bool(self._execute("EXPIRE", name, _whole(time)))
 
     def pexpire(self, name: str, time: int) -> bool:
-        return bool(self.execute_command("PEXPIRE", name, time))
+        return bool(self._execute("PEXPIRE", name, _whole(time)))
 
     def ttl(self, name: str) -> Any:
-        return self.execute_command("TTL", name)
+        return self._execute("TTL", name)
 
     def pttl(self, name: str) -> Any:
-        return self.execute_command("PTTL", name)
+        return self._execute("PTTL", name)
 
     def incr(self, name: str, amount: int = 1) -> Any:
-        return self.execute_command("INCRBY", name, amount)
+        return self._execute("INCRBY", name, amount)
 
     def hget(self, name: str, key: str) -> Any:
-        return self.execute_command("HGET", name, key)
+        return self._execute("HGET", name, key)
 
     def hset(self, name: str, key: str, value: object) -> Any:
-        return self.execute_command("HSET", name, key, value)
+        return self._execute("HSET", name, key, value)
 
     def hdel(self, name: str, *keys: str) -> Any:
-        return self.execute_command("HDEL", name, *keys)
+        return self._execute("HDEL", name, *keys)
 
     def ping(self) -> bool:
-        return bool(self.execute_command("PING"))
+        return bool(self._execute("PING"))
 
     def eval(self, script: str, key_count: int, *words: object) -> Any:
-        return self.execute_command("EVAL", script, key_count, *words)
+        return self._execute("EVAL", script, key_count, *words)
 
     def evalsha(self, sha: str, key_count: int, *words: object) -> Any:
-        return self.execute_command("EVALSHA", sha, key_count, *words)
+        return self._execute("EVALSHA", sha, key_count, *words)
 
     def script_load(self, script: str) -> str:
-        sha = self.execute_command("SCRIPT", "LOAD", script)
+        sha = self._execute("SCRIPT", "LOAD", script)
         return sha if isinstance(sha, str) else str(sha.decode())
 
     def register_script(self, script: str) -> Script:
         return Script(self, script)
 
-    def close(self) -> None:
+    def close(self, *_error: object) -> None:
         """A closed client connects again when it is next used."""
 
+    def __enter__(self) -> Redis:
+        return self
 
-class Script:
+    __exit__ = close
+
+
+class Script(Partial, package="redis"):
     def __init__(self, client: Redis, script: str) -> None:
         self.registered_client = client
         self.script = script
@@ -219,5 +259,7 @@ _errors = {
 _exceptions = package_stand_in("redis.exceptions", **_errors)
 MODULES = [
     _exceptions,
-    package_stand_in("redis", Redis=Redis, from_url=Redis.from_url, exceptions=_exceptions, **_errors),
+    package_stand_in(
+        "redis", Redis=Redis, StrictRedis=Redis, from_url=Redis.from_url, exceptions=_exceptions, **_errors
+    ),
 ]

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..engine import call
 from ..refusal import Partial, package_stand_in
-from ..seams import shell
-from .http import error_classes
+from ..servers import shell
+from .parts import error_classes
 
 _ERRORS = error_classes(
     Exception,
@@ -28,7 +28,8 @@ _DEFAULT_LIFETIME = 1800
 
 def _error(status: str) -> Exception:
     name, message = call("sdk_error", "tenki", status)
-    return _ERRORS[name](message)
+    error: Exception = _ERRORS[name](message)
+    return error
 
 
 def _check(status: str) -> None:

@@ -1,0 +1,55 @@
+"""Scheduling points that a scenario asks for inside the checkout's functions. Its files stay as they are."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from pathlib import Path
+from types import CodeType
+
+from .. import engine
+
+HOOKS = {"__entered__": lambda name: engine.call("entered", name), "__line__": engine.checkpoint}
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def _hook(name: str, place: ast.stmt, *arguments: str) -> ast.stmt:
+    call = ast.Call(ast.Name(name, ast.Load()), [ast.Constant(argument) for argument in arguments], [])
+    return ast.fix_missing_locations(ast.copy_location(ast.Expr(call), place))
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+@dataclass(frozen=True)
+class Points:
+    functions: frozenset[str]
+    between_lines: bool
+
+    def compile(self, file: Path) -> CodeType:
+        source = file.read_bytes()
+        tree = ast.parse(source, str(file)) if self.functions or self.between_lines else None
+        if tree:
+            self._add_to(tree, in_function=False)
+        code: CodeType = compile(tree or source, str(file), "exec", dont_inherit=True)
+        return code
+
+    def _add_to(self, node: ast.AST, in_function: bool) -> None:
+        in_function = isinstance(node, _FUNCTIONS) or (in_function and not isinstance(node, ast.ClassDef))
+        for child in ast.iter_child_nodes(node):
+            self._add_to(child, in_function)
+        if in_function and self.between_lines:
+            for _, block in ast.iter_fields(node):
+                if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
+                    block[:] = [each for line in block for each in _with_point(line)]
+        if isinstance(node, _FUNCTIONS) and node.name in self.functions:
+            first = int(_is_docstring(node.body[0]))
+            node.body.insert(
+                first, _hook("__entered__", node.body[min(first, len(node.body) - 1)], node.name)
+            )
+
+
+def _with_point(statement: ast.stmt) -> list[ast.stmt]:
+    return [statement] if _is_docstring(statement) else [_hook("__line__", statement), statement]

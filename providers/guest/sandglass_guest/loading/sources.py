@@ -1,0 +1,105 @@
+"""Where the checkout's modules are."""
+
+from __future__ import annotations
+
+import ast
+import os
+import posix
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.machinery import SOURCE_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
+from pathlib import Path
+
+from ..machine import disk
+
+_PROJECT_FILES = {"pyproject.toml", "setup.py", "setup.cfg"}
+_NOT_SOURCE = {"node_modules", "site-packages", "venv", "build", "dist", "__pycache__"}
+_DEEPEST_PROJECT = 4
+_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
+
+
+def _projects_in(directory: str, depth: int = 0) -> Iterator[str]:
+    names = sorted(posix.listdir(directory))
+    if depth == 0 or _PROJECT_FILES.intersection(names):
+        yield from (directory, f"{directory}/src")
+    for name in names if depth < _DEEPEST_PROJECT else ():
+        inner = f"{directory}/{name}"
+        if name[0] != "." and name not in _NOT_SOURCE and disk.can_list(inner):
+            yield from _projects_in(inner, depth + 1)
+
+
+@cache
+def _finder(directory: str) -> FileFinder:
+    return FileFinder(directory, (SourceFileLoader, SOURCE_SUFFIXES))
+
+
+def _find_in(directories: Sequence[str], name: str) -> ModuleSpec | None:
+    portions: list[str] = []
+    for directory in directories:
+        if spec := _finder(directory).find_spec(name):
+            if spec.loader:
+                return spec
+            portions += spec.submodule_search_locations or ()
+    namespace = ModuleSpec(name, None)
+    namespace.submodule_search_locations = portions
+    return namespace if portions else None
+
+
+class Sources:
+    def __init__(self, checkout: str, import_root: str, adapter: str) -> None:
+        self.checkout = checkout
+        self._interpreter_path = list(sys.path)
+        first = [os.path.dirname(adapter), import_root] if adapter else [import_root]
+        disk.show_real([checkout, *first])
+        self._roots = list(dict.fromkeys([*first, *_projects_in(checkout)]))
+        self._specs: dict[str, ModuleSpec | None] = {}
+        if adapter:
+            self._specs["adapter"] = ModuleSpec(
+                "adapter", SourceFileLoader("adapter", adapter), origin=adapter
+            )
+
+    def find(self, name: str) -> ModuleSpec | None:
+        """A directory with no `__init__.py` gives a spec with no loader."""
+        if sys.path != self._interpreter_path:
+            self._take_additions()
+        if name not in self._specs:
+            parent = name.rpartition(".")[0]
+            package = self.find(parent) if parent else None
+            inside = package.submodule_search_locations or () if package else ()
+            self._specs[name] = _find_in(inside if parent else self._roots, name)
+        return self._specs[name]
+
+    def _take_additions(self) -> None:
+        """What the code adds to `sys.path` is more of its own."""
+        added = [os.path.abspath(each) for each in sys.path if each not in self._interpreter_path]
+        sys.path[:] = self._interpreter_path
+        if new := [each for each in added if each not in self._roots]:
+            disk.show_real(new)
+            self._roots[:0] = new
+            self._specs = {name: spec for name, spec in self._specs.items() if spec}
+
+
+def _expects_failure(block: ast.AST) -> bool:
+    if isinstance(block, ast.With):
+        caught: list[ast.AST | None] = [item.context_expr for item in block.items]
+    elif isinstance(block, ast.Try):
+        caught = [handler.type for handler in block.handlers]
+        if caught and all(isinstance(line, (ast.Import, ast.ImportFrom)) for line in block.body):
+            return True
+    else:
+        return False
+    return any(
+        getattr(node, "id", "") in _IMPORT_ERRORS for each in caught if each for node in ast.walk(each)
+    )
+
+
+@cache
+def optional_import_lines(file: str) -> frozenset[int]:
+    """The lines on which the code is ready for a module to be missing."""
+    return frozenset(
+        line
+        for block in ast.walk(ast.parse(Path(file).read_bytes()))
+        if isinstance(block, (ast.Try, ast.With)) and _expects_failure(block)
+        for line in range(block.body[0].lineno, (block.body[-1].end_lineno or 0) + 1)
+    )

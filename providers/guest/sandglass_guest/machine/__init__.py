@@ -1,0 +1,26 @@
+"""The simulated machine: what Python's built-in modules would get from the operating system.
+
+The standard library and installed packages run on it as they are.
+"""
+
+import sys
+
+# They keep references to what is replaced here, so a copy that the interpreter has loaded already must go.
+_STALE = (
+    "asyncio concurrent logging queue random secrets selectors shutil signal socket ssl subprocess tempfile "
+    "threading uuid _threading_local _pyio"
+).split()
+# Their Python twins keep state by simulated thread.
+_WITH_STATE_IN_C = ("_asyncio", "_queue", "_uuid", "uvloop")
+
+
+def install() -> None:
+    from ..loading import libraries
+    from . import chance, clock, event_loop, files, logs, polling, processes, sockets, system, threads, tls
+
+    for name in [name for name in sys.modules if name.partition(".")[0] in _STALE]:
+        del sys.modules[name]
+    sys.modules.update(dict.fromkeys(_WITH_STATE_IN_C))  # type: ignore[arg-type]
+    libraries.install()
+    for part in (system, clock, threads, files, polling, chance, sockets, processes, logs, event_loop, tls):
+        part.install()

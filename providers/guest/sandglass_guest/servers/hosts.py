@@ -1,0 +1,90 @@
+"""Which fake a host name and port lead to."""
+
+from __future__ import annotations
+
+import zlib
+from enum import Enum, auto
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from ipaddress import IPv4Address
+
+from .. import supplies
+from ..engine import ask
+
+_LOOPBACK = ("", "localhost", "127.0.0.1", "0.0.0.0", "::1", "::")
+# The machine on which containers and Pods publish their ports.
+_NODE = (*_LOOPBACK, "host.docker.internal", "172.17.0.1", "k3s")
+_FIRST_CONTAINER = int(IPv4Address("172.17.0.1"))
+_MOST_CONTAINERS = 1 << 19
+_NAMED = int(IPv4Address("10.0.0.0"))
+
+_names_by_address: dict[str, str] = {}
+
+
+class Server(Enum):
+    REDIS = auto()
+    DOCKER = auto()
+    PROVISIONER = auto()
+    SANDBOX = auto()
+
+
+def is_local(host: str) -> bool:
+    return host in _LOOPBACK
+
+
+def ip_of_container(address: int) -> str:
+    return str(IPv4Address(_FIRST_CONTAINER + address))
+
+
+def resolve(name: str) -> str:
+    """Every name has an address. One that leads nowhere is refused when something connects to it."""
+    if is_local(name):
+        return "127.0.0.1"
+    if name.replace(".", "").isdecimal():
+        return name
+    address = str(IPv4Address(_NAMED + zlib.crc32(name.encode()) % (1 << 24)))
+    _names_by_address[address] = name
+    return address
+
+
+def name_of(host: str) -> str:
+    return "localhost" if is_local(host) else _names_by_address.get(host, host)
+
+
+def supplied_patterns(host: str, port: int) -> list[str]:
+    return [
+        each
+        for each in supplies.names("http")
+        if fnmatchcase(host, each) or fnmatchcase(f"{host}:{port}", each)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _well_known(host: str, port: int) -> Server | None:
+    if port in (6379, 6380) or "redis" in host or "valkey" in host:
+        return Server.REDIS
+    if port in (2375, 2376) or host.endswith("docker.sock"):
+        return Server.DOCKER
+    if "provisioner" in host:
+        return Server.PROVISIONER
+    return Server.SANDBOX if host in _NODE else None
+
+
+def locate(host: str, port: int) -> tuple[Server | None, int]:
+    """The server, and for a sandbox its address. A container's IP address or name reaches it too."""
+    if server := _well_known(host, port):
+        return server, port
+    if host.startswith("172.") and host.replace(".", "").isdecimal():
+        address = int(IPv4Address(host)) - _FIRST_CONTAINER
+    else:
+        address = ask("docker_last_address", host)
+    return (Server.SANDBOX, address) if 0 < address < _MOST_CONTAINERS else (None, port)
+
+
+def may_be_known(host: str) -> bool:
+    supplied = (pattern.partition(":")[0] for kind, pattern in supplies.ever_supplied if kind == "http")
+    return _well_known(host, 0) is not None or any(fnmatchcase(host, pattern) for pattern in supplied)
+
+
+def advice_for(host: str) -> str:
+    return f'If it speaks HTTP, an adapter can supply it: sandglass.supply_http("{host}", function).'

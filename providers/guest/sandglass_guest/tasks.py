@@ -1,0 +1,105 @@
+"""Waiting for other tasks, and whom a task works for."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+
+from . import engine, stacks
+from .engine import NOBODY, StackFrame, Task, ask, call
+
+# A caller, and the stack by which it got here.
+Origin = tuple[int, tuple[StackFrame, ...]]
+# On an event loop many callers share one task, so each coroutine carries its own.
+coroutine_origin: ContextVar[Origin | None] = ContextVar("origin", default=None)
+
+
+def _inherited_origin() -> Origin:
+    task = engine.current
+    if task.caller == NOBODY and (carried := coroutine_origin.get()) and carried[0] in task.life.calling:
+        return carried
+    return task.caller, task.inherited
+
+
+def caller_served() -> int:
+    return _inherited_origin()[0]
+
+
+def origin(with_lines: bool = False) -> Origin:
+    """Whom the running code works for, and how it got here."""
+    caller, inherited = _inherited_origin()
+    return caller, stacks.stack_from(sys._getframe(1), inherited, with_lines)
+
+
+def in_background(body: Callable[[], object], works_for: Origin = (NOBODY, ())) -> Task:
+    """Runs one of the machine's own jobs as a task."""
+
+    def job() -> tuple[None, None]:
+        try:
+            body()
+        except Exception as error:
+            call("fail", f"the guest crashed\n{stacks.format_error(error)}".encode(errors="replace"))
+        return None, None
+
+    task = engine.spawn(job, *works_for)
+    task.context = copy_context()
+    return task
+
+
+@contextmanager
+def working_for(caller: int, inherited: tuple[StackFrame, ...] | None = None) -> Iterator[None]:
+    task = engine.current
+    before = task.caller, task.inherited
+    task.caller, task.inherited = caller, before[1] if inherited is None else inherited
+    ask("work_for", caller)
+    try:
+        yield
+    finally:
+        task.caller, task.inherited = before
+        if engine.running:
+            ask("work_for", task.caller)
+
+
+class WaitQueue:
+    """The tasks parked on one object."""
+
+    __slots__ = ("tasks",)
+
+    def __init__(self) -> None:
+        self.tasks: list[Task] = []
+
+    def wait(
+        self, timeout: float | None, holder: int = NOBODY, is_lock: bool = False, exact: bool = False
+    ) -> bool:
+        task = engine.current
+        self.tasks.append(task)
+        woken: bool = call("park", timeout, exact, holder, is_lock)
+        if not woken and task in self.tasks:
+            self.tasks.remove(task)
+        return woken
+
+    def wait_until(
+        self, ready: Callable[[], object], timeout: float | None, holder: int = NOBODY, exact: bool = False
+    ) -> bool:
+        if timeout is None:
+            while not ready():
+                self.wait(None, holder)
+            return True
+        deadline = engine.shared[engine.NOW] / 1e6 + timeout
+        while not ready():
+            if timeout <= 0 or not self.wait(timeout, holder, exact=exact):
+                return bool(ready())
+            timeout = deadline - engine.shared[engine.NOW] / 1e6
+        return True
+
+    def wake(self) -> None:
+        if self.tasks and engine.running:
+            # An object of a shared module can have waiters from other lives, and from runs that have ended.
+            life = engine.current.life
+            woken = [task.id for task in self.tasks if task.life is life]
+            self.tasks = [
+                task for task in self.tasks if task.life is not life and engine.tasks.get(task.id) is task
+            ]
+            ask("unpark", woken)
