@@ -1,6 +1,9 @@
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
+import greenlet
 import pytest
 from harness import PROVIDER_FILE, TOY, Sandglass, needed
 
@@ -28,13 +31,24 @@ def toy(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def bare_python(tmp_path_factory):
+    """A Python with greenlet and nothing else."""
+    directory = tmp_path_factory.mktemp("bare")
+    (directory / "greenlet").symlink_to(Path(greenlet.__file__).parent)
+    python = directory / "python"
+    python.write_text(f'#!/bin/sh\nPYTHONPATH="$PYTHONPATH:{directory}" exec {sys.executable} -S "$@"\n')
+    python.chmod(0o755)
+    return python
+
+
+@pytest.fixture(scope="session")
 def deer_flow(tmp_path_factory):
     """Takes a revision out of the clone that SANDGLASS_DEER_FLOW_GIT names."""
     clone = needed("SANDGLASS_DEER_FLOW_GIT")
 
     def take_out(revision):
         tree = tmp_path_factory.mktemp("deer-flow")
-        files = ["backend/packages/harness", "config.example.yaml"]
+        files = ["backend/packages", "config.example.yaml"]
         archive = subprocess.check_output(["git", "-C", clone, "archive", revision, *files])
         subprocess.run(["tar", "x", "-C", tree], input=archive, check=True)
         return tree

@@ -16,6 +16,7 @@ inline bool is_config_error(const Failure& failure) {
 }
 
 // callers.cpp
+extern const std::array<ActionInfo, 1> work_steps;
 extern const Callers callers;
 
 // config.cpp

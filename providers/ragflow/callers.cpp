@@ -165,18 +165,18 @@ class CodeApp final : public GatewayApp {
   CodeClient client_;
 };
 
-// clang-format off
-constexpr auto work_steps = std::to_array<ActionInfo>({
-    {Action::Execute, "execute", "a task runs code in a sandbox",
-     Profile::Steady, {}, {Field::On, Field::Thread}, {Field::Takes, Field::Timeout}},
-});
-// clang-format on
-
 std::unique_ptr<GatewayApp> make_app(World& world, GatewayLife& life) {
   return std::make_unique<CodeApp>(world, life);
 }
 
 }  // namespace
+
+// clang-format off
+constexpr std::array<ActionInfo, 1> work_steps{{
+    {Action::Execute, "execute", "a task runs code in a sandbox",
+     Profile::Steady, {}, {Field::On, Field::Thread}, {Field::Takes, Field::Timeout}},
+}};
+// clang-format on
 
 constexpr Callers callers{work_steps, make_app, is_config_error};
 

@@ -2,6 +2,7 @@
 #include "model/catalog/lease_codec.hpp"
 #include "scenarios/format/config_format.hpp"
 #include "scenarios/generate/draws.hpp"
+#include "sim/run/caller.hpp"
 
 // RAGFlow's executor manager: a server of its own, which runs each task in a container from a pool.
 namespace sandglass::ragflow_pool {
@@ -15,6 +16,46 @@ constexpr auto provider_rows = std::to_array<ProviderInfo>({
      .backends = {Backend::Docker}, .traits = {Trait::Pooled, Trait::SingleGateway}},
 });
 // clang-format on
+
+/// The server fills its pool before it takes a request, and empties it after its last.
+class ExecutorManager final : public GatewayApp {
+ public:
+  ExecutorManager(World& world, GatewayLife& life) : world_(world), life_(life) {}
+
+  void start(ProviderFactory& factory) override {
+    pool_ = factory.make_sandbox_provider(world_.services, world_.run.scenario,
+                                          world_.run.trace.name(life_.gateway));
+    pool_->start();
+  }
+
+  std::optional<Failure> serve(const Job& job) override {
+    Caller task{world_, life_, job.id ? CallerKind::Task : CallerKind::FollowUp, job.thread, job.id};
+    const Duration drawn = task.draw_time(Choice::CallTime);
+    task.planned_request().command_time = job.step.takes.value_or(drawn);
+    // The id is empty, which tells the oracle that each call borrows a container.
+    const auto id = task.call(
+        Method::Acquire, [&] { return pool_->acquire(world_.run.trace.threads[job.thread.index()], {}); });
+    const auto output = task.call(Method::Execute, [&] { return pool_->get(id.value)->execute(); });
+    if (output.failure) task.fail(*output.failure);
+    return task.end();
+  }
+
+  void shut_down() override {
+    while (life_.callers > 0) life_.drained.wait(world_.runtime, {});
+    pool_->shutdown();
+  }
+
+ private:
+  World& world_;
+  GatewayLife& life_;
+  std::unique_ptr<SandboxProvider> pool_;
+};
+
+std::unique_ptr<GatewayApp> make_app(World& world, GatewayLife& life) {
+  return std::make_unique<ExecutorManager>(world, life);
+}
+
+constexpr Callers callers{ragflow::work_steps, make_app, ragflow::is_config_error};
 
 constexpr auto rules = std::to_array<SettingRule>({
     {"pool_size", SettingRule::Type::Integer, true, 1, 64},
@@ -54,7 +95,7 @@ extern constexpr Application application{
     {},
     [](const Config& /*config*/, const ProviderInfo& /*provider*/) { return Settings{}; },
     no_leases,
-    ragflow::callers,
+    callers,
     config_format,
     draws,
     guest};

@@ -79,8 +79,9 @@ class StoryBuilder {
   void draft_beliefs() {
     const GatewayId killer = trace_[violation_.offender].gateway;
     const GatewayId victim = trace_[violation_.causes.front()].gateway;
+    const ThreadId thread = subjects_[violation_.at.index()];
+    if (!thread) return;
     for (const GatewayId gateway : {killer, victim}) {
-      const ThreadId thread = subjects_[violation_.at.index()];
       const std::string belief =
           narrator_.belief(gateway, thread)
               .value_or(fmt::format("has seen no shared lease on {}, so it takes the sandbox for its own",

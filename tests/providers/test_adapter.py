@@ -9,7 +9,7 @@ IN_CHECK_IN = "        self.store.delete(name)\n\n    def sweep_forever"
 
 
 @pytest.fixture
-def adapter(tmp_path):
+def adapter(tmp_path, bare_python):
     """The example, with code added to the pool's check-in and to the top of the adapter."""
 
     def make(in_pool="pass", in_adapter=""):
@@ -17,7 +17,7 @@ def adapter(tmp_path):
         pool, top = tmp_path / "mine/pool.py", tmp_path / "mine/adapter.py"
         pool.write_text(pool.read_text().replace(IN_CHECK_IN, f"        {in_pool}\n{IN_CHECK_IN}"))
         top.write_text(f"import sandglass\n{in_adapter}\n{top.read_text()}")
-        return ["--adapter", top, "--python", sys.executable]
+        return ["--adapter", top, "--python", bare_python]
 
     return make
 
@@ -35,9 +35,9 @@ def test_the_example_has_a_race_and_its_fix_holds(tmp_path):
     "use, advice, supply",
     [
         (
-            "assert docker('logs', name).stdout == name",
-            'supply_docker("logs"',
-            "sandglass.supply_docker('logs', lambda words: (0, words[0], ''))",
+            "assert docker('top', name).stdout == name",
+            'supply_docker("top"',
+            "sandglass.supply_docker('top', lambda words: (0, words[0], ''))",
         ),
         (
             "assert self.store.strlen(name) == 5",
@@ -49,8 +49,18 @@ def test_the_example_has_a_race_and_its_fix_holds(tmp_path):
             'supply_module("psutil"',
             "sandglass.supply_module('psutil', pids=lambda: [1])",
         ),
+        (
+            "assert subprocess.check_output(['kubectl', 'get']) == b'get'",
+            'supply_program("kubectl"',
+            "sandglass.supply_program('kubectl', lambda words: (0, words[0], ''))",
+        ),
+        (
+            "import requests; assert requests.get('https://example.com/a').text == '/a'",
+            'supply_http("example.com"',
+            "sandglass.supply_http('example.com', lambda request: (200, request.path))",
+        ),
     ],
-    ids=["docker", "redis", "import"],
+    ids=["docker", "redis", "import", "program", "http"],
 )
 def test_what_is_not_modelled_is_named_with_its_line_and_can_be_supplied(
     sandglass, adapter, use, advice, supply

@@ -130,13 +130,10 @@ def test_other_planted_faults_break_their_invariant(sandglass, toy, edit, invari
         ("while True: pass", "the guest spins"),
         ("while True: self.lock.acquire(False)", "the run spins"),
         ("subprocess.run(['kubectl'])", "not modelled: running 'kubectl'"),
-        ("docker('logs', 'box')", "not modelled: docker logs"),
-        ("self.store.xadd('stream')", "not modelled: Redis.xadd"),
-        ("self.store.eval('return redis.call(\"LPUSH\", 1, 2)', 0)", "the Redis command LPUSH"),
-        ("import psutil; psutil.pids()", "not modelled: psutil.pids"),
-        ("socket.socket().connect(('localhost', 1))", "not modelled: socket.connect"),
+        ("docker('top', 'box')", "not modelled: docker top"),
+        ("self.store.eval('return redis.call(\"XADD\", 1, 2)', 0)", "the Redis command XADD"),
         ("open(__file__, 'w')", "refused: a write to the checkout"),
-        ("import posixpath; posixpath.os.mkdir('made')", "refused: a real os.mkdir"),
+        ("import posix; posix.mkdir('made')", "refused: code in C reached for a real"),
     ],
 )
 def test_a_guest_that_breaks_down_exits_3_with_its_line_and_seed(sandglass, toy, code, message):
@@ -146,7 +143,7 @@ def test_a_guest_that_breaks_down_exits_3_with_its_line_and_seed(sandglass, toy,
 
 
 def test_findings_are_still_written_when_a_worker_dies(sandglass, toy):
-    dies = in_acquire("if thread_id == 'doomed': __import__('posixpath').os._exit(7)")
+    dies = in_acquire("if thread_id == 'doomed': __import__('posix')._exit(7)")
     doomed = sandglass.scenario([{**ONE_TURN[0], "thread": "doomed"}])
     error = sandglass("run", "port-reuse", doomed, "--runs", 4, *as_guest(toy(dies)), exits=3).stderr
     assert "a worker exited with status 7" in error

@@ -5,7 +5,7 @@
 #include "model/basics/hash.hpp"
 #include "model/basics/names.hpp"
 #include "sim/services/redis/lua_engine.hpp"
-#include "sim/services/redis/server.hpp"
+#include "sim/services/redis/session.hpp"
 #include "support/properties.hpp"
 #include "support/real_redis.hpp"
 
@@ -48,6 +48,10 @@ const Line& scripts() {
       "return ARGV[9] .. 'x'",
       "return string.sub(ARGV[1], 1, 2) .. string.format('%d', math.floor(2.5))",
       "this is not Lua",
+      "return cjson.encode({1, 2.5, ARGV[1], {key = false}, {}})",
+      "return cjson.decode('{\"a\": [1, null, \"x\"]}').a[3] .. tostring(cjson.decode('null') == cjson.null)",
+      "return cjson.decode(ARGV[1])",
+      "return redis.sha1hex(ARGV[1])",
   };
   return sources;
 }
@@ -92,12 +96,65 @@ Line any_command() {
   return lines[any_between<size_t>(0, lines.size() - 1)];
 }
 
+Line any_collection_command() {
+  const std::string key = one_of({"a", "l", "l", "s", "s", "z", "z"});
+  const std::string list = one_of({"l", "l", "l", "b"});
+  const std::string set = one_of({"s", "s", "s", "c"});
+  const std::string item = one_of({"x", "y", "z", "1"});
+  const std::string from = one_of({"0", "1", "-2", "9", "x"});
+  const std::string to = one_of({"0", "2", "-1"});
+  const std::string score = one_of({"1", "2.5", "-3", "inf", "x"});
+  const std::string low = one_of({"-inf", "1", "(1", "x"});
+  const std::string high = one_of({"+inf", "2.5", "(2.5"});
+  const std::string side = one_of({"LEFT", "right"});
+  const std::vector<Line> lines{
+      {one_of({"LPUSH", "RPUSH", "LPUSHX", "RPUSHX"}), list, item, "y"},
+      {one_of({"LPOP", "RPOP", "LLEN", "SCARD", "ZCARD", "TYPE", "STRLEN", "GETDEL", "UNLINK"}), key},
+      {one_of({"LPOP", "RPOP", "LINDEX"}), list, from},
+      {one_of({"LRANGE", "LTRIM"}), list, from, to},
+      {one_of({"LSET", "LREM"}), list, from, item},
+      {"LMOVE", list, key, side, "RIGHT"},
+      {one_of({"RPOPLPUSH", "RENAME", "RENAMENX"}), list, key},
+      {one_of({"BLPOP", "BRPOP", "BZPOPMIN"}), key, list, one_of({"0.001", "-1", "x"})},
+      {one_of({"SADD", "SADD", "SREM", "SMISMEMBER"}), set, item, "y"},
+      {"SISMEMBER", set, item},
+      {"SMEMBERS", key},
+      {one_of({"SUNION", "SINTER", "SDIFF"}), set, key},
+      {"SMOVE", set, key, item},
+      {"ZADD", "z", score, item},
+      {"ZADD", "z", one_of({"NX", "XX", "GT", "LT"}), one_of({"CH", "INCR", "NX"}), score, item},
+      {"ZINCRBY", "z", score, item},
+      {one_of({"ZREM", "ZSCORE", "ZMSCORE", "ZRANK", "ZREVRANK"}), key, item},
+      {one_of({"ZRANGE", "ZREVRANGE"}), "z", from, to, "WITHSCORES"},
+      {"ZRANGE", "z", low, high, "BYSCORE", "LIMIT", "1", to},
+      {one_of({"ZRANGEBYSCORE", "ZCOUNT", "ZREMRANGEBYSCORE"}), "z", low, high},
+      {"ZREVRANGEBYSCORE", "z", high, low, "WITHSCORES"},
+      {"ZREMRANGEBYRANK", "z", from, to},
+      {one_of({"ZPOPMIN", "ZPOPMAX"}), "z", to},
+      {"KEYS", one_of({"*", "[a-l]", "?x", "[^a]"})},
+      {"SCAN", "0", "MATCH", one_of({"*", "[ls]"}), "COUNT", "1000"},
+      {"SET", key, item, one_of({"EXAT", "PXAT"}), one_of({"1", "0"}), one_of({"GET", "NX"})},
+      {one_of({"SETNX", "GETSET", "APPEND", "MSET", "MSETNX", "MGET"}), key, item},
+      {"EXPIRE", key, "500000", one_of({"NX", "XX"})},
+      {one_of({"HSETNX", "HMSET", "HMGET"}), key, "f", item},
+  };
+  return lines[any_between<size_t>(0, lines.size() - 1)];
+}
+
 std::string shown(const RedisReply& reply) {
   std::vector<std::string> items;
   items.reserve(reply.items.size());
   for (const RedisReply& item : reply.items) items.push_back(shown(item));
   return fmt::format("<{} {} '{}' [{}]>", static_cast<int>(reply.kind), reply.integer, reply.text,
                      join(items, " "));
+}
+
+/// Sorts what a server may give in any order.
+RedisReply in_order(const Line& words, RedisReply reply) {
+  if (contains(Names{"SMEMBERS", "SUNION", "SINTER", "SDIFF", "KEYS"}, words[0]))
+    std::ranges::sort(reply.items, {}, &RedisReply::text);
+  if (words[0] == "SCAN") std::ranges::sort(reply.items.at(1).items, {}, &RedisReply::text);
+  return reply;
 }
 
 RedisReply on_fake(RedisServer& fake, const Line& words) {
@@ -108,7 +165,8 @@ using Command = rc::state::Command<RedisServer, RealRedis>;
 
 class Send final : public Command {
  public:
-  explicit Send(Line words = any_command()) : words_(std::move(words)) {}
+  explicit Send(Line words = any_between(0, 1) == 0 ? any_command() : any_collection_command())
+      : words_(std::move(words)) {}
 
   void apply(RedisServer& fake) const override { on_fake(fake, words_); }
 
@@ -122,7 +180,7 @@ class Send final : public Command {
       RC_ASSERT(actual.integer > expected.integer * 2 / 3);
       return;
     }
-    RC_ASSERT(shown(actual) == shown(expected));
+    RC_ASSERT(shown(in_order(words_, actual)) == shown(in_order(words_, expected)));
   }
 
   void show(std::ostream& out) const override { out << join(words_, " | "); }
@@ -177,6 +235,54 @@ BOOST_AUTO_TEST_CASE(it_runs_every_script_as_a_real_server_does) {
     for (const Line& words : {Line{"SET", "a", "text"}, {"EVAL", script, "1", "a", "12.5"}, {"GET", "a"}}) {
       BOOST_TEST(shown(on_fake(fake, words)) == shown(real.execute(words)));
     }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(it_runs_transactions_as_a_real_server_does) {
+  RealRedis real;
+  LuaEngine lua;
+  const std::vector<Line> lines{{"MULTI"},
+                                {"MULTI"},
+                                {"EXEC"},
+                                {"EXEC"},
+                                {"DISCARD"},
+                                {"UNWATCH"},
+                                {"WATCH", "a"},
+                                {"SET", "a", "x"},
+                                {"INCR", "a"},
+                                {"DEL", "a"},
+                                {"GET"},
+                                {"RPUSH", "a", "1"},
+                                {"BLPOP", "b", "0.001"}};
+  BOOST_TEST(rc::check([&] {
+    for (const char* command : {"DISCARD", "UNWATCH", "FLUSHALL"}) real.execute({command});
+    RedisServer fake{lua, {}};
+    RedisSession session;
+    for (int left = 12; left > 0; --left) {
+      const Line& words = lines[any_between<size_t>(0, lines.size() - 1)];
+      RC_LOG() << join(words, " ") << '\n';
+      RC_ASSERT(shown(session.execute(fake, Names{words.begin(), words.end()})) ==
+                shown(real.execute(words)));
+    }
+  }));
+}
+
+BOOST_AUTO_TEST_CASE(a_subscriber_is_answered_as_by_a_real_server) {
+  RealRedis real;
+  LuaEngine lua;
+  RedisServer fake{lua, {}};
+  RedisSession session;
+  for (const Line& words : {Line{"SUBSCRIBE", "news"},
+                            {"PSUBSCRIBE", "n*"},
+                            {"PING"},
+                            {"GET", "a"},
+                            {"UNSUBSCRIBE"},
+                            {"UNSUBSCRIBE"},
+                            {"PUNSUBSCRIBE", "n*"},
+                            {"GET", "a"}}) {
+    const RedisReply reply = session.execute(fake, Names{words.begin(), words.end()});
+    BOOST_TEST(shown(words[0].ends_with("SUBSCRIBE") ? reply.items.at(0) : reply) ==
+               shown(real.execute(words)));
   }
 }
 

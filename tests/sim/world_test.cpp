@@ -128,10 +128,10 @@ BOOST_AUTO_TEST_CASE(what_redis_does_not_model_is_an_error_that_a_script_cannot_
   LuaEngine lua;
   RedisServer server{lua, {}};
   for (const char* script :
-       {"pcall(redis.call, 'XADD', 's') return 1", "return cjson.encode(1)", "while true do end"}) {
+       {"pcall(redis.call, 'XADD', 's') return 1", "return cmsgpack.pack(1)", "while true do end"}) {
     BOOST_CHECK_THROW(server.execute(std::vector<std::string_view>{"EVAL", script, "0"}), RunFailure);
   }
-  BOOST_CHECK_THROW(server.execute(std::vector<std::string_view>{"LPUSH", "list", "1"}), RunFailure);
+  BOOST_CHECK_THROW(server.execute(std::vector<std::string_view>{"XADD", "stream", "1"}), RunFailure);
 }
 
 BOOST_AUTO_TEST_CASE(a_file_lock_is_shared_on_docker_but_not_on_kubernetes) {

@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,42 @@ UNMARKED_STOP = (
 )
 IN_ACQUIRE = "        self.wait_until_ready(url)\n"
 ONE_TURN = [{"at": 0, "do": "turn", "on": "A", "thread": "t1", "for": "10s"}]
+SCRIPT_ADAPTER = """
+import asyncio, json, os, subprocess, sys, threading, time
+import sandglass
+{top}
+
+def docker(*words, **options):
+    done = subprocess.run(["docker", *words], capture_output=True, text=True, **options)
+    return done.returncode, done.stdout.strip(), done.stderr.strip()
+
+class Script(sandglass.Adapter):
+    is_done = False
+
+    def start(self):
+        pass
+
+    def acquire(self, thread_id, user_id):
+        if self.is_done:
+            raise RuntimeError("once is enough")
+        self.is_done = True
+        try:
+            self.script(sandglass_guest.servers.shell.tool_command())
+        except Exception as error:
+            raise AssertionError(repr(error)).with_traceback(error.__traceback__)
+        return ""
+
+    def script(self, WORK):
+{body}
+
+    def call(self, sandbox, command):
+        return ""
+
+    def release(self, sandbox_id):
+        pass
+
+import sandglass_guest.servers.shell
+"""
 
 
 def in_acquire(code):
@@ -32,6 +69,14 @@ def needed(variable):
     if not os.environ.get(variable):
         pytest.skip(f"{variable} is not set")
     return os.environ[variable]
+
+
+def python_with_clients(version="3.12"):
+    """A Python that has the real packages. scripts/test makes it."""
+    python = REPO / f"build/python{version}/bin/python"
+    if SANITIZED or not python.exists():
+        pytest.skip("it needs a release build, and micromamba when scripts/test runs")
+    return python
 
 
 def as_guest(checkout):
@@ -95,6 +140,18 @@ class Sandglass:
 
     def scenario(self, steps, **members):
         return self.write("scenario.json", json.dumps({"format": 1, "steps": steps, **members}))
+
+    def adapter(self, code, python=sys.executable):
+        """The flags that run `code` as an adapter."""
+        return ["--adapter", self.write("adapter.py", textwrap.dedent(code)), "--python", python]
+
+    def prints(self, code, *flags, faults=(), python=sys.executable, top="", exits=0, **scenario):
+        """Runs `code` as a gateway's `acquire`, at 10 s. Returns the lines that it prints; or the error."""
+        body = textwrap.indent(textwrap.dedent(code), " " * 8)
+        adapter = self.adapter(SCRIPT_ADAPTER.format(top=textwrap.dedent(top), body=body), python)
+        steps = [{"at": "10s", "do": "turn", "on": "A", "thread": "t1", "takes": "5s"}, *faults]
+        finished = self("replay", self.scenario(steps, **scenario), "--log", *adapter, *flags, exits=exits)
+        return finished.stderr if exits else re.findall(r"(?m) - INFO - (.*)", finished.stdout)
 
     def out(self, name):
         return self.directory / "sandglass-out" / name

@@ -10,29 +10,56 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+from .. import engine
 from ..engine import CLOCK_OFFSET, NOW, call, shared
-from .patching import refusing, replace, returning
+from .patching import after_each_run, refusing, replace, returning
 
 # Every run begins at 2026-01-01 00:00:00 UTC.
 EPOCH = 1_767_225_600
 real_sleep = time_module.sleep
 real_clock = time_module.clock_gettime
 
+_MOST_READS_OF_ONE_MOMENT = 1000
+_LONGEST_STEP = 0.1
+_moment, _reads = -1, 0
+_step = 0.0
+
+
+def _now() -> int:
+    """Code takes no simulated time, unless it keeps asking the time: then it waits for a later one."""
+    global _moment, _reads, _step
+    now = shared[NOW]
+    if not engine.running:
+        return now
+    if now != _moment:
+        _moment, _reads, _step = now, 0, 0.0
+    elif (_reads := _reads + 1) > _MOST_READS_OF_ONE_MOMENT:
+        step = min(2 * _step or 1e-6, _LONGEST_STEP)
+        call("sleep", step, True)
+        now = shared[NOW]
+        _moment, _reads, _step = now, 0, step
+    return now
+
+
+def _forget_reads() -> None:
+    global _moment
+    _moment = -1
+
 
 def time() -> float:
-    return EPOCH + (shared[NOW] + shared[CLOCK_OFFSET]) / 1e6
+    return EPOCH + (_now() + shared[CLOCK_OFFSET]) / 1e6
 
 
 def time_ns() -> int:
-    return (EPOCH * 1_000_000 + shared[NOW] + shared[CLOCK_OFFSET]) * 1000
+    return (EPOCH * 1_000_000 + _now() + shared[CLOCK_OFFSET]) * 1000
 
 
 def monotonic() -> float:
-    return shared[NOW] / 1e6
+    return _now() / 1e6
 
 
 def monotonic_ns() -> int:
-    return shared[NOW] * 1000
+    return _now() * 1000
 
 
 def sleep(seconds: float) -> None:
@@ -55,9 +82,9 @@ def _set_class_methods(kind: type, **methods: Callable[..., object]) -> None:
 
 
 def install() -> None:
+    after_each_run.append(_forget_reads)
     strftime, asctime, localtime = time_module.strftime, time_module.asctime, time_module.localtime
     wall_clocks = (time_module.CLOCK_REALTIME, time_module.CLOCK_TAI)
-    # Code takes no simulated time.
     replace(time_module, **dict.fromkeys(("process_time", "thread_time"), returning(0.0)))
     replace(time_module, **dict.fromkeys(("process_time_ns", "thread_time_ns"), returning(0)))
     # Like the built-in functions, these must not become methods when a class keeps one.

@@ -47,7 +47,9 @@ class Description:
         return True
 
     def seek(self, offset: int, whence: int) -> int:
-        raise error(errno.ESPIPE)
+        if self.kind != stat.S_IFCHR:
+            raise error(errno.ESPIPE)
+        return 0
 
     def stat(self) -> os.stat_result:
         return make_stat(self.kind | 0o666, 0, 1, 0, 0)

@@ -36,6 +36,7 @@ def show_real(directories: Iterable[str]) -> None:
     _initial.update(
         dict.fromkeys(_DIRECTORIES, stat.S_IFDIR | 0o755), **dict.fromkeys(_PROGRAMS, stat.S_IFREG | 0o755)
     )
+    _initial["/dev/null"] = stat.S_IFCHR | 0o666
     for root in _real_roots:
         parent = dirname(root[:-1])
         while parent not in _initial:

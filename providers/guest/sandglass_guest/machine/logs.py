@@ -50,7 +50,7 @@ def _trace(level: int, message: object, arguments: Any, exc_info: object) -> Non
 
 def install() -> None:
     logging: Any = __import__("logging")
-    make_record = logging.Logger._log
+    make_record, shared_manager = logging.Logger._log, logging.Logger.manager
 
     def log(
         self: Any,
@@ -62,6 +62,11 @@ def install() -> None:
         stack_info: bool = False,
         stacklevel: int = 1,
     ) -> None:
+        if self.parent and self.manager is shared_manager and engine.running:
+            # A library made this logger once, for all lives. Each sets up its own of that name.
+            self = logging.getLogger(self.name)
+            if not self.isEnabledFor(level):
+                return
         if engine.detailed and engine.running and level >= logging.INFO:
             _trace(level, msg, args, exc_info)
         # Making a record is slow, and nobody would see it. A replaced stderr would, through `lastResort`.
@@ -75,12 +80,15 @@ def install() -> None:
             life.memory.logging = root, logging.Manager(root)
         return life.memory.logging
 
-    class OwnManager:
+    class OfRunningLife:
+        def __init__(self, position: int) -> None:
+            self._position = position
+
         def __get__(self, _logger: object, _kind: object) -> object:
-            return loggers_of(engine.current.life)[1]
+            return loggers_of(engine.current.life)[self._position]
 
     engine.library.memory.logging = logging.root, logging.Logger.manager
-    replace(logging.Logger, _log=log, manager=OwnManager())
+    replace(logging.Logger, _log=log, root=OfRunningLife(0), manager=OfRunningLife(1))
     engine.keep_per_life(vars(logging), "root", lambda life: loggers_of(life)[0])
     sys.stdout, stderr = (
         io.TextIOWrapper(cast(Any, _Terminal(number)), "utf-8", "backslashreplace", write_through=True)

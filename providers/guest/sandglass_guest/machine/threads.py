@@ -213,7 +213,10 @@ def install() -> None:
         _register_atexit=returning(None),
         excepthook=lambda died: _report_death(died.thread.name, died.exc_value),
     )
+    threading._dangling.clear()
     replace(threading.Thread, __hash__=serial_hash)
+    # Every life shares the one object for its main thread, which must never be seen to end.
+    replace(threading._MainThread, is_alive=returning(True), _wait_for_tstate_lock=returning(None))
     on_behalf = (
         threading.RLock,
         threading.Condition.__init__,

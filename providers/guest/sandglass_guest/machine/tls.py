@@ -13,6 +13,8 @@ _SESSION = {
     "selected_alpn_protocol": None,
     "selected_npn_protocol": None,
     "compression": None,
+    "get_channel_binding": None,
+    "shared_ciphers": None,
     "version": "TLSv1.3",
     "cipher": ("TLS_AES_256_GCM_SHA384", "TLSv1.3", 256),
     "pending": 0,

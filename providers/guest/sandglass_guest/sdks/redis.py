@@ -13,7 +13,7 @@ from typing import Any
 
 from .. import supplies
 from ..engine import call
-from ..refusal import Partial, package_stand_in, refuse
+from ..refusal import Partial, Unmodelled, package_stand_in, refuse
 from ..servers.redis_server import select_database, with_supplied
 from .parts import check_options
 
@@ -114,7 +114,12 @@ class Redis(Partial, package="redis"):
     def __getattr__(self, name: str) -> Any:
         if supplies.find("redis", name.upper()):
             return partial(self.execute_command, name)
-        return super().__getattr__(name)
+        if name.startswith("_"):
+            raise AttributeError(name)
+        advice = (
+            f'For a plain command, an adapter can instead call sandglass.supply_redis("{name.upper()}", lua).'
+        )
+        return Unmodelled(f"Redis.{name}", "redis", advice)
 
     def execute_command(self, *words: object) -> Any:
         name = str(words[0]).upper()

@@ -1,0 +1,34 @@
+"""Drives vndee/llm-sandbox's Docker pool, on real docker-py and pydantic."""
+
+from typing import Any
+
+from llm_sandbox.pool import PoolConfig, PoolExhaustedError, create_pool_manager
+
+import sandglass
+
+
+class LlmSandbox(sandglass.Adapter):
+    pooled = True
+    refusals = (PoolExhaustedError,)
+
+    def start(self) -> None:
+        config = PoolConfig(**{"min_pool_size": 2, "max_pool_size": 3, **self.gateway.config.get("pool", {})})
+        self.pool = create_pool_manager(config=config)
+        self.lent: dict[str, Any] = {}
+
+    def acquire(self, thread_id: str, user_id: str) -> str:
+        pooled = self.pool.acquire()
+        self.lent[pooled.container_id] = pooled
+        return str(pooled.container_id)
+
+    def call(self, sandbox: str, command: str) -> str:
+        code, output = self.lent[sandbox].container.exec_run(command)
+        if code:
+            raise RuntimeError(f"exit code {code}")
+        return str(output.decode())
+
+    def release(self, sandbox_id: str) -> None:
+        self.pool.release(self.lent.pop(sandbox_id))
+
+    def shutdown(self) -> None:
+        self.pool.close()

@@ -1,0 +1,64 @@
+"""The examples and the pool provider, on their projects' own code. See docs/architecture.md."""
+
+import json
+
+import pytest
+from harness import REPO, findings_of, needed, python_with_clients, real_python
+
+QUICK = ("--profile", "steady", "--fault", "none", "--strategy", "aimed", "--no-shrink")
+
+
+def example(name, checkout):
+    adapter = REPO / "examples" / name / "adapter.py"
+    assert len(adapter.read_text().splitlines()) < 40
+    return ["--adapter", adapter, "--checkout", checkout, "--python", python_with_clients()]
+
+
+def test_llm_sandboxs_health_check_destroys_a_container_that_was_acquired_after_its_snapshot(sandglass):
+    flags = example("llm_sandbox", needed("SANDGLASS_LLM_SANDBOX"))
+    search = ("--invariant", "no-self-kill", "--fail-fast", "--no-shrink", "--runs", 400)
+    kills = findings_of(sandglass.json("check", *flags, *search, exits=1), "no-self-kill")
+    assert "_perform_health_checks" in kills[0]["path"]
+
+
+def test_agentscope_serves_its_callers(sandglass):
+    result = sandglass.json(
+        "check", *example("agentscope", needed("SANDGLASS_AGENTSCOPE")), *QUICK, "--runs", 4, exits=(0, 1)
+    )
+    assert result["judged"]["tenant-isolation"] and not result["errors"]
+
+
+def test_opensandbox_serves_its_callers_on_the_supplied_cloud(sandglass, deer_flow):
+    flags = example("opensandbox", deer_flow("refs/pull/4877/head"))
+    result = sandglass.json("check", *flags, "--backend", "cloud", *QUICK, "--runs", 4, exits=(0, 1))
+    assert result["judged"]["no-self-kill"] and not result["errors"]
+
+
+@pytest.mark.parametrize("outage, exits", [("0.001s", 0), ("20s", 1)])
+def test_ragflows_pool_stays_empty_if_docker_is_away_while_it_fills(sandglass, outage, exits):
+    steps = [
+        {"at": 0, "do": "api-error", "for": outage},
+        {"at": 1, "do": "start", "on": "A"},
+        *({"at": at, "do": "execute", "on": "A", "thread": f"t{at}"} for at in (60, 61)),
+    ]
+    scenario = sandglass.scenario(steps, provider="ragflow-pool")
+    result = sandglass.json(
+        "replay", scenario, "--checkout", needed("SANDGLASS_RAGFLOW"), *real_python(), exits=exits
+    )
+    assert (
+        ("Container pool is busy" in json.dumps(result["errors"]))
+        == bool(findings_of(result, "recovers"))
+        == bool(exits)
+    )
+
+
+def test_real_clients_give_deer_flow_the_findings_of_the_stand_ins(sandglass, deer_flow):
+    races = ("stale-owner", "flush-mid-stop", "port-reuse", "upload-500", "unmarked-rollback", "--runs", 20)
+    flags = ("--checkout", deer_flow("f1f4af99b"), "--python", python_with_clients())
+    quick, real = (
+        sandglass.json("run", *races, *flags, *more)
+        for more in ([], ["--real", "redis,requests,httpx,pydantic"])
+    )
+    assert real["real"] and {each["id"] for each in quick["findings"]} == {
+        each["id"] for each in real["findings"]
+    }
