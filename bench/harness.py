@@ -49,7 +49,7 @@ class Sandglass:
         tree = Path(self.scratch.name, revision)
         if not tree.exists():
             tree.mkdir()
-            archive = subprocess.check_output(["git", "-C", clone, "archive", revision, "backend/packages"])
+            archive = subprocess.check_output(["git", "-C", clone, "archive", revision, "backend"])
             subprocess.run(["tar", "x", "-C", tree], input=archive, check=True)
         return tree
 

@@ -46,6 +46,9 @@ def main() -> int:
         before = sandglass.guest(sandglass.take_out(options.clone, row["shows_at"]))
         if scenario["expect"] == {"violates": []}:
             shown = idle_cost(sandglass, scenario, before)
+        elif "errors" in scenario["expect"] and not scenario["expect"].get("violates"):
+            met = sandglass.result("run", row["name"], *before)["scenarios"][0]["met"]
+            shown = ", ".join(f'"{error}"' for error in scenario["expect"]["errors"] if met)
         else:
             shown = ", ".join(
                 f"`{case}`" for case in broken(sandglass.result("run", row["name"], *before), scenario)

@@ -6,11 +6,32 @@
 #include "campaign/progress.hpp"
 #include "campaign/progress_file.hpp"
 #include "campaign/workers/jobs.hpp"
+#include "model/invariant.hpp"
 #include "model/provider.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
 
 namespace sandglass {
+
+namespace {
+
+std::string describe_later_additions(const Campaign& campaign) {
+  Campaign latest = campaign;
+  latest.base.model = latest_model;
+  std::vector<std::string> added;
+  for (const Invariant& invariant : invariants()) {
+    if (applies(invariant, latest.base) && !applies(invariant, campaign.base))
+      added.emplace_back(invariant.name);
+  }
+  for (const Action fault : faults_of(latest)) {
+    if (!contains(faults_of(campaign), fault)) added.emplace_back(info(fault).name);
+  }
+  added.emplace_back("the newer callers and fakes");
+  return fmt::format("not in this baseline's scope, and so not searched: {}. --update-baseline adds them",
+                     join(added, ", "));
+}
+
+}  // namespace
 
 CheckSession::CheckSession(WorkerPool& workers, SessionOptions options)
     : options_(std::move(options)), workers_(workers) {
@@ -26,6 +47,8 @@ void CheckSession::replay_saved(const Baseline& baseline, const Campaign& like) 
   std::vector<Site> sites;
   for (const Baseline::Entry& entry : baseline.entries) {
     if (!entry.scenario || !entry.concerns(like.base, like.only_invariants)) continue;
+    // When a baseline moves to a later model, a search there says what is left of its entries.
+    if (entry.scenario->model != like.base.model && !entry.fixed) continue;
     Campaign& saved = cases.emplace_back(Campaign{.kind = Campaign::Kind::Searched, .base = *entry.scenario});
     saved.base.without = like.base.without;
     saved.base.with = like.base.with;
@@ -57,6 +80,9 @@ SearchResult CheckSession::search(const Campaign& campaign, Budget budget, bool 
 
 void CheckSession::add(const Campaign& campaign, const SearchResult& searched, bool shrink) {
   result.stats += searched.stats;
+  result.model = campaign.base.model;
+  if (campaign.kind == Campaign::Kind::Generated && campaign.base.model < latest_model)
+    result.notes.push_back(describe_later_additions(campaign));
   for (const std::string& package : campaign.base.real) {
     if (!contains(result.real, package)) result.real.push_back(package);
   }

@@ -41,6 +41,7 @@ bool is_whole(const Checkpoint& checkpoint) {
 Json stored(const Campaign& campaign) {
   Json json = encode(campaign);
   json["base"] = format_scenario(campaign.base);
+  json["model"] = campaign.base.model;
   return json;
 }
 
@@ -61,6 +62,7 @@ Checkpoint parse_checkpoint(const std::string& text, const std::string& file) {
     Json json = root.json();
     Json& base = json.at("campaign").at("base");
     base = encode(parse_scenario(base.get<std::string>(), file));
+    base["model"] = std::clamp(json.at("campaign").value("model", 1), 1, latest_model);
     auto checkpoint = decoded<Checkpoint>(json);
     if (is_whole(checkpoint)) return checkpoint;
   } catch (const Json::exception& error) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/basics/names.hpp"
 #include "scenarios/format/scenario_file.hpp"
 
 namespace sandglass {
@@ -22,12 +23,16 @@ bool has_race(const std::vector<Finding>& findings, const Finding& race) {
   });
 }
 
+enum class OwnSearch : bool { Ignored, Counts };
+
 /// For each finding, whether `side` has it too: from its own search, in the finding's counterexample, or
 /// nearby.
-std::vector<bool> also_on(CheckSession& side, const std::vector<Finding>& findings, uint64_t seed) {
+std::vector<bool> also_on(CheckSession& side, const std::vector<Finding>& findings, uint64_t seed,
+                          OwnSearch own = OwnSearch::Counts) {
   std::vector<bool> present;
   present.reserve(findings.size());
-  for (const Finding& finding : findings) present.push_back(has_race(side.result.findings, finding));
+  for (const Finding& finding : findings)
+    present.push_back(own == OwnSearch::Counts && has_race(side.result.findings, finding));
   for (const uint64_t runs : {uint64_t{1}, runs_around}) {
     std::vector<size_t> open;
     std::vector<Campaign> trials;
@@ -89,6 +94,29 @@ Result compare_trees(CheckSession& base, CheckSession& head, const Campaign& cam
   Result result = whole ? compare(base, head, campaign.seed) : head.result;
   if (!whole && result.error.empty()) result.error = "on the base: " + base.result.error;
   return result;
+}
+
+void add_rolling_deploy(CheckSession& base, CheckSession& head, CheckSession& both, const Campaign& mixed,
+                        Result& result) {
+  both.search(mixed, {.runs = static_cast<uint64_t>(head.result.stats.runs)});
+  both.conclude();
+  if (!both.result.error.empty()) {
+    result.error = "in a rolling deploy: " + both.result.error;
+    return;
+  }
+  // A worker that has one tree runs it on every gateway.
+  const std::vector<Finding>& found = both.result.findings;
+  const std::vector<bool> on_base = also_on(base, found, mixed.seed, OwnSearch::Ignored);
+  const std::vector<bool> on_head = also_on(head, found, mixed.seed, OwnSearch::Ignored);
+  for (size_t index = 0; index < found.size(); ++index) {
+    if (on_base[index] || on_head[index]) continue;
+    std::erase_if(result.findings, [&](const Finding& other) { return other.id == found[index].id; });
+    Finding& finding = result.findings.emplace_back(found[index]);
+    finding.change = "new";
+    finding.summary += ", while old and new gateways run side by side";
+  }
+  result.search_seconds += both.result.search_seconds;
+  result.notes.push_back("a rolling deploy was searched too, in " + count_of(both.result.stats.runs, "run"));
 }
 
 }  // namespace sandglass

@@ -8,4 +8,8 @@ namespace sandglass {
 Result compare_trees(CheckSession& base, CheckSession& head, const Campaign& campaign,
                      const Baseline& baseline, Budget budget);
 
+/// Searches gateways of both trees side by side, in `both`. Adds what shows there and on neither tree alone.
+void add_rolling_deploy(CheckSession& base, CheckSession& head, CheckSession& both, const Campaign& mixed,
+                        Result& result);
+
 }  // namespace sandglass

@@ -27,7 +27,7 @@ bool shows(const SearchResult& searched, const std::string& invariant_case) {
 std::vector<std::string> unmet(const Expectation& expect, const SearchResult& searched,
                                const Result& result) {
   std::vector<std::string> missing;
-  if (expect.violates.empty() && expect.holds.empty() && shows_new(searched, result))
+  if (expect.violates.empty() && expect.holds.empty() && !expect.only_errors && shows_new(searched, result))
     missing.emplace_back("no violation");
   for (const std::string& invariant : expect.violates) {
     if (!shows(searched, invariant)) missing.push_back("a violation of " + invariant);
@@ -39,7 +39,7 @@ std::vector<std::string> unmet(const Expectation& expect, const SearchResult& se
     if (!searched.expected_errors_seen.contains(error))
       missing.push_back(fmt::format("the error \"{}\"", error));
   }
-  if (searched.stats.total().acquires == 0 && expect.violates.empty())
+  if (searched.stats.total().exercised() == 0 && expect.violates.empty() && expect.errors.empty())
     missing.emplace_back("some acquire to succeed");
   return missing;
 }

@@ -24,7 +24,7 @@ void sort_findings(std::vector<Finding>& findings) {
 std::string verdict_of(const Result& result) {
   if (!result.error.empty()) return "error";
   if (std::ranges::any_of(result.findings, is_new)) return "violated";
-  if (result.interrupted || result.stats.total().acquires == 0) return "inconclusive";
+  if (result.interrupted || exercised_nothing(result)) return "inconclusive";
   const bool any_left =
       std::ranges::any_of(result.findings, [](const Finding& one) { return one.change != "fixed"; });
   return any_left ? "known" : "holds";
@@ -40,17 +40,26 @@ bool occurs(const Baseline::Entry& entry, const Result& result) {
 }
 
 void update_baseline(const GateOptions& options, Baseline& baseline, const Result& result) {
+  if (baseline.model != result.model)
+    std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) {
+      return !entry.fixed && entry.scenario && !occurs(entry, result);
+    });
   for (Baseline::Entry& entry : baseline.entries) {
     entry.fixed = entry.fixed || std::ranges::count(result.no_longer_seen, entry.id, &MissingEntry::id) > 0;
   }
   for (const Finding& finding : result.findings) {
-    if (finding.change == "fixed" || baseline.accepting(finding) != nullptr) continue;
+    const Baseline::Entry* accepted = baseline.accepting(finding);
+    const bool is_outdated =
+        accepted != nullptr && accepted->scenario && accepted->scenario->model != result.model;
+    if (finding.change == "fixed" || (accepted != nullptr && !is_outdated)) continue;
+    const std::string reason = accepted != nullptr      ? accepted->reason
+                               : options.reason.empty() ? "accepted with --update-baseline; say why here"
+                                                        : options.reason;
     std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) { return entry.id == finding.id; });
-    const std::string reason =
-        options.reason.empty() ? "accepted with --update-baseline; say why here" : options.reason;
     baseline.entries.push_back({finding.id, finding.site, finding.faults, finding.summary, reason, false,
                                 parse_scenario(finding.scenario, finding.id)});
   }
+  baseline.model = result.model;
   if (!result.strategy.empty()) baseline.strategy = result.strategy;
   if (baseline.strategy.empty()) baseline.strategy = default_strategy;
   write_text_file(options.update, format_baseline(baseline));

@@ -22,6 +22,11 @@ SearchResult ProgressFile::read() const {
   return std::move(saved.searched);
 }
 
+int ProgressFile::model_in(const std::filesystem::path& out) {
+  const std::filesystem::path file = ProgressFile{out, {}}.file_;
+  return parse_checkpoint(read_text_file(file), file).campaign.base.model;
+}
+
 void ProgressFile::follow(const SearchResult& total, const SearchResult& added) {
   for (const auto& [site, groups] : added.violations) {
     if (!written_.insert(site).second) continue;

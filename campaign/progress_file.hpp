@@ -24,6 +24,9 @@ class ProgressFile {
   /// Returns the text that it wrote.
   std::string write(const SearchResult& total);
 
+  /// A search goes on in the model in which it began. Throws InputError.
+  static int model_in(const std::filesystem::path& out);
+
  private:
   std::filesystem::path out_;
   std::filesystem::path file_;

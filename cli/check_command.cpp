@@ -32,7 +32,8 @@ Shard shard_from(const std::string& text) {
 
 ExitCode check_command(const Options& options) {
   const Stopwatch stopwatch;
-  const Baseline baseline = baseline_from(options);
+  Baseline baseline = baseline_from(options);
+  if (options.resume && options.baseline.empty()) baseline.model = ProgressFile::model_in(options.out);
   Campaign campaign = generated_campaign(options, runs_python(options), baseline);
   const Budget budget = budget_from(options, default_check_runs);
   if (options.fail_fast) stop_at_first_new(baseline, campaign);

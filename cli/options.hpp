@@ -25,6 +25,7 @@ struct Options {
   std::vector<std::string> without;
   std::vector<std::string> with;
   std::string adapter;
+  bool rolling = false;
   std::vector<std::string> real;
 
   std::string profile = "standard";

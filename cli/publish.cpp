@@ -33,6 +33,8 @@ std::string replay_command_for(const Options& options, const Finding& finding) {
   const std::string& checkout = finding.change.empty() ? options.checkout : side;
   if (!options.adapter.empty()) command += " --adapter " + shell_word(options.adapter);
   if (!checkout.empty()) command += " --checkout " + shell_word(checkout);
+  if (finding.scenario.find(R"("tree": "base")") != std::string::npos)
+    command += " --base " + shell_word(options.base);
   if (!options.python.empty()) command += " --python " + shell_word(options.python);
   return command;
 }

@@ -6,6 +6,7 @@
 #include "campaign/expectation.hpp"
 #include "campaign/log_search.hpp"
 #include "campaign/parallel_explore.hpp"
+#include "campaign/upgrade.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/names.hpp"
@@ -97,7 +98,7 @@ ExitCode run_command(const Options& options) {
 
 ExitCode replay_command(const Options& options) {
   const Stopwatch stopwatch;
-  const Campaign campaign = scenario_campaign(options, options.arguments.front());
+  Campaign campaign = scenario_campaign(options, options.arguments.front());
   const Baseline baseline = baseline_from(options);
   WorkerPool workers = workers_for(options, options.checkout, {campaign});
   if (options.calls || options.log)
@@ -107,11 +108,12 @@ ExitCode replay_command(const Options& options) {
   CheckSession session{workers, session_options(options)};
   Result& result = session.result;
   result.subject = describe(campaign, code_name(options));
+  const bool has_moved = campaign.base.predates_models && find_again(workers, campaign, result.notes);
   const SearchResult searched = session.search(campaign, {.runs = 1}, false);
   session.conclude();
   for (Finding& finding : result.findings) {
     finding.count = 1;
-    finding.counterexample = options.arguments.front();
+    if (!has_moved || options.out.empty()) finding.counterexample = options.arguments.front();
   }
   apply_baseline(baseline, gate_options(options, nullptr), result);
   result.scenarios.push_back(judge_scenario(campaign.base, searched, result));

@@ -36,6 +36,8 @@ void apply_config(const Options& options, const ProviderInfo* wanted, Scenario& 
   if (user.provider != scenario.provider) scenario.backend = user.provider->default_backend;
   scenario.provider = user.provider;
   for (const auto& [key, value] : user.config) scenario.config[key] = value;
+  if (scenario.model == 1)
+    scenario.config.insert(user.first_model_config.begin(), user.first_model_config.end());
   if (!user.own_settings.empty()) scenario.own_settings = user.own_settings;
   if (!user.backend) return;
   scenario.backend = user.backend->backend;
@@ -115,6 +117,9 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
   if (!options.preempt.empty())
     scenario.preempt = find_named(preemptions, "preemption", options.preempt).preemption;
   for (const std::string& name : options.invariants) {
+    if (find_named(invariants(), "invariant", name).since_model > scenario.model)
+      throw InputError(
+          fmt::format("the invariant {} is not in this baseline's scope; --update-baseline adds it", name));
     if (!applies(find_named(invariants(), "invariant", name), *scenario.provider, scenario.backend)) {
       throw InputError(
           fmt::format("the invariant {} does not apply to the {} provider", name, scenario.provider->name));
@@ -147,7 +152,9 @@ std::string code_name(const Options& options) {
 }
 
 Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline) {
-  Campaign campaign = apply_flags(options, {}, nullptr);
+  Scenario base;
+  base.model = options.update_baseline ? latest_model : baseline.model;
+  Campaign campaign = apply_flags(options, base, nullptr);
   check_native_or_guest(campaign.base, has_guest);
   campaign.profile = find_named(profiles(), "profile", options.profile).profile;
   campaign.gateways = options.gateways;
@@ -195,12 +202,26 @@ WorkerPool workers_for(const Options& options, const std::string& checkout,
     if (checkout.empty() && options.adapter.empty()) throw InputError("--real needs --checkout or --adapter");
   }
   const int jobs = options.jobs > 0 ? options.jobs : usable_cores();
-  if (!options.adapter.empty()) return {find_adapter_host(options.adapter, checkout, options.python), jobs};
-  if (checkout.empty()) return {std::nullopt, jobs};
+  const bool mixes_trees = std::ranges::any_of(campaigns, [](const Campaign& campaign) {
+    return campaign.rolling || std::ranges::count(campaign.base.steps, "base", &Step::tree) > 0;
+  });
+  if (mixes_trees && (options.base.empty() || checkout.empty()))
+    throw InputError("a gateway runs the base's tree, so this needs both --checkout DIR and --base DIR");
+  if (options.adapter.empty() && checkout.empty()) return {std::nullopt, jobs};
   std::vector<const ProviderInfo*> wanted;
   wanted.reserve(campaigns.size());
   for (const Campaign& campaign : campaigns) wanted.push_back(campaign.base.provider);
-  return {find_python_host(checkout, options.python, wanted), jobs};
+  const auto host_of = [&](const std::string& tree) {
+    return options.adapter.empty() ? find_python_host(tree, options.python, wanted)
+                                   : find_adapter_host(options.adapter, tree, options.python);
+  };
+  PythonHost host = host_of(checkout);
+  if (mixes_trees) {
+    const PythonHost base = host_of(options.base);
+    host.base_checkout = base.checkout;
+    host.base_import_root = base.import_root;
+  }
+  return {std::move(host), jobs};
 }
 
 SessionOptions session_options(const Options& options) {

@@ -15,11 +15,13 @@ struct Violation {
   EventId offender{};             ///< the call whose stack is the finding's path, if there is one
   std::vector<EventId> causes{};  ///< further events that it rests on
   std::string summary{};
+  std::vector<std::string> path{};  ///< where there is no such call, what tells this case from others
 };
 
 /// What one invariant made of one run.
 struct Judgement {
-  int64_t judged = 0;  ///< how often it had something to judge
+  int64_t judged = 0;   ///< how often it had something to judge
+  int64_t excused = 0;  ///< how often it would have broken, but for something that can explain it
   std::vector<Violation> violations;
 };
 
@@ -30,6 +32,7 @@ struct Invariant {
   void (*judge)(const Ledger& ledger, Judgement& judgement);
   Needs needs = {};
   bool needs_quiet = false;  ///< it is judged on what follows the last step
+  int since_model = 1;
 };
 
 std::span<const Invariant> invariants();
@@ -38,6 +41,9 @@ std::span<const Invariant> invariants();
 std::vector<std::string> invariant_cases();
 
 bool applies(const Invariant& invariant, const ProviderInfo& provider, Backend backend);
+
+/// Whether a search of the scenario's provider, backend and model judges it.
+bool applies(const Invariant& invariant, const Scenario& scenario);
 
 Judgement judge(const Invariant& invariant, const Ledger& ledger);
 
@@ -53,5 +59,7 @@ void judge_recovery(const Ledger& ledger, Judgement& judgement);
 void judge_deadlocks(const Ledger& ledger, Judgement& judgement);
 void judge_error_contract(const Ledger& ledger, Judgement& judgement);
 void judge_downloads(const Ledger& ledger, Judgement& judgement);
+void judge_service(const Ledger& ledger, Judgement& judgement);
+void judge_stalls(const Ledger& ledger, Judgement& judgement);
 
 }  // namespace sandglass

@@ -28,6 +28,8 @@ struct CallerRecord {
   bool ok = false;
   int retries = 0;
   bool refused = false;  ///< it failed by design
+  bool cancelled = false;
+  EventId finished = open_ended;  ///< when it came to its own end
 };
 
 /// One call of a provider method.
@@ -66,6 +68,12 @@ struct Hold {
   bool covers(EventId event) const { return before(set_up ? set_up : began, event) && before(event, ended); }
 };
 
+struct FaultRecord {
+  const Step* step = nullptr;
+  EventId struck{};
+  GatewayId gateway{};  ///< the one that it is aimed at; none if it may hit any
+};
+
 struct Ledger {
   Ledger(const Scenario& run_scenario, const Trace& run_trace);
 
@@ -86,6 +94,14 @@ struct Ledger {
   /// Whether the hold had no call in flight at `event`, and no `get` for `idle_timeout` before it.
   bool dormant(const Hold& hold, EventId event) const;
 
+  /// Since when the holder's gateway has had the sandbox: a hold that came by `get` alone takes no lease.
+  EventId had_since(const Hold& hold) const;
+
+  /// For how long between the two times a pause, a stall or a suspension may have held the gateway's code up.
+  Duration held_up(GatewayId gateway, Time from, Time until) const;
+  /// Whether some fault that struck before `event` could be why the caller fared badly then.
+  bool fault_in_play(const CallerRecord& caller, EventId event) const;
+
   /// "t1's container", or "container NAME" if it is nobody's; with a number if there were several.
   std::string describe(IncarnationId incarnation) const;
 
@@ -96,6 +112,7 @@ struct Ledger {
   std::vector<MethodRecord> methods;
   std::vector<IncarnationRecord> incarnations;
   std::vector<Hold> holds;
+  std::vector<FaultRecord> faults;
   EventId faults_over = open_ended;
   EventId audit = open_ended;
 };

@@ -30,6 +30,24 @@ struct Outcome {
 /// What the fake sandbox prints when a tool call succeeds.
 inline constexpr std::string_view command_output = "done";
 
+/// Makes a call that returns an `Outcome` or an optional `Failure`, and tells the runtime of it.
+template <class Invoke>
+auto reported(Runtime& runtime, Method method, Invoke invoke) {
+  runtime.method_began(method);
+  auto result = invoke();
+  const std::optional<Failure>* failure = nullptr;
+  std::string_view text;
+  if constexpr (requires { result.failure; }) {
+    failure = &result.failure;
+    if constexpr (std::is_same_v<decltype(result.value), std::string>) text = result.value;
+  } else {
+    failure = &result;
+  }
+  runtime.method_ended(method, *failure ? std::string_view{(*failure)->type} : "",
+                       *failure ? (*failure)->message : text);
+  return result;
+}
+
 /// What `SandboxProvider::get` gives a caller to use its sandbox with.
 class SandboxHandle {
  public:
@@ -45,6 +63,38 @@ struct AcquireMode {
   Duration cancel_after = forever;  ///< async only
 };
 
+/// One run of an agent, or one request.
+struct AgentRun {
+  const Tenant& tenant;
+  CallerId caller;
+  CallerId parent;  ///< a subagent begins with its parent's state, and saves none
+  bool async = false;
+  Time cancel_at{forever};
+  std::string* saved_state = nullptr;  ///< what the conversation keeps between runs, on any gateway
+};
+
+/// The application's own code between its agent and its provider: hooks, tools and routes. It builds the
+/// provider when it first needs it, and tells `Runtime` of each call on it.
+class AgentRuntime {
+ public:
+  virtual std::optional<Failure> begin_run(const AgentRun& run) = 0;
+  /// Returns the tool's output.
+  virtual Outcome<std::string> call_tool(const AgentRun& run) = 0;
+  /// A run that is cancelled or fails never gets here.
+  virtual std::optional<Failure> end_run(const AgentRun& run) = 0;
+  /// Comes last, however the run has ended.
+  virtual void close_run(const AgentRun& /*run*/) {}
+  virtual std::optional<Failure> upload(const AgentRun& run) = 0;
+  /// It must come before a direct call on the provider.
+  virtual std::optional<Failure> build_provider() = 0;
+  /// Runs the handler that the provider has set, if it has, on the event loop.
+  virtual void handle_signal(std::string_view name) = 0;
+  virtual void run_exit_handlers() = 0;
+
+ protected:
+  ~AgentRuntime() = default;
+};
+
 /// A provider that lends sandboxes to conversations, in one life of one gateway.
 class SandboxProvider {
  public:
@@ -55,6 +105,8 @@ class SandboxProvider {
   virtual std::shared_ptr<SandboxHandle> get(const std::string& sandbox_id) = 0;
   virtual std::optional<Failure> release(const std::string& sandbox_id) = 0;
   virtual void shutdown() = 0;
+  /// Null if callers use the provider directly. Otherwise `start` and `shutdown` are the runtime's to call.
+  virtual AgentRuntime* agent_runtime() { return nullptr; }
 };
 
 /// A provider that creates, runs code in and destroys instances, in one life of one gateway.

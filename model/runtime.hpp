@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -39,6 +40,8 @@ struct TaskContext {
   CallerId caller;
   std::vector<StackFrame> frames;
   StackSource* stack_source = nullptr;
+  /// While it runs code on its gateway's event loop: since when nothing else has had a turn there.
+  std::optional<Time> holds_loop_since{};
 };
 
 /// Threads and clocks as a provider sees them. Each call acts for the running task and its gateway.
@@ -80,6 +83,13 @@ class Runtime {
   virtual bool detailed() const = 0;
   virtual void log(std::string_view level, std::string_view message) = 0;
   virtual void thread_died(std::string_view name, std::string_view error) = 0;
+
+  // How an `AgentRuntime` reports its calls on the provider. Those that one of them makes in turn are
+  // ignored.
+  virtual void method_began(Method method) = 0;
+  /// `text` is the error's message; or else the id or output that the method returned.
+  virtual void method_ended(Method method, std::string_view error_type, std::string_view text) = 0;
+  virtual void got(bool found) = 0;
 
  protected:
   ~Runtime() = default;

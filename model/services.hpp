@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -43,6 +44,8 @@ class NativeScript {
   /// What the script cache knows it by; must be a literal.
   virtual std::string_view name() const = 0;
   virtual int64_t run(ScriptKey& key) const = 0;
+  /// A copy that can run after its caller has given up. With none, it never does.
+  virtual std::function<void(ScriptKey&)> kept() const { return {}; }
 
  protected:
   ~NativeScript() = default;
@@ -135,6 +138,11 @@ class SandboxApi {
   virtual void close_client(ClientId client) = 0;
   /// A `Command` takes as long as the workload meant the caller's tool call to take.
   virtual Status request(Request request, Address address, Duration timeout) = 0;
+  /// A `Command` in a shell session. The shared one takes a command at a time, and another is
+  /// `CommandFailed`. A session that has been lost is `NotFound`. Whether the request that has just returned
+  /// was under way in its sandbox when that ended, or time ran out.
+  virtual bool was_cut_short() const { return false; }
+  virtual Status run_in_shell(Address address, bool shared_session, Duration timeout) = 0;
 
   struct Stream {
     IncarnationId source{};

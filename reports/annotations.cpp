@@ -27,8 +27,10 @@ std::string property(std::string_view text) {
 
 std::string format_annotations(const Result& result) {
   std::string text;
+  // GitHub shows ten for a step, and one may be needed below. The worst come first.
+  int left = result.error.empty() ? 10 : 9;
   for (const Finding& finding : result.findings) {
-    if (!is_new(finding)) continue;
+    if (!is_new(finding) || left-- <= 0) continue;
     const Story::SourceLine* source = offending_line(finding);
     const std::string place =
         source == nullptr ? "" : fmt::format("file={},line={},", property(source->file), source->line);

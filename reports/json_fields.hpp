@@ -143,6 +143,7 @@ void fields(const Visit& visit, Measures& measures) {
   visit("idle_ms", measures.idle_ms);
   visit("leaked_ms", measures.leaked_ms);
   visit.optional("refused", measures.refused);
+  visit.optional("cancelled", measures.cancelled);
 }
 
 template <class Visit>
@@ -157,6 +158,8 @@ void fields(const Visit& visit, Stats& stats) {
   visit("errors", stats.errors);
   visit("skipped", stats.skipped);
   visit.optional("assumed_commands", stats.assumed_commands);
+  visit.optional("excused", stats.excused);
+  visit.optional("run_notes", stats.notes);
 }
 
 template <class Visit>
@@ -212,6 +215,7 @@ void fields(const Visit& visit, Finding& finding) {
   fields(visit, finding.site);
   visit("faults", finding.faults);
   visit("summary", finding.summary);
+  visit.optional("assumes", finding.assumes);
   visit("known", finding.known);
   visit("reason", finding.reason);
   visit("change", finding.change);

@@ -23,6 +23,8 @@ void plain_fields(const Visit& visit, Result& result) {
   visit("coverage", result.coverage);
   visit.optional("strategy", result.strategy);
   visit.optional("real", result.real);
+  visit.optional("model", result.model);
+  visit.optional("notes", result.notes);
   visit.optional("interrupted", result.interrupted);
 }
 
@@ -44,7 +46,9 @@ Stats stats_from_json(const Json& json) {
   for (const char* key : {"runs", "steps", "faults_fired", "judged", "measures", "errors", "skipped"}) {
     exact[key] = json.at(key);
   }
-  if (json.contains("assumed_commands")) exact["assumed_commands"] = json.at("assumed_commands");
+  for (const char* key : {"assumed_commands", "excused", "run_notes"}) {
+    if (json.contains(key)) exact[key] = json.at(key);
+  }
   exact["simulated_ms"] = decoded<uint64_t>(json.at("simulated_seconds")) * 1000;
   exact["digest"] = std::strtoull(json.at("digest").get<std::string>().c_str(), nullptr, 16);
   return decoded<Stats>(exact);

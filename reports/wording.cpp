@@ -55,7 +55,8 @@ bool exercised_nothing(const Result& result) {
       !result.scenarios.empty() && std::ranges::all_of(result.scenarios, [](const ScenarioOutcome& each) {
         return each.has_expectation && each.met;
       });
-  return result.stats.total().acquires == 0 && !(as_expected && !result.findings.empty());
+  const bool saw_something = !result.findings.empty() || !result.stats.errors.empty();
+  return result.stats.total().exercised() == 0 && !(as_expected && saw_something);
 }
 
 bool fails_gate(const Result& result) {
@@ -65,7 +66,8 @@ bool fails_gate(const Result& result) {
 }
 
 std::vector<std::string> notes_on(const Result& result) {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = result.notes;
+  for (const auto& [note, runs] : result.stats.notes) notes.push_back(note);
   for (const ScenarioOutcome& scenario : result.scenarios) {
     if (scenario.log_events > 0) {
       notes.push_back(fmt::format(
@@ -129,9 +131,13 @@ std::string what_went_wrong(const Finding& finding) {
 }
 
 std::string what_it_needs(const Finding& finding) {
-  if (finding.faults.empty()) return "It needs no fault.";
-  return fmt::format("It needs {} {}.", finding.faults.size() == 1 ? "the fault" : "the faults",
-                     fault_list(finding));
+  const std::string needs =
+      finding.faults.empty()
+          ? "It needs no fault."
+          : fmt::format("It needs {} {}.", finding.faults.size() == 1 ? "the fault" : "the faults",
+                        fault_list(finding));
+  return finding.assumes.empty() ? needs
+                                 : fmt::format("{} Assumption: {}.", needs, join(finding.assumes, "; "));
 }
 
 std::string fault_list(const Finding& finding) {
@@ -152,7 +158,8 @@ const Story::SourceLine* offending_line(const Finding& finding) {
 Table findings_table(const Result& result) {
   Table table{{"status", "id", "invariant", "needs", "runs", "what happens"}};
   for (const Finding& finding : result.findings) {
-    table.push_back({status_of(finding), finding.id, finding.site.invariant, fault_list(finding),
+    table.push_back({status_of(finding), finding.id, finding.site.invariant,
+                     fault_list(finding) + (finding.assumes.empty() ? "" : "; an assumption"),
                      std::to_string(finding.count), finding.summary});
   }
   return table;

@@ -12,7 +12,13 @@ namespace sandglass {
 namespace {
 
 constexpr auto own_steps = std::to_array<ActionInfo>({
-    {Action::Start, "start", "a gateway starts", Profile::Steady, {}, {Field::On}, {}},
+    {Action::Start,
+     "start",
+     "a gateway starts",
+     Profile::Steady,
+     {},
+     {Field::On},
+     {Field::OwnConfig, Field::Tree}},
     {Action::Resume, "resume", "suspended tasks go on", Profile::Steady, {}, {}, {Field::On}},
 });
 

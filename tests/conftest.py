@@ -5,7 +5,7 @@ from pathlib import Path
 
 import greenlet
 import pytest
-from harness import PROVIDER_FILE, TOY, Sandglass, needed
+from harness import PROVIDER_FILE, TOY, Sandglass, needed, replace_in
 
 
 @pytest.fixture
@@ -20,11 +20,8 @@ def toy(tmp_path_factory):
     def make(*edits):
         checkout = tmp_path_factory.mktemp("toy") / "checkout"
         shutil.copytree(TOY, checkout)
-        source = (checkout / PROVIDER_FILE).read_text()
         for old, new in edits:
-            assert old in source
-            source = source.replace(old, new)
-        (checkout / PROVIDER_FILE).write_text(source)
+            replace_in(checkout / PROVIDER_FILE, old, new)
         return checkout
 
     return make
@@ -48,7 +45,7 @@ def deer_flow(tmp_path_factory):
 
     def take_out(revision):
         tree = tmp_path_factory.mktemp("deer-flow")
-        files = ["backend/packages", "config.example.yaml"]
+        files = ["backend/packages", "backend/app", "config.example.yaml"]
         archive = subprocess.check_output(["git", "-C", clone, "archive", revision, *files])
         subprocess.run(["tar", "x", "-C", tree], input=archive, check=True)
         return tree

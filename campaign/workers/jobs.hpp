@@ -52,6 +52,7 @@ void fields(const Visit& visit, Campaign& campaign) {
   visit("caller_pinned", campaign.caller_pinned);
   visit("strategy", campaign.strategy);
   visit("fail_fast_unless", campaign.fail_fast_unless);
+  visit.optional("rolling", campaign.rolling);
 }
 
 template <class Visit>

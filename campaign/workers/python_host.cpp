@@ -177,7 +177,7 @@ void PythonHost::exec_worker(int socket) const {
     setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
   }
   exec({python, "-B", "-P", "-m", "sandglass_guest", home / "libsandglass_worker.so", std::to_string(socket),
-        checkout, import_root, adapter});
+        checkout, import_root, adapter, base_checkout, base_import_root});
 }
 
 PythonHost find_python_host(const fs::path& checkout, const std::string& python,

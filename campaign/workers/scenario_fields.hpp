@@ -66,6 +66,7 @@ void fields(const Visit& visit, Step& step) {
   visit("when", step.when);
   visit("after", step.after);
   visit("within", step.within);
+  visit("config", step.config);
   for (const StepField& field : step_fields)
     std::visit([&](auto member) { visit(field.name.data(), step.*member); }, field.member);
 }
@@ -88,6 +89,7 @@ void fields(const Visit& visit, Expectation& expect) {
   visit("violates", expect.violates);
   visit("holds", expect.holds);
   visit("errors", expect.errors);
+  visit("only_errors", expect.only_errors);
 }
 
 template <class Visit>
@@ -125,6 +127,7 @@ void fields(const Visit& visit, Scenario& scenario) {
   visit("log", scenario.log);
   visit("real", scenario.real);
   visit("own_settings", scenario.own_settings);
+  visit("model", scenario.model);
 }
 
 }  // namespace sandglass

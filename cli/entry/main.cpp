@@ -147,6 +147,10 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
       ->required()
       ->type_name("DIR")
       ->check(not_empty());
+  diff->add_flag("--rolling", options.rolling, "also search old and new gateways side by side");
+  for (CLI::App* command : {run, replay})
+    command->add_option("--base", options.base, "the tree for gateways that start with \"tree\": \"base\"")
+        ->type_name("DIR");
   diff->add_option("--head", options.head, "the tree after it")
       ->required()
       ->type_name("DIR")

@@ -36,8 +36,10 @@ class Pool:
         while not self.unless_stopping([name], [f"own:{self.gateway}", LONGEST_TURN]):
             time.sleep(1)
         port = 10000 + zlib.crc32(name.encode()) % 50000
-        docker("run", "--rm", "-d", "-p", f"{port}:8080", "--name", name, "image")
-        for _ in range(100):
+        for attempt in range(100):
+            # A stopped container keeps its name for a moment, so one try is not enough.
+            if attempt % 10 == 0:
+                docker("run", "--rm", "-d", "-p", f"{port}:8080", "--name", name, "image")
             if docker("exec", name, "true").returncode == 0:
                 return name
             time.sleep(1)

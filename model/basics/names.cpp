@@ -78,4 +78,20 @@ std::string count_of(long long count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string masked(std::string_view error) {
+  constexpr size_t longest = 160;
+  constexpr size_t shortest_id = 4;
+  error = error.substr(0, std::min(error.find('\n'), longest));
+  std::string text;
+  for (size_t start = 0; start < error.size();) {
+    size_t end = start;
+    while (end < error.size() && std::isalnum(static_cast<unsigned char>(error[end])) != 0) ++end;
+    const std::string_view word = error.substr(start, std::max<size_t>(end - start, 1));
+    const bool is_id = word.size() >= shortest_id && word.find_first_of("0123456789") != std::string::npos;
+    text += is_id ? "#" : word;
+    start += word.size();
+  }
+  return text;
+}
+
 }  // namespace sandglass

@@ -59,4 +59,7 @@ std::string to_lower(std::string_view text);
 /// "1 run", "2 runs".
 std::string count_of(long long count, std::string_view noun);
 
+/// The first line of an error with its ids and numbers masked, so that like errors are counted together.
+std::string masked(std::string_view error);
+
 }  // namespace sandglass

@@ -41,6 +41,11 @@ enum class Action : uint8_t {
   QuotaExceeded,
   KeyRevoked,
   Suspend,
+  SandboxErrors,
+  ConnectionDrops,
+  SessionLost,
+  ExitsEarly,
+  PortUnbindable,
 };
 inline constexpr size_t most_actions = 64;
 
@@ -61,6 +66,11 @@ enum class Field : uint8_t {
   Size,
   Path,
   Service,
+  Fails,
+  NoTools,
+  Signal,
+  Tree,
+  OwnConfig,
 };
 
 enum class Profile : uint8_t { Steady, Standard, Hostile };

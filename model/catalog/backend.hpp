@@ -22,6 +22,7 @@ enum class BackendTrait : uint8_t {
   ReportsGone,      ///< it stands between caller and sandbox, and says when the sandbox is gone
   SharedDisk,       ///< all gateways see the same files
   SingleProcess,    ///< it belongs to one gateway
+  KillsAfterGrace,  ///< a stop takes ten seconds at most, unless the backend itself is stuck
 };
 
 struct BackendInfo {

@@ -56,7 +56,17 @@ class LedgerBuilder {
   void note(const event::CallerEnded& ended) {
     ledger_.callers[event_->caller.index()].ok = ended.ok;
     ledger_.callers[event_->caller.index()].refused = ended.refused;
+    ledger_.callers[event_->caller.index()].cancelled = ended.cancelled;
+    ledger_.callers[event_->caller.index()].finished = id_;
     end_caller(event_->caller);
+  }
+
+  void note(const event::FaultStruck& fault) {
+    // A trace that a test writes may have no steps.
+    if (!fault.step) return;
+    const Step& step = ledger_.scenario.steps[fault.step.index()];
+    const bool is_aimed = !step.on.empty() || step.action == Action::Suspend;
+    ledger_.faults.push_back({&step, id_, is_aimed ? event_->gateway : GatewayId{}});
   }
 
   void note(const event::Retried& /*unused*/) { ++ledger_.callers[event_->caller.index()].retries; }
@@ -207,7 +217,7 @@ class LedgerBuilder {
 }  // namespace
 
 Ledger::Ledger(const Scenario& run_scenario, const Trace& run_trace)
-    : scenario(run_scenario), trace(run_trace), settings(scenario.config, *scenario.provider) {
+    : scenario(run_scenario), trace(run_trace), settings(widest_settings(scenario)) {
   methods.reserve(trace.events.size() / 4);
   LedgerBuilder builder{*this};
   for (size_t index = 0; index < trace.events.size(); ++index) {
@@ -224,6 +234,18 @@ bool Ledger::dormant(const Hold& hold, EventId event) const {
     last_use = std::max(last_use, time_of(method.began));
   }
   return time_of(event) - last_use >= settings.idle_timeout;
+}
+
+EventId Ledger::had_since(const Hold& hold) const {
+  if (hold.acquire >= 0) return hold.began;
+  for (size_t index = hold.began.index(); index > (*this)[hold.incarnation].created.index(); --index) {
+    const Event& event = trace.events[index];
+    const auto* change = event.as<event::LeaseChanged>();
+    if (change != nullptr && change->cause == LeaseCause::Written &&
+        event.gateway == (*this)[hold.caller].gateway && is_lease_on(*change, (*this)[hold.incarnation]))
+      return EventId{index + 1};
+  }
+  return hold.began;
 }
 
 std::string Ledger::describe(IncarnationId incarnation) const {

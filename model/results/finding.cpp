@@ -11,7 +11,7 @@
 namespace sandglass {
 
 Site site_of(const Violation& violation, const Trace& trace) {
-  Site site{std::string{violation.invariant}, std::string{violation.kind}, {}};
+  Site site{std::string{violation.invariant}, std::string{violation.kind}, violation.path};
   if (violation.offender) {
     for (const StackFrame& frame : trace.stack(trace[violation.offender].stack))
       site.path.emplace_back(frame.function);

@@ -45,6 +45,7 @@ struct Finding {
   std::string counterexample;  ///< where that file is
   std::string replay;          ///< the command that replays it
   Story story;
+  std::vector<std::string> assumes{};  ///< what it rests on that sandglass cannot vouch for
 };
 
 }  // namespace sandglass

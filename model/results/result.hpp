@@ -59,6 +59,8 @@ struct Result {
   double search_cpu_seconds = 0;
   std::string strategy;           ///< empty if the scenarios were given
   std::vector<std::string> real;  ///< the packages that ran in place of their stand-ins
+  int model = 1;
+  std::vector<std::string> notes;  ///< about the command as a whole
   bool interrupted = false;
   std::string shard;  ///< what `merge` needs of a shard, as JSON
 };

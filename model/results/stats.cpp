@@ -47,6 +47,7 @@ Measures& Measures::operator+=(const Measures& other) {
   callers += other.callers;
   failed += other.failed;
   refused += other.refused;
+  cancelled += other.cancelled;
   retries += other.retries;
   cold_starts += other.cold_starts;
   acquires += other.acquires;
@@ -61,7 +62,8 @@ Measures measure(const Ledger& ledger) {
   for (const CallerRecord& caller : ledger.callers) {
     if (caller.kind == CallerKind::FollowUp) continue;
     ++measures.callers;
-    measures.failed += caller.ok || caller.refused ? 0 : 1;
+    measures.failed += caller.ok || caller.refused || caller.cancelled ? 0 : 1;
+    measures.cancelled += caller.cancelled ? 1 : 0;
     measures.refused += caller.refused ? 1 : 0;
     measures.retries += caller.retries;
   }
@@ -82,6 +84,8 @@ Stats& Stats::operator+=(const Stats& other) {
   digest += other.digest;
   add(faults_fired, other.faults_fired);
   add(judged, other.judged);
+  add(excused, other.excused);
+  add(notes, other.notes);
   add(errors, other.errors);
   add(skipped, other.skipped);
   add(assumed_commands, other.assumed_commands);

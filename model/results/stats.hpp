@@ -21,6 +21,10 @@ struct Measures {
   int64_t idle_ms = 0;    ///< of sandboxes that were alive and not held
   int64_t leaked_ms = 0;  ///< the part of that after their last use, if they were left to the platform
   int64_t refused = 0;    ///< callers that were turned away by design; they are not among the failed
+  int64_t cancelled = 0;  ///< nor are these
+
+  /// The callers that got what they came for, and the acquires that succeeded.
+  int64_t exercised() const { return acquires + callers - failed - refused - cancelled; }
 
   Measures& operator+=(const Measures& other);
 };
@@ -35,6 +39,8 @@ struct Stats {
   uint64_t digest = 0;
   Counts faults_fired;
   Counts judged;                             ///< by invariant
+  Counts excused;                            ///< by invariant: would-be violations that something explains
+  Counts notes;                              ///< the runs of which each was said
   Counts errors;                             ///< that callers saw, with ids and numbers masked
   Counts assumed_commands;                   ///< set-up commands that succeeded unseen, by program
   Counts skipped;                            ///< steps that could not run, by reason

@@ -26,6 +26,11 @@ constexpr std::array<ChoiceInfo, choice_count> choice_table{{
     {Choice::ThinkTime, "think-time", true, 4 * second, 1 * second, 15 * second},
     {Choice::SubagentShare, "subagent-percent", false, 50, 10, 100},
     {Choice::LateFollowUp, "late-follow-up", false, 0, 0, 1},
+    {Choice::ServesFor, "serves-percent", false, 50, 0, 100},
+    {Choice::RemovalTime, "removal-time", true, 100 * ms, 20 * ms, 500 * ms},
+    {Choice::LandsLate, "lands-late", false, 0, 0, 1},
+    {Choice::LateBy, "late-by", true, 2 * second, 10 * ms, 10 * second},
+    {Choice::BlocksLoop, "blocks-loop", false, 0, 0, 1},
 }};
 
 }  // namespace

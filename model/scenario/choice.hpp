@@ -27,8 +27,13 @@ enum class Choice : uint8_t {
   ThinkTime,
   SubagentShare,
   LateFollowUp,
+  ServesFor,
+  RemovalTime,
+  LandsLate,
+  LateBy,
+  BlocksLoop,
 };
-inline constexpr size_t choice_count = static_cast<size_t>(Choice::LateFollowUp) + 1;
+inline constexpr size_t choice_count = static_cast<size_t>(Choice::BlocksLoop) + 1;
 
 struct ChoiceInfo {
   Choice choice;

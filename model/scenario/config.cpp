@@ -11,6 +11,11 @@ double number_or(const Config& config, std::string_view key, double fallback) {
   return number != nullptr ? *number : fallback;
 }
 
+bool flag_or(const Config& config, std::string_view key, bool fallback) {
+  const auto found = config.find(key);
+  return found == config.end() ? fallback : found->second == ConfigValue{true};
+}
+
 std::string text_or(const Config& config, std::string_view key, std::string_view fallback) {
   const auto entry = config.find(key);
   const auto* text = entry == config.end() ? nullptr : std::get_if<std::string>(&entry->second);

@@ -27,6 +27,7 @@ inline constexpr std::string_view wrong_endpoint = "wrong";
 inline constexpr std::string_view unreachable_endpoint = "unreachable";
 
 double number_or(const Config& config, std::string_view key, double fallback);
+bool flag_or(const Config& config, std::string_view key, bool fallback);
 std::string text_or(const Config& config, std::string_view key, std::string_view fallback);
 
 /// What a provider promises under a config, and by when. By default it promises nothing.

@@ -32,6 +32,36 @@ Tenant tenant_of(const Step& step) {
   return {step.thread, as_id(step.thread), step.user.empty() ? "default" : as_id(step.user)};
 }
 
+Deployment::Deployment(const Scenario& scenario) {
+  const Config& config = scenario.config;
+  const bool is_first_model = scenario.model == 1;
+  const BackendInfo& backend = info(scenario.backend);
+  shares_disk =
+      flag_or(config, shared_home_key,
+              backend.has(BackendTrait::SharedDisk) || (!is_first_model && backend.has(BackendTrait::Ports)));
+  node_ports = is_first_model || text_or(config, service_type_key, "ClusterIP") == "NodePort";
+  starts_eagerly = flag_or(config, eager_start_key, false);
+  longest_life = from_seconds(number_or(config, longest_life_key, 0));
+}
+
+Settings widest_settings(const Scenario& scenario) {
+  Settings widest{scenario.config, *scenario.provider};
+  for (const Step& step : scenario.steps) {
+    if (step.config.empty()) continue;
+    Config config = step.config;
+    config.insert(scenario.config.begin(), scenario.config.end());
+    const Settings own{config, *scenario.provider};
+    widest.replicas = std::max(widest.replicas, own.replicas);
+    widest.burst = std::max(widest.burst, own.burst);
+    widest.lease = std::max(widest.lease, own.lease);
+    widest.lifetime = std::max(widest.lifetime, own.lifetime);
+    widest.idle_timeout = std::min(widest.idle_timeout, own.idle_timeout) == 0s
+                              ? 0s
+                              : std::max(widest.idle_timeout, own.idle_timeout);
+  }
+  return widest;
+}
+
 std::string gateway_name(size_t index) {
   return index < 26 ? std::string(1, static_cast<char>('A' + index)) : "G" + std::to_string(index + 1);
 }

@@ -35,6 +35,11 @@ struct Step {
   std::optional<Trigger> when{};     ///< it waits for this, from `at` on
   std::optional<Duration> after{};   ///< and then for this long
   std::optional<Duration> within{};  ///< how long after `at` its trigger may fire
+  bool fails = false;                ///< the run ends in an error, and not by its last hook
+  bool no_tools = false;             ///< the run makes no tool call
+  std::string signal{};
+  std::string tree{};  ///< "base", or else the head
+  Config config{};     ///< the settings in which this gateway differs from the scenario's
 
   bool operator==(const Step&) const = default;
 };
@@ -44,6 +49,7 @@ struct Expectation {
   std::vector<std::string> violates;  ///< each must be found; with no `holds`, empty means no finding at all
   std::vector<std::string> holds;     ///< none may be found
   std::vector<std::string> errors;    ///< each must be part of an error that some caller saw
+  bool only_errors = false;           ///< it says nothing of invariants
 
   bool operator==(const Expectation&) const = default;
 };
@@ -60,6 +66,10 @@ struct History {
 
 /// Where a task can lose its turn, beside where it blocks.
 enum class Preemption : uint8_t { None, Locks, Lines };
+
+/// Each version of the model says what the callers, the fakes and the profiles are. Old ones stay, so that an
+/// upgrade leaves a baseline's gate as it was. docs/upgrading.md says how they differ.
+inline constexpr int latest_model = 2;
 
 struct Scenario {
   std::string title;
@@ -80,12 +90,32 @@ struct Scenario {
   std::vector<std::string> real{};  ///< the packages that run in place of their stand-ins
   std::string
       own_settings{};  ///< the part of an adapter's config that `config` cannot hold, as a JSON object
+  int model = latest_model;
+  bool predates_models = false;  ///< its file pins choices, but does not say in which model it was made
+  bool runs_base = false;        ///< set only in the copy for a gateway that runs the base's tree
 
   bool operator==(const Scenario&) const = default;
 };
 
 /// Null if the application has only one way to call its provider.
 const CallerPolicyInfo* caller_policy_of(const Scenario& scenario);
+
+/// What differs between deployments, and is no setting of the application's: a config's `deployment` section.
+struct Deployment {
+  explicit Deployment(const Scenario& scenario);
+
+  bool shares_disk;       ///< so its gateways share file locks
+  bool node_ports;        ///< each Service has a new port; otherwise a sandbox id has one address for good
+  bool starts_eagerly;    ///< a request builds each gateway's provider as soon as it starts
+  Duration longest_life;  ///< of a cloud's machine, however often its lifetime is extended; zero for no limit
+};
+inline constexpr std::string_view shared_home_key = "deployment.shared_home";
+inline constexpr std::string_view service_type_key = "deployment.service_type";
+inline constexpr std::string_view eager_start_key = "deployment.eager_start";
+inline constexpr std::string_view longest_life_key = "deployment.longest_life";
+
+/// Where gateways differ in their settings, the longest and largest of each promise.
+Settings widest_settings(const Scenario& scenario);
 
 /// A user's conversation. Each has its own sandbox.
 struct Tenant {

@@ -34,6 +34,10 @@ inline constexpr auto step_fields = std::to_array<StepField>({
     {Field::Size, "size", &Step::size, int64_t{16} << 30},
     {Field::Path, "path", &Step::path},
     {Field::Service, "service", &Step::service},
+    {Field::Fails, "fails", &Step::fails},
+    {Field::NoTools, "no_tools", &Step::no_tools},
+    {Field::Signal, "signal", &Step::signal},
+    {Field::Tree, "tree", &Step::tree},
 });
 
 inline bool is_set(const Step& step, const StepField& field) {

@@ -40,6 +40,8 @@ enum class LeaseCause : uint8_t { Written, Deleted, Expired, Lost };
 enum class LeaseState : uint8_t { Vacant, Held, Marked };
 enum class Phase : uint8_t { FaultsOver, Audit };
 
+inline constexpr Duration longest_loop_block = 1s;
+
 namespace event {
 
 struct GatewayChanged {
@@ -54,7 +56,8 @@ struct CallerBegan {
 struct CallerEnded {
   bool ok;
   TextId error;
-  bool refused = false;  ///< the error is a refusal by design
+  bool refused = false;    ///< the error is a refusal by design
+  bool cancelled = false;  ///< or its run was cancelled, or failed for a reason of its own
 };
 struct Retried {};
 struct Skipped {
@@ -167,6 +170,22 @@ struct NeverCame {
   StepId step;
 };
 
+/// The gateway's event loop has been kept from its other work for `longest_loop_block`.
+struct LoopBlocked {
+  Time since;
+};
+/// A caller had to wait for longer than its `timeout`.
+struct AnsweredLate {
+  Duration took;
+};
+/// From here on, the run rests on something that sandglass cannot vouch for.
+struct Assumed {
+  TextId what;
+};
+
+/// The backend refused a name, since the sandbox that had it has ended but is not yet removed.
+struct NameLingered {};
+
 // The rest are recorded only in a detailed run.
 
 /// A call to a service took effect, or failed to.
@@ -193,14 +212,14 @@ struct Logged {
 }  // namespace event
 
 struct Event {
-  using What =
-      std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
-                   event::Skipped, event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded,
-                   event::RequestSent, event::RequestLanded, event::FileServed, event::ClientOpened,
-                   event::ClientClosed, event::Consulted, event::CallFailed, event::Created, event::Exposed,
-                   event::StopSent, event::StopMissed, event::Ended, event::LeaseChanged, event::FaultStruck,
-                   event::Waiting, event::ThreadDied, event::PhaseBegan, event::GaveUp, event::Call,
-                   event::Spawned, event::Logged, event::NeverCame>;
+  using What = std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
+                            event::Skipped, event::MethodBegan, event::MethodEnded, event::Got,
+                            event::Downloaded, event::RequestSent, event::RequestLanded, event::FileServed,
+                            event::ClientOpened, event::ClientClosed, event::Consulted, event::CallFailed,
+                            event::Created, event::Exposed, event::StopSent, event::StopMissed, event::Ended,
+                            event::LeaseChanged, event::FaultStruck, event::Waiting, event::ThreadDied,
+                            event::PhaseBegan, event::GaveUp, event::Call, event::Spawned, event::Logged,
+                            event::NeverCame, event::LoopBlocked, event::AnsweredLate, event::Assumed, event::NameLingered>;
 
   Time at;
   GatewayId gateway;  ///< none: the world did it

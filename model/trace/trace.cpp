@@ -8,6 +8,7 @@ void Trace::clear() {
   events.clear();
   declared = {};
   assumed_commands.clear();
+  notes.clear();
   choices_made.clear();
   points.clear();
   points_in_steps = 0;

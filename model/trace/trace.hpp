@@ -25,6 +25,8 @@ struct Declared {
   std::optional<std::vector<std::string>> lease_keys;
   /// How the value of a lease begins when it is claimed for a stop.
   std::optional<std::string> teardown_mark;
+  /// It says which of its errors are refusals by design.
+  bool refusals = false;
 };
 
 /// The record of one run.
@@ -35,6 +37,7 @@ class Trace {
   std::vector<Event> events;
   Declared declared;
   std::vector<std::string> assumed_commands;  ///< the programs that succeeded unseen, once for each call
+  std::vector<std::string> notes;             ///< what every report of the run must say
   Pins choices_made;                          ///< filled only on request
   std::vector<Point> points;                  ///< likewise, up to the first follow-up
   size_t points_in_steps = 0;                 ///< how many of those come before the aftermath

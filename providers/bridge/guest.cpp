@@ -10,16 +10,6 @@ namespace {
 /// Messages to this task go to the guest's dispatcher.
 constexpr int32_t dispatcher = -1;
 
-void write_config(Writer& out, const Config& config) {
-  out.tuple(config.size());
-  for (const auto& [key, value] : config) {
-    out.tuple(2).text(key);
-    if (const auto* flag = std::get_if<bool>(&value)) out.boolean(*flag);
-    if (const auto* number = std::get_if<double>(&value)) out.real(*number);
-    if (const auto* text = std::get_if<std::string>(&value)) out.text(*text);
-  }
-}
-
 void write_awaited_functions(Writer& out, const Scenario& scenario) {
   std::vector<std::string_view> names;
   for (const Step& step : scenario.steps) {
@@ -34,13 +24,11 @@ void write_awaited_functions(Writer& out, const Scenario& scenario) {
 int32_t Guest::new_life(const Services& services, const Scenario& scenario) {
   if (services_ == nullptr) {
     services_ = &services;
-    command("begin", 10).boolean(services.runtime.detailed());
+    command("begin", 9).boolean(services.runtime.detailed());
     out_.text(scenario.provider->application->guest.module)
         .text(class_path_of(scenario))
         .text(info(scenario.backend).name);
-    out_.boolean(info(scenario.backend).has(BackendTrait::SharedDisk));
-    write_config(out_, scenario.config);
-    out_.text(scenario.own_settings).tuple(scenario.real.size());
+    out_.boolean(Deployment{scenario}.shares_disk).integer(scenario.model).tuple(scenario.real.size());
     for (const std::string& package : scenario.real) out_.text(package);
     write_awaited_functions(out_, scenario);
     out_.boolean(scenario.preempt == Preemption::Lines);

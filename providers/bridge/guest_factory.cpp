@@ -8,12 +8,26 @@ void no_arguments(Writer& out) {
   out.tuple(0);
 }
 
+void write_config(Writer& out, const Config& config) {
+  out.tuple(config.size());
+  for (const auto& [key, value] : config) {
+    out.tuple(2).text(key);
+    if (const auto* flag = std::get_if<bool>(&value)) out.boolean(*flag);
+    if (const auto* number = std::get_if<double>(&value)) out.real(*number);
+    if (const auto* text = std::get_if<std::string>(&value)) out.text(*text);
+  }
+}
+
 /// One gateway life in the guest. A method's result is a pair: what it raised, or None; and its value.
 class Life {
  public:
   Life(Guest& guest, const Services& services, const Scenario& scenario, std::string_view gateway)
       : guest_(guest), number_(guest.new_life(services, scenario)) {
-    call("boot", [&](Writer& out) { out.tuple(1).text(gateway); });
+    const auto booted = call("boot", [&](Writer& out) {
+      write_config(out.tuple(4).text(gateway), scenario.config);
+      out.text(scenario.own_settings).boolean(scenario.runs_base);
+    });
+    has_agent_runtime = Reader{*booted.value}.boolean();
   }
 
   Outcome<std::optional<Reader>> call(std::string_view method,
@@ -29,6 +43,8 @@ class Life {
     if (result.failure) return *result.failure;
     return std::string{result.value->text()};
   }
+
+  bool has_agent_runtime = false;
 
  private:
   Guest& guest_;
@@ -63,6 +79,49 @@ class GuestHandle final : public SandboxHandle {
   int32_t number_;
 };
 
+class GuestAgentRuntime final : public AgentRuntime {
+ public:
+  explicit GuestAgentRuntime(const Life& life) : life_(life) {}
+
+  std::optional<Failure> begin_run(const AgentRun& run) override {
+    return life_
+        .call("begin_run",
+              [&](Writer& out) {
+                out.tuple(5)
+                    .text(run.tenant.thread_id)
+                    .text(run.tenant.user_id)
+                    .integer(run.parent.value())
+                    .boolean(run.async);
+                out.duration(run.cancel_at.time_since_epoch());
+              })
+        .failure;
+  }
+
+  Outcome<std::string> call_tool(const AgentRun& /*run*/) override {
+    return life_.call_for_text("call_tool", no_arguments);
+  }
+  std::optional<Failure> end_run(const AgentRun& /*run*/) override { return life_.call("end_run").failure; }
+  void close_run(const AgentRun& /*run*/) override { life_.call("close_run"); }
+
+  std::optional<Failure> upload(const AgentRun& run) override {
+    return life_
+        .call("upload_file",
+              [&](Writer& out) { out.tuple(2).text(run.tenant.thread_id).text(run.tenant.user_id); })
+        .failure;
+  }
+
+  std::optional<Failure> build_provider() override { return life_.call("build_provider").failure; }
+
+  void handle_signal(std::string_view name) override {
+    life_.call("handle_signal", [&](Writer& out) { out.tuple(1).text(name); });
+  }
+
+  void run_exit_handlers() override { life_.call("run_exit_handlers"); }
+
+ private:
+  const Life& life_;
+};
+
 class GuestSandboxProvider final : public SandboxProvider {
  public:
   explicit GuestSandboxProvider(const Life& life) : life_(life) {}
@@ -72,6 +131,7 @@ class GuestSandboxProvider final : public SandboxProvider {
   }
   bool uses_thread_data_mounts() override { return life_.call("uses_mounts").value->boolean(); }
   void shutdown() override { life_.call("shutdown"); }
+  AgentRuntime* agent_runtime() override { return life_.has_agent_runtime ? &agent_ : nullptr; }
 
   Outcome<std::string> acquire(const Tenant& tenant, AcquireMode mode) override {
     return life_.call_for_text("acquire", [&](Writer& out) {
@@ -95,6 +155,7 @@ class GuestSandboxProvider final : public SandboxProvider {
 
  private:
   Life life_;
+  GuestAgentRuntime agent_{life_};
 };
 
 class GuestCodeProvider final : public CodeProvider {

@@ -8,8 +8,8 @@
 // deer-flow's parts. The adapter is driven and configured as deer-flow's providers are, and reuses some.
 namespace sandglass::deer_flow {
 
-inline constexpr EnumSet<Trait> common_traits{Trait::Handles, Trait::Capacity, Trait::Downloads,
-                                              Trait::Locks};
+inline constexpr EnumSet<Trait> common_traits{Trait::Handles, Trait::Capacity, Trait::Downloads, Trait::Locks,
+                                              Trait::Serves};
 
 extern const Application application;
 

@@ -1,12 +1,16 @@
 #include <algorithm>
 
+#include "model/basics/errors.hpp"
+#include "providers/deer_flow/agent_callers.hpp"
 #include "providers/deer_flow/application.hpp"
-#include "sim/run/caller.hpp"
 
+// The gateway, and the callers that use its provider directly: downloads; and all of them if it has no agent
+// runtime.
 namespace sandglass::deer_flow {
 namespace {
 
 constexpr Duration upload_retry_delay = 1s;
+constexpr int64_t largest_download = int64_t{100} << 20;
 constexpr int64_t default_file_size = 1000;
 constexpr std::string_view default_file_path = "/mnt/user-data/outputs/result.bin";
 
@@ -16,15 +20,21 @@ class TurnApp final : public GatewayApp {
 
   void start(ProviderFactory& factory) override {
     provider =
-        factory.make_sandbox_provider(world.services, world.run.scenario, world.run.trace.name(life.gateway));
-    provider->start();
+        factory.make_sandbox_provider(world.services, *life.scenario, world.run.trace.name(life.gateway));
+    agent = provider->agent_runtime();
+    if (agent == nullptr) {
+      provider->start();
+    } else if (world.run.deployment.starts_eagerly) {
+      if (const auto failure = agent->build_provider()) throw StartFailure{failure->message};
+    }
   }
   std::optional<Failure> serve(const Job& job) override;
-  void shut_down() override { provider->shutdown(); }
+  void shut_down() override { agent == nullptr ? provider->shutdown() : play_shutdown(world, life, *agent); }
 
   World& world;
   GatewayLife& life;
   std::unique_ptr<SandboxProvider> provider;
+  AgentRuntime* agent = nullptr;
 };
 
 /// A caller that uses its sandbox as deer-flow's tools do: `get`, and `acquire` only if that gives nothing.
@@ -39,17 +49,20 @@ class SandboxUser : public Caller {
   /// Null, with the caller failed, if there is no sandbox to be had.
   std::shared_ptr<SandboxHandle> handle(const Failure& if_none) {
     if (!sandbox_id.empty()) {
-      if (auto found = get(false)) return found;
+      if (auto found = get()) return found;
     }
     const Tenant& tenant = world.run.trace.threads[thread.index()];
     Outcome<std::string> acquired = call(Method::Acquire, [&] { return provider_.acquire(tenant, mode_); });
     if (acquired.failure) {
-      fail(*acquired.failure);
+      acquired.failure->by_design = acquired.failure->by_design || is_refusal(acquired.failure->type);
+      const bool was_cancelled =
+          acquired.failure->type == "CancelledError" && step_.cancel_after && world.run.scenario.model > 1;
+      was_cancelled ? cancel() : fail(*acquired.failure);
       return nullptr;
     }
     sandbox_id = std::move(acquired.value);
     if (!first_acquired_) first_acquired_ = now();
-    auto found = get(true);
+    auto found = get();
     if (!found) fail(if_none);
     return found;
   }
@@ -61,9 +74,18 @@ class SandboxUser : public Caller {
 
   /// Returns false if there was no sandbox to call.
   bool tool_call() {
+    const Time began = now();
+    const bool had_sandbox = execute();
+    check_answered(began, step_.timeout);
+    return had_sandbox;
+  }
+
+  bool execute() {
+    // A provider may run the command while it acquires.
+    planned_request().command_time = step_.takes.value_or(0s);
     const auto sandbox = tool_handle();
     if (!sandbox) return false;
-    const Duration drawn = within_idle_timeout(draw_time(Choice::CallTime));
+    const Duration drawn = draw_within_idle_timeout(*this, Choice::CallTime);
     planned_request().command_time = step_.takes.value_or(drawn);
     const auto output = call(Method::Execute, [&] { return sandbox->execute(); });
     if (output.failure) {
@@ -77,7 +99,7 @@ class SandboxUser : public Caller {
   /// Makes tool calls, with the model thinking in between, until `until`. An error is only a tool result.
   void keep_calling(Time until) {
     while (now() < until && gateway_serves()) {
-      const Duration thinking = within_idle_timeout(draw_time(Choice::ThinkTime));
+      const Duration thinking = draw_within_idle_timeout(*this, Choice::ThinkTime);
       world.run.kernel.sleep(std::min(thinking, until - now()));
       if (now() < until && gateway_serves()) tool_call();
     }
@@ -94,16 +116,10 @@ class SandboxUser : public Caller {
   std::string sandbox_id;
 
  private:
-  std::shared_ptr<SandboxHandle> get(bool after_acquire) {
+  std::shared_ptr<SandboxHandle> get() {
     auto found = provider_.get(sandbox_id);
-    recorder().record(event::Got{found != nullptr, after_acquire});
+    world.runtime.got(found != nullptr);
     return found;
-  }
-
-  // Unless a step says otherwise, a turn never looks idle, however short the config's timeout is.
-  Duration within_idle_timeout(Duration duration) const {
-    const Duration idle_timeout = world.run.settings.idle_timeout;
-    return idle_timeout > 0s ? std::min(duration, idle_timeout / 4) : duration;
   }
 
   const Step& step_;
@@ -143,11 +159,13 @@ void run_subagents(TurnApp& app, const SandboxUser& parent, const Job& job) {
 
 std::optional<Failure> run_turn(TurnApp& app, const Job& job) {
   SandboxUser turn{app, job.id ? CallerKind::Turn : CallerKind::FollowUp, job};
-  if (turn.tool_call()) {
+  if (job.step.no_tools) {
+    app.world.run.kernel.sleep(job.step.lasts.value_or(0s));
+  } else if (turn.tool_call()) {
     if (job.step.subagents.value_or(0) > 0) run_subagents(app, turn, job);
     turn.keep_calling(turn.first_acquired() + job.step.lasts.value_or(0s));
   }
-  turn.release();
+  job.step.fails ? turn.cancel() : turn.release();
   return turn.end();
 }
 
@@ -160,6 +178,7 @@ std::optional<Failure> run_upload(TurnApp& app, const Job& job) {
   }
   const Failure http_500{"HTTP 500", "Failed to acquire sandbox"};
   SandboxUser upload{app, CallerKind::Upload, job};
+  const Time began = upload.now();
   auto sandbox = upload.handle(http_500);
   if (!sandbox && job.step.retry && !upload.sandbox_id.empty()) {
     app.world.run.kernel.sleep(upload_retry_delay);
@@ -171,12 +190,16 @@ std::optional<Failure> run_upload(TurnApp& app, const Job& job) {
     if (const auto failure = upload.call(Method::Upload, [&] { return sandbox->upload(); }))
       upload.fail(*failure);
   }
+  upload.check_answered(began, job.step.timeout);
   return upload.end();
 }
 
 std::optional<Failure> run_download(TurnApp& app, const Job& job) {
   SandboxUser download{app, CallerKind::Download, job};
-  if (const auto sandbox = download.tool_handle()) {
+  const Time began = download.now();
+  if (const auto failure = app.agent == nullptr ? std::nullopt : app.agent->build_provider()) {
+    download.fail(*failure);
+  } else if (const auto sandbox = download.tool_handle()) {
     download.planned_request().file_size = job.step.size.value_or(default_file_size);
     const auto file = download.call(Method::Download, [&] {
       auto bytes = sandbox->download(job.step.path.empty() ? default_file_path : job.step.path);
@@ -184,15 +207,23 @@ std::optional<Failure> run_download(TurnApp& app, const Job& job) {
         download.recorder().record(event::Downloaded{bytes.value.size(), bytes.value.digest()});
       return bytes;
     });
-    if (file.failure) download.fail(*file.failure);
+    // A provider may refuse a path or a size, and need not offer downloads at all.
+    const bool may_refuse = !job.step.path.empty() || job.step.size > largest_download ||
+                            (file.failure && file.failure->type == "NotImplementedError");
+    if (file.failure)
+      download.fail(
+          {file.failure->type, file.failure->message, may_refuse && app.world.run.scenario.model > 1});
   }
+  download.check_answered(began, job.step.timeout);
   download.release();
   return download.end();
 }
 
 std::optional<Failure> TurnApp::serve(const Job& job) {
-  if (job.step.action == Action::Upload) return run_upload(*this, job);
-  return job.step.action == Action::Download ? run_download(*this, job) : run_turn(*this, job);
+  if (job.step.action == Action::Download) return run_download(*this, job);
+  const bool is_upload = job.step.action == Action::Upload;
+  if (agent != nullptr) return (is_upload ? play_upload : play_turn)(world, life, *agent, job);
+  return is_upload ? run_upload(*this, job) : run_turn(*this, job);
 }
 
 }  // namespace
@@ -201,11 +232,12 @@ std::optional<Failure> TurnApp::serve(const Job& job) {
 constexpr std::array<ActionInfo, 3> work_steps{{
     {Action::Turn, "turn", "a turn acquires a sandbox, makes tool calls and releases it",
      Profile::Steady, {}, {Field::On, Field::Thread},
-     {Field::User, Field::For, Field::Takes, Field::Queued, Field::Async, Field::CancelAfter, Field::Subagents}},
+     {Field::User, Field::For, Field::Takes, Field::Queued, Field::Async, Field::CancelAfter, Field::Subagents,
+      Field::Timeout, Field::Fails, Field::NoTools}},
     {Action::Upload, "upload", "the uploads route acquires, gets and writes a file, and never releases",
-     Profile::Hostile, {}, {Field::On, Field::Thread}, {Field::User, Field::Queued, Field::Retry}},
+     Profile::Standard, {}, {Field::On, Field::Thread}, {Field::User, Field::Queued, Field::Retry, Field::Timeout}},
     {Action::Download, "download", "a caller acquires, downloads a file and releases",
-     Profile::Hostile, {}, {Field::On, Field::Thread}, {Field::User, Field::Queued, Field::Size, Field::Path}},
+     Profile::Hostile, {}, {Field::On, Field::Thread}, {Field::User, Field::Queued, Field::Size, Field::Path, Field::Timeout}},
 }};
 // clang-format on
 

@@ -26,6 +26,12 @@ void read_ownership(const Node& section, SectionReader& reader) {
   reader.read_section(section, "ownership.");
 }
 
+void read_deployment(const Node& section, SectionReader& reader) {
+  if (!section.is_object()) section.fail("expected a section, such as {service_type: NodePort}");
+  section.allow_only({"shared_home", "service_type", "eager_start", "longest_life"});
+  reader.read_section(section, "deployment.");
+}
+
 void read_provisioner_url(const Node& url, SectionReader& reader) {
   if (!url.text().empty()) reader.reading.backend = {Backend::Provisioner, "provisioner_url"};
 }
@@ -78,6 +84,10 @@ constexpr auto rules = std::to_array<SettingRule>({
     // Upstream takes any positive interval, but a shorter one cannot be told from a spin.
     {"ownership.renewal_interval_seconds", Type::Number, true, 0.1, one_day},
     {"ownership.ttl_multiplier", Type::Number, true, 2, one_day},
+    // These are sandglass's own.
+    {.name = "deployment", .type = Type::Custom, .read = read_deployment},
+    {shared_home_key, Type::Flag, true}, {eager_start_key, Type::Flag, true}, {longest_life_key, Type::Number, true},
+    {.name = service_type_key, .type = Type::Choice, .kept = true, .choices = "ClusterIP NodePort"},
 });
 // clang-format on
 
@@ -95,17 +105,21 @@ const ProviderInfo* provider_named_in(const Node& section) {
   return nullptr;
 }
 
-// With no `ownership:` section, upstream follows the stream bridge, or else keeps leases in memory.
+// With no `ownership:` section, upstream follows the stream bridge, or else keeps leases in memory. Its
+// Compose file sets the bridge by an environment variable, so a config that names none leaves the store open.
 void infer_lease_store(const Node& root, const Node& sandbox, UserConfig& user) {
   if (!user.provider->has(Trait::SharesLeases) || sandbox.find("ownership")) return;
   const auto bridge = root.find("stream_bridge");
   const auto type = bridge ? bridge->find("type") : std::nullopt;
   const bool redis = type && type->text() == "redis";
-  user.config[std::string{store_key}] = redis ? "redis" : "memory";
-  if (redis) return;
+  if (redis) {
+    user.config[std::string{store_key}] = "redis";
+    return;
+  }
+  user.first_model_config[std::string{store_key}] = "memory";
   user.notes.emplace_back(
-      "the config keeps leases in memory, which is safe only for one gateway; add --gateways 1 if that is "
-      "what you run, or set sandbox.ownership.type to redis");
+      "the config names no lease store. Under deer-flow's Compose file it is Redis, and otherwise memory, "
+      "which is safe only for one gateway; set sandbox.ownership.type to judge just one");
 }
 
 UserConfig read_file(const std::string& text, const std::string& file, const ProviderInfo* wanted) {

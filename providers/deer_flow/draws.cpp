@@ -37,8 +37,12 @@ void draw_config(const Campaign& campaign, size_t gateways, Scenario& scenario, 
     draw("ownership.renewal_interval_seconds", {-1, -1, -1, -1, -1, 15});
     draw("ownership.ttl_multiplier", {-1, -1, -1, 2});
   }
-  if (hostile && scenario.backend == Backend::Docker && rng.one_in(2))
+  const bool may_unmount = hostile || (scenario.model > 1 && campaign.profile == Profile::Standard);
+  if (may_unmount && scenario.backend == Backend::Docker && rng.one_in(hostile ? 2 : 4))
     config.emplace("thread_data_mounts", false);
+  if (scenario.model == 1 || scenario.backend != Backend::Provisioner) return;
+  if (rng.one_in(3)) config.emplace(service_type_key, "NodePort");
+  if (rng.one_in(3)) config.emplace(shared_home_key, false);
 }
 
 void draw_tight_config(const Campaign& campaign, size_t gateways, Scenario& scenario, Rng& rng) {
@@ -54,6 +58,32 @@ void draw_tight_config(const Campaign& campaign, size_t gateways, Scenario& scen
     config.emplace("ownership.ttl_multiplier", 2.0);
 }
 
+/// The gateway's runs are async, and one conversation never has two at once.
+void adapt_mix(WorkloadMix& workload, const Campaign& campaign, Rng& rng) {
+  if (campaign.base.model == 1) return;
+  workload.async = true;
+  workload.overlap = false;
+  if (campaign.profile == Profile::Steady) return;
+  workload.subagents = rng.one_in(2);
+  workload.uploads = rng.one_in(2);
+  workload.cancels = rng.one_in(2);
+}
+
+/// The ways in which a run ends other than by its last hook, or has nothing to do with its sandbox.
+void draw_ending(Step& step, Rng& rng) {
+  if (rng.one_in(6)) {
+    step.cancel_after = rng.spread(10ms, *step.lasts + 10s);
+  } else if (rng.one_in(12)) {
+    step.fails = true;
+  } else if (!step.subagents && rng.one_in(12)) {
+    step.no_tools = true;
+  }
+}
+
+bool has_agent_runtime(const Scenario& scenario) {
+  return scenario.model > 1 && !scenario.provider->has(Trait::Adapter);
+}
+
 }  // namespace
 
 void draw_work(Step& step, const Scenario& scenario, Profile /*profile*/, const WorkloadMix& workload,
@@ -63,6 +93,7 @@ void draw_work(Step& step, const Scenario& scenario, Profile /*profile*/, const 
   if (workload.uploads && rng.one_in(4)) {
     step.action = Action::Upload;
     step.retry = rng.one_in(2);
+    if (has_agent_runtime(scenario)) step.queued = rng.one_in(2);
     return;
   }
   if (workload.downloads && rng.one_in(4)) return draw_download(step, rng);
@@ -79,6 +110,7 @@ void draw_work(Step& step, const Scenario& scenario, Profile /*profile*/, const 
     *step.lasts += *step.takes;
   }
   step.async = workload.async;
+  if (workload.cancels && has_agent_runtime(scenario)) return draw_ending(step, rng);
   if (workload.async && workload.cancels && rng.one_in(6)) step.cancel_after = rng.spread(10ms, 10s);
 }
 
@@ -87,8 +119,9 @@ void draw_short_work(Step& step, const Scenario& scenario, Profile profile, cons
                      Rng& rng) {
   WorkloadMix with_uploads = workload;
   // An upload reaches a sandbox only where thread data is not mounted.
-  with_uploads.uploads = profile == Profile::Hostile && (scenario.backend != Backend::Docker ||
-                                                         scenario.config.contains("thread_data_mounts"));
+  const bool may_upload = profile == Profile::Hostile || (has_agent_runtime(scenario) && workload.uploads);
+  with_uploads.uploads =
+      may_upload && (scenario.backend != Backend::Docker || scenario.config.contains("thread_data_mounts"));
   if (with_uploads.uploads && rng.one_in(3)) {
     step.action = Action::Upload;
   } else {
@@ -100,6 +133,6 @@ bool may_use(const Config& config, std::string_view service) {
   return service != "redis" || text_or(config, store_key, "redis") == "redis";
 }
 
-constexpr Draws draws{draw_config, draw_tight_config, draw_work, draw_short_work, may_use};
+constexpr Draws draws{draw_config, draw_tight_config, draw_work, draw_short_work, may_use, adapt_mix};
 
 }  // namespace sandglass::deer_flow

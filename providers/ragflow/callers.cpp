@@ -145,8 +145,8 @@ class CodeApp final : public GatewayApp {
   CodeApp(World& world, GatewayLife& life) : world_(world), life_(life) {}
 
   void start(ProviderFactory& factory) override {
-    provider_ = factory.make_code_provider(world_.services, world_.run.scenario,
-                                           world_.run.trace.name(life_.gateway));
+    provider_ =
+        factory.make_code_provider(world_.services, *life_.scenario, world_.run.trace.name(life_.gateway));
   }
 
   std::optional<Failure> serve(const Job& job) override {

@@ -5,12 +5,13 @@ namespace sandglass::ragflow {
 namespace {
 
 constexpr Duration sdk_create_timeout = 180s;
+constexpr Duration sdk_wait_past_timeout = 5s;
 constexpr std::string_view bad_key = "Tenki authentication failed: check the API key.";
 
 class TenkiProvider final : public CloudProvider {
  public:
   TenkiProvider(const Services& services, const Scenario& scenario)
-      : CloudProvider(services, scenario, "base_url") {}
+      : CloudProvider(services, scenario, "base_url"), is_released_model_(scenario.model == 1) {}
 
   std::optional<Failure> initialize() override {
     const Frame frame{runtime_, "initialize"};
@@ -28,7 +29,14 @@ class TenkiProvider final : public CloudProvider {
     if (!machine.ok()) return create_error(machine.status);
     const Status made = sandboxes_.request(Request::Setup, machine.value, std::min(timeout_, mkdir_timeout));
     if (made == Status::Ok) return enlist(machine.value);
+    std::optional<Failure> timed_out;
+    if (made == Status::TimedOut && !is_released_model_) {
+      timed_out = sandboxes_.was_cut_short()
+                      ? Failure{"RuntimeError", "Failed to create sandbox workspace: unknown error"}
+                      : wait_in_vain();
+    }
     end_quietly(machine.value);
+    if (timed_out) return *timed_out;
     if (made != Status::CommandFailed) return tenki_error(made);
     return Failure{"RuntimeError", "Failed to create sandbox workspace: mkdir: cannot create directory"};
   }
@@ -41,18 +49,26 @@ class TenkiProvider final : public CloudProvider {
     const auto timeout = run_timeout(timeout_seconds);
     if (timeout.failure) return *timeout.failure;
     const Status ran = sandboxes_.request(Request::Command, machine, timeout.value);
-    if (ran == Status::TimedOut) return timed_out(timeout.value);
-    if (ran != Status::Ok) {
+    const bool has_exited = ran == Status::TimedOut && sandboxes_.was_cut_short();
+    if (ran == Status::TimedOut && is_released_model_) return timed_out(timeout.value);
+    if (ran == Status::TimedOut && !has_exited)
+      return runtime_error("Tenki execution failed", wait_in_vain());
+    if (ran != Status::Ok && !has_exited) {
       return runtime_error(
           ran == Status::Gone ? "Tenki sandbox is no longer available" : "Tenki execution failed",
           tenki_error(ran));
     }
     const Frame collecting{runtime_, "_collect_artifacts"};
     if (auto failure = file_call("_collect_artifacts_recursive", Request::List, machine)) return *failure;
-    return std::string{command_output};
+    return std::string{has_exited ? "" : command_output};
   }
 
  private:
+  Failure wait_in_vain() {
+    runtime_.sleep(sdk_wait_past_timeout, true);
+    return {"TimeoutError", "timed out waiting for command"};
+  }
+
   static Failure create_error(Status status) {
     switch (status) {
       case Status::QuotaExceeded: return runtime_error("Tenki quota exceeded", tenki_error(status));
@@ -74,6 +90,8 @@ class TenkiProvider final : public CloudProvider {
       runtime_.log("WARNING", "Failed to terminate Tenki sandbox, relying on max_lifetime");
     }
   }
+
+  bool is_released_model_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ constexpr auto provider_rows = std::to_array<ProviderInfo>({
     {.name = "ragflow-pool", .summary = "RAGFlow's self-hosted executor manager, with its pool of containers",
      .class_path = "core.container:init_containers", .default_backend = Backend::Docker,
      // Its containers have fixed names.
-     .backends = {Backend::Docker}, .traits = {Trait::Pooled, Trait::SingleGateway}},
+     .backends = {Backend::Docker}, .traits = {Trait::Pooled, Trait::SingleGateway, Trait::Serves}},
 });
 // clang-format on
 
@@ -23,8 +23,8 @@ class ExecutorManager final : public GatewayApp {
   ExecutorManager(World& world, GatewayLife& life) : world_(world), life_(life) {}
 
   void start(ProviderFactory& factory) override {
-    pool_ = factory.make_sandbox_provider(world_.services, world_.run.scenario,
-                                          world_.run.trace.name(life_.gateway));
+    pool_ =
+        factory.make_sandbox_provider(world_.services, *life_.scenario, world_.run.trace.name(life_.gateway));
     pool_->start();
   }
 

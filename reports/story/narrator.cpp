@@ -56,6 +56,11 @@ std::optional<Line> Narrator::words(const event::CallerBegan& /*began*/) {
   return Line{fmt::format("begins {}", caller()), Weight::Minor};
 }
 
+std::optional<Line> Narrator::words(const event::CallerEnded& ended) {
+  if (!ended.cancelled) return std::nullopt;
+  return Line{fmt::format("ends {} early, with no release", caller()), Weight::Major};
+}
+
 std::optional<Line> Narrator::words(const event::MethodBegan& began) {
   if (began.method != Method::Release) return std::nullopt;
   if (!ledger_.scenario.provider->has(Trait::Handles)) return std::nullopt;

@@ -55,6 +55,7 @@ class Narrator {
   }
   std::optional<Line> words(const event::GatewayChanged& change);
   std::optional<Line> words(const event::CallerBegan& began);
+  std::optional<Line> words(const event::CallerEnded& ended);
   std::optional<Line> words(const event::MethodBegan& began);
   std::optional<Line> words(const event::MethodEnded& ended);
   std::optional<Line> words(const event::Got& got);

@@ -244,6 +244,10 @@ Finding describe_finding(const Ledger& ledger, const Violation& violation, const
   finding.faults = faults_in(ledger.scenario);
   finding.id = finding_id(finding.site, finding.faults);
   finding.summary = violation.summary;
+  for (const Event& event : std::span{ledger.trace.events}.first(violation.at.index())) {
+    if (const auto* assumed = event.as<event::Assumed>())
+      finding.assumes.emplace_back(ledger.trace.text(assumed->what));
+  }
   finding.story = StoryBuilder{ledger, violation, read_source}.tell();
   return finding;
 }

@@ -32,6 +32,7 @@ Baseline::Entry read_entry(const Node& node, bool from_result) {
   if (const auto fixed = node.find("fixed")) entry.fixed = fixed->boolean();
   if (const auto change = node.find("change")) entry.fixed = change->text() == "fixed";
   if (const auto scenario = node.find("scenario")) entry.scenario = read_scenario(*scenario);
+  if (entry.scenario && std::exchange(entry.scenario->predates_models, false)) entry.scenario->model = 1;
   return entry;
 }
 
@@ -88,10 +89,12 @@ Baseline read_baseline(const std::filesystem::path& path) {
   const Node root = Node::parse_json(read_text_file(path), path.string());
   root.check_format("baseline");
   const bool from_result = root.find("verdict").has_value();
-  if (!from_result) root.allow_only({"format", "strategy", "findings"});
+  if (!from_result) root.allow_only({"format", "model", "strategy", "findings"});
   Baseline baseline;
   const auto strategy = root.find("strategy");
   baseline.strategy = strategy ? strategy->named(strategies(), "strategy").name : "random";
+  const auto model = root.find("model");
+  baseline.model = model ? static_cast<int>(model->integer(1, latest_model)) : 1;
   for (const Node& entry : root.at("findings").items())
     baseline.entries.push_back(read_entry(entry, from_result));
   return baseline;
@@ -100,8 +103,9 @@ Baseline read_baseline(const std::filesystem::path& path) {
 std::string format_baseline(const Baseline& baseline) {
   std::vector<std::string> entries;
   for (const Baseline::Entry& entry : baseline.entries) entries.push_back(format_entry(entry));
-  return fmt::format("{{\n  \"format\": {},\n  \"strategy\": \"{}\",\n  \"findings\": [{}\n  ]\n}}\n",
-                     file_format, baseline.strategy, join(entries, ","));
+  return fmt::format(
+      "{{\n  \"format\": {},\n  \"model\": {},\n  \"strategy\": \"{}\",\n  \"findings\": [{}\n  ]\n}}\n",
+      file_format, baseline.model, baseline.strategy, join(entries, ","));
 }
 
 }  // namespace sandglass

@@ -30,6 +30,8 @@ struct Baseline {
   std::vector<Entry> entries;
   /// The one whose findings it lists, since another would find others. Empty if there is no file yet.
   std::string strategy{};
+  /// Its scope: the model that says which callers, faults and invariants it was made with.
+  int model = latest_model;
 };
 
 /// A result file is a valid baseline too. Throws InputError.

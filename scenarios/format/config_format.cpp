@@ -139,7 +139,14 @@ ConfigReading read_config(const Node& section, const ProviderInfo& provider, Con
   if (provider.application->config.passes_everything) {
     Json rest = Json::object();
     for (const auto& [key, value] : section.json().items()) {
-      if (!reader.reading.config.contains(key)) rest[key] = value;
+      if (reader.reading.config.contains(key)) continue;
+      if (!value.is_object() || value.empty()) {
+        rest[key] = value;
+        continue;
+      }
+      for (const auto& [inner_key, inner] : value.items()) {
+        if (!reader.reading.config.contains(fmt::format("{}.{}", key, inner_key))) rest[key][inner_key] = inner;
+      }
     }
     if (!rest.empty())
       reader.reading.own_settings = rest.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -77,7 +77,9 @@ Expectation read_expectation(const Node& node) {
   node.allow_only({"violates", "holds", "errors"});
   Expectation expect;
   if (const auto holds = node.find("holds")) expect.holds = read_invariant_cases(*holds);
-  if (const auto violates = expect.holds.empty() ? node.at("violates") : node.find("violates"))
+  expect.only_errors = node.find("errors") && !node.find("violates") && expect.holds.empty();
+  if (const auto violates =
+          expect.holds.empty() && !expect.only_errors ? node.at("violates") : node.find("violates"))
     expect.violates = read_invariant_cases(*violates);
   if (const auto errors = node.find("errors")) {
     for (const Node& error : errors->items()) expect.errors.push_back(error.text());
@@ -153,7 +155,7 @@ void check_backend(const ProviderInfo& provider, Backend backend) {
 Scenario read_scenario(const Node& root) {
   root.check_format("scenario");
   root.allow_only({"format", "title", "about", "provider", "backend", "caller", "config", "without", "with",
-                   "preempt", "steps", "choices", "expect", "history", "log", "real", "$schema"});
+                   "preempt", "steps", "choices", "expect", "history", "log", "real", "model", "$schema"});
   Scenario scenario;
   if (const auto title = root.find("title")) scenario.title = title->text();
   if (const auto about = root.find("about")) scenario.about = about->text();
@@ -170,6 +172,9 @@ Scenario read_scenario(const Node& root) {
   if (const auto preempt = root.find("preempt")) scenario.preempt = read_preemption(*preempt);
   read_steps(root.at("steps"), scenario);
   if (const auto choices = root.find("choices")) scenario.choices = read_choices(*choices);
+  if (const auto model = root.find("model"))
+    scenario.model = static_cast<int>(model->integer(1, latest_model));
+  scenario.predates_models = scenario.choices && !root.find("model");
   if (const auto expect = root.find("expect")) scenario.expect = read_expectation(*expect);
   if (const auto history = root.find("history")) scenario.history = read_history(*history);
   if (const auto log = root.find("log")) scenario.log = read_log(*log, scenario);
@@ -186,6 +191,8 @@ std::string format_scenario(const Scenario& scenario) {
     lines.push_back(fmt::format("  \"{}\": {}", key, one_line(value)));
   };
   add("format", file_format);
+  if (scenario.choices ? !scenario.predates_models : scenario.model != latest_model)
+    add("model", scenario.model);
   if (!scenario.title.empty()) add("title", scenario.title);
   if (!scenario.about.empty()) add("about", scenario.about);
   add("provider", scenario.provider->name);
@@ -201,6 +208,7 @@ std::string format_scenario(const Scenario& scenario) {
   if (scenario.choices) add("choices", choices_to_json(*scenario.choices));
   if (scenario.expect) {
     Json expect{{"violates", scenario.expect->violates}};
+    if (scenario.expect->only_errors) expect = Json::object();
     if (!scenario.expect->holds.empty()) expect["holds"] = scenario.expect->holds;
     if (!scenario.expect->errors.empty()) expect["errors"] = scenario.expect->errors;
     add("expect", expect);

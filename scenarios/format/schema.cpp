@@ -14,7 +14,7 @@ constexpr std::string_view frame = R"json({
   "title": "A sandglass scenario",
   "type": "object", "additionalProperties": false, "required": ["format", "steps"],
   "properties": {
-    "$schema": {"type": "string"}, "format": {"const": 1},
+    "$schema": {"type": "string"}, "format": {"const": 1}, "model": {"enum": [1, 2]},
     "title": {"type": "string"}, "about": {"type": "string"},
     "provider": {}, "backend": {}, "caller": {},
     "config": {"type": "object", "description": "the provider's settings, as its application spells them"},
@@ -27,7 +27,7 @@ constexpr std::string_view frame = R"json({
     "choices": {"type": "object", "properties": {"seed": {"type": "integer", "minimum": 0}},
                 "additionalProperties": {"type": ["string", "number"]}},
     "expect": {"type": "object", "additionalProperties": false,
-      "anyOf": [{"required": ["violates"]}, {"required": ["holds"]}],
+      "anyOf": [{"required": ["violates"]}, {"required": ["holds"]}, {"required": ["errors"]}],
       "properties": {"violates": {"$ref": "#/definitions/invariants"}, "holds": {"$ref": "#/definitions/invariants"},
                      "errors": {"$ref": "#/definitions/texts"}}},
     "history": {"type": "object", "additionalProperties": false,
@@ -70,6 +70,7 @@ Json step_schema(const ActionInfo& action) {
     if (action.required.contains(field.field)) step["required"].push_back(field.name);
     if (action.takes(field.field)) keys[std::string{field.name}] = field_schema(field);
   }
+  if (action.takes(Field::OwnConfig)) keys["config"] = {{"type", "object"}};
   step["properties"] = keys;
   Json rule;
   rule["if"]["properties"]["do"]["const"] = action.name;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "model/scenario/step_fields.hpp"
+#include "scenarios/format/config_format.hpp"
 
 namespace sandglass {
 namespace {
@@ -76,6 +77,7 @@ Step read_step(const Node& node, const Scenario& scenario) {
   for (const StepField& field : step_fields) {
     if (action.takes(field.field)) keys.push_back(field.name);
   }
+  if (action.takes(Field::OwnConfig)) keys.emplace_back("config");
   node.allow_only(keys);
   Step step{.action = action.action};
   read_timing(node, step);
@@ -83,6 +85,15 @@ Step read_step(const Node& node, const Scenario& scenario) {
     const auto value = action.required.contains(field.field) ? node.at(field.name) : node.find(field.name);
     if (value) read_field(*value, field, step);
   }
+  if (const auto config = node.find("config")) {
+    ConfigReading reading = read_config(*config, *scenario.provider, ConfigSource::Scenario);
+    if (!reading.own_settings.empty())
+      config->fail("a gateway's own settings may be only plain values that are no secret");
+    step.config = std::move(reading.config);
+  }
+  if (!contains(Names{"", "SIGTERM", "SIGINT"}, step.signal))
+    node.at("signal").fail("must be SIGTERM or SIGINT");
+  if (!contains(Names{"", "base", "head"}, step.tree)) node.at("tree").fail("must be base or head");
   if (step.cancel_after && !step.async) node.fail(R"('cancel_after' needs "async": true)");
   if (!step.service.empty() && step.service != "redis" && step.service != "backend") {
     node.at("service").fail("must be redis or backend");
@@ -146,6 +157,7 @@ Json step_to_json(const Step& step) {
                },
                field.member);
   }
+  if (!step.config.empty()) json["config"] = config_to_json(step.config, {});
   return json;
 }
 

@@ -52,7 +52,12 @@ std::vector<Action> faults_of(const Campaign& campaign) {
                                                      : contains(campaign.only_faults, fault.name);
     // A suspension needs a trigger, which a random scenario has not.
     const bool drawable = fault.action != Action::Suspend || campaign.strategy != "random";
-    if (wanted && drawable && applies(fault, *base.provider, base.backend) &&
+    const bool is_in_model = base.model > 1 || fault.action <= Action::Suspend;
+    // Such a backend is slow to stop only if it is stuck, which is not a steady state.
+    const bool is_unsteady = base.model > 1 && fault.action == Action::SlowStop &&
+                             campaign.profile == Profile::Steady && campaign.only_faults.empty() &&
+                             info(base.backend).has(BackendTrait::KillsAfterGrace);
+    if (wanted && drawable && is_in_model && !is_unsteady && applies(fault, *base.provider, base.backend) &&
         can_strike(fault.action, base)) {
       drawn.push_back(fault.action);
     }

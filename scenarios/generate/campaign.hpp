@@ -26,6 +26,7 @@ struct Campaign {
   /// If set, the search ends at the first violation that none of these accounts for: by the hash of a site,
   /// the sets of faults, as bits, with which it is known to break.
   std::optional<std::map<uint64_t, std::vector<uint64_t>>> fail_fast_unless{};
+  bool rolling = false;  ///< some gateways run the base's tree
 };
 
 /// The scenario of a run whose strategy is `random`.

@@ -15,6 +15,7 @@ size_t draw_gateway_count(const Campaign& campaign, Rng& rng) {
       provider.has(Trait::SharesLeases) ? rng.pick({1, 2, 2, 2, 2, 2, 3, 3, 3, 3}) : rng.between(1, 2);
   if (info(campaign.base.backend).has(BackendTrait::SingleProcess) || provider.has(Trait::SingleGateway))
     gateways = 1;
+  if (campaign.rolling) gateways = std::max<int64_t>(gateways, 2);
   return static_cast<size_t>(campaign.gateways > 0 ? campaign.gateways : gateways);
 }
 
@@ -29,6 +30,19 @@ WorkloadMix draw_workload_mix(Profile profile, Rng& rng) {
           sometimes(),
           sometimes(),
           sometimes()};
+}
+
+void draw_trees(const Campaign& campaign, size_t gateways, Scenario& scenario, Rng& rng) {
+  if (!campaign.rolling) return;
+  const size_t first = rng.index(gateways);
+  for (int64_t count = rng.between(1, static_cast<int64_t>(gateways) - 1); count > 0; --count) {
+    const std::string name = gateway_name((first + static_cast<size_t>(count)) % gateways);
+    const auto start = std::ranges::find_if(
+        scenario.steps, [&](const Step& step) { return step.action == Action::Start && step.on == name; });
+    (start != scenario.steps.end() ? *start
+                                   : scenario.steps.emplace_back(Step{.action = Action::Start, .on = name}))
+        .tree = "base";
+  }
 }
 
 bool can_strike(Action fault, const Scenario& scenario) {

@@ -23,6 +23,8 @@ struct Draws {
   DrawWork short_work;      ///< the same for a scenario of a few steps
   /// False if the config rules out an optional service, so that its faults have nothing to hit.
   Hook<bool(const Config&, std::string_view service)> may_use;
+  /// Changes the profile's mix to what the application does in production. It may be null.
+  void (*adapt_mix)(WorkloadMix&, const Campaign&, Rng&) = nullptr;
 };
 
 inline bool may_use_any_service(const Config& /*config*/, std::string_view /*service*/) {
@@ -34,6 +36,8 @@ void draw_setting(Config& config, std::string_view key, std::initializer_list<do
 
 size_t draw_gateway_count(const Campaign& campaign, Rng& rng);
 WorkloadMix draw_workload_mix(Profile profile, Rng& rng);
+/// In a rolling deploy, gives some gateways the base's tree: at least one, and not all.
+void draw_trees(const Campaign& campaign, size_t gateways, Scenario& scenario, Rng& rng);
 
 /// Whether the scenario's config leaves the fault something to hit.
 bool can_strike(Action fault, const Scenario& scenario);

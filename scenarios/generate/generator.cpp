@@ -20,7 +20,8 @@ class Generator {
 
     scenario_.steps.reserve(128);
     draw_starts(gateways);
-    const WorkloadMix workload = draw_workload_mix(campaign_.profile, rng_);
+    WorkloadMix workload = draw_workload_mix(campaign_.profile, rng_);
+    if (draws_.adapt_mix != nullptr) draws_.adapt_mix(workload, campaign_, rng_);
     for (int64_t number = 1; number <= threads; ++number)
       draw_conversation(fmt::format("t{}", number), workload);
     work_end_ = scenario_.steps.size();
@@ -43,6 +44,7 @@ class Generator {
             {.at = Time{delay}, .action = Action::Start, .on = gateway_name(starts_.size())});
       starts_.emplace_back(delay);
     }
+    draw_trees(campaign_, gateways, scenario_, rng_);
     work_begin_ = scenario_.steps.size();
   }
 

@@ -1,39 +1,19 @@
 #include "scenarios/search/run_checker.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "model/basics/hash.hpp"
+#include "model/basics/names.hpp"
 #include "scenarios/format/scenario_file.hpp"
 
 namespace sandglass {
-namespace {
-
-/// The first line of an error with its ids and numbers masked, so that like errors are counted together.
-std::string masked(std::string_view error) {
-  constexpr size_t longest = 160;
-  constexpr size_t shortest_id = 4;
-  error = error.substr(0, std::min(error.find('\n'), longest));
-  std::string text;
-  for (size_t start = 0; start < error.size();) {
-    size_t end = start;
-    while (end < error.size() && std::isalnum(static_cast<unsigned char>(error[end])) != 0) ++end;
-    const std::string_view word = error.substr(start, std::max<size_t>(end - start, 1));
-    const bool is_id = word.size() >= shortest_id && word.find_first_of("0123456789") != std::string::npos;
-    text += is_id ? "#" : word;
-    start += word.size();
-  }
-  return text;
-}
-
-}  // namespace
 
 RunChecker::RunChecker(const Campaign& campaign) : campaign_(campaign), judged_(invariants().size(), -1) {
   for (size_t index = 0; index < judged_.size(); ++index) {
     const Invariant& invariant = invariants()[index];
     const bool wanted =
         campaign.only_invariants.empty() || contains(campaign.only_invariants, invariant.name);
-    if (wanted && applies(invariant, *campaign.base.provider, campaign.base.backend)) judged_[index] = 0;
+    if (wanted && applies(invariant, campaign.base)) judged_[index] = 0;
   }
 }
 
@@ -54,6 +34,7 @@ bool RunChecker::add(const Ledger& ledger, uint64_t run, bool keep_scenario) {
     if (judged_[index] < 0) continue;
     const Judgement judgement = judge(invariants()[index], ledger);
     judged_[index] += judgement.judged;
+    if (judgement.excused > 0) stats.excused[std::string{invariants()[index].name}] += judgement.excused;
     for (const Violation& violation : judgement.violations) {
       const auto [site, is_first] = seen.insert(site_of(violation, trace));
       if (is_first) add_violation(*site, violation, ledger, run, keep_scenario);
@@ -79,6 +60,7 @@ SearchResult RunChecker::finish() {
 
 void RunChecker::count_events(const Scenario& scenario, const Trace& trace) {
   for (const std::string& program : trace.assumed_commands) ++searched.stats.assumed_commands[program];
+  for (const std::string& note : trace.notes) ++searched.stats.notes[note];
   bool whole = true;
   for (const Event& event : trace.events) {
     if (const auto* missed = event.as<event::NeverCame>()) {

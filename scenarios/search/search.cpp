@@ -61,7 +61,10 @@ void SearchResult::add(const SearchResult& other) {
 }
 
 Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& kept) {
-  return kept.empty() ? scenario_for(campaign, run) : parse_scenario(kept, "a kept scenario");
+  if (kept.empty()) return scenario_for(campaign, run);
+  Scenario scenario = parse_scenario(kept, "a kept scenario");
+  if (std::exchange(scenario.predates_models, false)) scenario.model = campaign.base.model;
+  return scenario;
 }
 
 uint64_t site_hash(const Site& site) {

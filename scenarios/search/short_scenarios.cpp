@@ -28,6 +28,7 @@ Scenario ShortScenarios::draw() {
   provider.application->draws.tight_config(campaign_, gateways, scenario, rng_);
   // A caller that waited for its thread's others would miss the moment that it is aimed at.
   workload_.overlap = campaign_.profile == Profile::Hostile;
+  if (const auto adapt = provider.application->draws.adapt_mix) adapt(workload_, campaign_, rng_);
 
   const Duration timeout =
       std::clamp<Duration>(Settings{scenario.config, provider}.idle_timeout, 1min, 10min);
@@ -36,6 +37,7 @@ Scenario ShortScenarios::draw() {
     scenario.steps.push_back({.at = Time{index == 0 ? 0s : rng_.between(0s, 30s)},
                               .action = Action::Start,
                               .on = gateway_name(index)});
+  draw_trees(campaign_, gateways, scenario, rng_);
   Time at{30s};
   for (int64_t count = rng_.happens(odds.short_scenario.many_callers) ? rng_.between(5, 9)
                                                                       : rng_.between(2, 3);
@@ -99,8 +101,8 @@ std::optional<Step> ShortScenarios::fault(const Scenario& scenario, Step step, c
 }
 
 void ShortScenarios::maybe_cancel(Step& caller) {
-  if (campaign_.profile != Profile::Hostile || !info(caller.action).takes(Field::CancelAfter) ||
-      !rng_.happens(odds.aim.cancelled))
+  if ((campaign_.profile != Profile::Hostile && !workload_.cancels) ||
+      !info(caller.action).takes(Field::CancelAfter) || !rng_.happens(odds.aim.cancelled))
     return;
   caller.async = true;
   caller.cancel_after = rng_.spread(10ms, 3s);

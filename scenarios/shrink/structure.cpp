@@ -116,7 +116,8 @@ void drop_options(ShrinkState& state) {
   for (size_t index = 0; index < state.scenario().steps.size(); ++index) {
     for (const StepField& field : step_fields) {
       const Step& step = state.scenario().steps[index];
-      const bool needed = field.field == Field::Queued || step.action == Action::Suspend;
+      const bool needed =
+          field.field == Field::Queued || field.field == Field::Tree || step.action == Action::Suspend;
       if (needed || !is_set(step, field) || !info(step.action).optional.contains(field.field)) {
         continue;
       }
@@ -131,6 +132,8 @@ void drop_options(ShrinkState& state) {
       Step& step = scenario.steps[index];
       if (!is_work(step.action)) return;
       const ActionInfo& plain_work = scenario.provider->application->callers.steps.front();
+      // An application may allow other work beside a conversation's run, but not a second run.
+      step.queued = step.queued || (scenario.model > 1 && step.action != plain_work.action);
       step.action = plain_work.action;
       for (const StepField& field : step_fields) {
         if (!plain_work.takes(field.field)) unset(step, field);

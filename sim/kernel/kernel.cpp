@@ -87,10 +87,9 @@ TaskId Kernel::spawn(ProcessId process, std::function<void()> body, Duration del
   task.parked = task.in_flight = false;
   task.busy_steps = 0;
   task.body = std::move(body);
-  task.context.gateway = {};
-  task.context.caller = {};
+  // Only the frames' memory is kept.
+  task.context = {.gateway = {}, .caller = {}, .frames = std::move(task.context.frames)};
   task.context.frames.clear();
-  task.context.stack_source = nullptr;
   tasks_.push_back(&task);
   schedule(task, now_ + delay);
   return task.id;

@@ -11,7 +11,7 @@ class Caller {
   Caller(World& run_world, GatewayLife& its_life, CallerKind kind, ThreadId its_thread, StepId step)
       : world(run_world), life(its_life), thread(its_thread), id_(world.run.planned_requests.size()) {
     ++life.callers;
-    world.run.planned_requests.push_back({thread});
+    world.run.planned_requests.push_back({.thread = thread, .life = &life});
     world.runtime.context().caller = id_;
     recorder().record(event::CallerBegan{kind, thread, step});
   }
@@ -19,19 +19,7 @@ class Caller {
   /// Calls a provider method that returns an `Outcome` or an optional `Failure`.
   template <class Invoke>
   auto call(Method method, Invoke invoke) {
-    recorder().record(event::MethodBegan{method});
-    auto result = invoke();
-    event::MethodEnded ended{method, true, {}, {}};
-    if constexpr (requires { result.failure; }) {
-      if (result.failure) ended = failed(method, *result.failure);
-      if constexpr (std::is_same_v<decltype(result.value), std::string>) {
-        if (!result.failure) describe_text(result.value, ended);
-      }
-    } else if (result) {
-      ended = failed(method, *result);
-    }
-    recorder().record(ended);
-    return result;
+    return reported(world.runtime, method, invoke);
   }
 
   /// Marks the caller as failed. The first reason is the one kept.
@@ -41,19 +29,33 @@ class Caller {
 
   void retry() {
     failure_.reset();
+    planned_request().first_error_type.clear();
     recorder().record(event::Retried{});
+  }
+
+  /// Its run ends early, which is no fault of the provider's.
+  void cancel() { cancelled_ = true; }
+  bool is_cancelled() const { return cancelled_; }
+
+  /// Fails the caller if the wait that began then was longer than `timeout`.
+  void check_answered(Time since, std::optional<Duration> timeout) {
+    if (!timeout || *timeout <= 0s || now() - since <= *timeout) return;
+    recorder().record(event::AnsweredLate{now() - since});
+    fail({"TimeoutError", "no answer within " + format_duration(*timeout)});
   }
 
   /// Returns why the caller failed, if it did.
   std::optional<Failure> end() {
     const TextId error = failure_ ? recorder().text(failure_->type + ": " + failure_->message) : TextId{};
-    recorder().record(event::CallerEnded{!failure_, error, failure_ && failure_->by_design});
+    recorder().record(event::CallerEnded{!failure_ && !cancelled_, error, failure_ && failure_->by_design,
+                                         cancelled_ && !failure_});
     if (--life.callers == 0) life.drained.wake_all(world.runtime);
     return failure_;
   }
 
-  /// A gateway that has begun to shut down takes no more calls.
-  bool gateway_serves() const { return life.state == GatewayState::Up; }
+  /// A gateway that has begun to shut down takes no more calls, unless it is letting its runs finish.
+  bool gateway_serves() const { return life.state == GatewayState::Up || life.is_draining; }
+  CallerId id() const { return id_; }
   PlannedRequest& planned_request() { return world.run.planned_requests[id_.index()]; }
   Recorder& recorder() { return world.run.recorder; }
   Duration draw_time(Choice choice) { return Duration{world.run.draw(thread, choice)}; }
@@ -64,17 +66,8 @@ class Caller {
   const ThreadId thread;
 
  private:
-  event::MethodEnded failed(Method method, const Failure& failure) {
-    return {method, false, recorder().text(failure.type), recorder().text(failure.message)};
-  }
-
-  // A tool reports most errors as its output, without raising.
-  void describe_text(const std::string& text, event::MethodEnded& ended) {
-    if (ended.method == Method::Execute) ended.ok = text.starts_with(command_output);
-    if (ended.method == Method::Acquire || !ended.ok) ended.text = recorder().text(text);
-  }
-
   CallerId id_;
+  bool cancelled_ = false;
   std::optional<Failure> failure_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/provider.hpp"
+
 namespace sandglass {
 namespace {
 
@@ -23,11 +25,16 @@ TaskId GatewayRuntime::spawn(std::function<void()> body, CallerId caller) {
 
 void GatewayRuntime::sleep(Duration duration, bool exact) {
   kernel_.sleep(exact ? duration : late(duration));
+  run_.note_wait();
 }
 
 bool GatewayRuntime::park(const Wait& wait) {
-  if (wait.exact || wait.timeout >= forever) return kernel_.park(wait);
-  return kernel_.park({late(wait.timeout), true, wait.holder, wait.what, wait.wakes_at_death});
+  const bool woken =
+      kernel_.park(wait.exact || wait.timeout >= forever
+                       ? wait
+                       : Wait{late(wait.timeout), true, wait.holder, wait.what, wait.wakes_at_death});
+  run_.note_wait();
+  return woken;
 }
 
 void GatewayRuntime::preempt() {
@@ -53,11 +60,40 @@ void GatewayRuntime::preempt() {
   gateway.points_left = watched ? 1 : points;
   gateway.points_deferred = points - gateway.points_left;
   kernel_.work(static_cast<uint64_t>(std::min(points, points_between_counts)), pause);
+  if (std::optional<Time>& since = context().holds_loop_since) *since += pause;
 }
 
 uint64_t GatewayRuntime::unique_bits() {
   const GatewayId gateway = context().gateway;
   return mix(hash_text(run_.trace.name(gateway)), ++gateways_[gateway.index()].ids_made);
+}
+
+void GatewayRuntime::method_began(Method method) {
+  const CallerId caller = context().caller;
+  if (caller && run_.planned_requests[caller.index()].methods_in_flight++ == 0)
+    run_.recorder.record(event::MethodBegan{method});
+}
+
+// A tool reports most errors as its output, without raising.
+void GatewayRuntime::method_ended(Method method, std::string_view error_type, std::string_view text) {
+  const CallerId caller = context().caller;
+  if (!caller) return;
+  PlannedRequest& request = run_.planned_requests[caller.index()];
+  if (--request.methods_in_flight > 0) return;
+  Recorder& recorder = run_.recorder;
+  const bool ok = error_type.empty() && (method != Method::Execute || text.starts_with(command_output));
+  request.has_just_acquired = ok && method == Method::Acquire;
+  if (request.first_error_type.empty()) request.first_error_type = error_type;
+  recorder.record(event::MethodEnded{method, ok, recorder.text(error_type),
+                                     ok && method != Method::Acquire ? TextId{} : recorder.text(text)});
+}
+
+void GatewayRuntime::got(bool found) {
+  const CallerId caller = context().caller;
+  if (!caller) return;
+  PlannedRequest& request = run_.planned_requests[caller.index()];
+  if (request.methods_in_flight == 0)
+    run_.recorder.record(event::Got{found, std::exchange(request.has_just_acquired, false)});
 }
 
 void GatewayRuntime::thread_died(std::string_view name, std::string_view error) {

@@ -28,6 +28,9 @@ class GatewayRuntime final : public Runtime {
   bool detailed() const override { return run_.recorder.keeps_logs(); }
   void log(std::string_view level, std::string_view message) override { run_.recorder.log(level, message); }
   void thread_died(std::string_view name, std::string_view error) override;
+  void method_began(Method method) override;
+  void method_ended(Method method, std::string_view error_type, std::string_view text) override;
+  void got(bool found) override;
 
   RunContext& run() const { return run_; }
   void jump_clock(GatewayId gateway, Duration by) { gateways_[gateway.index()].clock_offset += by; }

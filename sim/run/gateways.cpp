@@ -7,7 +7,20 @@ namespace sandglass {
 constexpr Duration restart_delay = 10s;
 
 Gateways::Gateways(World& world, ProviderFactory& factory)
-    : world_(world), run_(world.run), factory_(factory), latest_(run_.trace.gateways.size()) {}
+    : world_(world),
+      run_(world.run),
+      factory_(factory),
+      latest_(run_.trace.gateways.size()),
+      deployed_(latest_.size(), &run_.scenario) {}
+
+void Gateways::deploy(GatewayId gateway, const Step& start) {
+  deployed_[gateway.index()] = &run_.scenario;
+  if (start.config.empty() && start.tree.empty()) return;
+  Scenario& own = variants_.emplace_back(run_.scenario);
+  for (const auto& [key, value] : start.config) own.config[key] = value;
+  own.runs_base = start.tree == "base";
+  deployed_[gateway.index()] = &own;
+}
 
 GatewayState Gateways::state(GatewayId gateway) const {
   const GatewayLife* life = latest_[gateway.index()];
@@ -25,6 +38,7 @@ void Gateways::start(GatewayId gateway) {
   if (running(gateway) != nullptr) return;
   GatewayLife& life = lives_.emplace_back(GatewayLife{gateway, run_.kernel.new_process()});
   latest_[gateway.index()] = &life;
+  life.scenario = deployed_[gateway.index()];
   change(life, GatewayState::Starting);
   spawn_in(life, [this, &life] {
     life.app = run_.scenario.provider->application->callers.make_app(world_, life);
@@ -51,15 +65,16 @@ void Gateways::crash(GatewayId gateway) {
   if (GatewayLife* life = running(gateway)) end(*life, GatewayState::Crashed);
 }
 
-void Gateways::shut_down(GatewayId gateway) {
+void Gateways::shut_down(GatewayId gateway, std::string_view signal) {
   wait_while(gateway, GatewayState::Starting);
   if (state(gateway) == GatewayState::Up) {
     GatewayLife& life = *running(gateway);
+    life.signal = signal;
     change(life, GatewayState::Stopping);
     spawn_in(life, [this, &life] {
       life.app->shut_down();
       // The server drains its requests, and Python joins its executors, but neither waits for daemon threads.
-      while (life.callers > 0) life.drained.wait(world_.runtime, {});
+      while (life.callers > 0 && !life.exits_at_once) life.drained.wait(world_.runtime, {});
       end(life, GatewayState::Exited);
     });
   }

@@ -18,6 +18,11 @@ struct GatewayLife {
   std::unique_ptr<GatewayApp> app{};
   int callers = 0;
   WaitQueue drained{};
+  bool is_draining = false;    ///< it is stopping, and its callers go on meanwhile
+  bool exits_at_once = false;  ///< when its application has shut down, it does not wait for its callers
+  std::string_view signal{};
+  /// The run's scenario, as this gateway's `start` has changed it.
+  const Scenario* scenario = nullptr;
 };
 
 /// Starts, stops and crashes gateways. Their providers live until the run is over.
@@ -31,9 +36,11 @@ class Gateways {
 
   /// Does nothing if it is running already. Waits for one that is shutting down.
   void start(GatewayId gateway);
+  /// From here on, its lives have that step's config and tree.
+  void deploy(GatewayId gateway, const Step& start);
   void crash(GatewayId gateway);
   /// Blocks until the gateway has exited or crashed.
-  void shut_down(GatewayId gateway);
+  void shut_down(GatewayId gateway, std::string_view signal);
 
   /// Waits while the gateway starts, then moves the running task into it. Null if it is not up.
   GatewayLife* enter(GatewayId gateway);
@@ -53,6 +60,8 @@ class Gateways {
   ProviderFactory& factory_;
   std::deque<GatewayLife> lives_;
   std::vector<GatewayLife*> latest_;
+  std::deque<Scenario> variants_;
+  std::vector<const Scenario*> deployed_;  ///< by gateway
   WaitQueue watchers_;
 };
 

@@ -1,5 +1,7 @@
 #include "sim/run/run_context.hpp"
 
+#include "model/basics/names.hpp"
+
 #include <algorithm>
 
 namespace sandglass {
@@ -8,7 +10,8 @@ RunContext::RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& 
                        const RunOptions& options)
     : kernel(run_kernel),
       scenario(run_scenario),
-      settings(scenario.config, *scenario.provider),
+      settings(widest_settings(scenario)),
+      deployment(scenario),
       trace(run_trace),
       recorder(kernel, trace, options),
       armed(kernel, recorder),
@@ -26,6 +29,23 @@ RunContext::RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& 
     actors_.push_back({step.on.empty() ? GatewayId{} : GatewayId{gateway},
                        is_work(step.action) ? add_thread(step) : ThreadId{}});
   }
+  conversation_states.resize(trace.threads.size());
+}
+
+void RunContext::assume(std::string_view what) {
+  if (scenario.model == 1 || contains(assumed_, what)) return;
+  assumed_.push_back(what);
+  recorder.record(event::Assumed{recorder.text(what)});
+}
+
+void RunContext::note(std::string_view what) {
+  if (!contains(trace.notes, what)) trace.notes.emplace_back(what);
+}
+
+void RunContext::note_blocked_loop() {
+  std::optional<Time>& since = kernel.context().holds_loop_since;
+  if (scenario.model > 1 && kernel.now() - *since >= longest_loop_block)
+    recorder.record(event::LoopBlocked{*std::exchange(since, std::nullopt)}, WithStack::Yes);
 }
 
 std::optional<std::string_view> RunContext::leased_sandbox(std::string_view key) const {

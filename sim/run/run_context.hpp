@@ -12,12 +12,20 @@
 
 namespace sandglass {
 
+struct GatewayLife;
+
 /// What a workload means a caller's next request to do. Commands and files are opaque to a provider,
 /// so the fake sandbox learns them here.
 struct PlannedRequest {
   ThreadId thread;
   Duration command_time{};
   int64_t file_size = 0;
+
+  const GatewayLife* life = nullptr;
+  bool is_live_run = false;  ///< it is a run of its conversation's own agent, and has not ended
+  int methods_in_flight = 0;
+  bool has_just_acquired = false;
+  std::string first_error_type{};  ///< of its calls on the provider
 };
 
 /// What every part of one run shares: the kernel, the scenario, its choices, the armed faults and the trace.
@@ -51,14 +59,25 @@ class RunContext {
     return thread ? choices_.draw(thread_owners_[thread.index()], choice) : draw(choice);
   }
 
+  /// Records, once in a run, something that its findings rest on.
+  void assume(std::string_view what);
+  /// Adds a remark for every report of the run.
+  void note(std::string_view what);
+  /// Call it after each wait. If the running task holds an event loop, that has been blocked.
+  void note_wait() {
+    if (kernel.context().holds_loop_since) note_blocked_loop();
+  }
+
   Kernel& kernel;
   const Scenario& scenario;
   const Settings settings;
+  const Deployment deployment;
   Trace& trace;
   Recorder recorder;
   ArmedFaults armed;
   Triggers triggers;
   std::vector<PlannedRequest> planned_requests;  ///< by caller
+  std::vector<std::string> conversation_states;  ///< what the application saves for each
 
  private:
   struct StepActors {
@@ -67,6 +86,7 @@ class RunContext {
   };
 
   ThreadId add_thread(const Step& step);
+  void note_blocked_loop();
 
   const Choices default_choices_;
   ChoiceSource choices_;
@@ -74,6 +94,7 @@ class RunContext {
   std::vector<size_t> gateway_owners_;
   std::vector<size_t> thread_owners_;
   std::vector<StepActors> actors_;
+  std::vector<std::string_view> assumed_;
 };
 
 }  // namespace sandglass

@@ -91,6 +91,7 @@ void StepRunner::launch(StepId id) {
   const Step& step = run_.scenario.steps[id.index()];
   const Action action = step.action;
   const GatewayId gateway = run_.gateway_of(id);
+  if (action == Action::Start) gateways_.deploy(gateway, step);
   // Begun here, so that a turn with the same time finds its gateway starting, whichever is listed first.
   if (action == Action::Start && !step.when && gateways_.state(gateway) != GatewayState::Stopping)
     return gateways_.start(gateway);

@@ -45,6 +45,7 @@ class ServiceCall {
       run_.recorder.record(event::CallFailed{service_, status}, WithStack::Yes);
     }
     run_.kernel.sleep(status == Status::TimedOut ? time_left() : way_back_);
+    run_.note_wait();
     return status;
   }
 

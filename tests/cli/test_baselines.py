@@ -1,6 +1,6 @@
 import json
 
-from harness import KILL, UNMARKED_STOP, as_guest, long_search
+from harness import KILL, REPO, UNMARKED_STOP, as_guest, long_search
 
 STEADY_KILLS = ("--profile", "steady", "--invariant", KILL)
 
@@ -16,7 +16,9 @@ def test_a_baseline_is_written_with_reasons_and_then_accepts_its_findings(sandgl
 
 @long_search
 def test_a_race_known_to_need_a_flush_does_not_hide_one_that_needs_none(sandglass):
-    arguments = ("run", "stale-owner", "--invariant", KILL, "--baseline", "known.json")
+    # The default search acquires asynchronously, and a site includes that.
+    race = (REPO / "scenarios/library/stale-owner.json").read_text().replace('"turn",', '"turn", "async": true,')
+    arguments = ("run", sandglass.write("race.json", race), "--invariant", KILL, "--baseline", "known.json")
     (known,) = sandglass.json(*arguments, "--update-baseline")["findings"]
     check = ("check", "--runs", 1000, "--without", "claim-before-destroy", "--baseline", "known.json")
     findings = sandglass.json(*check, *STEADY_KILLS, exits=1)["findings"]

@@ -54,6 +54,17 @@ def test_a_fix_that_refuses_work_shows_in_the_costs(sandglass, toy):
     assert "idle sandbox-seconds" in sandglass.out("report.md").read_text()
 
 
+@long_search
+def test_a_change_of_key_breaks_only_while_old_and_new_gateways_run_side_by_side(sandglass, toy):
+    base, head = toy(), toy(('f"toy:{', 'f"lease:{'), ('name.replace("-", ":", 1)', 'name.replace("toy-", "lease:")'))
+    assert changes(diff(sandglass, base, head)) == set()
+    rolled = diff(sandglass, base, head, "--rolling", exits=1)
+    assert changes(rolled) == {"new"}
+    replay = rolled["findings"][0]["replay"].split()[1:]
+    assert "--base" in replay and KILL in sandglass(*replay, exits=1).stdout
+    assert changes(diff(sandglass, head, head, "--rolling")) == set()
+
+
 FIND_OR_REFUSE = """    def find_or_start(self, name):
         if name != "toy-t1":
             raise RuntimeError("closed")

@@ -52,7 +52,8 @@ HTTP = """
     time.sleep(10)
     attempt(lambda: http.get("http://localhost:9000/v1/sandbox", timeout=5).status_code)
     def run(timeout):
-        return http.post("http://localhost:9000/v1/shell/exec", json={"command": WORK}, timeout=timeout).json()
+        url = "http://localhost:9000/v1/shell/exec"
+        return http.post(url, json={"command": WORK}, timeout=timeout).json()
     attempt(lambda: run(60))
     attempt(lambda: run(2))
     threading.Timer(1, docker, ["kill", "box"]).start()

@@ -42,6 +42,7 @@ SESSION = [
     ("wait first", 0, "137"),
     ("ps --filter status=exited --format {{.Names}}", 0, "first"),
     ("stop two missing", 1, "No such container: missing"),
+    ("run --rm --name pause image sleep 2", 0, ""),
     ("inspect two", 1, "No such object: two"),
     ("rm -f first missing", 0, "first"),
     ("run --name job image echo hello", 0, "hello"),

@@ -85,7 +85,8 @@ BOOST_AUTO_TEST_CASE(the_health_check_replaces_a_dead_sandbox) {
 BOOST_AUTO_TEST_CASE(reconciliation_reaps_what_a_crash_leaves) {
   check_guard("reconciliation", "no-leak/sandbox",
               redis + R"("choices": {"t1/late-follow-up/1": 1}, "steps": [
-    {"at": 0, "do": "turn", "on": "A", "thread": "t1"}, {"at": 10, "do": "crash", "on": "A", "for": 5}])");
+    {"at": 0, "do": "turn", "on": "A", "thread": "t1"}, {"at": 10, "do": "crash", "on": "A", "for": 5},
+    {"at": 30, "do": "turn", "on": "A", "thread": "t2"}])");
 }
 
 BOOST_AUTO_TEST_CASE(clients_are_closed) {

@@ -2,7 +2,7 @@ import shutil
 import sys
 
 import pytest
-from harness import ONE_TURN, REPO, commands_in, long_search, run_script
+from harness import ONE_TURN, REPO, commands_in, findings_of, long_search, replace_in, run_script
 
 EXAMPLE = REPO / "examples/adapter"
 IN_CHECK_IN = "        self.store.delete(name)\n\n    def sweep_forever"
@@ -29,6 +29,13 @@ def test_the_example_has_a_race_and_its_fix_holds(tmp_path):
     assert racy.returncode == 1 and "sent by pool.py:" in racy.stdout, racy.stdout + racy.stderr
     assert fixed.returncode == 0, fixed.stdout + fixed.stderr
     assert len((EXAMPLE / "adapter.py").read_text().splitlines()) < 60
+
+
+def test_a_pool_that_fails_most_of_its_callers_does_not_hold(sandglass, adapter):
+    flags = adapter(in_adapter="import itertools; calls = itertools.count(1)")
+    replace_in(flags[1], "return self.pool.check_out", "1 / (next(calls) % 10 == 0)\n        return self.pool.check_out")
+    search = ("--profile", "steady", "--fault", "none", "--runs", 4, "--config", EXAMPLE / "fixed.yaml")
+    assert findings_of(sandglass.json("check", *flags, *search, exits=1), "serves")
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def test_a_sound_provider_holds_and_its_unused_code_is_reported(sandglass, toy):
     )
     assert result["verdict"] == "holds" and result["judged"][KILL] > 100
     never_ran = {entry["function"] for entry in result["coverage"]["unreached"] if entry["whole"]}
-    assert never_ran == {"Handle.update_file", "Handle.download_file", "AioSandboxProvider.acquire_async"}
+    assert never_ran == {"Handle.update_file", "Handle.download_file"}
 
 
 def test_a_planted_race_is_found_shrunk_traced_to_its_line_and_replayed(sandglass, toy):

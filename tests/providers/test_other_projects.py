@@ -16,7 +16,7 @@ def example(name, checkout):
 
 def test_llm_sandboxs_health_check_destroys_a_container_that_was_acquired_after_its_snapshot(sandglass):
     flags = example("llm_sandbox", needed("SANDGLASS_LLM_SANDBOX"))
-    search = ("--invariant", "no-self-kill", "--fail-fast", "--no-shrink", "--runs", 400)
+    search = ("--invariant", "no-self-kill", "--fail-fast", "--no-shrink", "--runs", 1024)
     kills = findings_of(sandglass.json("check", *flags, *search, exits=1), "no-self-kill")
     assert "_perform_health_checks" in kills[0]["path"]
 

@@ -3,19 +3,13 @@
 import re
 
 import pytest
-from harness import KILL, REPO, commands_in, findings_of, needed, real_python, run_script
-
-CURRENT = "f1f4af99b"
-
-
-def guest(checkout):
-    return ["--checkout", checkout, *real_python()]
+from harness import CURRENT, KILL, REPO, commands_in, findings_of, needed, real_guest, real_python, run_script
 
 
 def test_the_adoption_kill_is_found_small_and_called_fixed(sandglass, deer_flow):
     before, after = deer_flow("5eb59cb13^"), deer_flow("5eb59cb13")
     search = ("--profile", "steady", "--strategy", "random", "--runs", 60)
-    kills = findings_of(sandglass.json("check", *search, *guest(before), exits=1), KILL)
+    kills = findings_of(sandglass.json("check", *search, *real_guest(before), exits=1), KILL)
     assert len(kills[0]["scenario"]["steps"]) <= 6 and kills[0]["faults"] == []
     fixed = sandglass.json("diff", "--base", before, "--head", after, *search, *real_python())
     assert {each["change"] for each in fixed["findings"] if each["id"] == kills[0]["id"]} == {"fixed"}
@@ -36,25 +30,25 @@ def test_the_unready_pod_is_killed_only_before_its_fix(sandglass, deer_flow):
         "--invariant",
         KILL,
     )
-    findings = sandglass.json("check", *search, *guest(deer_flow("2a9634188^")), exits=1)["findings"]
+    findings = sandglass.json("check", *search, *real_guest(deer_flow("2a9634188^")), exits=1)["findings"]
     kill = next(each for each in findings if each["path"][-3] == "_create_sandbox")
-    sandglass("replay", kill["counterexample"], "--invariant", KILL, *guest(deer_flow("2a9634188")))
+    sandglass("replay", kill["counterexample"], "--invariant", KILL, *real_guest(deer_flow("2a9634188")))
 
 
 def test_the_library_meets_its_expectations_on_deer_flow(sandglass, deer_flow):
     rows = sandglass.json("list", "scenarios")["scenarios"]
     names = [row["name"] for row in rows if not row["provider"].startswith("ragflow")]
-    sandglass("run", *names, *guest(deer_flow(CURRENT)))
+    sandglass("run", *names, *real_guest(deer_flow(CURRENT)))
 
 
 def test_the_library_meets_its_expectations_on_ragflow(sandglass):
-    sandglass("run", "tenki-reaped", "ucloud-auth", *guest(needed("SANDGLASS_RAGFLOW")))
+    sandglass("run", "tenki-reaped", "ucloud-auth", *real_guest(needed("SANDGLASS_RAGFLOW")))
 
 
 def test_the_stale_owner_holds_without_its_flush(sandglass, deer_flow):
     text = (REPO / "scenarios/library/stale-owner.json").read_text()
     calm = re.sub(r".*redis-flush.*\n", "", text).replace(f'["{KILL}"]', "[]")
-    sandglass("run", sandglass.write("calm.json", calm), *guest(deer_flow(CURRENT)))
+    sandglass("run", sandglass.write("calm.json", calm), *real_guest(deer_flow(CURRENT)))
 
 
 @pytest.mark.parametrize("provider", ["aio", "tenki", "boxlite", "local", "e2b"])
@@ -62,7 +56,7 @@ def test_every_fault_fires_on_each_deer_flow_provider(sandglass, deer_flow, prov
     search = ("--provider", provider, "--profile", "hostile", "--strategy", "random", "--runs", 60)
     search += ("--invariant", "tenant-isolation", "--no-shrink")
     assert all(
-        sandglass.json("check", *search, *guest(deer_flow(CURRENT)), exits=(0, 1))["faults_fired"].values()
+        sandglass.json("check", *search, *real_guest(deer_flow(CURRENT)), exits=(0, 1))["faults_fired"].values()
     )
 
 
@@ -79,7 +73,7 @@ def test_each_provider_block_of_the_example_config_loads(sandglass, deer_flow):
     ]
     for text in [example, *blocks, *opened]:
         config = sandglass.write("config.yaml", text)
-        sandglass("check", "--config", config, "--runs", 2, "--invariant", "no-deadlock", *guest(checkout))
+        sandglass("check", "--config", config, "--runs", 2, "--invariant", "no-deadlock", *real_guest(checkout))
 
 
 def with_real_python(script):
@@ -105,6 +99,8 @@ def test_the_guide_takes_its_log_to_a_regression_case(deer_flow):
 def test_the_bisect_recipe_lands_on_the_fix(tmp_path):
     (recipe,) = commands_in("docs/reproducing.md", "bash")
     clone = f'git clone -q --shared --sparse "{needed("SANDGLASS_DEER_FLOW_GIT")}" .'
-    script = f"{clone}; git sparse-checkout set backend/packages/harness\n{with_real_python(recipe)}"
+    script = (
+        f"{clone}; git sparse-checkout set backend/packages/harness backend/app\n{with_real_python(recipe)}"
+    )
     finished = run_script(script, tmp_path)
     assert re.search(r"(?m)^2a9634188\w+ is the first fixed commit", finished.stdout), finished.stderr

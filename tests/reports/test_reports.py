@@ -76,7 +76,7 @@ def test_a_guests_page_shows_source_lines_and_what_never_ran(sandglass, toy, bro
     sandglass("check", *search, *as_guest(toy(UNMARKED_STOP)), exits=1)
     browser.get(sandglass.out("report.html").as_uri())
     assert 'docker("stop", name)' in text_of(browser, ".state")
-    assert "3 functions never ran at all" in text_of(browser, "main")
+    assert "2 functions never ran at all" in text_of(browser, "main")
 
 
 def test_a_very_long_trace_is_cut_with_a_notice(sandglass, browser):

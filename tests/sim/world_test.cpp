@@ -52,10 +52,11 @@ RC_BOOST_PROP(docker_keeps_names_and_ports_unique, ()) {
   std::vector<Status> answers;
   bench.run([&] {
     for (const int command : commands) {
-      const std::string name = std::to_string(command % 3);
+      const std::string name = "box-" + std::to_string(command % 3);
       answers.push_back(
           command < 9 ? bench.world.services.docker.run(name, Address{8080 + command / 3}, forever).status
                       : bench.world.services.docker.stop(name, 2min));
+      bench.kernel.sleep(1s);
     }
   });
   std::map<int, int> ports_by_name;
@@ -76,7 +77,7 @@ RC_BOOST_PROP(docker_keeps_names_and_ports_unique, ()) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_container_serves_until_a_stop_lands_even_if_its_sender_has_died) {
+BOOST_AUTO_TEST_CASE(a_stop_goes_through_its_phases_even_if_its_sender_has_died) {
   Bench bench;
   bench.run([&] {
     bench.world.services.docker.run("box", port, forever);
@@ -86,12 +87,16 @@ BOOST_AUTO_TEST_CASE(a_container_serves_until_a_stop_lands_even_if_its_sender_ha
     bench.as_gateway_b(sender, [&] { bench.world.services.docker.stop("box", 2min); });
     bench.kernel.sleep(1ms);
     bench.kernel.kill(sender);
-    bench.kernel.sleep(4s);
+    bench.kernel.sleep(2s);
     BOOST_TEST((bench.probe(port) == Status::Ok));
-    BOOST_TEST(!bench.world.services.docker.port_is_free(port));
     bench.kernel.sleep(2s);
     BOOST_TEST((bench.probe(port) == Status::Refused));
+    BOOST_TEST(!bench.world.services.docker.port_is_free(port));
+    bench.kernel.sleep(1020ms);
     BOOST_TEST(bench.world.services.docker.port_is_free(port));
+    BOOST_TEST((bench.world.services.docker.run("box", port, forever).status == Status::NameTaken));
+    bench.kernel.sleep(1s);
+    BOOST_TEST((bench.world.services.docker.run("box", port, forever).status == Status::Ok));
   });
 }
 
@@ -134,9 +139,9 @@ BOOST_AUTO_TEST_CASE(what_redis_does_not_model_is_an_error_that_a_script_cannot_
   BOOST_CHECK_THROW(server.execute(std::vector<std::string_view>{"XADD", "stream", "1"}), RunFailure);
 }
 
-BOOST_AUTO_TEST_CASE(a_file_lock_is_shared_on_docker_but_not_on_kubernetes) {
-  for (const std::string backend : {"docker", "provisioner"}) {
-    Bench bench{R"("backend": ")" + backend + "\""};
+BOOST_AUTO_TEST_CASE(a_file_lock_is_shared_where_the_home_volume_is) {
+  for (const std::string shared : {"true", "false"}) {
+    Bench bench{R"("backend": "provisioner", "config": {"deployment": {"shared_home": )" + shared + "}}"};
     Time locked_at{};
     bench.run([&] {
       bench.world.services.file_locks.lock("path", 1, true);
@@ -148,7 +153,7 @@ BOOST_AUTO_TEST_CASE(a_file_lock_is_shared_on_docker_but_not_on_kubernetes) {
       bench.world.fakes.get<FileLocks>().gateway_ended(GatewayId{0});
       bench.kernel.sleep(1s);
     });
-    BOOST_TEST((locked_at == (backend == "docker" ? Time{7s} : Time{})));
+    BOOST_TEST((locked_at == (shared == "true" ? Time{7s} : Time{})));
   }
 }
 

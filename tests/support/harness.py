@@ -14,6 +14,7 @@ SANITIZED = "sanitize" in BINARY.parent.name
 long_search = pytest.mark.skipif(SANITIZED, reason="too many runs under the sanitizers")
 TOY = REPO / "tests/support/toy_checkout"
 PROVIDER_FILE = "backend/packages/harness/deerflow/community/aio_sandbox/__init__.py"
+CURRENT = "f1f4af99b"
 KILL = "no-cross-instance-kill"
 # The toy provider's reaper, made to look at the lease first and stop afterwards, with no marker.
 UNMARKED_STOP = (
@@ -85,6 +86,16 @@ def as_guest(checkout):
 
 def real_python():
     return ["--python", os.environ["SANDGLASS_PYTHON"]] if os.environ.get("SANDGLASS_PYTHON") else []
+
+
+def real_guest(checkout):
+    return ["--checkout", checkout, *real_python()]
+
+
+def replace_in(file, old, new):
+    source = file.read_text()
+    assert old in source
+    file.write_text(source.replace(old, new))
 
 
 def findings_of(result, invariant):

@@ -13,16 +13,20 @@ bool seems_not_in_use(const Ledger& ledger, const Hold& hold, EventId now) {
   const CallerRecord& holder = ledger[hold.caller];
   const Duration idle_timeout = ledger.settings.idle_timeout;
   Time last_get = ledger.time_of(hold.began);
-  for (size_t index = holder.began.index(); index <= now.index(); ++index) {
+  Duration jumped{};
+  for (size_t index = std::min(holder.began.index(), ledger.had_since(hold).index()); index <= now.index();
+       ++index) {
     const Event& event = trace.events[index];
     if (const auto* fault = event.as<event::FaultStruck>()) {
-      if (fault->action == Action::ClockJump) return true;
+      if (fault->action == Action::ClockJump && event.gateway == holder.gateway)
+        jumped += *ledger.scenario.steps[fault->step.index()].by;
     } else if (const auto* change = event.as<event::LeaseChanged>()) {
       if (change->cause == LeaseCause::Written && event.gateway != holder.gateway &&
           ledger.is_lease_on(*change, ledger[hold.incarnation]))
         return true;
     } else if (event.as<event::Got>() != nullptr && event.caller == hold.caller) {
-      if (idle_timeout > 0s && event.at - last_get >= idle_timeout) return true;
+      if (idle_timeout > 0s && event.at - last_get + std::max(jumped, Duration{0}) >= idle_timeout)
+        return true;
       last_get = event.at;
     }
   }
@@ -44,7 +48,12 @@ void judge_lost_handle(const Ledger& ledger, EventId got, Judgement& judgement) 
   const CallerId caller = ledger.trace[got].caller;
   const auto hold = std::ranges::find_if(
       ledger.holds, [&](const Hold& each) { return each.caller == caller && each.covers(got); });
-  if (hold == ledger.holds.end() || may_let_go(ledger, *hold, got)) return;
+  if (hold == ledger.holds.end()) return;
+  ++judgement.judged;
+  if (may_let_go(ledger, *hold, got)) {
+    ++judgement.excused;
+    return;
+  }
   judgement.violations.push_back(
       {.kind = "dropped",
        .at = got,
@@ -77,6 +86,14 @@ void judge_gets(const Ledger& ledger, Judgement& judgement) {
   }
 }
 
+/// Whether the platform has ended the conversation's latest sandbox.
+bool has_lost_sandbox(const Ledger& ledger, ThreadId thread, EventId now) {
+  const auto latest = std::find_if(
+      ledger.incarnations.rbegin(), ledger.incarnations.rend(),
+      [&](const IncarnationRecord& each) { return each.thread == thread && before(each.created, now); });
+  return latest != ledger.incarnations.rend() && before(latest->ended, now) && !ledger.was_stopped(*latest);
+}
+
 // A handle that fails a call without trying the sandbox was closed under its caller.
 // A download is left out, since it may rightly refuse a path.
 void judge_handles(const Ledger& ledger, Judgement& judgement) {
@@ -84,6 +101,12 @@ void judge_handles(const Ledger& ledger, Judgement& judgement) {
     if (call.method != Method::Execute && call.method != Method::Upload) continue;
     const CallerRecord& caller = ledger[call.caller];
     if (call.ok || call.sent_request || !before(call.ended, caller.ended)) continue;
+    ++judgement.judged;
+    // A provider may rightly not try a sandbox that it knows to be gone, or whose preparation has failed.
+    if (call.first_failed || has_lost_sandbox(ledger, caller.thread, call.ended)) {
+      ++judgement.excused;
+      continue;
+    }
     judgement.violations.push_back(
         {.kind = "closed-handle",
          .at = call.ended,

@@ -11,19 +11,31 @@
 namespace sandglass {
 namespace {
 
-/// A stop that another of the gateway's threads had decided on may be sent this much later.
+/// A stop that another of the gateway's threads had decided on may be sent this much later, since closing a
+/// client waits for its call.
 constexpr Duration stop_in_preparation = 60s;
+/// The rest of its preparation is a round trip or two, so only what happens as soon as this can call it off.
+constexpr Duration last_checks = 5s;
+
+/// That long after `event`, not counting the time for which the gateway was held up.
+Time gateway_time_after(const Ledger& ledger, EventId event, Duration wait) {
+  const Time from = ledger.time_of(event);
+  return from + wait + ledger.held_up(ledger.trace[event].gateway, from, from + wait);
+}
 
 /// A stop counts even if it finds nothing, since the gateway cannot know that one of its own has gone.
 bool tried_to_stop(const Ledger& ledger, const MethodRecord& acquire, EventId created) {
-  const Time until = ledger.time_of(created) + stop_in_preparation;
+  const Time until = gateway_time_after(ledger, created, stop_in_preparation);
+  const Time last_chance = gateway_time_after(ledger, created, last_checks);
   const std::vector<Event>& events = ledger.trace.events;
   for (size_t index = acquire.began.index(); index < events.size() && events[index].at < until; ++index) {
     const Event& event = events[index];
     if (event.gateway != acquire.gateway) continue;
-    // A fault such as a pause may hold that stop back for any time.
-    if (event.as<event::FaultStruck>() != nullptr) return true;
     if (event.as<event::StopSent>() != nullptr || event.as<event::StopMissed>() != nullptr) return true;
+    if (event.as<event::GatewayChanged>() != nullptr) return event.at < last_chance;
+    const auto* failed = event.as<event::CallFailed>();
+    if (failed != nullptr && failed->service != Service::Sandbox && event.at < last_chance + last_checks)
+      return true;
   }
   return false;
 }
@@ -31,7 +43,7 @@ bool tried_to_stop(const Ledger& ledger, const MethodRecord& acquire, EventId cr
 /// A stop in preparation is called off when the lease is taken over, lost or given up.
 bool soon_disowned(const Ledger& ledger, IncarnationId incarnation, EventId created) {
   const Trace& trace = ledger.trace;
-  const Time until = trace[created].at + stop_in_preparation;
+  const Time until = gateway_time_after(ledger, created, last_checks);
   for (const Event& event : std::span{trace.events}.subspan(created.index())) {
     if (event.at >= until) break;
     const auto* change = event.as<event::LeaseChanged>();
@@ -59,10 +71,9 @@ bool undisturbed(const Ledger& ledger, IncarnationId incarnation, GatewayId gate
 
   for (size_t index = from.index(); index < to.index(); ++index) {
     const Event& event = trace.events[index];
-    if (event.gateway == gateway &&
-        (event.as<event::GatewayChanged>() != nullptr || event.as<event::CallFailed>() != nullptr)) {
-      return false;
-    }
+    const auto* failed = event.as<event::CallFailed>();
+    const bool lost_call = failed != nullptr && failed->status != Status::CommandFailed;
+    if (event.gateway == gateway && (event.as<event::GatewayChanged>() != nullptr || lost_call)) return false;
     const auto* change = event.as<event::LeaseChanged>();
     if (change != nullptr && ledger.is_lease_on(*change, ledger[incarnation])) return false;
   }
@@ -72,7 +83,11 @@ bool undisturbed(const Ledger& ledger, IncarnationId incarnation, GatewayId gate
 /// Whether every caller of the thread had released by `from`, and none came before `to`.
 bool idle(const Ledger& ledger, const Hold& last, EventId from, EventId to) {
   const CallerRecord& holder = ledger[last.caller];
-  if (last.ended == open_ended || ledger.trace[last.ended].as<event::MethodBegan>() == nullptr) return false;
+  if (last.ended == open_ended) return false;
+  // A run that has come to its proper end has no more use for its sandbox, whether or not it said so.
+  const bool is_done = ledger.scenario.model > 1 && holder.kind == CallerKind::Turn && holder.ok &&
+                       last.ended == holder.finished;
+  if (!is_done && ledger.trace[last.ended].as<event::MethodBegan>() == nullptr) return false;
   return std::ranges::none_of(ledger.callers, [&](const CallerRecord& caller) {
     const bool overlaps = before(caller.began, to) && before(from, caller.ended);
     const bool came_later = before(caller.began, to) && before(holder.ended, caller.ended);
@@ -92,20 +107,28 @@ void judge_creation(const Ledger& ledger, const MethodRecord& acquire, Incarnati
       return;
     if (before(created, other.ended) && other.thread != ledger[made].thread) alive.emplace_back(index);
   }
-  if (std::ssize(alive) < ledger.settings.replicas || tried_to_stop(ledger, acquire, created)) return;
+  if (std::ssize(alive) < ledger.settings.replicas) return;
 
   int kept = 0;
+  int in_doubt = 0;
   const Hold* spare = nullptr;
   for (const IncarnationId incarnation : alive) {
     const Hold* last = last_hold(ledger, incarnation, created);
     if (last == nullptr || ledger[last->caller].gateway != acquire.gateway) continue;
     if (!before(last->began, acquire.began) || before(ledger[incarnation].first_stop, created)) continue;
-    if (!undisturbed(ledger, incarnation, acquire.gateway, last->began, created)) continue;
-    if (soon_disowned(ledger, incarnation, created)) continue;
+    if (!undisturbed(ledger, incarnation, acquire.gateway, ledger.had_since(*last), created) ||
+        soon_disowned(ledger, incarnation, created)) {
+      ++in_doubt;
+      continue;
+    }
     ++kept;
     if (idle(ledger, *last, acquire.began, created)) spare = last;
   }
-  if (kept < ledger.settings.replicas || spare == nullptr) return;
+  if (kept + in_doubt < ledger.settings.replicas || tried_to_stop(ledger, acquire, created)) return;
+  if (kept < ledger.settings.replicas || spare == nullptr) {
+    judgement.excused += in_doubt > 0 ? 1 : 0;
+    return;
+  }
   judgement.violations.push_back(
       {.kind = "not-evicted",
        .at = created,

@@ -61,13 +61,17 @@ void judge_error_contract(const Ledger& ledger, Judgement& judgement) {
   for (const MethodRecord& call : ledger.methods) {
     if (call.ended == open_ended) continue;
     const auto& end = std::get<event::MethodEnded>(trace[call.ended].what);
-    if (!end.error_type) continue;
+    const Clause* clause = clause_for(ledger, call);
+    if (!end.error_type && (clause == nullptr || call.method != Method::Execute)) continue;
     ++judgement.judged;
     const std::string_view type = trace.text(end.error_type);
     const std::string_view message = trace.text(end.text);
-    const Clause* clause = clause_for(ledger, call);
     Violation violation{.at = call.ended, .offender = call.first_failed};
-    if (!contains(provider.errors->types, type)) {
+    if (!end.error_type) {
+      violation.kind = "swallowed";
+      violation.summary = fmt::format("the call returned where {} \"{}\" is documented", clause->type,
+                                      trim(clause->message_start));
+    } else if (!contains(provider.errors->types, type)) {
       violation.kind = "unmapped";
       violation.summary = fmt::format("the SDK's own {} reached the caller", type);
     } else if (clause != nullptr && (type != clause->type || !message.starts_with(clause->message_start))) {

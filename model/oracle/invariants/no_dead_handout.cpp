@@ -25,7 +25,11 @@ void judge_dead_handouts(const Ledger& ledger, Judgement& judgement) {
     ++judgement.judged;
     const MethodRecord& acquire = ledger.methods[hold.acquire];
     const EventId ended = ledger[hold.incarnation].ended;
-    if (!before(ended, acquire.began) || !backend_answered(ledger, acquire)) continue;
+    if (!before(ended, acquire.began)) continue;
+    if (!backend_answered(ledger, acquire)) {
+      ++judgement.excused;
+      continue;
+    }
     judgement.violations.push_back(
         {.kind = ledger.was_stopped(ledger[hold.incarnation]) ? "stopped" : "died",
          .at = acquire.ended,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "model/invariant.hpp"
 
@@ -56,15 +57,22 @@ bool stopped_by_own_call(const Ledger& ledger, const Hold& hold, EventId stop) {
 
 void judge_kills(const Ledger& ledger, Judgement& judgement, bool on_own_gateway) {
   std::map<size_t, const Hold*> first_victims;  // by incarnation
+  std::set<size_t> dormant;
   for (const Hold& hold : ledger.holds) {
     const IncarnationRecord& held = ledger[hold.incarnation];
     if (!hold.covers(held.ended) || !ledger.was_stopped(held)) continue;
     const EventId stop = stop_that_ended(ledger, held);
     if (stopped_by_own_call(ledger, hold, stop)) continue;
     const GatewayId killer = ledger.trace[stop].gateway;
-    if ((ledger[hold.caller].gateway == killer) == on_own_gateway && !ledger.dormant(hold, held.ended))
+    if ((ledger[hold.caller].gateway == killer) != on_own_gateway) continue;
+    if (ledger.dormant(hold, held.ended)) {
+      dormant.insert(hold.incarnation.index());
+    } else {
       first_victims.try_emplace(hold.incarnation.index(), &hold);
+    }
   }
+  judgement.excused =
+      std::ranges::count_if(dormant, [&](size_t index) { return !first_victims.contains(index); });
   for (const IncarnationRecord& each : ledger.incarnations)
     judgement.judged += ledger.was_stopped(each) ? 1 : 0;
   for (const auto& [index, victim] : first_victims) {

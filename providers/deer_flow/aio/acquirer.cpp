@@ -11,10 +11,6 @@ namespace {
 constexpr size_t id_length = 16;
 constexpr Duration readiness_timeout = 60s;
 
-Failure cancelled() {
-  return {"CancelledError", ""};
-}
-
 Outcome<bool> or_cancelled(std::optional<Outcome<bool>> result) {
   return result ? std::move(*result) : cancelled();
 }
@@ -29,7 +25,7 @@ bool decided(const Outcome<bool>& outcome) {
 Outcome<std::string> Acquirer::acquire(const Tenant& tenant, AcquireMode mode) {
   Runtime& runtime = env_.runtime;
   const Frame frame{runtime, mode.async ? "acquire_async" : "acquire"};
-  Offloader steps{runtime, mode};
+  Offloader steps{runtime, env_.loop, mode};
   env_.critical_section();
   Thread& thread = thread_of(tenant);
   const auto lock = [&runtime, &thread] {

@@ -13,6 +13,9 @@ constexpr std::string_view closed_error = "the client is closed";
 
 std::string error_text(Status status) {
   if (status == Status::Refused) return "[Errno 111] Connection refused";
+  if (status == Status::ServerError || status == Status::NotFound)
+    return fmt::format("headers: {{}}, status_code: {}, body: {}", status == Status::NotFound ? 404 : 500,
+                       status == Status::NotFound ? "Session not found" : "Internal Server Error");
   return status == Status::TimedOut ? "timed out" : "Server disconnected without sending a response.";
 }
 
@@ -68,13 +71,28 @@ std::optional<std::string> Client::send(Request request) {
   std::optional<std::string> error;
   if (closed_) {
     error = closed_error;
-  } else if (const Status status = env_.services.sandboxes.request(request, address_, client_timeout);
+  } else if (const Status status = request == Request::Command
+                                       ? run_command()
+                                       : env_.services.sandboxes.request(request, address_, client_timeout);
              status != Status::Ok) {
     error = error_text(status);
   }
   busy_until_ = env_.runtime.now();
   lock_.unlock(env_.runtime);
   return error;
+}
+
+Status Client::run_command() {
+  SandboxApi& sandboxes = env_.services.sandboxes;
+  Status status = sandboxes.run_in_shell(address_, true, client_timeout);
+  if (status != Status::CommandFailed) return status;
+  env_.log("WARNING", "ErrorObservation detected in sandbox output, retrying on a fresh session");
+  env_.runtime.unique_bits();  // The session's id.
+  status = sandboxes.request(Request::Setup, address_, client_timeout);
+  if (status != Status::Ok) return status;
+  status = sandboxes.run_in_shell(address_, false, client_timeout);
+  sandboxes.request(Request::Setup, address_, client_timeout);
+  return status;
 }
 
 Outcome<Content> Client::read_file(std::string_view path) {

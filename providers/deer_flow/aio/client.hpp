@@ -22,6 +22,7 @@ class Client final : public SandboxHandle {
  private:
   /// Returns the text of the error, if there was one.
   std::optional<std::string> send(Request request);
+  Status run_command();
   Outcome<Content> read_file(std::string_view path);
 
   const Environment& env_;

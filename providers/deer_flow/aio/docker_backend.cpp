@@ -105,7 +105,9 @@ class DockerBackend final : public SandboxBackend {
 
   Answer<SandboxRecords> inspect(std::string_view name, std::string_view function) {
     const Frame frame{env_.runtime, function};
-    return docker_.inspect({&name, 1}, inspect_timeout);
+    Answer<SandboxRecords> found = docker_.inspect({&name, 1}, inspect_timeout);
+    if (found.ok() && found.value.front().address == Address::None) found.status = Status::NotFound;
+    return found;
   }
 
   Answer<SandboxRecord> start_container(const Slot& slot, Address port) {

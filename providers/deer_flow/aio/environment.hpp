@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "providers/deer_flow/aio/event_loop.hpp"
 #include "providers/deer_flow/aio/guards.hpp"
 #include "providers/deer_flow/aio/provider.hpp"
 
@@ -39,6 +40,7 @@ struct Environment {
   const EnumSet<Guard> switched_off;
   const EnumSet<Fix> switched_on;
   const bool detailed;
+  mutable EventLoop loop;
 };
 
 }  // namespace sandglass::aio

@@ -43,6 +43,10 @@ class LeaseStore::Script final : public NativeScript {
     }
   }
 
+  std::function<void(ScriptKey&)> kept() const override {
+    return [copy = *this](ScriptKey& key) { copy.run(key); };
+  }
+
   int64_t run(ScriptKey& key) const override {
     const std::string* lease = key.get();
     const bool absent = lease == nullptr;

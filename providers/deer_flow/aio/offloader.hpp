@@ -6,16 +6,23 @@
 #include <utility>
 
 #include "model/provider.hpp"
-#include "model/sync.hpp"
+#include "providers/deer_flow/aio/event_loop.hpp"
 
 namespace sandglass::aio {
+
+inline Failure cancelled() {
+  return {"CancelledError", ""};
+}
 
 /// Runs the blocking steps of an acquire: in place, or as a coroutine does with `asyncio.to_thread`.
 /// Cancelling a coroutine does not stop a step that has begun, so a step must own all that it uses.
 class Offloader {
  public:
-  Offloader(Runtime& runtime, AcquireMode mode)
-      : runtime_(runtime), async_(mode.async), cancel_at_(runtime.now() + mode.cancel_after + timer_delay) {
+  Offloader(Runtime& runtime, EventLoop& loop, AcquireMode mode)
+      : runtime_(runtime),
+        loop_(loop),
+        async_(mode.async),
+        cancel_at_(runtime.now() + mode.cancel_after + timer_delay) {
     cancellable_ = async_ && mode.cancel_after < forever;
   }
 
@@ -36,7 +43,9 @@ class Offloader {
     if (!cancellable_) {
       // The step is a task of its own, so it starts after all that is due now. A pause makes such ties.
       if (hop == 0s) runtime_.sleep(0s, true);
-      return hop_and_work();
+      auto result = hop_and_work();
+      loop_.wait_for_turn(runtime_);
+      return result;
     }
 
     struct Shared {
@@ -51,7 +60,9 @@ class Offloader {
       if (shared->abandoned) if_abandoned();
     };
     runtime_.spawn(body, runtime_.context().caller);
-    shared->done.wait(runtime_, {.timeout = cancel_at_ - runtime_.now(), .exact = true});
+    shared->done.wait(runtime_,
+                      {.timeout = std::max(cancel_at_ - runtime_.now(), Duration{0}), .exact = true});
+    loop_.wait_for_turn(runtime_);
     if (!take_cancellation()) return shared->result;
     shared->abandoned = true;
     if (shared->done.is_set()) if_abandoned();
@@ -71,6 +82,7 @@ class Offloader {
     duration += timer_delay;
     runtime_.sleep(cancellable_ ? std::clamp(cancel_at_ - runtime_.now(), Duration{0}, duration) : duration,
                    true);
+    loop_.wait_for_turn(runtime_);
     return !take_cancellation();
   }
 
@@ -82,6 +94,7 @@ class Offloader {
   bool take_cancellation() { return runtime_.now() >= cancel_at_ && std::exchange(cancellable_, false); }
 
   Runtime& runtime_;
+  EventLoop& loop_;
   bool async_;
   Time cancel_at_;
   bool cancellable_;

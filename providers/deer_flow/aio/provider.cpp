@@ -2,6 +2,7 @@
 
 #include "providers/deer_flow/aio/acquirer.hpp"
 #include "providers/deer_flow/aio/reaper.hpp"
+#include "providers/deer_flow/aio/wiring.hpp"
 
 namespace sandglass::aio {
 namespace {
@@ -38,6 +39,7 @@ class Provider final : public SandboxProvider {
   Provider(const Services& services, const Scenario& scenario, std::string_view gateway)
       : env_(services, scenario),
         on_docker_(scenario.backend == Backend::Docker),
+        has_wiring_(scenario.model > 1),
         leases_(env_, pool_, gateway),
         backend_(on_docker_ ? make_docker_backend(env_, pool_) : make_provisioner_backend(env_, pool_)) {}
 
@@ -118,6 +120,8 @@ class Provider final : public SandboxProvider {
     if (!env_.settings.redis) env_.runtime.checkpoint();  // The memory store takes its lock to close.
   }
 
+  AgentRuntime* agent_runtime() override { return has_wiring_ ? &wiring_ : nullptr; }
+
  private:
   void renew() {
     const Frame frame{env_.runtime, "_renew_owned_leases"};
@@ -133,6 +137,7 @@ class Provider final : public SandboxProvider {
 
   Environment env_;
   bool on_docker_;
+  bool has_wiring_;
   Pool pool_{env_};
   Leases leases_;
   std::unique_ptr<SandboxBackend> backend_;
@@ -140,6 +145,7 @@ class Provider final : public SandboxProvider {
   Handover handover_{env_, pool_, leases_, *backend_, teardown_};
   Acquirer acquirer_{env_, pool_, *backend_, teardown_, handover_, leases_.users()};
   Reaper reaper_{env_, pool_, leases_, *backend_, teardown_};
+  Wiring wiring_{env_, *this};
   Ticker renewal_;
   Ticker idle_checker_;
   std::vector<Slot*> to_renew_;

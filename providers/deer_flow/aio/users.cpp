@@ -13,6 +13,10 @@ class Users::Script final : public NativeScript {
 
   std::string_view name() const override { return "users"; }
 
+  std::function<void(ScriptKey&)> kept() const override {
+    return [copy = *this](ScriptKey& key) { copy.run(key); };
+  }
+
   int64_t run(ScriptKey& key) const override {
     const std::string listed = key.get() == nullptr ? "" : *key.get();
     const std::string self = to_hex(hash_text(store_.name()));

@@ -8,6 +8,7 @@ from typing import Any
 
 from sandglass import Adapter, Gateway
 
+from . import engine
 from .refusal import Unmodelled
 
 
@@ -21,13 +22,17 @@ class Application(Adapter):
         self.provider_class: Any = getattr(gateway.import_module(module), name)
         self.provider: Any = None
 
+    def make_agent_runtime(self) -> Any:
+        """What plays the application's own callers; or None, to call the provider directly. See `Driver`."""
+        return None
+
     @staticmethod
     def tested_module(class_path: str) -> str:
         """The module or package whose coverage counts."""
         return class_path.partition(":")[0]
 
     @staticmethod
-    def preload(import_module: Callable[[str], ModuleType], class_path: str) -> None:
+    def preload(import_module: Callable[[str], ModuleType], class_path: str, with_callers: bool) -> None:
         """Imports what every life needs. Later lives get those modules restored, which is quicker."""
         import_module(class_path.partition(":")[0])
 
@@ -38,7 +43,13 @@ class Application(Adapter):
 
 
 def hollow_package(name: str, /, **members: object) -> ModuleType:
-    """A package whose modules can be loaded without running its own imports of the whole application."""
+    """A package that imports each of its exports only when that is asked for."""
     package = ModuleType(name)
-    package.__dict__.update(members, __path__=[], __getattr__=Unmodelled(name).__getattr__)
+
+    def exported(member: str) -> Any:
+        loader = engine.current.life.loader
+        source = None if member.startswith("__") else loader.sources.exports(name).get(member)
+        return getattr(loader.load(source[0]), source[1]) if source else getattr(Unmodelled(name), member)
+
+    vars(package).update(members, __path__=[], __getattr__=exported)
     return package

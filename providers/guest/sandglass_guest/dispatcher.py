@@ -25,21 +25,23 @@ from .refusal import fail
 
 
 class Dispatcher:
-    def __init__(self, checkout: str, import_root: str, adapter_file: str) -> None:
+    def __init__(self, checkout: str, import_root: str, adapter_file: str, base: tuple[str, str]) -> None:
         self._adapter_file = adapter_file
         self._sources = Sources(checkout, import_root, adapter_file)
+        self._base_sources = Sources(*base, adapter_file, is_base=True) if base[0] else self._sources
         self._loaders: dict[object, Loader] = {}
         self._lives: dict[int, Life] = {}
         self._disks: dict[str, disk.Disk] = {}
         # A caller keeps its thread from one method to the next.
         self._tasks: dict[object, Task] = {}
         self._frozen_with: object = None
-        self._loader: Loader
+        self._store: dict[str, Any] = {}
+        self._points: Points
         self._application: type[Application]
         self._class_path: str
         self._backend: str
         self._shares_disk: bool
-        self._settings: tuple[tuple[Any, ...], str]
+        self._with_callers: bool
 
     def serve(self, command: tuple[Any, ...]) -> None:
         engine.serve(
@@ -64,26 +66,27 @@ class Dispatcher:
         class_path: str,
         backend: str,
         shares_disk: bool,
-        config: tuple[Any, ...],
-        own_settings: str,
+        model: int,
         real: tuple[str, ...],
         awaited: tuple[str, ...],
         between_lines: bool,
     ) -> None:
-        application = self._application = importlib.import_module(application_module).APPLICATION
-        points = Points(frozenset(awaited), between_lines)
-        key = class_path, points, real
-        if key not in self._loaders:
-            tested = "" if self._adapter_file else application.tested_module(class_path)
-            self._loaders[key] = Loader(self._sources, tested, application.replacement, points)
-        self._loader = self._loaders[key]
-        self._loader.activate()
+        self._application = importlib.import_module(application_module).APPLICATION
+        self._points = Points(frozenset(awaited), between_lines)
         refusal.real = frozenset(real)
         self._class_path, self._backend, self._shares_disk = class_path, backend, shares_disk
-        self._settings = config, own_settings
+        self._with_callers = model > 1
         containment.limit_run()
-        engine.detailed = detailed
+        engine.detailed, engine.model = detailed, model
         engine.running = True
+
+    def _loader_for(self, runs_base: bool) -> Loader:
+        sources = self._base_sources if runs_base else self._sources
+        key = sources, self._class_path, self._points, refusal.real, self._with_callers
+        if key not in self._loaders:
+            tested = "" if self._adapter_file else self._application.tested_module(self._class_path)
+            self._loaders[key] = Loader(sources, tested, self._application.replacement, self._points)
+        return self._loaders[key]
 
     def _assign(
         self, task_id: int, caller: int, number: int, method: str, arguments: tuple[Any, ...]
@@ -95,26 +98,31 @@ class Dispatcher:
         task = self._tasks.get((task_id, number, on_main_thread))
         if task is None:
             task = self._tasks[task_id, number, on_main_thread] = Task(task_id, life)
+            task.may_set_handlers = True
             if on_main_thread:
                 task.ident, task.locals = engine.MAIN_THREAD, life.memory.main_thread_locals
         task.caller = caller
         return task, partial(life.driver.perform, method, arguments)
 
-    def _new_life(self, gateway: str) -> Life:
+    def _new_life(self, gateway: str, config: tuple[Any, ...], own_settings: str, runs_base: bool) -> Life:
+        loader = self._loader_for(runs_base)
         host = "" if self._shares_disk else gateway
         files = self._disks[host] = self._disks.get(host) or disk.Disk()
-        life = Life(gateway, self._loader.images.take(files) or Memory(self._application.environment), files)
-        life.driver = Driver(partial(self._make_adapter, gateway))
+        life = Life(gateway, loader.images.take(files) or Memory(self._application.environment), files)
+        life.loader, life.store = loader, self._store
+        life.driver = Driver(partial(self._make_adapter, gateway, _nested(config, own_settings)))
         return life
 
-    def _make_adapter(self, name: str) -> Adapter:
-        loader, memory = self._loader, engine.current.life.memory
+    def _make_adapter(self, name: str, config: dict[str, Any]) -> Adapter:
+        loader, memory = engine.current.life.loader, engine.current.life.memory
         for package in sorted(refusal.real):
             if not refusal.is_installed(package):
                 fail(f"the module {package} is missing\nThis run needs it: install it for {sys.executable}.")
         if not memory.modules:
-            loader.images.load_and_keep(partial(self._application.preload, loader.load, self._class_path))
-        gateway = Gateway(name, self._backend, _nested(*self._settings), loader.load)
+            loader.images.load_and_keep(
+                partial(self._application.preload, loader.load, self._class_path, self._with_callers)
+            )
+        gateway = Gateway(name, self._backend, config, loader.load)
         if not self._adapter_file:
             return self._application(gateway, self._class_path)
         adapters = [
@@ -133,10 +141,11 @@ class Dispatcher:
 
     def _end(self) -> None:
         engine.end_tasks()
-        self._lives, self._disks, self._tasks = {}, {}, {}
+        self._lives, self._disks, self._tasks, self._store = {}, {}, {}, {}
         for empty in patching.after_each_run:
             empty()
-        self._loader.images.take_back()
+        for loader in self._loaders.values():
+            loader.images.take_back()
         gc.collect()
         kept = len(sys.modules), sum(loader.images.made for loader in self._loaders.values())
         if kept != self._frozen_with:
@@ -152,7 +161,7 @@ def _stack(task_id: int) -> tuple[engine.StackFrame, ...]:
     inherited = (
         task.inherited if engine.detailed else tuple((name, file, 0) for name, file, _ in task.inherited)
     )
-    return stacks.stack_from(task.greenlet.gr_frame, inherited)
+    return stacks.from_entry(stacks.stack_from(task.greenlet.gr_frame, inherited))
 
 
 def _traceback(task_id: int, _problem: bytes) -> str:

@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Callable, Coroutine
+import signal
+from collections.abc import Callable
 from types import CoroutineType
 from typing import Any
 
 from sandglass import Adapter
 
 from . import engine, stacks
+from .application import Application
+from .gateway_loop import GatewayLoop
+from .machine.clock import monotonic
 from .refusal import fail
 from .servers import shell
-from .tasks import in_background
 
-MAIN_THREAD_METHODS = ("boot", "start", "shutdown")
+MAIN_THREAD_METHODS = ("boot", "start", "shutdown", "run_exit_handlers")
 _UPLOAD_PATH = "/mnt/user-data/uploads/report.txt"
 # A gateway that cannot do these is broken, whatever the faults.
 _MUST_SUCCEED = ("boot", "uses_mounts")
 # These use a handle, which the provider may have taken apart when it closed it.
-_ON_HANDLE = ("execute", "upload", "download")
+_ON_HANDLE = ("execute", "upload", "download", "upload_file")
+
+
+class NamedFailure(Exception):
+    """Takes the name and the message by which its caller knows it, such as an HTTP status."""
 
 
 def _is_crash(method: str, error: BaseException) -> bool:
@@ -39,7 +45,10 @@ class Driver:
     def __init__(self, make_adapter: Callable[[], Adapter]) -> None:
         self._make_adapter = make_adapter
         self._handles: list[Any] = []
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._loop: GatewayLoop | None = None
+        self._agent: Any = None
+        # By caller: its run, whether that is async, and when it is cancelled.
+        self._runs: dict[int, tuple[Any, bool, float | None]] = {}
         self.adapter: Adapter
 
     def perform(self, method: str, arguments: tuple[Any, ...]) -> tuple[object, object]:
@@ -50,6 +59,8 @@ class Driver:
             return None, getattr(self, method)(*arguments)
         except engine.RunEnded:
             raise
+        except NamedFailure as failure:
+            return (failure.args[0], failure.args[1].encode(errors="replace"), False), None
         except BaseException as error:
             by_design = method not in _MUST_SUCCEED and isinstance(error, self.adapter.refusals)
             is_crash = not by_design and _is_crash(method, error)
@@ -63,13 +74,16 @@ class Driver:
             task.life.calling.pop(task.caller, None)
             task.life.commands_due.discard(task.caller)
 
-    def boot(self) -> None:
+    def boot(self) -> bool:
+        """Returns whether the application's own callers can be played."""
         adapter = self.adapter = self._make_adapter()
         if adapter.pooled or adapter.leases is not None or adapter.teardown_mark is not None:
             patterns = [adapter.leases] if isinstance(adapter.leases, str) else adapter.leases
             if any("{sandbox}" not in pattern for pattern in patterns or ()):
                 fail("each of the adapter's `leases` needs {sandbox} in it, as in 'lease:{sandbox}'")
-            engine.ask("declare", adapter.pooled, patterns and list(patterns), adapter.teardown_mark)
+            engine.ask("declare", adapter.pooled, patterns and list(patterns), adapter.teardown_mark, bool(adapter.refusals))
+        self._agent = adapter.make_agent_runtime() if isinstance(adapter, Application) else None
+        return self._agent is not None
 
     def start(self) -> None:
         self._result(self.adapter.start())
@@ -81,7 +95,7 @@ class Driver:
         acquire = (
             self.adapter.acquire_async if is_async and self.adapter.has_async() else self.adapter.acquire
         )
-        return str(self._result(acquire(thread_id, user_id), cancel_after))
+        return str(self._result(acquire(thread_id, user_id), cancel_after and monotonic() + cancel_after))
 
     def get(self, sandbox_id: str) -> int | None:
         sandbox = self._result(self.adapter.get(sandbox_id))
@@ -106,10 +120,7 @@ class Driver:
     def shutdown(self) -> None:
         """What the interpreter does when the gateway's server has returned."""
         self._result(self.adapter.shutdown())
-        handlers = engine.current.life.memory.exit_handlers
-        while handlers:
-            function, arguments, keywords = handlers.pop()
-            function(*arguments, **keywords)
+        self.run_exit_handlers()
 
     # Code execution has no threads or handles, and its start may fail.
 
@@ -122,26 +133,54 @@ class Driver:
         sandbox = self._result(self.adapter.get(sandbox_id))
         return str(self._result(self.adapter.call_within(sandbox, shell.tool_command(), timeout)))
 
-    def _result(self, outcome: object, cancel_after: float | None = None) -> Any:
+    # The application's own callers, where it has an agent runtime.
+
+    def begin_run(
+        self, thread_id: str, user_id: str, parent: int, is_async: bool, cancel_at: float | None
+    ) -> None:
+        run = self._agent.new_run(thread_id, user_id, self._runs[parent][0] if parent in self._runs else None)
+        self._runs[engine.current.caller] = run, is_async, cancel_at
+        self._in_run("begin")
+
+    def call_tool(self) -> bytes:
+        return str(self._in_run("call_tool", shell.tool_command())).encode(errors="replace")
+
+    def end_run(self) -> None:
+        self._in_run("end")
+
+    def close_run(self) -> None:
+        run, is_async, _ = self._runs[engine.current.caller]
+        self._result(run.aclose() if is_async else run.close())
+
+    def upload_file(self, thread_id: str, user_id: str) -> None:
+        self._result(self._agent.upload(thread_id, user_id))
+
+    def build_provider(self) -> None:
+        self._result(self._agent.build_provider())
+
+    def handle_signal(self, name: str) -> None:
+        async def interrupt_loop() -> None:
+            # A gateway that is stopping has no callers to keep waiting.
+            engine.ask("idle", 0, False)
+            handler: Any = signal.getsignal(signal.Signals[name])
+            if callable(handler):
+                handler(signal.Signals[name], None)
+
+        self._result(interrupt_loop())
+
+    def run_exit_handlers(self) -> None:
+        handlers = engine.current.life.memory.exit_handlers
+        while handlers:
+            function, arguments, keywords = handlers.pop()
+            function(*arguments, **keywords)
+
+    def _in_run(self, step: str, *arguments: object) -> Any:
+        run, is_async, cancel_at = self._runs[engine.current.caller]
+        return self._result(getattr(run, f"a{step}" if is_async else step)(*arguments), cancel_at)
+
+    def _result(self, outcome: object, cancel_at: float | None = None) -> Any:
         """A method that is `async` runs on the gateway's event loop."""
         if not isinstance(outcome, CoroutineType):
             return outcome
-        if self._loop is None:
-            self._loop = asyncio.new_event_loop()
-            in_background(self._loop.run_forever)
-        result, error = asyncio.run_coroutine_threadsafe(_attempt(outcome, cancel_after), self._loop).result()
-        if error is not None:
-            raise error
-        return result
-
-
-async def _attempt(
-    work: Coroutine[Any, Any, Any], cancel_after: float | None
-) -> tuple[object, BaseException | None]:
-    task = asyncio.current_task()
-    if cancel_after is not None and task is not None:
-        task.get_loop().call_later(cancel_after, task.cancel)
-    try:
-        return await work, None
-    except (Exception, asyncio.CancelledError, SystemExit) as error:
-        return None, error
+        self._loop = self._loop or GatewayLoop()
+        return self._loop.run(outcome, cancel_at)

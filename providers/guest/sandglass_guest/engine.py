@@ -37,7 +37,19 @@ class RunEnded(BaseException):
 class Task:
     """One of the kernel's tasks, which the guest takes for a thread."""
 
-    __slots__ = ("at_exit", "caller", "context", "greenlet", "id", "ident", "inherited", "life", "locals")
+    __slots__ = (
+        "at_exit",
+        "caller",
+        "context",
+        "greenlet",
+        "id",
+        "ident",
+        "inherited",
+        "life",
+        "locals",
+        "may_set_handlers",
+        "works_for_coroutines",
+    )
 
     def __init__(self, task_id: int, life: Life, caller: int = NOBODY) -> None:
         self.id = task_id
@@ -49,6 +61,10 @@ class Task:
         self.locals: dict[object, dict[str, object]] = {}
         self.context = Context()
         self.greenlet: Any = None
+        # Of signals. Only the main thread may, and a caller's own thread stands for it.
+        self.may_set_handlers = False
+        # It runs an event loop, and works for the caller of each coroutine in turn.
+        self.works_for_coroutines = False
         self.at_exit: Callable[[], object] | None = None
 
 
@@ -58,11 +74,12 @@ shared = memoryview(_state).cast("B").cast("q")
 # Installed packages are imported once for each worker, in this life, which is outside every run.
 library = Life("library", Memory({"HOME": "/root", "PATH": "/usr/bin:/bin"}), None)
 dispatcher = Task(_DISPATCHER, library)
-dispatcher.ident = MAIN_THREAD
+dispatcher.ident, dispatcher.may_set_handlers = MAIN_THREAD, True
 dispatcher.greenlet = getcurrent()
 current = dispatcher
 tasks = {_DISPATCHER: dispatcher}
 detailed = False
+model = 0
 running = False
 exchanges = 0
 # Work that must begin before the running task next blocks.

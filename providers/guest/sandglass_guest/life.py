@@ -48,6 +48,9 @@ class Life:
         # Where sandboxes are directories of the host: the name that each one's files lie under.
         self.sandbox_folder = ""
         self.driver: Any = None
+        self.loader: Any = None
+        # What the application keeps in its database, which all lives of a run share.
+        self.store: dict[str, Any] = {}
 
     @property
     def hostname(self) -> str:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, wraps
 from types import FunctionType, ModuleType
 from typing import Any, NoReturn
@@ -13,6 +16,7 @@ from .engine import call
 # The packages whose stand-in can give way to the real one, and those for which it has.
 WITH_STAND_IN = frozenset({"httpx", "pydantic", "redis", "requests"})
 real: frozenset[str] = frozenset()
+_NEEDS_REAL = "it needs the real package"
 USE_A_THREAD = (
     "A gateway is one process. An adapter can put a thread in its place, with sandglass.supply_module."
 )
@@ -23,7 +27,26 @@ def is_installed(package: str) -> bool:
     return any(finder.find_spec(package, None) for finder in sys.meta_path)
 
 
+class Refused(BaseException):
+    pass
+
+
+_raises: ContextVar[bool] = ContextVar("refusals raise", default=False)
+
+
+@contextmanager
+def as_exceptions() -> Iterator[None]:
+    """For sandglass's own code, where it has another way to go."""
+    token = _raises.set(True)
+    try:
+        yield
+    finally:
+        _raises.reset(token)
+
+
 def fail(reason: str) -> NoReturn:
+    if _raises.get() and _NEEDS_REAL not in reason:
+        raise Refused(reason)
     call("fail", reason.encode(errors="replace"))
     raise AssertionError("the engine answered a failure")
 
@@ -32,7 +55,7 @@ def refuse(what: str, package: str = "", advice: str = "") -> NoReturn:
     """`package` is the one whose stand-in lacks it."""
     if package in WITH_STAND_IN and is_installed(package):
         # The command knows these words, and starts again.
-        fail(f"the stand-in does not model {what}, so it needs the real package {package}")
+        fail(f"the stand-in does not model {what}, so {_NEEDS_REAL} {package}")
     if package in WITH_STAND_IN:
         advice = f"Install {package} for {sys.executable}, and sandglass runs the real one. {advice}"
     fail(f"not modelled: {what}\n{advice}".strip())

@@ -14,6 +14,11 @@ from .engine import StackFrame
 guest_files: dict[str, str] = {}
 
 
+# Stands in a stack where the application's own code enters its provider, through one of that file's wrappers.
+_ENTRY = ("", "", 0)
+_entry_file = __file__.replace("stacks.py", "reporting.py")
+
+
 def is_guest(frame: FrameType) -> bool:
     return "__line__" in frame.f_builtins
 
@@ -21,8 +26,10 @@ def is_guest(frame: FrameType) -> bool:
 def _describe(frame: FrameType, line: int) -> StackFrame | None:
     code = frame.f_code
     file = guest_files.get(code.co_filename)
+    if file is None:
+        return _ENTRY if code.co_filename == _entry_file else None
     # Lambdas and comprehensions come and go between Python versions.
-    return None if file is None or code.co_name[0] == "<" else (code.co_name, file, line)
+    return None if code.co_name[0] == "<" else (code.co_name, file, line)
 
 
 def stack_from(
@@ -30,12 +37,23 @@ def stack_from(
 ) -> tuple[StackFrame, ...]:
     """Outermost first. `inherited` is the stack of whoever handed the task its work."""
     found = []
+    # Line numbers are slow to find, and only a report shows them.
+    with_lines = with_lines or engine.detailed
     while frame is not None:
-        # Line numbers are slow to find, and only a report shows them.
-        if described := _describe(frame, frame.f_lineno or 0 if with_lines or engine.detailed else 0):
+        file = frame.f_code.co_filename
+        if (file in guest_files or file == _entry_file) and (
+            described := _describe(frame, frame.f_lineno or 0 if with_lines else 0)
+        ):
             found.append(described)
         frame = frame.f_back
     return inherited + tuple(reversed(found))
+
+
+def from_entry(stack: tuple[StackFrame, ...]) -> tuple[StackFrame, ...]:
+    """Without the application's functions above the provider, which would only tell like races apart."""
+    return (
+        tuple(each for each in stack[stack.index(_ENTRY) :] if each != _ENTRY) if _ENTRY in stack else stack
+    )
 
 
 def stack_of_error(error: BaseException) -> tuple[StackFrame, ...]:

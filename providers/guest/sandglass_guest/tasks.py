@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar, copy_context
 
 from . import engine, stacks
@@ -48,18 +47,21 @@ def in_background(body: Callable[[], object], works_for: Origin = (NOBODY, ())) 
     return task
 
 
-@contextmanager
-def working_for(caller: int, inherited: tuple[StackFrame, ...] | None = None) -> Iterator[None]:
-    task = engine.current
-    before = task.caller, task.inherited
-    task.caller, task.inherited = caller, before[1] if inherited is None else inherited
-    ask("work_for", caller)
-    try:
-        yield
-    finally:
-        task.caller, task.inherited = before
-        if engine.running:
+class working_for:
+    """For the length of a `with`, the running task's calls are that caller's."""
+
+    __slots__ = ("_origin",)
+
+    def __init__(self, caller: int, inherited: tuple[StackFrame, ...] | None = None) -> None:
+        self._origin = caller, engine.current.inherited if inherited is None else inherited
+
+    def _swap(self, *_error: object) -> None:
+        task = engine.current
+        (task.caller, task.inherited), self._origin = self._origin, (task.caller, task.inherited)
+        if engine.running and task.caller != self._origin[0]:
             ask("work_for", task.caller)
+
+    __enter__ = __exit__ = _swap
 
 
 class WaitQueue:

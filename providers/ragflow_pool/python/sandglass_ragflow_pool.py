@@ -11,6 +11,7 @@ from typing import Any
 from sandglass_guest.application import Application
 
 _PROGRAM = base64.b64encode(b"def main():\n    return 1\n").decode()
+_EXIT_CODE_OF_TIMEOUT = -124
 _SETTINGS = {"pool_size": "SANDBOX_EXECUTOR_MANAGER_POOL_SIZE", "timeout": "SANDBOX_TIMEOUT"}
 
 
@@ -18,16 +19,20 @@ class PoolIsBusy(RuntimeError):
     pass
 
 
+class TaskTimedOut(RuntimeError):
+    pass
+
+
 class ExecutorManager(Application):
     pooled = True
-    refusals = (PoolIsBusy,)
+    refusals = (PoolIsBusy, TaskTimedOut)
 
     @staticmethod
     def tested_module(class_path: str) -> str:
         return ""
 
     @staticmethod
-    def preload(import_module: Callable[[str], ModuleType], class_path: str) -> None:
+    def preload(import_module: Callable[[str], ModuleType], class_path: str, with_callers: bool) -> None:
         """The rest reads the environment as it is imported, so it has to wait for the settings."""
         import_module("core.container")
         import_module("models.schemas")
@@ -47,6 +52,8 @@ class ExecutorManager(Application):
         result = await self.gateway.import_module("api.handlers").run_code_handler(request, None)
         if result.detail == "no_available_container":
             raise PoolIsBusy(result.stderr)
+        if result.exit_code == _EXIT_CODE_OF_TIMEOUT:
+            raise TaskTimedOut(result.stderr)
         if result.exit_code != 0:
             raise RuntimeError(result.stderr.strip() or f"exit code {result.exit_code}")
         return str(result.stdout)

@@ -84,6 +84,15 @@ Answer<SandboxRecords> Machines::list(Duration timeout) {
   });
 }
 
+// A local runtime's machines are children of the process that made them.
+void Machines::gateway_ended(GatewayId gateway) {
+  if (run_.scenario.model == 1 || !info(run_.scenario.backend).has(BackendTrait::SingleProcess)) return;
+  if (!info(run_.scenario.backend).has(BackendTrait::Managed)) return;
+  for (Incarnation* machine : std::vector{fleet_.alive()}) {
+    if (machine->made_on == gateway) fleet_.end(*machine, EndCause::Exited);
+  }
+}
+
 Address Machines::directory(std::string_view name) {
   if (const Incarnation* existing = fleet_.named(name)) return existing->address;
   Incarnation& made = start(name);
@@ -114,6 +123,8 @@ Incarnation& Machines::start(std::string_view name) {
 void Machines::limit_lifetime(Incarnation& machine, Duration lifetime) {
   Lifetime& limit = lifetimes_[machine.id.index()];
   limit.ends = run_.kernel.now() + lifetime;
+  if (const Duration longest = run_.deployment.longest_life; longest > 0s)
+    limit.ends = std::min(limit.ends, machine.created + longest);
   if (limit.reaper) {
     run_.kernel.unpark(limit.reaper);
     return;

@@ -26,6 +26,8 @@ class Machines final : public Fake, public MachineApi {
   Answer<SandboxRecords> list(Duration timeout) override;
   Address directory(std::string_view name) override;
 
+  void gateway_ended(GatewayId gateway) override;
+
  private:
   struct Lifetime {
     Time ends;

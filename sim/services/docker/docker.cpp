@@ -13,27 +13,22 @@ constexpr int32_t first_private_address = 100'000;
 constexpr int exit_code_of_kill = 137;
 constexpr int exit_code_of_stop = 143;
 
-bool has_process(const Container& container) {
-  return container.last_run != nullptr && container.last_run->alive;
-}
-
-ContainerView snapshot(const Container& container) {
-  return {&container, container.state(), container.last_run};
-}
-
 Answer<SandboxRecords> as_records(const Docker::FoundMany& found, std::string_view name_part) {
   Answer<SandboxRecords> answer{found.status};
   answer.value.reserve(found.value.size());
   for (const ContainerView& view : found.value) {
-    if (view.container->name.find(name_part) != std::string::npos) answer.value.push_back(view.record());
+    if (view.container->name.find(name_part) == std::string::npos) continue;
+    // One that is being removed publishes no port.
+    if (answer.value.emplace_back(view.record()); view.state != ContainerState::Running)
+      answer.value.back().address = Address::None;
   }
   return answer;
 }
 
 }  // namespace
 
-ContainerState Container::state() const {
-  if (has_process(*this)) return last_run->paused ? State::Paused : State::Running;
+ContainerState Container::state(Time now) const {
+  if (has_process(now)) return last_run->paused ? State::Paused : State::Running;
   if (removed || (auto_remove && last_run != nullptr)) return State::Removed;
   return last_run == nullptr ? State::Created : State::Exited;
 }
@@ -77,18 +72,22 @@ Answer<SandboxRecords> Docker::inspect(std::span<const std::string_view> targets
 }
 
 Answer<SandboxRecords> Docker::list(std::string_view name_part, Duration timeout) {
-  return as_records(find_all(timeout), name_part);
+  Answer<SandboxRecords> running = as_records(find_all(timeout), name_part);
+  std::erase_if(running.value, [](const SandboxRecord& each) { return each.address == Address::None; });
+  return running;
 }
 
 Docker::Found Docker::create(Container wanted, bool and_start, Duration timeout) {
   return call_backend(
       run_, and_start ? "run" : "create", wanted.name, timeout, [&](ServiceCall& call) -> Found {
-        if (const Container* other = find(wanted.name); other != nullptr && other->name == wanted.name)
+        if (const Container* other = find(wanted.name); other != nullptr && other->name == wanted.name) {
+          if (other->auto_remove && snapshot(*other).state == ContainerState::Exited)
+            run_.recorder.record(event::NameLingered{});
           return {Status::NameTaken, snapshot(*other)};
+        }
         // With `--rm`, a container that cannot start leaves nothing behind.
-        if (and_start && wanted.auto_remove &&
-            std::ranges::any_of(wanted.ports, [&](Address port) { return publisher_of(port) != nullptr; }))
-          return {Status::PortTaken};
+        if (and_start && wanted.auto_remove && cannot_bind(wanted)) return {Status::PortTaken};
+
         Container& container = all_.emplace_back(wanted);
         container.id = to_hex(mix(0, all_.size() - 1)).substr(0, 12);
         if (container.name.empty()) container.name = "unnamed_" + container.id;
@@ -100,7 +99,7 @@ Docker::Found Docker::create(Container wanted, bool and_start, Duration timeout)
 
 Docker::Found Docker::start(std::string_view target, Duration timeout) {
   return call_about("start", target, timeout, [&](Container& container, const ServiceCall& call) {
-    if (container.state() == ContainerState::Paused) return Status::CommandFailed;
+    if (snapshot(container).state == ContainerState::Paused) return Status::CommandFailed;
     return has_process(container) ? Status::Ok : launch(container, call);
   });
 }
@@ -138,13 +137,13 @@ Docker::Found Docker::remove(std::string_view target, bool force, Duration timeo
 }
 
 Docker::Found Docker::set_paused(std::string_view target, bool paused, Duration timeout) {
-  return call_about(paused ? "pause" : "unpause", target, timeout,
-                    [&](Container& container, const ServiceCall& /*call*/) {
-                      if (container.state() != (paused ? ContainerState::Running : ContainerState::Paused))
-                        return Status::CommandFailed;
-                      fleet_.set_paused(*container.last_run, paused);
-                      return Status::Ok;
-                    });
+  return call_about(
+      paused ? "pause" : "unpause", target, timeout, [&](Container& container, const ServiceCall& /*call*/) {
+        if (snapshot(container).state != (paused ? ContainerState::Running : ContainerState::Paused))
+          return Status::CommandFailed;
+        fleet_.set_paused(*container.last_run, paused);
+        return Status::Ok;
+      });
 }
 
 Docker::Found Docker::wait(std::string_view target, Duration timeout) {
@@ -227,7 +226,9 @@ Address Docker::address_behind(Address port) const {
 }
 
 Container* Docker::find(std::string_view target) {
-  std::erase_if(listed_, [](const Container* each) { return each->state() == ContainerState::Removed; });
+  std::erase_if(listed_, [now = run_.kernel.now()](const Container* each) {
+    return each->state(now) == ContainerState::Removed && now >= each->gone_at;
+  });
   if (target.empty()) return nullptr;
   // Names share a long prefix, so their last letter tells most apart.
   auto found = std::ranges::find_if(listed_, [&](const Container* each) {
@@ -245,18 +246,30 @@ const Container* Docker::publisher_of(Address port) const {
   return found == listed_.end() ? nullptr : *found;
 }
 
+bool Docker::cannot_bind(const Container& container) {
+  return std::ranges::any_of(container.ports, [&](Address port) {
+    return publisher_of(port) != nullptr ||
+           run_.armed.strike(Action::PortUnbindable, run_.name(run_.current_thread())) != nullptr;
+  });
+}
+
 Status Docker::launch(Container& container, const ServiceCall& call) {
-  if (std::ranges::any_of(container.ports, [&](Address port) { return publisher_of(port) != nullptr; }))
-    return Status::PortTaken;
+  if (cannot_bind(container)) return Status::PortTaken;
   for (Address& port : container.ports) {
     while (port == Address::None || (publisher_of(port) != nullptr)) port = Address{next_port_++};
   }
   const bool serves = !container.ports.empty();
   Incarnation& started = fleet_.create(container.name, run_.current_thread(), serves);
   container.last_run = &started;
+  container.exits_at = container.gone_at = {};
   container.exit_code = exit_code_of_kill;  // unless it ends in some better way
   fleet_.expose(started,
                 serves ? container.ports.front() : Address{first_private_address + started.id.value()});
+  if (run_.armed.strike(Action::ExitsEarly, run_.name(started.last_user)) != nullptr) {
+    const Duration lives = (started.ready_at - started.created) / 2;
+    run_.kernel.spawn(
+        Kernel::world, [this, &started] { fleet_.end(started, EndCause::Died); }, lives);
+  }
   // With no server in it to be slow, a slow start is the daemon's.
   return serves ? Status::Ok : fleet_.wait_until_ready(started, call.time_left());
 }
@@ -266,8 +279,30 @@ Status Docker::halt(Container& container, Duration grace, const ServiceCall& cal
   Incarnation& running = *container.last_run;
   if (fleet_.stop_fails(running)) return Status::ServerError;
   if (grace > 0s) container.exit_code = exit_code_of_stop;
-  fleet_.stop(running, fleet_.stop_time(running, grace));
-  return fleet_.wait_for_end(running, call.time_left()) ? Status::Ok : Status::TimedOut;
+  if (running.alive) begin_stop(container, grace);
+  if (!fleet_.wait_for_end(running, call.time_left())) return Status::TimedOut;
+  const Duration left = container.exits_at - run_.kernel.now();
+  if (left <= 0s) return Status::Ok;
+  const bool in_time = left <= call.time_left();
+  run_.kernel.sleep(std::min(left, call.time_left()));
+  return in_time ? Status::Ok : Status::TimedOut;
+}
+
+void Docker::begin_stop(Container& container, Duration grace) {
+  constexpr Duration default_grace = 10s;
+  Incarnation& running = *container.last_run;
+  const Duration whole = fleet_.stop_time(running, grace);
+  if (run_.scenario.model == 1) return fleet_.stop(running, whole);
+  const Duration signalled_for = std::min({whole, grace, default_grace});
+  if (whole > default_grace)
+    run_.assume("the Docker daemon is stuck, since it would kill a container after 10 s");
+  const Duration refuses_for = signalled_for * (100 - run_.draw(running.thread, Choice::ServesFor)) / 100;
+  const Time exits_at = run_.kernel.now() + whole;
+  const Duration removal{container.auto_remove ? run_.draw(running.thread, Choice::RemovalTime) : 0};
+  fleet_.stop(running, whole - refuses_for, [&container, exits_at, removal] {
+    container.exits_at = exits_at;
+    container.gone_at = exits_at + removal;
+  });
 }
 
 }  // namespace sandglass

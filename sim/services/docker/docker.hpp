@@ -21,8 +21,11 @@ struct Container {
   Incarnation* last_run = nullptr;
   bool removed = false;
   int exit_code = 0;
+  Time exits_at{};  ///< once it is being stopped: its process outlives its server
+  Time gone_at{};   ///< and with `--rm`, its name outlives its process
 
-  State state() const;
+  bool has_process(Time now) const { return last_run != nullptr && (last_run->alive || now < exits_at); }
+  State state(Time now) const;
 };
 
 /// A container as it was when a call took effect. It may change while the answer is on its way.
@@ -36,8 +39,8 @@ struct ContainerView {
 
 /// One Docker daemon and its host's ports, shared by every gateway.
 ///
-/// A container that has `--rm` frees its name the moment it ends; any other keeps it until it is removed.
-/// A stop lands later, even if its client has gone. Until then the container runs and serves.
+/// A stop goes on even if its client has gone. The container serves for a part of it, which ends its
+/// incarnation, and then runs on until it exits. With `--rm`, its name is freed a moment after that.
 /// Each start of a container is an incarnation of its own.
 class Docker final : public Fake, public DockerApi {
  public:
@@ -83,8 +86,14 @@ class Docker final : public Fake, public DockerApi {
   Address address_behind(Address port) const;
 
  private:
+  bool has_process(const Container& container) const { return container.has_process(run_.kernel.now()); }
+  ContainerView snapshot(const Container& container) const {
+    return {&container, container.state(run_.kernel.now()), container.last_run};
+  }
+  void begin_stop(Container& container, Duration grace);
   Container* find(std::string_view target);
   const Container* publisher_of(Address port) const;
+  bool cannot_bind(const Container& container);
   Status launch(Container& container, const ServiceCall& call);
   Status halt(Container& container, Duration grace, const ServiceCall& call);
   /// `effect` gets the container only if there is one.

@@ -1,7 +1,7 @@
 #include "sim/services/service.hpp"
 
-#include "sim/run/world.hpp"
 #include "sim/services/docker/docker.hpp"
+#include "sim/services/injection.hpp"
 
 namespace sandglass {
 namespace docker_rows {
@@ -10,8 +10,25 @@ namespace {
 using enum BackendTrait;
 
 constexpr auto backends = std::to_array<BackendInfo>({
-    {Backend::Docker, "docker", "Docker", "container", 120s, {Managed, Remote, Ports, SharedDisk}},
+    {Backend::Docker,
+     "docker",
+     "Docker",
+     "container",
+     120s,
+     {Managed, Remote, Ports, SharedDisk, KillsAfterGrace}},
 });
+
+// clang-format off
+constexpr auto faults = std::to_array<Fault>({
+    {{Action::PortUnbindable, "port-unbindable", "the next container's port looks free, but cannot be bound",
+      Profile::Hostile, {{KillsAfterGrace}}, {}, {Field::On, Field::Thread}},
+     arm_fault, draw_nothing, tell_summary},
+
+    {{Action::ExitsEarly, "exits-early", "the next container exits before it is ready",
+      Profile::Hostile, {{KillsAfterGrace}}, {}, {Field::On, Field::Thread, Field::For}},
+     arm_fault, draw_nothing, tell_summary},
+});
+// clang-format on
 
 void port_is_free(const BridgeCall& call) {
   const bool free = call.world.docker.port_is_free(call.address());
@@ -124,7 +141,8 @@ constexpr auto operations = std::to_array<BridgeOperation>({
 }  // namespace docker_rows
 
 extern constexpr ServiceInfo docker_service{
-    docker_rows::backends, {}, docker_rows::operations, [](World& world) -> std::unique_ptr<Fake> {
+    docker_rows::backends, docker_rows::faults, docker_rows::operations,
+    [](World& world) -> std::unique_ptr<Fake> {
       return std::make_unique<Docker>(world.run, world.fakes.get<Fleet>());
     }};
 

@@ -11,6 +11,7 @@ Incarnation& Fleet::create(std::string_view name, ThreadId thread, bool has_serv
   Incarnation& made = all_.emplace_back(Incarnation{
       IncarnationId{all_.size()}, run_.trace.declared.pooled ? ThreadId{} : thread, std::string{name}});
   made.last_user = thread;
+  made.made_on = run_.kernel.context().gateway;
   made.created = run_.kernel.now();
   made.ready_at = made.created + (slow != nullptr ? *slow->takes : has_server ? drawn : 0s);
   alive_.push_back(&made);
@@ -33,10 +34,15 @@ bool Fleet::stop_fails(const Incarnation& incarnation) {
   return run_.armed.strike(Action::TerminateFails, run_.name(incarnation.last_user)) != nullptr;
 }
 
-void Fleet::stop(Incarnation& incarnation, Duration delay) {
+void Fleet::stop(Incarnation& incarnation, Duration delay, std::function<void()> if_first) {
   const EventId sent = run_.recorder.record(event::StopSent{incarnation.id}, WithStack::Yes);
   run_.kernel.spawn(
-      Kernel::world, [this, id = incarnation.id, sent] { end((*this)[id], EndCause::Stopped, sent); }, delay);
+      Kernel::world,
+      [this, &incarnation, sent, first = std::move(if_first)] {
+        if (first && incarnation.alive) first();
+        end(incarnation, EndCause::Stopped, sent);
+      },
+      delay);
 }
 
 void Fleet::end(Incarnation& incarnation, EndCause cause, EventId stop) {

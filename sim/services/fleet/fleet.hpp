@@ -22,6 +22,8 @@ struct Incarnation {
   Time ready_at{};
   bool alive = true;
   bool paused = false;
+  Time shell_free_at{};
+  GatewayId made_on{};
   ThreadId last_user{};  ///< it is this conversation's to a fault, even if it was made for nobody
   std::vector<TaskId> watchers{};
 
@@ -42,7 +44,8 @@ class Fleet final : public Fake {
   /// Whether a `terminate-fails` fault strikes this stop.
   bool stop_fails(const Incarnation& incarnation);
   /// The running task asks for a stop. It lands after `delay`, whatever becomes of the sender.
-  void stop(Incarnation& incarnation, Duration delay);
+  /// `if_first` is called just before, unless something else has ended the incarnation by then.
+  void stop(Incarnation& incarnation, Duration delay, std::function<void()> if_first = {});
   void end(Incarnation& incarnation, EndCause cause, EventId stop = {});
 
   /// Blocks for up to `timeout`. Returns whether the incarnation has ended.

@@ -11,7 +11,7 @@ void end_gateway(const Injection& fault) {
   if (fault.step.action == Action::Crash) {
     fault.gateways.crash(fault.gateway);
   } else {
-    fault.gateways.shut_down(fault.gateway);
+    fault.gateways.shut_down(fault.gateway, fault.step.signal.empty() ? "SIGTERM" : fault.step.signal);
   }
   if (!fault.step.lasts) return;
   fault.world.run.kernel.sleep(*fault.step.lasts);
@@ -20,6 +20,11 @@ void end_gateway(const Injection& fault) {
 
 void draw_downtime(FaultDraw& draw) {
   draw.step.lasts = draw.rng.spread(1s, 4min);
+}
+
+void draw_shutdown(FaultDraw& draw) {
+  draw_downtime(draw);
+  if (draw.scenario.model > 1 && draw.rng.one_in(3)) draw.step.signal = "SIGINT";
 }
 
 void stall_gateway(const Injection& fault) {
@@ -65,9 +70,9 @@ constexpr std::array<Fault, 6> host_faults{{
      end_gateway, draw_downtime,
      [](const Step&, const BackendInfo&) { return of_gateway("crashes"); }},
 
-    {{Action::Shutdown, "shutdown", "a gateway shuts down gracefully", Profile::Steady, {}, {Field::On}, {Field::For}},
-     end_gateway, draw_downtime,
-     [](const Step&, const BackendInfo&) { return of_gateway("begins to shut down"); }},
+    {{Action::Shutdown, "shutdown", "a gateway shuts down gracefully", Profile::Steady, {}, {Field::On}, {Field::For, Field::Signal}},
+     end_gateway, draw_shutdown,
+     [](const Step& step, const BackendInfo&) { return of_gateway("begins to shut down" + (step.signal.empty() ? "" : ", on " + step.signal)); }},
 
     {{Action::Stall, "stall", "a gateway's threads stall at lock operations",
       Profile::Steady, {{}, {Trait::Locks}}, {Field::On, Field::For}, {Field::Takes}},

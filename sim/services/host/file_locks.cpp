@@ -41,7 +41,7 @@ void FileLocks::gateway_ended(GatewayId gateway) {
 }
 
 const FileLocks::Held* FileLocks::find(std::string_view path) const {
-  const bool shared_disk = info(run_.scenario.backend).has(BackendTrait::SharedDisk);
+  const bool shared_disk = run_.deployment.shares_disk;
   const auto held = std::ranges::find_if(held_, [&](const Held& one) {
     return one.path == path && (shared_disk || one.gateway == runtime_.context().gateway);
   });

@@ -30,6 +30,47 @@ void park(const BridgeCall& call) {
   call.answer().boolean(woken);
 }
 
+/// The running task is an event loop, and waits for work. With a timeout of zero it only gives its work a
+/// turn.
+void idle(const BridgeCall& call) {
+  Runtime& runtime = call.world.runtime;
+  const Duration timeout = call.in.duration();
+  runtime.context().holds_loop_since.reset();
+  const bool woken = timeout > 0s && runtime.park({timeout, true, {}, "another thread"});
+  if (call.in.boolean()) runtime.context().holds_loop_since = runtime.now();
+  call.answer().boolean(woken);
+}
+
+void method_began(const BridgeCall& call) {
+  call.world.runtime.method_began(static_cast<Method>(call.in.integer()));
+  call.answer().none();
+}
+
+void method_ended(const BridgeCall& call) {
+  const auto method = static_cast<Method>(call.in.integer());
+  const std::string_view error_type = call.in.text();
+  call.world.runtime.method_ended(method, error_type, call.in.text());
+  call.answer().none();
+}
+
+void got(const BridgeCall& call) {
+  call.world.runtime.got(call.in.boolean());
+  call.answer().none();
+}
+
+void note(const BridgeCall& call) {
+  static_cast<GatewayRuntime&>(call.world.runtime).run().note(call.in.text());
+  call.answer().none();
+}
+
+/// Whether code that has no async form is called on the event loop, and not on a thread.
+void blocks_loop(const BridgeCall& call) {
+  RunContext& run = static_cast<GatewayRuntime&>(call.world.runtime).run();
+  const bool blocks = run.draw(Choice::BlocksLoop) != 0;
+  if (blocks) run.assume("a tool that has no async form is called on the event loop, and not on a thread");
+  call.answer().boolean(blocks);
+}
+
 void unpark(const BridgeCall& call) {
   for (size_t left = call.in.tuple(); left > 0; --left) call.world.runtime.unpark(call.id<TaskId>());
   call.answer().none();
@@ -75,6 +116,7 @@ void declare(const BridgeCall& call) {
     declared.lease_keys.emplace(patterns.begin(), patterns.end());
   }
   if (!call.in.none()) declared.teardown_mark = call.in.text();
+  declared.refusals = call.in.boolean();
   call.answer().none();
 }
 
@@ -94,6 +136,12 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"fail", fail},
     {"sleep", sleep},
     {"park", park},
+    {"idle", idle},
+    {"method_began", method_began},
+    {"method_ended", method_ended},
+    {"got", got},
+    {"note", note},
+    {"blocks_loop", blocks_loop},
     {"unpark", unpark},
     {"preempt", preempt},
     {"entered", entered},

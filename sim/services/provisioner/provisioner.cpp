@@ -5,24 +5,27 @@
 namespace sandglass {
 
 Answer<SandboxRecord> Provisioner::create(std::string_view sandbox_id, Duration timeout) {
-  return call_backend(
-      run_, "create", sandbox_id, timeout, [&](ServiceCall& /*service_call*/) -> Answer<SandboxRecord> {
-        Objects& objects = objects_of(sandbox_id);
-        const ThreadId thread = run_.current_thread();
-        if (objects.node_port == Address::None) {
-          // A terminating Pod makes the create a conflict, which the provisioner takes for success.
-          if (!has_pod(objects)) {
-            Incarnation& pod = fleet_.create(sandbox_id, thread);
-            objects = {Address::None, &pod, pod.created + (pod.ready_at - pod.created) / 2, std::nullopt};
-          }
-          objects.node_port = Address{next_node_port_++};
-          fleet_.expose(*objects.pod, objects.node_port);
-        }
-        note_consulted(run_);
-        if (run_.armed.strike(Action::CreateTimesOut, run_.name(thread)) != nullptr)
-          return {Status::TimedOut};
-        return {Status::Ok, record(objects)};
-      });
+  return call_backend(run_, "create", sandbox_id, timeout,
+                      [&](ServiceCall& /*service_call*/) -> Answer<SandboxRecord> {
+                        Objects& objects = objects_of(sandbox_id);
+                        const ThreadId thread = run_.current_thread();
+                        if (objects.node_port == Address::None) {
+                          // A terminating Pod makes the create a conflict, which the provisioner takes for
+                          // success.
+                          if (!has_pod(objects)) {
+                            Incarnation& pod = fleet_.create(sandbox_id, thread);
+                            objects = {Address::None, &pod, pod.created + (pod.ready_at - pod.created) / 2,
+                                       std::nullopt, objects.cluster_address};
+                            wait_for_probe(pod);
+                          }
+                          objects.node_port = address_for(objects);
+                          fleet_.expose(*objects.pod, objects.node_port);
+                        }
+                        note_consulted(run_);
+                        if (run_.armed.strike(Action::CreateTimesOut, run_.name(thread)) != nullptr)
+                          return {Status::TimedOut};
+                        return {Status::Ok, record(objects)};
+                      });
 }
 
 Answer<SandboxRecord> Provisioner::get(std::string_view sandbox_id, Duration timeout) {
@@ -70,7 +73,19 @@ Status Provisioner::destroy(std::string_view sandbox_id, Duration timeout) {
 void Provisioner::restart(const Incarnation& dead) {
   Objects& objects = objects_of(dead.name);
   objects.pod = &fleet_.create(dead.name, dead.thread);
+  wait_for_probe(*objects.pod);
   fleet_.expose(*objects.pod, objects.node_port);
+}
+
+void Provisioner::wait_for_probe(Incarnation& pod) const {
+  constexpr Duration first_probe = 5s;
+  if (run_.scenario.model > 1) pod.ready_at = std::max(pod.ready_at, pod.created + first_probe);
+}
+
+Address Provisioner::address_for(Objects& objects) {
+  if (run_.deployment.node_ports || objects.cluster_address == Address::None)
+    objects.cluster_address = Address{next_node_port_++};
+  return objects.cluster_address;
 }
 
 Provisioner::Objects& Provisioner::objects_of(std::string_view sandbox_id) {

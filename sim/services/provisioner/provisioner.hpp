@@ -28,11 +28,14 @@ class Provisioner final : public Fake, public ProvisionerApi {
     Address node_port = Address::None;  ///< none: there is no Service
     Incarnation* pod = nullptr;
     Time pod_running_at{};
-    std::optional<Time> pod_gone_at;  ///< set once the Pod is terminating
+    std::optional<Time> pod_gone_at;          ///< set once the Pod is terminating
+    Address cluster_address = Address::None;  ///< a ClusterIP Service has the same each time
   };
 
   /// The kubelet starts a container that died again, in the same Pod.
   void restart(const Incarnation& dead);
+  void wait_for_probe(Incarnation& pod) const;
+  Address address_for(Objects& objects);
   Objects& objects_of(std::string_view sandbox_id);
   bool has_pod(const Objects& objects) const;
   SandboxRecord record(const Objects& objects) const;

@@ -17,6 +17,10 @@ int64_t code_of(const RedisReply& reply) {
   }
 }
 
+std::function<void()> never_late() {
+  return {};
+}
+
 class NativeKey final : public ScriptKey {
  public:
   NativeKey(Keyspace& keys, std::string_view key) : keys_(keys), key_(key), entry_(keys.find(key)) {}
@@ -67,9 +71,25 @@ void Redis::record_change(std::string_view key, std::string_view value, LeaseCau
       event::LeaseChanged{recorder.text(key), recorder.text(value), cause, state, recorder.text(*sandbox)});
 }
 
-template <class Effect>
-Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Duration timeout,
-                            Effect effect) {
+void Redis::maybe_land_late(std::string_view operation, std::string_view key, Duration after,
+                            std::function<void()> effect) {
+  if (run_.scenario.model == 1 || !effect || run_.draw(Choice::LandsLate) == 0) return;
+  const auto land = [this, late = std::move(effect), name = "late " + std::string{operation},
+                     subject = std::string{key}] {
+    late();
+    wake_waiters();
+    run_.recorder.call(Service::Redis, name, subject, Status::Ok, 0,
+                       run_.lease_codec().comparable(server_.keys.peek(subject)),
+                       run_.leased_sandbox(subject).value_or(""));
+  };
+  const GatewayId sender = run_.kernel.context().gateway;
+  const TaskId task = run_.kernel.spawn(Kernel::world, land, after + Duration{run_.draw(Choice::LateBy)});
+  run_.kernel.context_of(task).gateway = sender;
+}
+
+template <class Effect, class Keep>
+Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Duration timeout, Effect effect,
+                            Keep keep) {
   const bool observed = run_.recorder.detailed() || run_.triggers.watches_points();
   const std::string_view sandbox = observed ? run_.leased_sandbox(key).value_or("") : "";
   ServiceCall service_call{run_, Service::Redis, operation, key, timeout, sandbox};
@@ -78,6 +98,7 @@ Answer<int64_t> Redis::call(std::string_view operation, std::string_view key, Du
   if (run_.armed.strike(Action::RedisOutage) != nullptr) {
     const bool hangs = run_.draw(Choice::OutageHangs) != 0 && timeout < forever;
     answer.status = hangs ? Status::TimedOut : Status::Refused;
+    if (hangs) maybe_land_late(operation, key, service_call.time_left(), keep());
   } else {
     const std::optional<int64_t> code = effect(server(), service_call);
     answer = {code ? Status::Ok : Status::TimedOut, code.value_or(0)};
@@ -151,15 +172,24 @@ Answer<RedisReply> Redis::send(Connection* connection, Words words, Duration tim
   const size_t key_position = operation.starts_with("eval") ? 3 : 1;
   const bool has_key = operation != "script" && key_position < words.size();
   RedisReply reply;
-  const auto answer = call(operation, has_key ? words[key_position] : "", timeout,
-                           [&](RedisServer& server, const ServiceCall& sent) -> std::optional<int64_t> {
-                             reply = connection != nullptr ? connection->session.execute(server, words)
-                                                           : server.execute(words);
-                             if (reply.kind == RedisReply::Kind::Nil &&
-                                 !pop_when_ready(connection, words, sent.time_left(), reply))
-                               return std::nullopt;
-                             return code_of(reply);
-                           });
+  const auto answer = call(
+      operation, has_key ? words[key_position] : "", timeout,
+      [&](RedisServer& server, const ServiceCall& sent) -> std::optional<int64_t> {
+        reply = connection != nullptr ? connection->session.execute(server, words) : server.execute(words);
+        if (reply.kind == RedisReply::Kind::Nil &&
+            !pop_when_ready(connection, words, sent.time_left(), reply))
+          return std::nullopt;
+        return code_of(reply);
+      },
+      [&]() -> std::function<void()> {
+        // What belongs to a connection goes with it, and a read leaves no trace.
+        if (contains(Names{"multi", "exec", "discard", "watch", "unwatch", "get", "script"}, operation) ||
+            operation.ends_with("subscribe"))
+          return {};
+        return [this, kept = std::vector<std::string>{words.begin(), words.end()}] {
+          server().execute(Names{kept.begin(), kept.end()});
+        };
+      });
   return {answer.status, std::move(reply)};
 }
 
@@ -169,21 +199,34 @@ Answer<int64_t> Redis::run_script(const NativeScript& script, std::string_view k
     NativeKey native_key{server.keys, key};
     return script.run(native_key);
   };
-  Answer<int64_t> answer = call("evalsha", key, timeout, evaluate);
+  const auto keep = [&]() -> std::function<void()> {
+    if (!script.kept()) return {};
+    return [this, kept = script.kept(), name = script.name(), subject = std::string{key}] {
+      NativeKey native_key{server().keys, subject};
+      if (server_.has_script(name)) kept(native_key);
+    };
+  };
+  Answer<int64_t> answer = call("evalsha", key, timeout, evaluate, keep);
   if (!answer.ok() || answer.value != error_code) return answer;
-  answer = call("script", {}, timeout, [&](RedisServer& server, const ServiceCall& /*sent*/) {
-    server.add_script(script.name());
-    return int64_t{1};
-  });
-  if (answer.ok()) answer = call("evalsha", key, timeout, evaluate);
+  answer = call(
+      "script", {}, timeout,
+      [&](RedisServer& server, const ServiceCall& /*sent*/) {
+        server.add_script(script.name());
+        return int64_t{1};
+      },
+      never_late);
+  if (answer.ok()) answer = call("evalsha", key, timeout, evaluate, keep);
   if (answer.ok() && answer.value == error_code) answer.status = Status::ServerError;
   return answer;
 }
 
 Answer<bool> Redis::has_value(std::string_view key, Duration timeout) {
-  const auto answer = call("get", key, timeout, [&](RedisServer& server, const ServiceCall& /*sent*/) {
-    return int64_t{server.keys.find(key) != nullptr ? 1 : 0};
-  });
+  const auto answer = call(
+      "get", key, timeout,
+      [&](RedisServer& server, const ServiceCall& /*sent*/) {
+        return int64_t{server.keys.find(key) != nullptr ? 1 : 0};
+      },
+      never_late);
   return {answer.status, answer.value != 0};
 }
 

@@ -47,8 +47,13 @@ class Redis final : public Fake, public RedisApi {
 
   /// `effect` takes the server and the `ServiceCall`, and returns the number that stands for its reply in the
   /// record, or nothing if the client gave up.
-  template <class Effect>
-  Answer<int64_t> call(std::string_view operation, std::string_view key, Duration timeout, Effect effect);
+  /// `keep` gives the same effect in a form that can outlive the call, or an empty one.
+  template <class Effect, class Keep>
+  Answer<int64_t> call(std::string_view operation, std::string_view key, Duration timeout, Effect effect,
+                       Keep keep);
+  /// A command that timed out may still be in the server's buffer.
+  void maybe_land_late(std::string_view operation, std::string_view key, Duration after,
+                       std::function<void()> effect);
 
   RunContext& run_;
   RedisServer server_;

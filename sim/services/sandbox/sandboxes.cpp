@@ -24,12 +24,20 @@ Status Sandboxes::send(Request request, Address address, Duration timeout, Reach
     const bool crosses = sandbox->thread != run_.current_thread();
     recorder.record(event::RequestLanded{request, sandbox->id}, crosses ? WithStack::Yes : WithStack::No);
     status = fleet_.wait_while_paused(*sandbox, call.time_left());
+    if (status == Status::Ok && reach == Reach::IfReady && request != Request::Probe)
+      status = server_fault(*sandbox);
     if (status == Status::Ok) status = serve(*sandbox, call);
     if (status == Status::Gone) status = gone_or(Status::Broken);
   }
+  if (status == Status::Gone)
+    run_.assume("the closed service reports a sandbox that has ended as its SDK expects");
+  const bool was_cut_short =
+      run_.scenario.model > 1 && sandbox != nullptr && (status == Status::Gone || status == Status::TimedOut);
   status = call.as_seen(status);
   recorder.call(Service::Sandbox, name_of(request), {}, status, static_cast<int64_t>(address));
-  return call.finish(status, request != Request::Probe);
+  status = call.finish(status, request != Request::Probe);
+  was_cut_short_ = was_cut_short;
+  return status;
 }
 
 ClientId Sandboxes::open_client(Address address) {
@@ -45,6 +53,25 @@ void Sandboxes::close_client(ClientId client) {
 
 Status Sandboxes::request(Request request, Address address, Duration timeout) {
   return perform(request, address, timeout, Reach::IfReady);
+}
+
+Status Sandboxes::run_in_shell(Address address, bool shared_session, Duration timeout) {
+  return send(Request::Command, address, timeout, Reach::IfReady,
+              [&](Incarnation& sandbox, const ServiceCall& call) {
+                if (run_.armed.strike(Action::SessionLost, run_.name(sandbox.last_user)) != nullptr)
+                  return Status::NotFound;
+                if (!shared_session || run_.scenario.model == 1) return run_command(sandbox, call);
+                // A command goes on even if its sender dies, so this is a time and not a flag.
+                if (run_.kernel.now() < sandbox.shell_free_at) return Status::CommandFailed;
+                sandbox.shell_free_at = run_.kernel.now() + planned_request().command_time;
+                return run_command(sandbox, call);
+              });
+}
+
+Status Sandboxes::server_fault(const Incarnation& sandbox) {
+  const std::string_view user = run_.name(sandbox.last_user);
+  if (run_.armed.strike(Action::SandboxErrors, user) != nullptr) return Status::ServerError;
+  return run_.armed.strike(Action::ConnectionDrops, user) != nullptr ? Status::Broken : Status::Ok;
 }
 
 Status Sandboxes::execute(Request request, Address address, Duration timeout) {

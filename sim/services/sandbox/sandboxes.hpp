@@ -15,10 +15,12 @@ class Sandboxes final : public Fake, public SandboxApi {
   ClientId open_client(Address address) override;
   void close_client(ClientId client) override;
   Status request(Request request, Address address, Duration timeout) override;
+  Status run_in_shell(Address address, bool shared_session, Duration timeout) override;
   /// As `request`, but through the backend, so the sandbox's own server need not be ready.
   Status execute(Request request, Address address, Duration timeout);
   /// A request that is sure to find nothing, whatever comes to live at the address meanwhile.
   Status miss(Request request, Address address, Duration timeout);
+  bool was_cut_short() const override { return was_cut_short_; }
   bool is_listening(Address address) const;
   /// Notes a command that succeeds only because sandglass does not know what it does.
   void note_assumed(std::string_view program) { run_.trace.assumed_commands.emplace_back(program); }
@@ -34,6 +36,8 @@ class Sandboxes final : public Fake, public SandboxApi {
   template <class Serve>
   Status send(Request request, Address address, Duration timeout, Reach reach, Serve serve);
   Status perform(Request request, Address address, Duration timeout, Reach reach);
+  /// What the sandbox's own server does wrong with this request, if anything.
+  Status server_fault(const Incarnation& sandbox);
   Status run_command(Incarnation& sandbox, const ServiceCall& call);
   Status gone_or(Status status) const;
   const PlannedRequest& planned_request() const;
@@ -42,6 +46,7 @@ class Sandboxes final : public Fake, public SandboxApi {
   Fleet& fleet_;
   size_t opened_ = 0;
   size_t closed_ = 0;
+  bool was_cut_short_ = false;
 };
 
 }  // namespace sandglass

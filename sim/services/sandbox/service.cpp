@@ -19,6 +19,18 @@ constexpr auto faults = std::to_array<Fault>({
     {{Action::MkdirFails, "mkdir-fails", "the next set-up command in a sandbox fails",
       Hostile, {{BackendTrait::RunsSetUp}}, {}, {On, Thread}},
      arm_fault, draw_nothing, tell_summary},
+
+    {{Action::SandboxErrors, "sandbox-errors", "a sandbox's server answers the next request with HTTP 500",
+      Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
+     arm_fault, draw_nothing, tell_summary},
+
+    {{Action::ConnectionDrops, "connection-drops", "a sandbox's server drops the next request's connection",
+      Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
+     arm_fault, draw_nothing, tell_summary},
+
+    {{Action::SessionLost, "session-lost", "a sandbox's server has lost the next command's shell session",
+      Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
+     arm_fault, draw_nothing, tell_summary},
 });
 // clang-format on
 
@@ -43,8 +55,18 @@ void send(const BridgeCall& call) {
   call.reply((fake_of(call).*Method)(request, address, call.in.duration()));
 }
 
+void run_in_shell(const BridgeCall& call) {
+  const Address address = call.address();
+  const bool shared_session = call.in.boolean();
+  call.reply(call.world.sandboxes.run_in_shell(address, shared_session, call.in.duration()));
+}
+
 void is_listening(const BridgeCall& call) {
   call.answer().boolean(fake_of(call).is_listening(call.address()));
+}
+
+void was_cut_short(const BridgeCall& call) {
+  call.answer().boolean(fake_of(call).was_cut_short());
 }
 
 void note_assumed(const BridgeCall& call) {
@@ -77,7 +99,9 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"request", send<&Sandboxes::request>},
     {"execute", send<&Sandboxes::execute>},
     {"miss", send<&Sandboxes::miss>},
+    {"run_in_shell", run_in_shell},
     {"is_listening", is_listening},
+    {"was_cut_short", was_cut_short},
     {"note_assumed", note_assumed},
     {"open_download", open_download},
     {"read_chunk", read_chunk},

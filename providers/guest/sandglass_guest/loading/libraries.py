@@ -5,13 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from importlib import _bootstrap  # type: ignore[attr-defined]
-from types import ModuleType
 from typing import Any
 
 from .. import engine, refusal
-
-# Gives the running life's copy of a module, if it is the checkout's.
-own_module: Callable[[str], ModuleType | None] = dict[str, ModuleType]().get
 
 _adapters: dict[str, list[Callable[[Any], object]]] = {}
 
@@ -27,8 +23,8 @@ def install() -> None:
     find_and_load = _bootstrap._find_and_load
 
     def load_outside_the_run(name: str, import_parent: object) -> Any:
-        if engine.running and (own := own_module(name)):
-            return own
+        if engine.running and (loader := engine.current.life.loader).is_own(name):
+            return loader.load(name)
         if name in sys.modules:
             return find_and_load(name, import_parent)
         package = name.partition(".")[0]

@@ -7,7 +7,6 @@ import dataclasses
 import importlib
 import importlib.util
 import marshal
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +19,6 @@ from typing import Any
 from .. import coverage, engine, refusal, stacks, supplies
 from ..machine.locks import RLock
 from ..stand_ins import STAND_INS
-from . import libraries
 from .images import Images
 from .points import HOOKS, Points
 from .sources import Sources, optional_import_lines
@@ -72,11 +70,6 @@ class Loader:
         self._builtins: dict[str, object] = {**vars(builtins), "__import__": self._import_statement}
         self._builtins.update(HOOKS)
 
-    def activate(self) -> None:
-        libraries.own_module = lambda name: self.load(name) if self.is_own(name) else None
-        vars(importlib)["import_module"] = self._import_module
-        vars(importlib.util)["find_spec"] = self._find_spec
-
     def is_own(self, name: str) -> bool:
         top = name.partition(".")[0]
         if (
@@ -89,7 +82,7 @@ class Loader:
         return spec.loader is not None or not (top in STAND_INS or refusal.is_installed(top))
 
     def is_tested(self, name: str) -> bool:
-        return f"{name}.".startswith(f"{self._tested}.") or not self._tested
+        return not self.sources.is_base and (f"{name}.".startswith(f"{self._tested}.") or not self._tested)
 
     def is_missing(self, name: str) -> bool:
         top = name.partition(".")[0]
@@ -121,15 +114,10 @@ class Loader:
             return supplied
         return self.load(name, importer)
 
-    def _import_module(self, name: str, package: str | None = None) -> ModuleType:
-        importer = sys._getframe(1)
-        if not stacks.is_guest(importer):
-            return _import_shared(name, package)
+    def import_module(self, name: str, package: str | None, importer: FrameType) -> ModuleType:
         return self._load_with_supplies(importlib.util.resolve_name(name, package), importer)
 
-    def _find_spec(self, name: str, package: str | None = None) -> ModuleSpec | None:
-        if not stacks.is_guest(sys._getframe(1)):
-            return _find_shared(name, package)
+    def find_spec(self, name: str, package: str | None) -> ModuleSpec | None:
         name = importlib.util.resolve_name(name, package)
         if self.is_own(name):
             return self.sources.find(name)
@@ -194,10 +182,7 @@ class Loader:
     def _own_code(self, name: str, file: str) -> CodeType:
         """Python specialises code for the classes that it meets, so kept modules share none."""
         if name not in self._code:
-            inside = Path(file).is_relative_to(self.sources.checkout)
-            stacks.guest_files[file] = (
-                os.path.relpath(file, self.sources.checkout) if inside else Path(file).name
-            )
+            stacks.guest_files[file] = self.sources.shown_path(file)
             with engine.importing(name):
                 self._code[name] = self._points.compile(Path(file))
         self._copies[name] += 1
@@ -211,10 +196,25 @@ class Loader:
         return sorted(code.co_filename for name, code in self._code.items() if self.is_tested(name))
 
 
+def _import_module(name: str, package: str | None = None) -> Any:
+    importer = sys._getframe(1)
+    if stacks.is_guest(importer):
+        return engine.current.life.loader.import_module(name, package, importer)
+    return _import_shared(name, package)
+
+
+def _find_spec(name: str, package: str | None = None) -> Any:
+    is_guest = stacks.is_guest(sys._getframe(1))
+    return engine.current.life.loader.find_spec(name, package) if is_guest else _find_shared(name, package)
+
+
+vars(importlib)["import_module"] = _import_module
+vars(importlib.util)["find_spec"] = _find_spec
+
+
 def _optional_lines(frame: FrameType) -> frozenset[int]:
     file = frame.f_code.co_filename
-    with engine.importing(file):
-        return optional_import_lines(file) if file in stacks.guest_files else frozenset()
+    return optional_import_lines(file) if file in stacks.guest_files else frozenset()
 
 
 def _outside_module(name: str) -> ModuleType:

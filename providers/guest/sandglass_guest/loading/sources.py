@@ -9,8 +9,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.machinery import SOURCE_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
+from importlib.util import resolve_name
 from pathlib import Path
 
+from .. import engine
 from ..machine import disk
 
 _PROJECT_FILES = {"pyproject.toml", "setup.py", "setup.cfg"}
@@ -47,12 +49,14 @@ def _find_in(directories: Sequence[str], name: str) -> ModuleSpec | None:
 
 
 class Sources:
-    def __init__(self, checkout: str, import_root: str, adapter: str) -> None:
+    def __init__(self, checkout: str, import_root: str, adapter: str, is_base: bool = False) -> None:
         self.checkout = checkout
+        self.is_base = is_base
         self._interpreter_path = list(sys.path)
         first = [os.path.dirname(adapter), import_root] if adapter else [import_root]
         disk.show_real([checkout, *first])
-        self._roots = list(dict.fromkeys([*first, *_projects_in(checkout)]))
+        above = [str(each) for each in Path(import_root).parents if each.is_relative_to(checkout)]
+        self._roots = list(dict.fromkeys([*first, *_projects_in(checkout), *above]))
         self._specs: dict[str, ModuleSpec | None] = {}
         if adapter:
             self._specs["adapter"] = ModuleSpec(
@@ -70,6 +74,16 @@ class Sources:
             self._specs[name] = _find_in(inside if parent else self._roots, name)
         return self._specs[name]
 
+    def shown_path(self, file: str) -> str:
+        if not Path(file).is_relative_to(self.checkout):
+            return os.path.basename(file)
+        return file if self.is_base else os.path.relpath(file, self.checkout)
+
+    def exports(self, package: str) -> dict[str, tuple[str, str]]:
+        """What a package's `__init__.py` imports: each name, with its module and its name there."""
+        spec = self.find(package)
+        return _exports_of(spec.origin, spec.parent) if spec and spec.origin else {}
+
     def _take_additions(self) -> None:
         """What the code adds to `sys.path` is more of its own."""
         added = [os.path.abspath(each) for each in sys.path if each not in self._interpreter_path]
@@ -78,6 +92,21 @@ class Sources:
             disk.show_real(new)
             self._roots[:0] = new
             self._specs = {name: spec for name, spec in self._specs.items() if spec}
+
+
+@cache
+def _exports_of(file: str, package: str) -> dict[str, tuple[str, str]]:
+    return {
+        each.asname or each.name: (resolve_name("." * node.level + node.module, package), each.name)
+        for node in _parsed(file).body
+        if isinstance(node, ast.ImportFrom) and node.module
+        for each in node.names
+    }
+
+
+def _parsed(file: str) -> ast.Module:
+    with engine.importing(file):
+        return ast.parse(Path(file).read_bytes())
 
 
 def _expects_failure(block: ast.AST) -> bool:
@@ -99,7 +128,7 @@ def optional_import_lines(file: str) -> frozenset[int]:
     """The lines on which the code is ready for a module to be missing."""
     return frozenset(
         line
-        for block in ast.walk(ast.parse(Path(file).read_bytes()))
+        for block in ast.walk(_parsed(file))
         if isinstance(block, (ast.Try, ast.With)) and _expects_failure(block)
         for line in range(block.body[0].lineno, (block.body[-1].end_lineno or 0) + 1)
     )

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .. import engine
+from ..engine import NOBODY, NOW, ask, call, shared
 from ..loading.libraries import when_imported
 from ..tasks import coroutine_origin, origin
+from .descriptors import pollers
+from .loop_executor import LoopExecutor
 from .patching import after_each_run, replace
 from .threads import serial_hash
 
@@ -25,7 +29,82 @@ def _carrying_origin(function: Callable[..., Any]) -> Callable[..., Any]:
     return call_with_origin
 
 
+def _select(selector: Any, timeout: float | None = None) -> Any:
+    """An event loop's wait. Another thread ends it by a flag, which is quicker than the loop's own socket."""
+    has_sockets = len(selector._fd_to_key) > 1
+    ready = type(selector).select(selector, 0) if has_sockets else []
+    waits = not (ready or selector.is_woken or timeout == 0)
+    if waits or (selector.is_watched and selector.last_turn != shared[NOW]):
+        waiters, task = pollers(), engine.current
+        waiters.tasks.append(task)
+        if not call("idle", timeout if waits else 0, selector.is_watched) and task in waiters.tasks:
+            waiters.tasks.remove(task)
+        ready = type(selector).select(selector, 0) if has_sockets else []
+    selector.is_woken, selector.last_turn = False, shared[NOW]
+    return ready
+
+
+def _wake(loop: Any) -> None:
+    if loop._selector is not None:
+        loop._selector.is_woken = True
+        pollers().wake()
+
+
+def _adapt_loops(asyncio: Any) -> None:
+    loop = asyncio.selector_events.BaseSelectorEventLoop
+    make_self_pipe, run = loop._make_self_pipe, asyncio.Handle._run
+    run_in_pool, run_loop = loop.run_in_executor, loop.run_forever
+
+    def prepare(self: Any) -> None:
+        make_self_pipe(self)
+        selector = self._selector
+        replace(selector, select=partial(_select, selector), is_woken=False, is_watched=False, last_turn=-1)
+
+    def run_for_caller(handle: Any) -> None:
+        task, carried = engine.current, handle._context.get(coroutine_origin)
+        if not task.works_for_coroutines:
+            run(handle)
+            return
+        if carried is None or carried[0] not in task.life.calling:
+            carried = NOBODY, ()
+        # Most callbacks follow one of the same caller's, so the engine is told only of a change.
+        if carried[0] != task.caller:
+            ask("work_for", carried[0])
+        task.caller, task.inherited = carried
+        run(handle)
+
+    def run_in_executor(self: Any, executor: Any, function: Callable[..., object], *arguments: object) -> Any:
+        if executor is None and self._default_executor is None and not self._executor_shutdown_called:
+            self._default_executor = LoopExecutor(self)
+        if executor is not None or not isinstance(self._default_executor, LoopExecutor):
+            return run_in_pool(self, executor, function, *arguments)
+        self._check_closed()
+        self._check_default_executor()
+        return self._default_executor.run(partial(function, *arguments))
+
+    def run_forever(self: Any) -> None:
+        """A loop that a caller runs on its own thread is that caller's throughout."""
+        task = engine.current
+        task.works_for_coroutines = task.caller == NOBODY
+        try:
+            run_loop(self)
+        finally:
+            if task.works_for_coroutines and engine.running:
+                task.caller, task.inherited, task.works_for_coroutines = NOBODY, (), False
+                ask("work_for", NOBODY)
+
+    replace(
+        loop,
+        _make_self_pipe=prepare,
+        _write_to_self=_wake,
+        run_in_executor=run_in_executor,
+        run_forever=run_forever,
+    )
+    replace(asyncio.Handle, _run=run_for_caller)
+
+
 def _adapt(asyncio: Any) -> None:
+    _adapt_loops(asyncio)
     loop = asyncio.selector_events.BaseSelectorEventLoop
     call_at = loop.call_at
 

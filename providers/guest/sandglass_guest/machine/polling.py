@@ -64,6 +64,6 @@ class poll:
 def install() -> None:
     del select_module.epoll
     replace(select_module, select=staticmethod(select), poll=poll)
-    # It takes its timeout in seconds, where `poll` would round up to a millisecond.
     selectors: Any = __import__("selectors")
+    # It takes its timeout in seconds, where `poll` would round up to a millisecond.
     selectors.DefaultSelector = selectors.SelectSelector

@@ -50,6 +50,8 @@ def _get_handler(number: int) -> object:
 
 
 def _set_handler(number: int, handler: object) -> object:
+    if not engine.current.may_set_handlers:
+        raise ValueError("signal only works in main thread of the main interpreter")
     previous = _get_handler(number)
     engine.current.life.memory.signal_handlers[number] = handler
     return previous

@@ -18,7 +18,7 @@ from . import locks
 from .patching import after_each_run, refusing, replace, returning
 
 # Seconds for work to reach a pool's thread, and for its result to get back: the engine's `executor_hop`.
-_HOP = 50e-6
+HOP = 50e-6
 real_thread = _thread
 
 
@@ -156,11 +156,11 @@ def serial_hash(instance: object) -> int:
 
 def _run_for(works_for: Origin, work: Callable[[], object]) -> object:
     with working_for(*works_for):
-        call("sleep", _HOP, True)
+        call("sleep", HOP, True)
         try:
             return work()
         finally:
-            call("sleep", _HOP, True)
+            call("sleep", HOP, True)
 
 
 def _adapt_pools(module: Any) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
+from .. import engine
 from ..engine import call
-from ..refusal import Partial, package_stand_in
+from ..refusal import Partial, package_stand_in, refuse
 from ..servers import shell
 from .parts import in_background
 
@@ -30,12 +32,15 @@ def _check(status: str) -> None:
         raise RuntimeError(_MESSAGES.get(status, "internal error"))
 
 
-class SyncBox(Partial):
+class _Box(Partial):
     def __init__(self, machine: int) -> None:
         self._machine = machine
 
     def exec(self, *arguments: str, timeout: float | None = None, **_options: object) -> SimpleNamespace:
         result = shell.run(self._machine, shell.script_of(arguments), timeout)
+        if result.status == "broken" and engine.model > 1:
+            # The SDK swallows an error in the stream of output.
+            return SimpleNamespace(exit_code=-1, stdout="", stderr="")
         if not result.ran:
             _check(result.status)
         return SimpleNamespace(exit_code=result.exit_code, stdout=result.stdout, stderr=result.stderr)
@@ -46,17 +51,30 @@ class SyncBox(Partial):
             _check(status)
 
 
+class SyncBox(_Box):
+    def exec(self, *arguments: str, timeout: float | None = None, **options: object) -> SimpleNamespace:
+        if engine.model == 1:
+            return super().exec(*arguments, timeout=timeout)
+        if unknown := sorted(options.keys() - {"args", "env", "tty"}):
+            raise TypeError(f"SyncBox.exec() got an unexpected keyword argument {unknown[-1]!r}")
+        refuse("the stream of output that SyncBox.exec returns")
+
+
 class SimpleBox(Partial):
     def __init__(self, name: str = "", **_options: object) -> None:
         self._name = name
-        self._box: SyncBox | None = None
+        self._box: _Box | None = None
+
+    @property
+    def id(self) -> str:
+        return f"box-{self._started()._machine}"
 
     async def start(self) -> SimpleBox:
         status, machine = await in_background(
             partial(call, "machine_create", "", "", self._name, 0, True, "", None)
         )
         _check(status)
-        self._box = SyncBox(machine)
+        self._box = _Box(machine)
         return self
 
     async def exec(self, *arguments: str, **options: Any) -> Any:
@@ -66,7 +84,7 @@ class SimpleBox(Partial):
         await in_background(self._started().stop)
         self._box = None
 
-    def _started(self) -> SyncBox:
+    def _started(self) -> _Box:
         if self._box is None:
             raise RuntimeError("Box not started.")
         return self._box
@@ -78,6 +96,8 @@ class SyncBoxlite(Partial):
         return cls()
 
     def start(self) -> SyncBoxlite:
+        if engine.model > 1 and asyncio._get_running_loop() is not None:
+            raise RuntimeError("Cannot use SyncBoxlite inside an asyncio loop.")
         return self
 
     def stop(self) -> None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
-from ..engine import call
+from ..engine import ask, call
 from ..refusal import Partial, package_stand_in, refuse
 from ..servers import shell
 from . import httpx
@@ -28,6 +28,7 @@ _ERRORS = error_classes(
 _REQUEST_TIMEOUT = 60
 _DEFAULT_LIFETIME = 300
 _PAGE_SIZE = 100
+_KILLED_IN_FLIGHT = "The sandbox was killed or reached its end of life while the request was in flight."
 
 
 def _error(surface: str, status: str) -> Exception:
@@ -47,11 +48,15 @@ class _Part(Partial):
 
 
 class Commands(_Part):
+    tells_of_kills = True
+
     def run(self, command: str, timeout: float | None = 60, **_options: object) -> SimpleNamespace:
         result = shell.run(self._machine, command, timeout or None)
         outcome = SimpleNamespace(stdout=result.stdout, stderr=result.stderr, exit_code=result.exit_code)
         if result.status == "ok":
             return outcome
+        if result.status == "gone" and self.tells_of_kills and ask("was_cut_short"):
+            raise _ERRORS["TimeoutException"](_KILLED_IN_FLIGHT)
         error = _error("command", result.status)
         if result.ran:
             vars(error).update(vars(outcome))
@@ -171,7 +176,13 @@ class Sandbox(_Part):
         return True
 
 
+class ForkedSandbox(Sandbox):
+    def __init__(self, machine: int) -> None:
+        super().__init__(machine)
+        self.commands.tells_of_kills = False
+
+
 MODULES = [
-    package_stand_in(name, Sandbox=Sandbox, SandboxQuery=SandboxQuery, **_ERRORS)
-    for name in ("e2b", "e2b_code_interpreter", "ucloud_sandbox")
+    package_stand_in(name, Sandbox=kind, SandboxQuery=SandboxQuery, **_ERRORS)
+    for name, kind in (("e2b", Sandbox), ("e2b_code_interpreter", Sandbox), ("ucloud_sandbox", ForkedSandbox))
 ]

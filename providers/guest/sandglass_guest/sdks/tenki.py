@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from ..engine import call
+from .. import engine
+from ..engine import ask, call
 from ..refusal import Partial, package_stand_in
 from ..servers import shell
 from .parts import error_classes
@@ -24,6 +26,7 @@ _ERRORS = error_classes(
 _ERRORS["FileNotFoundError"] = type("FileNotFoundError", (_ERRORS["SandboxError"], FileNotFoundError), {})
 _CREATE_TIMEOUT = 180
 _DEFAULT_LIFETIME = 1800
+_WAIT_PAST_TIMEOUT = 5
 
 
 def _error(status: str) -> Exception:
@@ -77,6 +80,12 @@ class Sandbox(Partial):
 
     def exec(self, *arguments: str, timeout: float | None = None, **_options: object) -> SimpleNamespace:
         result = shell.run(self._machine, shell.script_of(arguments), timeout)
+        if result.status == "timed-out" and engine.model > 1:
+            # The service ends the command and reports its exit. Only silence raises, and as a builtin.
+            if ask("was_cut_short"):
+                return SimpleNamespace(exit_code=-1, stdout_text="", stderr_text="")
+            time.sleep(_WAIT_PAST_TIMEOUT)
+            raise TimeoutError("timed out waiting for command")
         if not result.ran:
             raise _error(result.status)
         return SimpleNamespace(

@@ -95,20 +95,23 @@ def _sandbox(request: Request, address: int, timeout: float | None) -> Reply:
         request.path == _POLL or request.path.rpartition("/")[2] in _HEALTH_CHECKS
     ):
         status = call("request", "readiness poll", address, timeout)
-        if status == "gone":
-            raise NoAnswer("refused")
-        return reply_for(status, {})
+        return Reply(200, {}) if status == "ok" else _failed(status)
     if request.method == "POST" and request.path == _SHELL:
-        result = _completed(shell.run(address, request.json()["command"], timeout))
+        wanted = request.json()
+        result = shell.run(address, wanted["command"], timeout, "session" if wanted.get("id") else "shell")
+        if not result.ran:
+            return _failed(result.status)
         return Reply(200, {"success": True, "data": {"output": result.stdout, "exit_code": result.exit_code}})
     # Whatever the server's API, a request that carries the tool call runs it.
     command = shell.tool_command_in(request.body.decode(errors="replace")) or _refuse(request)
     ask("note_assumed", f"{request.method} {request.path}")
-    result = _completed(shell.run(address, command, timeout))
+    result = shell.run(address, command, timeout)
+    if not result.ran:
+        return _failed(result.status)
     return Reply(200, {"output": result.stdout, "stdout": result.stdout, "stderr": "", "exit_code": 0})
 
 
-def _completed(result: shell.Result) -> shell.Result:
-    if not result.ran:
-        raise NoAnswer(result.status)
-    return result
+def _failed(status: str) -> Reply:
+    if status == "gone":
+        raise NoAnswer("refused")
+    return reply_for(status)

@@ -21,6 +21,7 @@ _WRAPPERS = re.compile(
 )
 _PROBES = ("echo", "true")
 _NETWORK_PROBES = ("curl", "wget", "nc")
+_SHELL_IS_BUSY = "'ErrorObservation' object has no attribute 'exit_code'"
 _EXIT_CODE_OF_TIMEOUT = 124
 _SCAN_SIZE = 1 << 16
 
@@ -113,7 +114,8 @@ def understand(script: str) -> Command:
 
 
 def run(address: int, script: str, timeout: float | None, route: str = "request") -> Result:
-    """`route` is "request" through the sandbox's server, "execute" past it, or "miss" if it cannot arrive."""
+    """`route` is "request" through the sandbox's server, "execute" past it, or "miss" if it cannot arrive. Or
+    it is through the server's shared "shell", or a "session" of the command's own."""
     command = understand(script)
     life = engine.current.life
     if command.program in ("wc", "base64", "cat") and life.calling.get(caller_served()) == "download":
@@ -124,7 +126,14 @@ def run(address: int, script: str, timeout: float | None, route: str = "request"
         # The usual way to wait for a container's server.
         route = "request"
     cuts_short = command.limit is not None and (timeout is None or command.limit < timeout)
-    request = route, command.request or "set-up command", address, command.limit if cuts_short else timeout
+    timeout = command.limit if cuts_short else timeout
+    request: tuple[object, ...] = route, command.request or "set-up command", address, timeout
+    if route in ("shell", "session"):
+        request = (
+            ("run_in_shell", address, route == "shell", timeout)
+            if command.request == "command"
+            else ("request", *request[1:])
+        )
     if command.caller is not None:
         life.commands_due.discard(command.caller)
     if command.caller is None or command.caller == engine.current.caller:
@@ -134,6 +143,8 @@ def run(address: int, script: str, timeout: float | None, route: str = "request"
             status = call(*request)
     if status == "timed-out" and cuts_short:
         return Result("command-failed", failure_code=_EXIT_CODE_OF_TIMEOUT)
+    if status == "command-failed" and request[0] == "run_in_shell":
+        return Result(status, _SHELL_IS_BUSY, failure_code=-1)
     if status == "command-failed":
         return Result(
             status,

@@ -1,0 +1,81 @@
+"""Turns and uploads go through the checkout's own middleware, tool and route."""
+
+import re
+import shutil
+
+import pytest
+from harness import PROVIDER_FILE, REPO, as_guest, long_search, replace_in
+
+HARNESS = "backend/packages/harness/deerflow"
+ROUTE = "backend/app/gateway/routers/uploads.py"
+
+
+def turn(at, on="A", **more):
+    return {"at": at, "do": "turn", "on": on, "thread": "t1", "for": "10s", "async": True, **more}
+
+
+def cases(result):
+    return {f"{each['invariant']}/{each['kind']}" for each in result["findings"]}
+
+
+@pytest.fixture
+def wired(toy):
+    checkout = toy()
+    shutil.copytree(REPO / "tests/support/toy_callers", checkout, dirs_exist_ok=True)
+    return checkout
+
+
+def test_a_threads_state_follows_it_to_another_gateway(sandglass, wired):
+    scenario = sandglass.scenario([turn(0), turn("30s", on="B")])
+    log = sandglass("replay", scenario, "--log", *as_guest(wired)).stdout
+    assert re.findall(r"turn (\d) of t1", log) == ["1", "2", "3"]
+    assert sandglass.json("replay", scenario, *as_guest(wired))["notes"] == []
+
+
+@pytest.mark.parametrize(
+    "ending, releases", [({}, True), ({"cancel_after": "5s"}, False), ({"fails": True}, False), ({"no_tools": True}, True)]
+)
+def test_only_a_run_that_reaches_its_end_has_its_last_hook(sandglass, wired, ending, releases):
+    released = {"when": {"event": "releases"}, "within": "20s", "do": "script-flush"}
+    scenario = sandglass.scenario([turn(0, **ending), released], config={"ownership": {"type": "redis"}})
+    result = sandglass.json("replay", scenario, *as_guest(wired), exits=(0, 1))
+    assert bool(result["faults_fired"].get("script-flush")) == releases
+
+
+@pytest.mark.parametrize(
+    "file, old, new, case",
+    [
+        (f"{HARNESS}/sandbox/middleware.py", 'release(runtime.context["thread_id"])', "release()", "serves/release"),
+        (f"{HARNESS}/sandbox/tools.py", "await asyncio.to_thread(bash_tool.func, ", "bash_tool.func(", "no-stall/loop-blocked"),
+        (ROUTE, "await files[0].read()", "await files[1].read()", "serves/application"),
+        (PROVIDER_FILE, "to_thread(self.acquire, thread_id, user_id)", "to_thread(self.acquire)", "serves/acquire"),
+    ],
+)
+def test_a_bug_in_each_caller_is_found(sandglass, wired, file, old, new, case):
+    upload = {"at": "20s", "do": "upload", "on": "A", "thread": "t1"}
+    scenario = sandglass.scenario([turn(0), upload, turn("30s")])
+    search = ("replay", scenario, "--invariant", "serves,no-stall", *as_guest(wired))
+    sandglass(*search)
+    replace_in(wired / file, old, new)
+    assert case in cases(sandglass.json(*search, exits=1))
+
+
+def test_every_report_says_when_the_provider_was_called_directly(sandglass, toy):
+    sandglass("run", sandglass.scenario([turn(0)]), "--runs", 2, *as_guest(toy()))
+    reports = [sandglass.out(name).read_text() for name in ("result.json", "report.md", "report.html", "junit.xml")]
+    reports += [sandglass("report", "sandglass-out", "--format", name).stdout for name in ("text", "github")]
+    assert all("so its provider was called directly" in report for report in reports)
+
+
+def test_two_live_runs_of_a_thread_are_played_and_labelled(sandglass):
+    scenario = sandglass.scenario([turn(0), turn("2s", **{"for": "1m"})])
+    result = sandglass.json("run", scenario, exits=1)
+    assert any("two live runs" in note for note in result["notes"])
+    assert all("forbids" in " ".join(each["assumes"]) for each in result["findings"])
+
+
+@long_search
+@pytest.mark.parametrize("profile", ["standard", "hostile"])
+def test_no_profile_draws_two_live_runs_of_a_thread(sandglass, profile):
+    result = sandglass.json("check", "--profile", profile, "--runs", 1280, "--no-shrink", exits=1)
+    assert result["notes"] == []

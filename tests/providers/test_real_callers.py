@@ -1,0 +1,43 @@
+"""deer-flow's own callers. Skipped unless SANDGLASS_DEER_FLOW_GIT names a clone."""
+
+import pytest
+from harness import CURRENT, REPO, findings_of, real_guest, replace_in
+
+HARNESS = "backend/packages/harness/deerflow"
+PLANTED = {
+    "middleware": (
+        f"{HARNESS}/sandbox/middleware.py",
+        "to_thread(get_sandbox_provider().release,",
+        "to_thread(get_sandbox_provider().destroy,",
+    ),
+    "tools": (
+        f"{HARNESS}/sandbox/tools.py",
+        "await provider.acquire_async(thread_id,",
+        "await provider.acquire_async('everyone',",
+    ),
+    "uploads route": (
+        "backend/app/gateway/routers/uploads.py",
+        "await sandbox_provider.acquire_async(",
+        "sandbox_provider.acquire(",
+    ),
+    "async acquire": (
+        f"{HARNESS}/community/aio_sandbox/aio_sandbox_provider.py",
+        "            await _acquire_thread_lock_async(thread_lock)\n",
+        "            raise RuntimeError('closed')\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("place", PLANTED)
+def test_the_default_gate_fails_on_a_planted_bug(sandglass, deer_flow, place):
+    checkout = deer_flow(CURRENT)
+    file, old, new = PLANTED[place]
+    replace_in(checkout / file, old, new)
+    gate = ("check", "--baseline", REPO / "baselines/aio.json", "--fail-fast", "--no-shrink")
+    assert sandglass.json(*gate, *real_guest(checkout), exits=1)["verdict"] == "violated"
+
+
+@pytest.mark.parametrize("baseline", ["baselines/aio.json", "tests/released/baseline.json"])
+def test_the_shipped_baselines_hold_on_the_unedited_tree(sandglass, deer_flow, baseline):
+    result = sandglass.json("check", "--baseline", REPO / baseline, *real_guest(deer_flow(CURRENT)))
+    assert result["verdict"] == "known" and not any("directly" in note for note in result["notes"])

@@ -1,0 +1,5 @@
+from langchain.agents.middleware import AgentMiddleware
+
+
+class ThreadDataMiddleware(AgentMiddleware):
+    pass

@@ -1,0 +1,1 @@
+"""No key of this state has a reducer."""
