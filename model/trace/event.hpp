@@ -212,14 +212,15 @@ struct Logged {
 }  // namespace event
 
 struct Event {
-  using What = std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
-                            event::Skipped, event::MethodBegan, event::MethodEnded, event::Got,
-                            event::Downloaded, event::RequestSent, event::RequestLanded, event::FileServed,
-                            event::ClientOpened, event::ClientClosed, event::Consulted, event::CallFailed,
-                            event::Created, event::Exposed, event::StopSent, event::StopMissed, event::Ended,
-                            event::LeaseChanged, event::FaultStruck, event::Waiting, event::ThreadDied,
-                            event::PhaseBegan, event::GaveUp, event::Call, event::Spawned, event::Logged,
-                            event::NeverCame, event::LoopBlocked, event::AnsweredLate, event::Assumed, event::NameLingered>;
+  using What =
+      std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
+                   event::Skipped, event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded,
+                   event::RequestSent, event::RequestLanded, event::FileServed, event::ClientOpened,
+                   event::ClientClosed, event::Consulted, event::CallFailed, event::Created, event::Exposed,
+                   event::StopSent, event::StopMissed, event::Ended, event::LeaseChanged, event::FaultStruck,
+                   event::Waiting, event::ThreadDied, event::PhaseBegan, event::GaveUp, event::Call,
+                   event::Spawned, event::Logged, event::NeverCame, event::LoopBlocked, event::AnsweredLate,
+                   event::Assumed, event::NameLingered>;
 
   Time at;
   GatewayId gateway;  ///< none: the world did it

@@ -81,7 +81,7 @@ std::optional<Line> Narrator::words(const event::MethodEnded& ended) {
 
 std::optional<Line> Narrator::words(const event::Got& got) {
   if (got.ok) return std::nullopt;
-  return Line{fmt::format("has no sandbox for {} any more", caller()), Weight::Context};
+  return Line{fmt::format("has no handle on a sandbox for {}", caller()), Weight::Context};
 }
 
 std::optional<Line> Narrator::words(const event::Exposed& exposed) {

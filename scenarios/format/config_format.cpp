@@ -145,7 +145,8 @@ ConfigReading read_config(const Node& section, const ProviderInfo& provider, Con
         continue;
       }
       for (const auto& [inner_key, inner] : value.items()) {
-        if (!reader.reading.config.contains(fmt::format("{}.{}", key, inner_key))) rest[key][inner_key] = inner;
+        if (!reader.reading.config.contains(fmt::format("{}.{}", key, inner_key)))
+          rest[key][inner_key] = inner;
       }
     }
     if (!rest.empty())

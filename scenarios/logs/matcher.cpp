@@ -44,7 +44,8 @@ Match match_log(Simulator& simulator, Scenario from, const Config& known, uint64
   Scenario trial = std::move(from);
   if (!trial.choices) trial.choices.emplace();
   // A start-up line shows when a provider was built, which may be before any work that the log tells of.
-  if (std::ranges::count(trial.log, LogEvent::Starts, &LogEntry::event) > 0) trial.config.emplace(eager_start_key, true);
+  if (std::ranges::count(trial.log, LogEvent::Starts, &LogEntry::event) > 0)
+    trial.config.emplace(eager_start_key, true);
   uint64_t made = 0;
   for (int64_t previous = INT64_MIN; made < runs && !best.exact;) {
     ++made;

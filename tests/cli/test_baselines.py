@@ -17,7 +17,9 @@ def test_a_baseline_is_written_with_reasons_and_then_accepts_its_findings(sandgl
 @long_search
 def test_a_race_known_to_need_a_flush_does_not_hide_one_that_needs_none(sandglass):
     # The default search acquires asynchronously, and a site includes that.
-    race = (REPO / "scenarios/library/stale-owner.json").read_text().replace('"turn",', '"turn", "async": true,')
+    race = (
+        (REPO / "scenarios/library/stale-owner.json").read_text().replace('"turn",', '"turn", "async": true,')
+    )
     arguments = ("run", sandglass.write("race.json", race), "--invariant", KILL, "--baseline", "known.json")
     (known,) = sandglass.json(*arguments, "--update-baseline")["findings"]
     check = ("check", "--runs", 1000, "--without", "claim-before-destroy", "--baseline", "known.json")

@@ -56,7 +56,9 @@ def test_a_fix_that_refuses_work_shows_in_the_costs(sandglass, toy):
 
 @long_search
 def test_a_change_of_key_breaks_only_while_old_and_new_gateways_run_side_by_side(sandglass, toy):
-    base, head = toy(), toy(('f"toy:{', 'f"lease:{'), ('name.replace("-", ":", 1)', 'name.replace("toy-", "lease:")'))
+    base, head = toy(), toy(
+        ('f"toy:{', 'f"lease:{'), ('name.replace("-", ":", 1)', 'name.replace("toy-", "lease:")')
+    )
     assert changes(diff(sandglass, base, head)) == set()
     rolled = diff(sandglass, base, head, "--rolling", exits=1)
     assert changes(rolled) == {"new"}

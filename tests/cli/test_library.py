@@ -6,7 +6,9 @@ from harness import REPO, long_search
 
 LIBRARY = {path.stem: json.loads(path.read_text()) for path in sorted((REPO / "scenarios/library").iterdir())}
 NATIVE = [
-    name for name, each in LIBRARY.items() if each.get("provider") not in ("local", "e2b") and each.get("preempt") != "lines"
+    name
+    for name, each in LIBRARY.items()
+    if each.get("provider") not in ("local", "e2b") and each.get("preempt") != "lines"
 ]
 STAND_INS = [name for name in NATIVE if "stand_in" in LIBRARY[name].get("history", {})]
 

@@ -193,7 +193,8 @@ BOOST_AUTO_TEST_CASE(an_adapter_that_names_no_refusals_may_fail_on_a_name_that_i
   };
   const Events lingers = [](History& h) { h.add(a, CallerId{0}, NameLingered{}); };
   check_excuse("serves/application", refused, lingers,
-               {[](History& h) { h.add(a, {}, NameLingered{}); }, both(lingers, [](History& h) { h.trace.declared.refusals = true; }),
+               {[](History& h) { h.add(a, {}, NameLingered{}); },
+                both(lingers, [](History& h) { h.trace.declared.refusals = true; }),
                 both(lingers, [](History& h) { h.played = {}; })});
 }
 

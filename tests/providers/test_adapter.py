@@ -33,7 +33,11 @@ def test_the_example_has_a_race_and_its_fix_holds(tmp_path):
 
 def test_a_pool_that_fails_most_of_its_callers_does_not_hold(sandglass, adapter):
     flags = adapter(in_adapter="import itertools; calls = itertools.count(1)")
-    replace_in(flags[1], "return self.pool.check_out", "1 / (next(calls) % 10 == 0)\n        return self.pool.check_out")
+    replace_in(
+        flags[1],
+        "return self.pool.check_out",
+        "1 / (next(calls) % 10 == 0)\n        return self.pool.check_out",
+    )
     search = ("--profile", "steady", "--fault", "none", "--runs", 4, "--config", EXAMPLE / "fixed.yaml")
     assert findings_of(sandglass.json("check", *flags, *search, exits=1), "serves")
 

@@ -33,7 +33,8 @@ def test_a_threads_state_follows_it_to_another_gateway(sandglass, wired):
 
 
 @pytest.mark.parametrize(
-    "ending, releases", [({}, True), ({"cancel_after": "5s"}, False), ({"fails": True}, False), ({"no_tools": True}, True)]
+    "ending, releases",
+    [({}, True), ({"cancel_after": "5s"}, False), ({"fails": True}, False), ({"no_tools": True}, True)],
 )
 def test_only_a_run_that_reaches_its_end_has_its_last_hook(sandglass, wired, ending, releases):
     released = {"when": {"event": "releases"}, "within": "20s", "do": "script-flush"}
@@ -45,10 +46,25 @@ def test_only_a_run_that_reaches_its_end_has_its_last_hook(sandglass, wired, end
 @pytest.mark.parametrize(
     "file, old, new, case",
     [
-        (f"{HARNESS}/sandbox/middleware.py", 'release(runtime.context["thread_id"])', "release()", "serves/release"),
-        (f"{HARNESS}/sandbox/tools.py", "await asyncio.to_thread(bash_tool.func, ", "bash_tool.func(", "no-stall/loop-blocked"),
+        (
+            f"{HARNESS}/sandbox/middleware.py",
+            'release(runtime.context["thread_id"])',
+            "release()",
+            "serves/release",
+        ),
+        (
+            f"{HARNESS}/sandbox/tools.py",
+            "await asyncio.to_thread(bash_tool.func, ",
+            "bash_tool.func(",
+            "no-stall/loop-blocked",
+        ),
         (ROUTE, "await files[0].read()", "await files[1].read()", "serves/application"),
-        (PROVIDER_FILE, "to_thread(self.acquire, thread_id, user_id)", "to_thread(self.acquire)", "serves/acquire"),
+        (
+            PROVIDER_FILE,
+            "to_thread(self.acquire, thread_id, user_id)",
+            "to_thread(self.acquire)",
+            "serves/acquire",
+        ),
     ],
 )
 def test_a_bug_in_each_caller_is_found(sandglass, wired, file, old, new, case):
@@ -62,7 +78,9 @@ def test_a_bug_in_each_caller_is_found(sandglass, wired, file, old, new, case):
 
 def test_every_report_says_when_the_provider_was_called_directly(sandglass, toy):
     sandglass("run", sandglass.scenario([turn(0)]), "--runs", 2, *as_guest(toy()))
-    reports = [sandglass.out(name).read_text() for name in ("result.json", "report.md", "report.html", "junit.xml")]
+    reports = [
+        sandglass.out(name).read_text() for name in ("result.json", "report.md", "report.html", "junit.xml")
+    ]
     reports += [sandglass("report", "sandglass-out", "--format", name).stdout for name in ("text", "github")]
     assert all("so its provider was called directly" in report for report in reports)
 

@@ -1,7 +1,7 @@
 """deer-flow's own callers. Skipped unless SANDGLASS_DEER_FLOW_GIT names a clone."""
 
 import pytest
-from harness import CURRENT, REPO, findings_of, real_guest, replace_in
+from harness import CURRENT, REPO, real_guest, replace_in
 
 HARNESS = "backend/packages/harness/deerflow"
 PLANTED = {

@@ -56,7 +56,9 @@ def test_every_fault_fires_on_each_deer_flow_provider(sandglass, deer_flow, prov
     search = ("--provider", provider, "--profile", "hostile", "--strategy", "random", "--runs", 60)
     search += ("--invariant", "tenant-isolation", "--no-shrink")
     assert all(
-        sandglass.json("check", *search, *real_guest(deer_flow(CURRENT)), exits=(0, 1))["faults_fired"].values()
+        sandglass.json("check", *search, *real_guest(deer_flow(CURRENT)), exits=(0, 1))[
+            "faults_fired"
+        ].values()
     )
 
 
@@ -73,7 +75,9 @@ def test_each_provider_block_of_the_example_config_loads(sandglass, deer_flow):
     ]
     for text in [example, *blocks, *opened]:
         config = sandglass.write("config.yaml", text)
-        sandglass("check", "--config", config, "--runs", 2, "--invariant", "no-deadlock", *real_guest(checkout))
+        sandglass(
+            "check", "--config", config, "--runs", 2, "--invariant", "no-deadlock", *real_guest(checkout)
+        )
 
 
 def with_real_python(script):

@@ -30,7 +30,18 @@ def test_its_adapter_shows_its_race_until_that_is_fixed(sandglass):
     search = ("check", *ADAPTER, "--profile", "steady", "--invariant", KILL, "--runs", 256)
     assert findings_of(sandglass.json(*search, exits=1), KILL)
     assert sandglass.json(*search, "--config", HERE / "adapter/fixed.yaml")["verdict"] == "holds"
-    sandglass("check", *ADAPTER, "--profile", "steady", "--fault", "none", "--runs", 200, "--config", HERE / "adapter/fixed.yaml")
+    sandglass(
+        "check",
+        *ADAPTER,
+        "--profile",
+        "steady",
+        "--fault",
+        "none",
+        "--runs",
+        200,
+        "--config",
+        HERE / "adapter/fixed.yaml",
+    )
 
 
 @pytest.mark.skipif(SANITIZED, reason="it needs a release build")

@@ -79,7 +79,8 @@ void judge_service(const Ledger& ledger, Judgement& judgement) {
     if (trace[trouble].as<event::AnsweredLate>() != nullptr) continue;
     const auto call = std::ranges::find(ledger.methods, trouble, &MethodRecord::ended);
     const bool in_call = call != ledger.methods.end();
-    if (ledger.fault_in_play(caller, trouble) || may_be_refusal(ledger, caller, trouble) || (in_call && ran_out_of_time(ledger, *call))) {
+    if (ledger.fault_in_play(caller, trouble) || may_be_refusal(ledger, caller, trouble) ||
+        (in_call && ran_out_of_time(ledger, *call))) {
       ++judgement.excused;
       continue;
     }

@@ -12,6 +12,18 @@ class EventLoop {
     while (is_blocked_) waiting_.wait(runtime, {});
   }
 
+  /// Hands a coroutine to the loop, and its result back. Neither takes time, but all that is due now goes
+  /// first.
+  template <class Work>
+  auto run(Runtime& runtime, bool is_coroutine, Work work) {
+    if (!is_coroutine) return work();
+    runtime.sleep(0s, true);
+    wait_for_turn(runtime);
+    auto result = work();
+    runtime.sleep(0s, true);
+    return result;
+  }
+
   template <class Work>
   void block_with(Runtime& runtime, Work work) {
     wait_for_turn(runtime);

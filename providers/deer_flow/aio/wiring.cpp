@@ -17,18 +17,30 @@ std::string as_tool_output(const Failure& failure, std::string_view doing) {
 }  // namespace
 
 std::optional<Failure> Wiring::begin_run(const AgentRun& run) {
-  if (run.async) env_.loop.wait_for_turn(env_.runtime);
-  states_[run.caller.value()].saved = run.parent ? states_[run.parent.value()].saved : *run.saved_state;
-  return std::nullopt;
+  return env_.loop.run(env_.runtime, run.async, [&] {
+    states_[run.caller.value()].saved = run.parent ? states_[run.parent.value()].saved : *run.saved_state;
+    return std::optional<Failure>{};
+  });
 }
 
 Outcome<std::string> Wiring::call_tool(const AgentRun& run) {
+  return env_.loop.run(env_.runtime, run.async, [&] { return wrap_tool_call(run); });
+}
+
+std::optional<Failure> Wiring::end_run(const AgentRun& run) {
+  return env_.loop.run(env_.runtime, run.async, [&] { return after_agent(run); });
+}
+
+std::optional<Failure> Wiring::upload(const AgentRun& run) {
+  return env_.loop.run(env_.runtime, true, [&] { return upload_files(run); });
+}
+
+Outcome<std::string> Wiring::wrap_tool_call(const AgentRun& run) {
   State& state = states_[run.caller.value()];
   // The tool's own copy of the state. A thread may still use it after the run is cancelled.
   const auto sandbox_id = std::make_shared<std::string>(state.saved);
   std::optional<std::string> output;
   if (run.async) {
-    env_.loop.wait_for_turn(env_.runtime);
     const Outcome<Handle> sandbox = ensure_sandbox(run, *sandbox_id, true);
     if (sandbox.failure && sandbox.failure->type == cancelled().type) return cancelled();
     output = sandbox.failure
@@ -46,8 +58,7 @@ Outcome<std::string> Wiring::call_tool(const AgentRun& run) {
   return *output;
 }
 
-std::optional<Failure> Wiring::end_run(const AgentRun& run) {
-  if (run.async) env_.loop.wait_for_turn(env_.runtime);
+std::optional<Failure> Wiring::after_agent(const AgentRun& run) {
   const State& state = states_[run.caller.value()];
   const std::string sandbox_id = state.saved.empty() ? state.in_context : state.saved;
   if (sandbox_id.empty()) return std::nullopt;
@@ -58,11 +69,10 @@ std::optional<Failure> Wiring::end_run(const AgentRun& run) {
   return steps_of(run).run(release).value_or(cancelled());
 }
 
-std::optional<Failure> Wiring::upload(const AgentRun& run) {
+std::optional<Failure> Wiring::upload_files(const AgentRun& run) {
   constexpr int steps_to_store_the_file = 4;
   Runtime& runtime = env_.runtime;
   Offloader steps{runtime, env_.loop, {.async = true}};
-  env_.loop.wait_for_turn(runtime);
   steps.pass(1);
   build(true);
   Handle sandbox;
@@ -79,13 +89,17 @@ std::optional<Failure> Wiring::upload(const AgentRun& run) {
 }
 
 std::optional<Failure> Wiring::build_provider() {
-  env_.loop.wait_for_turn(env_.runtime);
-  build(true);
-  return std::nullopt;
+  return env_.loop.run(env_.runtime, true, [this] {
+    build(true);
+    return std::optional<Failure>{};
+  });
 }
 
 void Wiring::handle_signal(std::string_view /*name*/) {
-  env_.loop.block_with(env_.runtime, [this] { run_exit_handlers(); });
+  env_.loop.run(env_.runtime, true, [this] {
+    env_.loop.block_with(env_.runtime, [this] { run_exit_handlers(); });
+    return true;
+  });
 }
 
 void Wiring::run_exit_handlers() {

@@ -30,6 +30,9 @@ class Wiring final : public AgentRuntime {
   };
   using Handle = std::shared_ptr<SandboxHandle>;
 
+  Outcome<std::string> wrap_tool_call(const AgentRun& run);
+  std::optional<Failure> after_agent(const AgentRun& run);
+  std::optional<Failure> upload_files(const AgentRun& run);
   void build(bool on_loop);
   Handle get(const std::string& sandbox_id);
   /// `get`, and else `acquire`, which changes `sandbox_id`.

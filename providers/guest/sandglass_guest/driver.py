@@ -81,7 +81,13 @@ class Driver:
             patterns = [adapter.leases] if isinstance(adapter.leases, str) else adapter.leases
             if any("{sandbox}" not in pattern for pattern in patterns or ()):
                 fail("each of the adapter's `leases` needs {sandbox} in it, as in 'lease:{sandbox}'")
-            engine.ask("declare", adapter.pooled, patterns and list(patterns), adapter.teardown_mark, bool(adapter.refusals))
+            engine.ask(
+                "declare",
+                adapter.pooled,
+                patterns and list(patterns),
+                adapter.teardown_mark,
+                bool(adapter.refusals),
+            )
         self._agent = adapter.make_agent_runtime() if isinstance(adapter, Application) else None
         return self._agent is not None
 
