@@ -5,6 +5,7 @@
 #include "campaign/interruption.hpp"
 #include "campaign/progress.hpp"
 #include "campaign/progress_file.hpp"
+#include "campaign/upgrade.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "model/invariant.hpp"
 #include "model/provider.hpp"
@@ -47,13 +48,16 @@ void CheckSession::replay_saved(const Baseline& baseline, const Campaign& like) 
   std::vector<Site> sites;
   for (const Baseline::Entry& entry : baseline.entries) {
     if (!entry.scenario || !entry.concerns(like.base, like.only_invariants)) continue;
-    // When a baseline moves to a later model, a search there says what is left of its entries.
-    if (entry.scenario->model != like.base.model && !entry.fixed) continue;
     Campaign& saved = cases.emplace_back(Campaign{.kind = Campaign::Kind::Searched, .base = *entry.scenario});
     saved.base.without = like.base.without;
     saved.base.with = like.base.with;
     saved.base.real = like.base.real;
     if (!entry.site.invariant.empty()) saved.only_invariants = {entry.site.invariant};
+    if (saved.base.model < like.base.model && !entry.fixed) {
+      saved.base.model = like.base.model;
+      std::vector<std::string> told_as_no_longer_seen;
+      find_again(workers_, saved, told_as_no_longer_seen);
+    }
     sites.push_back(entry.site);
   }
   std::vector<SearchResult> searches = search_each(workers_, cases, 1);

@@ -30,31 +30,37 @@ std::string verdict_of(const Result& result) {
   return any_left ? "known" : "holds";
 }
 
-/// Whether the entry's race is among the findings, be it in a form that needs fewer faults.
+/// Whether the finding is the entry's race, be it in a form that needs fewer faults.
+bool is_same_race(const Baseline::Entry& entry, const Finding& finding) {
+  const bool alike = finding.site == entry.site &&
+                     (includes(entry.faults, finding.faults) || includes(finding.faults, entry.faults));
+  return finding.change != "fixed" && (finding.id == entry.id || alike);
+}
+
 bool occurs(const Baseline::Entry& entry, const Result& result) {
-  return std::ranges::any_of(result.findings, [&](const Finding& finding) {
-    const bool same_race = finding.site == entry.site &&
-                           (includes(entry.faults, finding.faults) || includes(finding.faults, entry.faults));
-    return finding.change != "fixed" && (finding.id == entry.id || same_race);
-  });
+  return std::ranges::any_of(result.findings, [&](const Finding& one) { return is_same_race(entry, one); });
 }
 
 void update_baseline(const GateOptions& options, Baseline& baseline, const Result& result) {
-  if (baseline.model != result.model)
-    std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) {
-      return !entry.fixed && entry.scenario && !occurs(entry, result);
-    });
+  // An entry of an earlier model has been looked for in this one, and hands its reason to what was found.
+  std::vector<Baseline::Entry> outdated;
+  std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) {
+    const bool was_sought =
+        options.searched != nullptr && entry.concerns(*options.searched, options.invariants);
+    if (entry.fixed || !entry.scenario || entry.scenario->model == result.model || !was_sought) return false;
+    outdated.push_back(entry);
+    return true;
+  });
   for (Baseline::Entry& entry : baseline.entries) {
     entry.fixed = entry.fixed || std::ranges::count(result.no_longer_seen, entry.id, &MissingEntry::id) > 0;
   }
   for (const Finding& finding : result.findings) {
-    const Baseline::Entry* accepted = baseline.accepting(finding);
-    const bool is_outdated =
-        accepted != nullptr && accepted->scenario && accepted->scenario->model != result.model;
-    if (finding.change == "fixed" || (accepted != nullptr && !is_outdated)) continue;
-    const std::string reason = accepted != nullptr      ? accepted->reason
-                               : options.reason.empty() ? "accepted with --update-baseline; say why here"
-                                                        : options.reason;
+    if (finding.change == "fixed" || baseline.accepting(finding) != nullptr) continue;
+    const auto earlier = std::ranges::find_if(
+        outdated, [&](const Baseline::Entry& entry) { return is_same_race(entry, finding); });
+    const std::string reason = earlier != outdated.end() ? earlier->reason
+                               : options.reason.empty()  ? "accepted with --update-baseline; say why here"
+                                                         : options.reason;
     std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) { return entry.id == finding.id; });
     baseline.entries.push_back({finding.id, finding.site, finding.faults, finding.summary, reason, false,
                                 parse_scenario(finding.scenario, finding.id)});

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "model/basics/names.hpp"
 #include "reports/ci_formats.hpp"
 #include "reports/text.hpp"
 
@@ -41,6 +42,8 @@ std::string format_annotations(const Result& result) {
   const bool unexplained = !result.error.empty() || (fails_gate(result) && text.empty());
   if (unexplained)
     text += fmt::format("::error title=sandglass::{}\n", message(headline(result) + "\n" + result.error));
+  if (const std::vector<std::string> notes = notes_on(result); !notes.empty())
+    text += fmt::format("::notice title=sandglass::{}\n", message(join(notes, "\n")));
   return text;
 }
 

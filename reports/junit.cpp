@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/basics/names.hpp"
 #include "reports/ci_formats.hpp"
 #include "reports/text.hpp"
 
@@ -33,8 +34,10 @@ class Suite {
                     outcomes_["failure"], outcomes_["error"], outcomes_["skipped"], result.wall_seconds);
     return fmt::format(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"sandglass\" {0}>\n"
-        "  <testsuite name=\"{1}\" {0}>\n{2}  </testsuite>\n</testsuites>\n",
-        counts, attribute(result.subject), cases_);
+        "  <testsuite name=\"{1}\" {0}>\n{2}    <system-out>{3}</system-out>\n  "
+        "</testsuite>\n</testsuites>\n",
+        counts, attribute(result.subject), cases_,
+        escape_markup(printable_lines(join(notes_on(result), "\n"))));
   }
 
  private:
