@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "campaign/interruption.hpp"
+#include "campaign/known_races.hpp"
 #include "campaign/progress.hpp"
 #include "campaign/progress_file.hpp"
 #include "campaign/upgrade.hpp"
@@ -48,11 +49,7 @@ void CheckSession::replay_saved(const Baseline& baseline, const Campaign& like) 
   std::vector<Site> sites;
   for (const Baseline::Entry& entry : baseline.entries) {
     if (!entry.scenario || !entry.concerns(like.base, like.only_invariants)) continue;
-    Campaign& saved = cases.emplace_back(Campaign{.kind = Campaign::Kind::Searched, .base = *entry.scenario});
-    saved.base.without = like.base.without;
-    saved.base.with = like.base.with;
-    saved.base.real = like.base.real;
-    if (!entry.site.invariant.empty()) saved.only_invariants = {entry.site.invariant};
+    Campaign& saved = cases.emplace_back(replay_of(*entry.scenario, entry.site.invariant, like));
     if (saved.base.model < like.base.model && !entry.fixed) {
       saved.base.model = like.base.model;
       std::vector<std::string> told_as_no_longer_seen;
@@ -95,11 +92,15 @@ void CheckSession::add(const Campaign& campaign, const SearchResult& searched, b
   note_breakdown(campaign, searched);
 }
 
-void CheckSession::conclude() {
+void CheckSession::conclude(ExplainOptions explain_options) {
   // Before shrinking, whose runs are no part of what the search covered.
-  if (workers_.hosts_guest() && knows_coverage && result.error.empty()) collect_coverage();
+  if (knows_coverage) collect_coverage();
+  result.is_native = !workers_.hosts_guest();
+  result.is_unshrunk = !options_.shrinks;
+  explain_options.shrinks &= options_.shrinks;
   try {
-    collector_.explain(workers_, result.findings, options_.shrinks);
+    collector_.explain(workers_, result.findings, std::move(explain_options));
+    if (!interrupted() && result.error.empty()) match_known_races(workers_, result.findings);
   } catch (const RunFailure& failure) {
     if (result.error.empty()) result.error = failure.what();
   }
@@ -124,8 +125,9 @@ void CheckSession::note_breakdown(const Campaign& campaign, const SearchResult& 
                               runs.size() >= SearchResult::most_spins ? ", and then gave up" : "");
 }
 
-void CheckSession::collect_coverage() {
+LineCoverage CheckSession::covered_lines() {
   LineCoverage lines;
+  if (!workers_.hosts_guest() || !result.error.empty()) return lines;
   const auto add = [&](const Json& value) {
     for (const auto& [file, functions] : decoded<LineCoverage>(value)) {
       for (const auto& [function, ran] : functions) {
@@ -135,6 +137,11 @@ void CheckSession::collect_coverage() {
   };
   workers_.broadcast(
       {dump({{"coverage", true}}), add, [&](const std::string& error) { result.error = error; }});
+  return lines;
+}
+
+void CheckSession::collect_coverage() {
+  const LineCoverage lines = covered_lines();
   if (lines.empty()) return;
   Coverage& coverage = result.coverage.emplace();
   for (const auto& [file, functions] : lines) {

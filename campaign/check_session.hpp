@@ -2,6 +2,7 @@
 
 #include "campaign/finding_collector.hpp"
 #include "campaign/parallel_search.hpp"
+#include "model/provider.hpp"
 #include "model/results/result.hpp"
 #include "scenarios/format/baseline.hpp"
 
@@ -28,7 +29,13 @@ class CheckSession {
   /// Takes in runs that were made some other way.
   void add(const Campaign& campaign, const SearchResult& searched, bool shrink = true);
   /// Turns what the searches saw into `result.findings`, after a breakdown too.
-  void conclude();
+  void conclude(ExplainOptions explain_options = {});
+
+  FindingCollector& collector() { return collector_; }
+  /// What the guest's runs have reached so far.
+  LineCoverage covered_lines();
+  /// Puts that into the result.
+  void collect_coverage();
 
   /// Records the first breakdown as the result's error, and saves the run that had it.
   void note_breakdown(const Campaign& campaign, const SearchResult& searched);
@@ -38,8 +45,6 @@ class CheckSession {
   bool knows_coverage = true;
 
  private:
-  void collect_coverage();
-
   SessionOptions options_;
   WorkerPool& workers_;
   FindingCollector collector_;

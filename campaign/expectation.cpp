@@ -54,6 +54,10 @@ ScenarioOutcome judge_scenario(const Scenario& scenario, const SearchResult& sea
   if (scenario.expect) {
     const std::vector<std::string> missing = unmet(*scenario.expect, searched, result);
     outcome.met = missing.empty();
+    const std::vector<std::string>& races = scenario.expect->violates;
+    outcome.no_longer_shows =
+        !races.empty() && searched.stats.total().exercised() > 0 && searched.whole_runs > 0 &&
+        std::ranges::none_of(races, [&](const auto& race) { return shows(searched, race); });
     if (!outcome.met) outcome.detail += "; expected " + join(missing, " and ");
   }
   // A wait is an expectation too. A run in which it fails tells nothing of the order that was asked for.

@@ -15,14 +15,17 @@ constexpr size_t most_examples = 4;
 }  // namespace
 
 void merge_into(std::vector<Finding>& findings, Finding finding) {
+  const auto is_comparable = [&](const Finding& other) {
+    return other.site == finding.site && other.change == finding.change;
+  };
   for (Finding& other : findings) {
-    if (other.site == finding.site && includes(finding.faults, other.faults)) {
+    if (is_comparable(other) && includes(finding.faults, other.faults)) {
       other.count += finding.count;
       return;
     }
   }
   std::erase_if(findings, [&](const Finding& other) {
-    const bool needs_more = other.site == finding.site && includes(other.faults, finding.faults);
+    const bool needs_more = is_comparable(other) && includes(other.faults, finding.faults);
     if (needs_more) finding.count += other.count;
     return needs_more;
   });
@@ -41,14 +44,32 @@ void FindingCollector::add(const Campaign& campaign, const SearchResult& searche
   }
 }
 
-void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findings, bool shrink) {
-  shrink_ = shrink;
+Scenario FindingCollector::scenario_of(const Example& example) const {
+  return sandglass::scenario_of(campaigns_[example.campaign], example.run, example.scenario);
+}
+
+bool FindingCollector::is_shared(const Group& group) const {
+  return options_.against && std::ranges::none_of(group.examples, &Example::holds_on_other_side);
+}
+
+bool FindingCollector::is_accepted(const Site& site, const Group& group) const {
+  if (options_.baseline == nullptr || site.decision.empty()) return false;
+  Finding seen;
+  seen.cause = cause_key(site);
+  seen.faults = group.struck;
+  return options_.baseline->accepting(seen) != nullptr;
+}
+
+void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findings, ExplainOptions options) {
+  options_ = std::move(options);
   for (auto& [site, groups] : sites_) {
-    std::ranges::stable_sort(groups, {}, [](const Group& group) {
-      if (group.examples.empty()) return std::tuple{group.struck.size(), true, INT64_MAX};
-      return std::tuple{group.struck.size(), !group.examples.front().saved, group.examples.front().size};
+    for (Group& group : groups) std::ranges::stable_partition(group.examples, &Example::holds_on_other_side);
+    std::ranges::stable_sort(groups, {}, [&](const Group& group) {
+      if (group.examples.empty()) return std::tuple{is_shared(group), group.struck.size(), true, INT64_MAX};
+      const Example& first = group.examples.front();
+      return std::tuple{is_shared(group), group.struck.size(), !first.saved, first.size};
     });
-    waiting_.push_back(&site);
+    if (options_.tells_shared || !is_shared(groups.front())) waiting_.push_back(&site);
   }
   ProgressLine progress;
   workers.run([&]() -> std::optional<WorkerPool::Job> {
@@ -65,22 +86,26 @@ void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findin
 WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std::vector<Finding>& findings) {
   const Example& first = groups.front().examples.front();
   const Campaign& campaign = campaigns_[first.campaign];
-  ExplainJob job{site, {}, shrink_ && !first.saved && !interrupted(), campaign.base};
+  const bool shared = is_shared(groups.front());
+  const bool accepted = is_accepted(site, groups.front());
+  const bool shrinks = options_.shrinks && (!shared || options_.shrinks_shared) && !accepted;
+  ExplainJob job{site, {}, shrinks && !first.saved && !interrupted(), campaign.base};
+  if (!shared) job.holds_on = options_.against;
   // Spares, in case the first does not shrink well: the simplest of the site, whatever struck in them.
   std::vector<Example> examples;
   for (const Group& group : groups)
     examples.insert(examples.end(), group.examples.begin(), group.examples.end());
+  if (job.holds_on) std::erase_if(examples, [](const Example& each) { return !each.holds_on_other_side; });
   std::ranges::stable_sort(examples.begin() + 1, examples.end(), {}, &Example::size);
   examples.resize(std::min(examples.size(), most_examples));
-  for (const Example& example : examples) {
-    job.examples.push_back(scenario_of(campaigns_[example.campaign], example.run, example.scenario));
-  }
+  for (const Example& example : examples) job.examples.push_back(scenario_of(example));
 
   const auto on_error = [this, &site](const std::string& error) {
     error_ = fmt::format("while shrinking a violation of {}: {}", site.invariant, error);
   };
   const bool as_it_ran = !job.shrink && !first.saved;
-  const auto on_value = [this, &site, &groups, &findings, on_error, as_it_ran](const Json& value) {
+  const auto on_value = [this, &site, &groups, &findings, on_error, as_it_ran, shared,
+                         accepted](const Json& value) {
     if (value.is_null()) return on_error("it did not happen again, so the provider is not deterministic");
     auto finding = decoded<Finding>(value);
     if (as_it_ran) {
@@ -89,17 +114,20 @@ WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std:
       finding.id = finding_id(site, finding.faults);
     }
     finding.count = groups.front().count;
+    if (options_.against) finding.change = shared ? "unchanged" : "undecided";
     const FaultNames struck = std::move(groups.front().struck);
     groups.erase(groups.begin());
     std::erase_if(groups, [&](const Group& group) {
-      const bool explained = includes(group.struck, finding.faults) ||
+      // Unshrunk, one finding tells all that is no news at a site.
+      const bool explained = (as_it_ran && (shared || (accepted && is_accepted(site, group)))) ||
+                             includes(group.struck, finding.faults) ||
                              (group.examples.empty() && includes(group.struck, struck));
       if (explained) finding.count += group.count;
       return explained;
     });
     on_finding(finding);
     merge_into(findings, std::move(finding));
-    if (!groups.empty()) waiting_.push_back(&site);
+    if (!groups.empty() && (options_.tells_shared || !is_shared(groups.front()))) waiting_.push_back(&site);
   };
   return {dump({{"explain", encode(job)}}), on_value, on_error};
 }

@@ -174,6 +174,15 @@ std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Cam
   return searches;
 }
 
+Campaign replay_of(const Scenario& saved, const std::string& invariant, const Campaign& like) {
+  Campaign replay{.kind = Campaign::Kind::Searched, .base = saved};
+  replay.base.without = like.base.without;
+  replay.base.with = like.base.with;
+  replay.base.real = like.base.real;
+  if (!invariant.empty()) replay.only_invariants = {invariant};
+  return replay;
+}
+
 std::vector<std::string> problems_seen_by(WorkerPool& workers) {
   std::vector<std::string> problems;
   workers.broadcast({dump({{"problems", true}}), [&](const Json& value) { decode(value, problems); },

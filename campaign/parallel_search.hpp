@@ -23,6 +23,9 @@ SearchResult parallel_search(WorkerPool& workers, const Campaign& campaign, Budg
 std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Campaign>& campaigns,
                                       uint64_t runs);
 
+/// The one run of a saved counterexample, on the code and with the switches of `like`.
+Campaign replay_of(const Scenario& saved, const std::string& invariant, const Campaign& like);
+
 /// What the workers have seen, in the code that they have loaded, that could not be simulated.
 std::vector<std::string> problems_seen_by(WorkerPool& workers);
 

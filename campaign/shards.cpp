@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "campaign/gate.hpp"
 #include "reports/result_json.hpp"
 #include "scenarios/format/node.hpp"
 #include "scenarios/format/text_file.hpp"
@@ -68,14 +69,20 @@ Baseline known_in(const std::vector<ShardResult>& shards) {
   for (const ShardResult& part : shards) {
     for (const Finding& finding : part.result.findings) {
       if (finding.known)
-        baseline.entries.push_back(
-            {finding.id, finding.site, finding.faults, finding.summary, finding.reason, false, {}});
+        baseline.entries.push_back({finding.id,
+                                    finding.site,
+                                    finding.faults,
+                                    finding.summary,
+                                    finding.reason,
+                                    false,
+                                    {},
+                                    finding.site.decision.empty() ? "" : finding.cause});
     }
   }
   return baseline;
 }
 
-void merge_shards(const std::vector<ShardResult>& shards, const Baseline& baseline, CheckSession& session) {
+void merge_shards(const std::vector<ShardResult>& shards, Baseline& baseline, CheckSession& session) {
   const Checkpoint& first = shards.front().checkpoint;
   const bool has_the_code = session.workers().code_fingerprint() == first.code;
   SearchResult total;
@@ -85,13 +92,16 @@ void merge_shards(const std::vector<ShardResult>& shards, const Baseline& baseli
   result.subject = shards.front().result.subject;
   result.strategy = first.campaign.strategy;
   session.knows_coverage = false;
+  notice_rises(first.campaign, total, baseline, result);
   if (has_the_code) {
     // Which runs are shrunk depends on all of them, so only shrinking anew gives one search's findings.
     session.replay_saved(baseline, first.campaign);
     session.add(first.campaign, total);
-    session.conclude();
+    session.conclude({.baseline = &baseline});
   } else {
     result.stats = total.stats;
+    result.model = first.campaign.base.model;
+    result.is_unshrunk = shards.front().result.is_unshrunk;
   }
   for (const ShardResult& part : shards) {
     if (result.error.empty() && !part.result.error.empty())

@@ -22,6 +22,6 @@ Baseline known_in(const std::vector<ShardResult>& shards);
 
 /// Leaves their joint result in the session. If its workers run the shards' code, the findings are those of
 /// one search; otherwise they are the shards' own, joined.
-void merge_shards(const std::vector<ShardResult>& shards, const Baseline& baseline, CheckSession& session);
+void merge_shards(const std::vector<ShardResult>& shards, Baseline& baseline, CheckSession& session);
 
 }  // namespace sandglass

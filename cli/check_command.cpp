@@ -7,6 +7,7 @@
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/errors.hpp"
+#include "model/results/cause.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
@@ -42,8 +43,8 @@ ExitCode check_command(const Options& options) {
     throw InputError(fmt::format("--shard {}: it would get none of {} runs, which are dealt out {} at a time",
                                  options.shard, budget.runs, strategy_of(campaign).series_length));
   }
-  WorkerPool workers = workers_for(options, options.checkout, {campaign});
-  check_out_directory(options);
+  WorkerPool workers = workers_for(options, {campaign});
+  std::optional<OutDirectory> out{options};
   ProgressFile progress_file{options.out,
                              {campaign, workers.code_fingerprint(), search_options.shard, budget.runs, {}}};
   if (options.resume) search_options.so_far = progress_file.read();
@@ -57,12 +58,20 @@ ExitCode check_command(const Options& options) {
   result.strategy = campaign.strategy;
   session.knows_coverage = !options.resume;
   session.replay_saved(baseline, campaign);
-  const std::string checkpoint =
-      progress_file.write(session.search(campaign, budget, true, std::move(search_options)));
+  const SearchResult searched = session.search(campaign, budget, true, std::move(search_options));
+  const std::string checkpoint = progress_file.write(searched);
   if (!options.shard.empty()) result.shard = checkpoint;
-  session.conclude();
-  apply_baseline(baseline, gate_options(options, &campaign.base), result);
-  return publish(options, std::move(result), stopwatch);
+  if (!options.update_baseline) notice_rises(campaign, searched, baseline, result);
+  session.conclude({.baseline = options.update_baseline ? nullptr : &baseline});
+  hold_against(baseline, options, workers, campaign, result);
+  if (searched.failed_fast && result.error.empty() && std::ranges::none_of(result.findings, is_new)) {
+    // What ended the search has turned out to be known, and the rest of it has yet to be made.
+    Options whole = options;
+    whole.fail_fast = whole.resume = false;
+    out.reset();
+    return check_command(whole);
+  }
+  return publish(options, *out, campaign.base, std::move(result), stopwatch);
 }
 
 }  // namespace sandglass

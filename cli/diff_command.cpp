@@ -1,36 +1,91 @@
 #include <fmt/core.h>
 
-#include "campaign/comparison.hpp"
+#include "campaign/diff/comparison.hpp"
+#include "campaign/git.hpp"
+#include "campaign/interruption.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 
 namespace sandglass {
+namespace {
+
+bool is_file(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::is_regular_file(path, error);
+}
+
+/// The flags as they stand for each side, base first: each has its own `checkout` and `config`, and `base` is
+/// the other's tree.
+std::pair<Options, Options> sides_of(const Options& options) {
+  std::pair sides{options, options};
+  auto& [base, head] = sides;
+  if (is_file(options.base) || is_file(options.head)) {
+    if (!is_file(options.base) || !is_file(options.head))
+      throw InputError("--base and --head must be two config files, or two trees");
+    if (!options.config.empty() || options.rolling)
+      throw InputError("--base and --head are configs, so leave --config and --rolling out");
+    base.config = options.base;
+    head.config = options.head;
+    base.base = head.base = "";
+    return sides;
+  }
+  if (!options.checkout.empty())
+    throw InputError("--checkout is for comparing two configs; --head names the tree");
+  base.checkout = options.base;
+  head.checkout = options.head;
+  std::error_code error;
+  if (!std::filesystem::is_directory(options.base, error)) {
+    const auto tree = tree_at(options.head, options.base);
+    if (!tree) {
+      throw InputError(
+          fmt::format("{}: there is no such directory, nor such a revision in the repository of {}",
+                      options.base, options.head));
+    }
+    base.checkout = *tree;
+  }
+  base.base = head.checkout;
+  head.base = base.checkout;
+  return sides;
+}
+
+}  // namespace
 
 ExitCode diff_command(const Options& options) {
   constexpr uint64_t default_runs = 1000;
   const Stopwatch stopwatch;
   const Baseline baseline = baseline_from(options);
-  const Campaign campaign = generated_campaign(options, true, baseline);
+  auto [before, after] = sides_of(options);
+  const Campaign old_campaign = generated_campaign(before, runs_python(before), baseline);
+  const Campaign campaign = generated_campaign(after, runs_python(after), baseline);
+  if (old_campaign.base.provider != campaign.base.provider ||
+      old_campaign.base.backend != campaign.base.backend)
+    throw InputError("the two configs are for different providers or backends, which have no runs in common");
   if (options.rolling && (options.gateways == 1 || !campaign.base.provider->has(Trait::SharesLeases)))
     throw InputError("--rolling needs two gateways or more, and a provider whose gateways share a store");
   const Budget budget = budget_from(options, default_runs);
-  WorkerPool base_workers = workers_for(options, options.base, {campaign});
-  WorkerPool head_workers = workers_for(options, options.head, {campaign});
-  check_out_directory(options);
+  WorkerPool head_workers = workers_for(after, {campaign});
+  // A tree out of git has no environment of its own.
+  if (before.checkout != options.base && before.python.empty()) before.python = head_workers.python();
+  WorkerPool base_workers = workers_for(before, {old_campaign});
+  const OutDirectory out{options};
 
-  CheckSession base{base_workers, session_options(options)};
-  CheckSession head{head_workers, session_options(options)};
-  Result result = compare_trees(base, head, campaign, baseline, budget);
-  if (options.rolling && result.error.empty()) {
-    Campaign mixed = campaign;
-    mixed.rolling = true;
-    WorkerPool mixed_workers = workers_for(options, options.head, {mixed});
-    CheckSession both{mixed_workers, session_options(options)};
-    add_rolling_deploy(base, head, both, mixed, result);
+  CheckSession base_session{base_workers, session_options(options)};
+  CheckSession head_session{head_workers, session_options(options)};
+  const Side base{base_session, old_campaign};
+  const Side head{head_session, campaign};
+  const bool aims = options.strategy.empty() && campaign.base.model > 1 &&
+                    campaign.base.provider->application->caller_policies.empty();
+  Result result = compare_sides(
+      base, head, baseline,
+      {budget, {options.max_failed_rise, options.max_acquire_rise}, aims, options.update_baseline});
+  if (options.rolling && result.error.empty() && !interrupted()) {
+    CheckSession both{head_workers, session_options(options)};
+    both.knows_coverage = false;
+    add_rolling_deploy(base, head, both, result);
   }
   result.subject = describe(campaign, fmt::format("from {} to {}", options.base, options.head));
-  apply_baseline(baseline, gate_options(options, &campaign.base), result);
-  return publish(options, std::move(result), stopwatch);
+  hold_against(baseline, after, head_workers, campaign, result);
+  return publish(after, out, campaign.base, std::move(result), stopwatch, &before);
 }
 
 }  // namespace sandglass

@@ -17,7 +17,7 @@ ExitCode doctor_command(const Options& options) {
   one_worker.jobs = 1;
   one_worker.strategy = "random";
   const Campaign campaign = generated_campaign(one_worker, true, {});
-  WorkerPool workers = workers_for(one_worker, options.checkout, {campaign});
+  WorkerPool workers = workers_for(one_worker, {campaign});
   const SearchResult tried = search_each(workers, {campaign}, trial_runs).front();
   if (tried.breakdown && real_package_wanted_by(tried.breakdown->message))
     throw RunFailure(tried.breakdown->message);

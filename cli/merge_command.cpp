@@ -14,12 +14,14 @@ ExitCode merge_command(const Options& given) {
   const Checkpoint& first = shards.front().checkpoint;
   Options options = given;
   options.seed = first.campaign.seed;
-  const Baseline baseline = options.baseline.empty() ? known_in(shards) : baseline_from(options);
-  WorkerPool workers = workers_for(options, options.checkout, {first.campaign});
+  options.no_shrink |= shards.front().result.is_unshrunk;
+  options.invariants = first.campaign.only_invariants;
+  Baseline baseline = options.baseline.empty() ? known_in(shards) : baseline_from(options);
+  WorkerPool workers = workers_for(options, {first.campaign});
   const bool has_the_code = workers.code_fingerprint() == first.code;
   if (!has_the_code && runs_python(options))
     throw InputError(fmt::format("{}: the shards ran other code", code_name(options)));
-  check_out_directory(options);
+  const OutDirectory out{options};
 
   if (!has_the_code) {
     std::cerr << "sandglass: joining the shards' findings as they are; with --checkout they are shrunk as in "
@@ -28,9 +30,9 @@ ExitCode merge_command(const Options& given) {
   CheckSession session{workers, session_options(options)};
   merge_shards(shards, baseline, session);
   Result& result = session.result;
-  apply_baseline(baseline, gate_options(options, options.baseline.empty() ? nullptr : &first.campaign.base),
-                 result);
-  return publish(options, std::move(result), stopwatch);
+  result.is_native = shards.front().result.is_native;
+  hold_against(baseline, options, workers, first.campaign, result);
+  return publish(options, out, first.campaign.base, std::move(result), stopwatch);
 }
 
 }  // namespace sandglass

@@ -20,12 +20,14 @@ struct Options {
   std::string config;
   std::string checkout;
   std::string base;
-  std::string head;
+  std::string head = ".";
   std::string python;
   std::vector<std::string> without;
   std::vector<std::string> with;
   std::string adapter;
   bool rolling = false;
+  double max_failed_rise = 1;
+  double max_acquire_rise = 25;
   std::vector<std::string> real;
 
   std::string profile = "standard";

@@ -1,12 +1,11 @@
 #include "cli/publish.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <iostream>
 
 #include "campaign/gate.hpp"
-#include "campaign/progress_file.hpp"
+#include "campaign/not_searched.hpp"
 #include "campaign/real_packages.hpp"
 #include "model/basics/names.hpp"
 #include "reports/formats.hpp"
@@ -29,10 +28,8 @@ std::string shell_word(std::string_view word) {
 std::string replay_command_for(const Options& options, const Finding& finding) {
   std::string command =
       fmt::format("{} replay {}", shell_word(options.program), shell_word(finding.counterexample));
-  const std::string& side = finding.change == "fixed" ? options.base : options.head;
-  const std::string& checkout = finding.change.empty() ? options.checkout : side;
   if (!options.adapter.empty()) command += " --adapter " + shell_word(options.adapter);
-  if (!checkout.empty()) command += " --checkout " + shell_word(checkout);
+  if (!options.checkout.empty()) command += " --checkout " + shell_word(options.checkout);
   if (finding.scenario.find(R"("tree": "base")") != std::string::npos)
     command += " --base " + shell_word(options.base);
   if (!options.python.empty()) command += " --python " + shell_word(options.python);
@@ -47,28 +44,27 @@ ExitCode exit_code_of(const Result& result) {
 
 }  // namespace
 
-void check_out_directory(const Options& options) {
-  std::error_code error;
-  std::filesystem::create_directories(options.out, error);
-  if (error || access(options.out.c_str(), W_OK) != 0) {
-    throw InputError(fmt::format("--out {}: cannot write there: {}", options.out,
-                                 error ? error.message() : std::generic_category().message(errno)));
-  }
-}
-
-ExitCode publish(const Options& options, Result result, const Stopwatch& since_start) {
+ExitCode publish(const Options& options, const OutDirectory& directory, const Scenario& like, Result result,
+                 const Stopwatch& since_start, const Options* on_base) {
   // The command is started again on the real package.
   if (real_package_wanted_by(result.error)) throw RunFailure(result.error);
   const std::filesystem::path out = options.out;
   result.command = options.command;
   result.seed = options.seed;
+  result.not_searched = not_searched(like, result);
+  // A scenario that says what it expects is judged by that.
+  if (std::ranges::none_of(result.scenarios, &ScenarioOutcome::has_expectation) && result.findings.empty()) {
+    for (const std::string& invariant : options.invariants) {
+      if (result.stats.judged[invariant] == 0) result.unjudged.push_back(invariant);
+    }
+  }
   settle_verdict(result);
   for (Finding& finding : result.findings) {
     if (finding.counterexample.empty()) {
       finding.counterexample = out / (finding.id + ".json");
       write_text_file(finding.counterexample, finding.scenario);
     }
-    finding.replay = replay_command_for(options, finding);
+    finding.replay = replay_command_for(finding.change == "fixed" ? *on_base : options, finding);
   }
   result.wall_seconds = since_start.seconds();
 
@@ -76,8 +72,7 @@ ExitCode publish(const Options& options, Result result, const Stopwatch& since_s
     if (!out.empty() && !format.file_name.empty())
       write_text_file(out / format.file_name, format.write(result));
   }
-  std::error_code ignored;
-  if (!out.empty()) std::filesystem::remove_all(found_so_far(out), ignored);
+  directory.remove_earlier_files(result);
   if (options.json) {
     std::cout << find_named(report_formats(), "format", "json").write(result);
   } else {

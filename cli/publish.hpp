@@ -1,15 +1,14 @@
 #pragma once
 
 #include "campaign/progress.hpp"
-#include "cli/options.hpp"
-#include "model/results/result.hpp"
+#include "cli/out_directory.hpp"
+#include "model/scenario/scenario.hpp"
 
 namespace sandglass {
 
-/// Fails early, before a long search, if nothing could be written under `--out`.
-void check_out_directory(const Options& options);
-
-/// Settles the verdict, writes the files under `--out`, prints the result and gives the exit code.
-ExitCode publish(const Options& options, Result result, const Stopwatch& since_start);
+/// Settles the verdict, writes the counterexamples and reports, and prints the result. `like` has the
+/// provider and backend that ran. In a diff, `on_base` are the flags that replay a fixed finding.
+ExitCode publish(const Options& options, const OutDirectory& directory, const Scenario& like, Result result,
+                 const Stopwatch& since_start, const Options* on_base = nullptr);
 
 }  // namespace sandglass

@@ -70,8 +70,8 @@ ExitCode run_command(const Options& options) {
   for (const std::string& scenario : options.arguments)
     campaigns.push_back(scenario_campaign(options, scenario));
   const Baseline baseline = baseline_from(options);
-  WorkerPool workers = workers_for(options, options.checkout, campaigns);
-  check_out_directory(options);
+  WorkerPool workers = workers_for(options, campaigns);
+  const OutDirectory out{options};
 
   CheckSession session{workers, session_options(options)};
   Result& result = session.result;
@@ -83,7 +83,7 @@ ExitCode run_command(const Options& options) {
   for (const Campaign& campaign : campaigns)
     searches.push_back(search_scenario(options, session, workers, campaign));
   session.conclude();
-  apply_baseline(baseline, gate_options(options, nullptr), result);
+  hold_against(baseline, options, workers, campaigns.front(), result);
   for (size_t index = 0; index < campaigns.size(); ++index) {
     const Searched& search = searches[index];
     ScenarioOutcome& outcome =
@@ -93,17 +93,17 @@ ExitCode run_command(const Options& options) {
     outcome.complete = search.complete;
     if (options.exhaustive > 0) outcome.exhaustive = describe_bound(options, search);
   }
-  return publish(options, std::move(result), stopwatch);
+  return publish(options, out, campaigns.front().base, std::move(result), stopwatch);
 }
 
 ExitCode replay_command(const Options& options) {
   const Stopwatch stopwatch;
   Campaign campaign = scenario_campaign(options, options.arguments.front());
   const Baseline baseline = baseline_from(options);
-  WorkerPool workers = workers_for(options, options.checkout, {campaign});
+  WorkerPool workers = workers_for(options, {campaign});
   if (options.calls || options.log)
     return print_record(workers, campaign, options.log ? Record::Log : Record::Calls);
-  if (!options.out.empty()) check_out_directory(options);
+  const OutDirectory out{options};
 
   CheckSession session{workers, session_options(options)};
   Result& result = session.result;
@@ -115,9 +115,9 @@ ExitCode replay_command(const Options& options) {
     finding.count = 1;
     if (!has_moved || options.out.empty()) finding.counterexample = options.arguments.front();
   }
-  apply_baseline(baseline, gate_options(options, nullptr), result);
+  hold_against(baseline, options, workers, campaign, result);
   result.scenarios.push_back(judge_scenario(campaign.base, searched, result));
-  return publish(options, std::move(result), stopwatch);
+  return publish(options, out, campaign.base, std::move(result), stopwatch);
 }
 
 }  // namespace sandglass

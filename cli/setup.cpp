@@ -5,6 +5,9 @@
 
 #include <iostream>
 
+#include "campaign/git.hpp"
+#include "campaign/interruption.hpp"
+#include "campaign/second_look.hpp"
 #include "model/catalog/native_model.hpp"
 #include "model/invariant.hpp"
 #include "reports/wording.hpp"
@@ -141,6 +144,17 @@ void choose_faults(const Options& options, Campaign& campaign) {
   }
 }
 
+void check_baseline_is_for(const Options& options, const Baseline& baseline, const ProviderInfo& provider) {
+  Names others;
+  for (const Baseline::Entry& entry : baseline.entries) {
+    if (!entry.scenario || entry.scenario->provider == &provider) return;
+    if (!contains(others, entry.scenario->provider->name)) others.push_back(entry.scenario->provider->name);
+  }
+  if (others.empty() || options.update_baseline) return;
+  throw InputError(fmt::format("{}: this baseline is of the {} provider, and the search is of {}",
+                               options.baseline, join(others, " and "), provider.name));
+}
+
 }  // namespace
 
 bool runs_python(const Options& options) {
@@ -156,6 +170,7 @@ Campaign generated_campaign(const Options& options, bool has_guest, const Baseli
   base.model = options.update_baseline ? latest_model : baseline.model;
   Campaign campaign = apply_flags(options, base, nullptr);
   check_native_or_guest(campaign.base, has_guest);
+  check_baseline_is_for(options, baseline, *campaign.base.provider);
   campaign.profile = find_named(profiles(), "profile", options.profile).profile;
   campaign.gateways = options.gateways;
   // To compare two trees or several caller policies, each must meet the same scenarios, whatever it does in
@@ -193,8 +208,10 @@ Budget budget_from(const Options& options, uint64_t default_runs) {
   return {.seconds = to_seconds(*time)};
 }
 
-WorkerPool workers_for(const Options& options, const std::string& checkout,
-                       const std::vector<Campaign>& campaigns) {
+WorkerPool workers_for(const Options& options, const std::vector<Campaign>& campaigns) {
+  const std::string& checkout = options.checkout;
+  if (!options.python.empty() && !runs_python(options))
+    throw InputError("--python needs --checkout or --adapter; without one, the native model runs");
   for (const std::string& package : options.real) {
     const Names stand_ins{"httpx", "pydantic", "redis", "requests"};
     if (!contains(stand_ins, package))
@@ -211,13 +228,13 @@ WorkerPool workers_for(const Options& options, const std::string& checkout,
   std::vector<const ProviderInfo*> wanted;
   wanted.reserve(campaigns.size());
   for (const Campaign& campaign : campaigns) wanted.push_back(campaign.base.provider);
-  const auto host_of = [&](const std::string& tree) {
-    return options.adapter.empty() ? find_python_host(tree, options.python, wanted)
-                                   : find_adapter_host(options.adapter, tree, options.python);
+  const auto host_of = [&](const std::string& tree, const std::string& python) {
+    return options.adapter.empty() ? find_python_host(tree, python, wanted)
+                                   : find_adapter_host(options.adapter, tree, python);
   };
-  PythonHost host = host_of(checkout);
-  if (mixes_trees) {
-    const PythonHost base = host_of(options.base);
+  PythonHost host = host_of(checkout, options.python);
+  if (!options.base.empty() && !checkout.empty()) {
+    const PythonHost base = host_of(options.base, host.python);
     host.base_checkout = base.checkout;
     host.base_import_root = base.import_root;
   }
@@ -228,10 +245,36 @@ SessionOptions session_options(const Options& options) {
   return {options.out, options.command != "replay" && options.command != "diff", !options.no_shrink};
 }
 
-GateOptions gate_options(const Options& options, const Scenario* searched) {
-  const bool partial = options.fail_fast || !options.shard.empty();
-  return {partial ? nullptr : searched, options.invariants, options.update_baseline ? options.baseline : "",
-          options.reason};
+void hold_against(Baseline baseline, const Options& options, WorkerPool& workers, const Campaign& like,
+                  Result& result) {
+  tell_ids_apart(result.findings);
+  const bool is_whole_search = like.kind == Campaign::Kind::Generated && !options.baseline.empty() &&
+                               !options.fail_fast && options.shard.empty();
+  const bool can_run = result.error.empty() && !interrupted() && workers.hosts_guest();
+  if (can_run) follow_renames(workers, like, result, baseline);
+  const bool is_check = like.kind == Campaign::Kind::Generated && options.command != "diff";
+  const bool records_search =
+      options.update_baseline && is_check && is_whole_search && options.invariants.empty();
+  if (records_search) {
+    baseline.commit = workers.hosts_guest() && options.adapter.empty() ? commit_of(workers.checkout()) : "";
+    baseline.search = search_hash(like);
+  }
+  apply_baseline(baseline,
+                 {is_whole_search ? &like.base : nullptr, options.invariants,
+                  options.update_baseline ? options.baseline : "", options.reason, records_search},
+                 result);
+
+  // A cause that a change of config has brought would show on the old commit too.
+  if (!can_run || !is_check || !options.adapter.empty() || baseline.commit.empty() ||
+      baseline.search != search_hash(like) || std::ranges::none_of(result.findings, is_new))
+    return;
+  const auto tree = tree_at(options.checkout, baseline.commit);
+  if (!tree) return;
+  Options then = options;
+  then.checkout = *tree;
+  then.python = workers.python();
+  WorkerPool at_commit = workers_for(then, {like});
+  accept_what_was_there(workers, at_commit, like, baseline, result);
 }
 
 Baseline baseline_from(const Options& options) {

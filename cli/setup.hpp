@@ -19,13 +19,14 @@ Campaign scenario_campaign(const Options& options, const std::string& file_or_na
 
 Budget budget_from(const Options& options, uint64_t default_runs);
 
-/// Native workers if there is no `checkout` and no adapter.
-WorkerPool workers_for(const Options& options, const std::string& checkout,
-                       const std::vector<Campaign>& campaigns);
+/// Native workers if there is no checkout and no adapter. They have `--base` as their second tree.
+WorkerPool workers_for(const Options& options, const std::vector<Campaign>& campaigns);
 
 SessionOptions session_options(const Options& options);
-/// `searched` is the provider and backend that the command searched, if it is a search.
-GateOptions gate_options(const Options& options, const Scenario* searched);
+
+/// Marks the findings that the baseline accepts, and updates it if the flags say so.
+void hold_against(Baseline baseline, const Options& options, WorkerPool& workers, const Campaign& like,
+                  Result& result);
 
 /// Empty without `--baseline`, or if the file is yet to be written.
 Baseline baseline_from(const Options& options);

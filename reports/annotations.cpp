@@ -28,22 +28,28 @@ std::string property(std::string_view text) {
 
 std::string format_annotations(const Result& result) {
   std::string text;
-  // GitHub shows ten for a step, and one may be needed below. The worst come first.
-  int left = result.error.empty() ? 10 : 9;
-  for (const Finding& finding : result.findings) {
-    if (!is_new(finding) || left-- <= 0) continue;
-    const Story::SourceLine* source = offending_line(finding);
+  std::vector<std::string> lines{headline(result)};
+  lines.insert(lines.end(), result.cost_rises.begin(), result.cost_rises.end());
+  if (!result.error.empty()) lines.push_back(result.error);
+  // GitHub shows ten of a kind for a step, and one may be needed below. The worst come first.
+  int left = lines.size() == 1 ? 10 : 9;
+  for (const Cause& cause : causes_in(result.findings)) {
+    if (cause.status != "new" || left-- <= 0) continue;
+    const Diagnosis& diagnosis = cause.lead().diagnosis;
+    const Story::SourceLine& source = diagnosis.decided_at;
     const std::string place =
-        source == nullptr ? "" : fmt::format("file={},line={},", property(source->file), source->line);
+        source.file.empty() ? "" : fmt::format("file={},line={},", property(source.file), source.line);
     text += fmt::format("::{} {}title={}::{}\n", fails_gate(result) ? "error" : "notice", place,
-                        property(fmt::format("sandglass {} {}", finding.site.invariant, finding.id)),
-                        message(format_timeline(finding)));
+                        property(fmt::format("sandglass {}: {}", cause.id, diagnosis.title)),
+                        message(format_cause(cause)));
   }
-  const bool unexplained = !result.error.empty() || (fails_gate(result) && text.empty());
-  if (unexplained)
-    text += fmt::format("::error title=sandglass::{}\n", message(headline(result) + "\n" + result.error));
-  if (const std::vector<std::string> notes = notes_on(result); !notes.empty())
-    text += fmt::format("::notice title=sandglass::{}\n", message(join(notes, "\n")));
+  if (lines.size() > 1 || (fails_gate(result) && text.empty()))
+    text += fmt::format("::error title=sandglass::{}\n", message(join(lines, "\n")));
+  const std::vector<std::string> notes = notes_on(result);
+  // With ten annotations there is no room for it, so it is a plain line of the log.
+  if (!notes.empty())
+    text += left > 0 ? fmt::format("::notice title=sandglass::{}\n", message(join(notes, "\n")))
+                     : printable_lines(join(notes, "\n")) + "\n";
   return text;
 }
 

@@ -6,6 +6,22 @@
 namespace sandglass {
 namespace {
 
+std::string replay_beside_download(const Finding& finding) {
+  const size_t flags = std::min(finding.replay.find(" --adapter "), finding.replay.find(" --checkout "));
+  return "sandglass replay " + finding.id + ".json" +
+         finding.replay.substr(std::min(flags, finding.replay.size()));
+}
+
+/// A control character could hide or reorder what the page says. A counterexample is kept as it is, to
+/// download.
+void show_controls(Json& json) {
+  if (json.is_string()) json = printable_lines(json.get<std::string>());
+  if (!json.is_structured()) return;
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    if (json.is_array() || item.key() != "scenario") show_controls(*item);
+  }
+}
+
 Json page_data(const Result& result) {
   Json data = encode(result.stats);
   data["effort"] = effort(result);
@@ -16,12 +32,35 @@ Json page_data(const Result& result) {
   data["costs"] = cost_table(result);
   data["regression_cases"] = result.regression_cases;
   data["coverage"] = encode(result.coverage);
+  data["errors"] = error_table(result, SIZE_MAX);
+  data["scope"] = scope_of(result);
+  data["cost_rises"] = result.cost_rises;
+  data["changed_functions"] = encode(result.changed_functions);
   data["findings"] = Json::array();
   for (const Finding& finding : result.findings) {
     Json& entry = data["findings"].emplace_back(encode(finding));
-    entry["status"] = status_of(finding);
     entry["sentences"] = what_went_wrong(finding) + " " + what_it_needs(finding);
+    entry["side"] = !result.base_stats ? "" : finding.change == "fixed" ? "base" : "head";
+    entry["replay"] = replay_beside_download(finding);
   }
+  data["causes"] = Json::array();
+  for (const Cause& cause : causes_in(result.findings)) {
+    const Diagnosis& diagnosis = cause.lead().diagnosis;
+    Json routes = Json::array();
+    for (const Finding* route : cause.routes) routes.push_back(route - result.findings.data());
+    Json facts = Json::array();
+    for (const auto& [label, text] : facts_of(cause)) facts.push_back(Json::array({label, text}));
+    data["causes"].push_back({{"id", cause.id},
+                              {"status", cause.status},
+                              {"severity", cause.severity},
+                              {"title", diagnosis.title},
+                              {"needs", needs_in_words(diagnosis.needs)},
+                              {"place", place_of(diagnosis.decided_at)},
+                              {"count", cause.count},
+                              {"facts", facts},
+                              {"routes", routes}});
+  }
+  show_controls(data);
   return data;
 }
 

@@ -158,6 +158,7 @@ void fields(const Visit& visit, Stats& stats) {
   visit("errors", stats.errors);
   visit("skipped", stats.skipped);
   visit.optional("assumed_commands", stats.assumed_commands);
+  visit.optional("work_begun", stats.work_begun);
   visit.optional("excused", stats.excused);
   visit.optional("run_notes", stats.notes);
 }
@@ -167,6 +168,8 @@ void fields(const Visit& visit, Site& site) {
   visit("invariant", site.invariant);
   visit("kind", site.kind);
   visit("path", site.path);
+  visit.optional("decision", site.decision);
+  visit.optional("decided_by", site.decided_by);
 }
 
 template <class Visit>
@@ -187,6 +190,7 @@ void fields(const Visit& visit, Story::Moment& moment) {
   visit("causal", moment.causal);
   visit("key", moment.key);
   visit("stack", moment.stack);
+  visit.optional("decides", moment.decides);
 }
 
 template <class Visit>
@@ -210,8 +214,34 @@ void fields(const Visit& visit, Story& story) {
 }
 
 template <class Visit>
+void fields(const Visit& visit, CauseNeeds& needs) {
+  visit("effects", needs.effects);
+  visit("gateways", needs.gateways);
+  visit("settings", needs.settings);
+  visit("assumptions", needs.assumptions);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Diagnosis& diagnosis) {
+  visit("title", diagnosis.title);
+  visit("decided_at", diagnosis.decided_at);
+  visit("needs", diagnosis.needs);
+  visit("library_scenario", diagnosis.library_scenario);
+  visit("fix", diagnosis.fix);
+}
+
+template <class Visit>
+void fields(const Visit& visit, ChangedFunction& changed) {
+  visit("file", changed.file);
+  visit("function", changed.function);
+  visit("line", changed.line);
+  visit("reached", changed.reached);
+}
+
+template <class Visit>
 void fields(const Visit& visit, Finding& finding) {
   visit("id", finding.id);
+  visit.optional("cause", finding.cause);
   fields(visit, finding.site);
   visit("faults", finding.faults);
   visit("summary", finding.summary);
@@ -219,6 +249,8 @@ void fields(const Visit& visit, Finding& finding) {
   visit("known", finding.known);
   visit("reason", finding.reason);
   visit("change", finding.change);
+  visit.optional("evidence", finding.evidence);
+  visit.optional("diagnosis", finding.diagnosis);
   visit("count", finding.count);
   visit("counterexample", finding.counterexample);
   visit("replay", finding.replay);
@@ -236,6 +268,7 @@ void fields(const Visit& visit, ScenarioOutcome& outcome) {
   visit.optional("log_matched", outcome.log_matched);
   visit.optional("exhaustive", outcome.exhaustive);
   visit.optional("complete", outcome.complete);
+  visit.optional("no_longer_shows", outcome.no_longer_shows);
 }
 
 template <class Visit>

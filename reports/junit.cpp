@@ -29,6 +29,8 @@ class Suite {
   }
 
   std::string xml(const Result& result) {
+    std::vector<std::string> remarks = notes_on(result);
+    for (std::string& line : scope_of(result)) remarks.push_back(std::move(line));
     const std::string counts =
         fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", tests_,
                     outcomes_["failure"], outcomes_["error"], outcomes_["skipped"], result.wall_seconds);
@@ -36,8 +38,7 @@ class Suite {
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"sandglass\" {0}>\n"
         "  <testsuite name=\"{1}\" {0}>\n{2}    <system-out>{3}</system-out>\n  "
         "</testsuite>\n</testsuites>\n",
-        counts, attribute(result.subject), cases_,
-        escape_markup(printable_lines(join(notes_on(result), "\n"))));
+        counts, attribute(result.subject), cases_, escape_markup(printable_lines(join(remarks, "\n"))));
   }
 
  private:
@@ -50,20 +51,23 @@ class Suite {
 
 std::string format_junit(const Result& result) {
   Suite suite;
-  if (!result.error.empty() || exercised_nothing(result)) {
+  if (!result.error.empty() || exercised_nothing(result) || result.verdict == "inconclusive") {
     suite.add("search", "the search ran", "error", headline(result), result.error);
   }
+  for (const Cause& cause : causes_in(result.findings)) {
+    const Finding& finding = cause.lead();
+    const bool fails = is_new(finding) && fails_gate(result);
+    const std::string_view outcome = fails ? "failure" : cause.status == "fixed" ? "" : "skipped";
+    const std::string status = is_new(finding) && !fails ? "expected" : cause.status;
+    suite.add(finding.site.invariant, fmt::format("{} {}", cause.id, finding.diagnosis.title), outcome,
+              fmt::format("{}: {} {}", status, what_went_wrong(finding), what_it_needs(finding)),
+              format_cause(cause));
+  }
+  for (const std::string& rise : result.cost_rises)
+    suite.add("costs", rise.substr(0, rise.find(" rose")), "failure", rise);
   for (const ScenarioOutcome& scenario : result.scenarios) {
     if (scenario.has_expectation)
       suite.add("scenario", scenario.title, scenario.met ? "" : "failure", scenario.detail);
-  }
-  for (const Finding& finding : result.findings) {
-    const bool fails = is_new(finding) && fails_gate(result);
-    const std::string_view outcome = fails ? "failure" : finding.change == "fixed" ? "" : "skipped";
-    const std::string status = is_new(finding) && !fails ? "expected" : status_of(finding);
-    suite.add(finding.site.invariant, finding.id, outcome,
-              fmt::format("{}: {} {}", status, what_went_wrong(finding), what_it_needs(finding)),
-              format_timeline(finding));
   }
   for (const auto& [invariant, judged] : result.stats.judged) {
     const bool broken = std::ranges::any_of(result.findings, [&name = invariant](const Finding& finding) {

@@ -17,6 +17,7 @@ constexpr size_t longest_report = 65'000;
 constexpr size_t longest_table = 24'000;
 constexpr size_t longest_text = 600;
 constexpr size_t most_notes = 10;
+constexpr size_t most_errors = 8;
 constexpr size_t diagram_line_width = 44;
 
 std::string shortened(std::string_view text) {
@@ -75,6 +76,7 @@ std::string diagram(const Story& story) {
     if (!moment.key) continue;
     const std::string_view label = moment.kind == "fault"       ? "FAULT "
                                    : moment.kind == "violation" ? "VIOLATION "
+                                   : moment.decides             ? "DECISION "
                                                                 : "";
     const std::string words = diagram_text(
         fmt::format("{} {}{}", format_clock(Time{from_seconds(moment.seconds)}), label, moment.text));
@@ -114,12 +116,13 @@ std::string code_block(std::string_view text) {
   return fmt::format("{0}\n{1}\n{0}\n\n", fence, text);
 }
 
-std::string section(const Finding& finding) {
-  std::string text = fmt::format(
-      "<details{}><summary>{}</summary>\n\n{} {}\n\n", is_new(finding) ? " open" : "",
-      escape_markup(
-          shortened(fmt::format("{}: {} {}", status_of(finding), finding.site.invariant, finding.id))),
-      plain(what_went_wrong(finding)), plain(what_it_needs(finding)));
+std::string section(const Cause& cause) {
+  const Finding& finding = cause.lead();
+  std::string text = fmt::format("<details{}><summary>{}</summary>\n\n", is_new(finding) ? " open" : "",
+                                 escape_markup(shortened(heading_of(cause))));
+  for (const auto& [label, fact] : facts_of(cause)) text += fmt::format("- {}: {}\n", label, plain(fact));
+  text += fmt::format("\n{} breaks {}. {} {}\n\n", plain(finding.id), plain(finding.site.invariant),
+                      plain(what_went_wrong(finding)), plain(what_it_needs(finding)));
   text += diagram(finding.story);
   if (const Story::SourceLine* source = offending_line(finding)) {
     text += plain(fmt::format("Sent by {}:{}", source->file, source->line)) + "\n\n";
@@ -135,20 +138,24 @@ std::string format_markdown(const Result& result) {
                                  plain(result.subject), effort(result));
   if (!result.error.empty())
     text += code_block(printable_lines(std::string_view{result.error}.substr(0, 3 * longest_text)));
+  const std::vector<Cause> causes = causes_in(result.findings);
+  for (const std::string& rise : result.cost_rises) text += plain(rise) + "\n\n";
+  if (!causes.empty()) text += markdown_table(causes_table(causes));
+  for (const std::string& line : scope_of(result)) text += plain(line) + "\n\n";
   const std::vector<std::string> notes = notes_on(result);
-  for (size_t index = 0; index < std::min(notes.size(), most_notes) && text.size() < longest_table; ++index) {
+  for (size_t index = 0; index < std::min(notes.size(), most_notes); ++index) {
     text += plain(notes[index]) + "\n\n";
   }
   if (notes.size() > most_notes)
     text += fmt::format("{} more notes are left out.\n\n", notes.size() - most_notes);
-  if (!result.findings.empty()) text += markdown_table(findings_table(result));
   if (compares_costs(result)) text += markdown_table(cost_table(result));
-  for (size_t index = 0; index < result.findings.size(); ++index) {
-    const std::string next = section(result.findings[index]);
+  if (const Table errors = error_table(result, most_errors); result.base_stats && errors.size() > 1)
+    text += markdown_table(errors);
+  for (size_t index = 0; index < causes.size(); ++index) {
+    const std::string next = section(causes[index]);
     if (text.size() + next.size() > longest_report) {
-      return text +
-             fmt::format("The diagrams of {} are left out to fit; the HTML report has them all.\n",
-                         count_of(static_cast<int64_t>(result.findings.size() - index), "more finding"));
+      return text + fmt::format("The diagrams of {} are left out to fit; the HTML report has them all.\n",
+                                count_of(static_cast<int64_t>(causes.size() - index), "more cause"));
     }
     text += next;
   }

@@ -6,7 +6,9 @@
 
 #include "model/basics/hash.hpp"
 #include "model/basics/names.hpp"
+#include "model/oracle/decisions/titles.hpp"
 #include "reports/json_fields.hpp"
+#include "reports/wording.hpp"
 
 namespace sandglass {
 namespace {
@@ -26,6 +28,12 @@ void plain_fields(const Visit& visit, Result& result) {
   visit.optional("model", result.model);
   visit.optional("notes", result.notes);
   visit.optional("interrupted", result.interrupted);
+  visit.optional("native", result.is_native);
+  visit.optional("unshrunk", result.is_unshrunk);
+  visit.optional("not_searched", result.not_searched);
+  visit.optional("unjudged", result.unjudged);
+  visit.optional("cost_rises", result.cost_rises);
+  visit.optional("changed_functions", result.changed_functions);
 }
 
 // Workers exchange exact milliseconds and a number; users get seconds and hexadecimal.
@@ -46,12 +54,37 @@ Stats stats_from_json(const Json& json) {
   for (const char* key : {"runs", "steps", "faults_fired", "judged", "measures", "errors", "skipped"}) {
     exact[key] = json.at(key);
   }
-  for (const char* key : {"assumed_commands", "excused", "run_notes"}) {
+  for (const char* key : {"assumed_commands", "excused", "run_notes", "work_begun"}) {
     if (json.contains(key)) exact[key] = json.at(key);
   }
   exact["simulated_ms"] = decoded<uint64_t>(json.at("simulated_seconds")) * 1000;
   exact["digest"] = std::strtoull(json.at("digest").get<std::string>().c_str(), nullptr, 16);
   return decoded<Stats>(exact);
+}
+
+Json causes_to_json(const std::vector<Finding>& findings) {
+  Json causes = Json::array();
+  for (const Cause& cause : causes_in(findings)) {
+    const Finding& lead = cause.lead();
+    Json& json = causes.emplace_back(Json{
+        {"id", cause.id}, {"status", cause.status}, {"severity", cause.severity}, {"count", cause.count}});
+    json.update(encode(lead.diagnosis));
+    json["known"] = cause.status == "known";
+    json["change"] = lead.change;
+    json["evidence"] = lead.evidence;
+    for (const Finding* route : cause.routes) json["findings"].push_back(route->id);
+  }
+  return causes;
+}
+
+/// A result of the first release has no causes. Each case of an invariant then stands for one.
+void supply_cause(Finding& finding) {
+  if (!finding.cause.empty()) return;
+  const std::string broken = finding.site.invariant + "/" + finding.site.kind;
+  finding.cause = cause_id(broken, "");
+  finding.diagnosis.title = title_of(broken);
+  finding.diagnosis.needs.effects.assign(finding.faults.begin(), finding.faults.end());
+  if (const Story::SourceLine* source = offending_line(finding)) finding.diagnosis.decided_at = *source;
 }
 
 /// Whether every number in the story points at something.
@@ -98,6 +131,7 @@ Json result_to_json(const Result& result) {
   json.update(stats_to_json(result.stats));
   plain_fields(FieldWriter{json}, const_cast<Result&>(result));
   json["base"] = result.base_stats ? stats_to_json(*result.base_stats) : Json{};
+  json["causes"] = causes_to_json(result.findings);
   json["findings"] = encode(result.findings);
   for (Json& finding : json["findings"])
     finding["scenario"] = Json::parse(finding["scenario"].get<std::string>());
@@ -138,9 +172,10 @@ Result result_from_json(const Json& json, const std::string& file) {
   if (!contains(Names{"holds", "known", "violated", "inconclusive", "error"}, result.verdict)) {
     throw refuse("its verdict is unknown");
   }
-  for (const Finding& finding : result.findings) {
+  for (Finding& finding : result.findings) {
     if (!is_whole(finding.story))
       throw refuse(fmt::format("the story of finding {:.20} is damaged", finding.id));
+    supply_cause(finding);
   }
   return result;
 }

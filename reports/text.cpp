@@ -12,12 +12,8 @@ namespace {
 
 std::string errors_seen(const Result& result) {
   constexpr size_t most_shown = 8;
-  std::vector<std::pair<std::string, int64_t>> errors{result.stats.errors.begin(), result.stats.errors.end()};
-  std::ranges::stable_sort(errors, std::greater{}, [](const auto& error) { return error.second; });
-  errors.resize(std::min(errors.size(), most_shown));
-  Table table{{"callers", "saw this error"}};
-  for (const auto& [error, count] : errors) table.push_back({std::to_string(count), error});
-  return errors.empty() ? "" : format_table(table) + "\n";
+  const Table table = error_table(result, most_shown);
+  return table.size() == 1 ? "" : format_table(table) + "\n";
 }
 
 }  // namespace
@@ -32,7 +28,10 @@ std::string format_timeline(const Finding& finding) {
     if (!moment.key) continue;
     const std::string clock = format_clock(Time{from_seconds(moment.seconds)});
     const std::string& lane = story.lanes[static_cast<size_t>(moment.lane)];
-    const std::string_view mark = moment.kind == "fault" ? "!" : moment.kind == "violation" ? "X" : "";
+    const std::string_view mark = moment.kind == "fault"       ? "!"
+                                  : moment.kind == "violation" ? "X"
+                                  : moment.decides             ? ">"
+                                                               : "";
     timeline.push_back({fmt::format("{:1} {:>7}", mark, clock), moment.kind == "violation" ? "" : lane,
                         (moment.kind == "log" ? "logs: " : "") + moment.text});
   }
@@ -44,28 +43,44 @@ std::string format_timeline(const Finding& finding) {
   return finding.replay.empty() ? text : text + "  replay: " + printable(finding.replay) + "\n";
 }
 
+std::string format_cause(const Cause& cause) {
+  std::string text = printable(heading_of(cause)) + "\n";
+  for (const auto& [label, fact] : facts_of(cause))
+    text += printable(fmt::format("  {}: {}", label, fact)) + "\n";
+  return text + format_timeline(cause.lead());
+}
+
 std::string format_text(const Result& result, size_t most_timelines) {
   std::string text = printable(result.subject) + "\n\n";
   const bool show_all = result.command == "replay" || most_timelines == SIZE_MAX;
+  const std::vector<Cause> causes = causes_in(result.findings);
+  if (causes.size() > 1 || (!causes.empty() && !show_all && causes.front().status != "new"))
+    text += format_table(causes_table(causes)) + "\n";
   size_t timelines = 0;
   size_t left_out = 0;
-  for (const Finding& finding : result.findings) {
-    if (!show_all && !is_new(finding)) continue;
-    if (timelines++ < most_timelines) {
-      text += format_timeline(finding) + "\n";
-    } else {
+  for (const Cause& cause : causes) {
+    if (cause.status == "fixed" && !show_all)
+      text += printable(fmt::format("fixed {}: {}", cause.id, cause.lead().evidence)) + "\n\n";
+    if (!show_all && cause.status != "new") continue;
+    if (timelines++ >= most_timelines) {
       ++left_out;
+      continue;
+    }
+    text += format_cause(cause) + "\n";
+    for (const Finding* route : std::span{cause.routes}.subspan(1)) {
+      if (show_all) text += format_timeline(*route) + "\n";
     }
   }
-  if (result.findings.size() > 1 || timelines < result.findings.size())
-    text += format_table(findings_table(result)) + "\n";
   if (left_out > 0) {
-    text += fmt::format("{} not shown; `sandglass report` prints them all.\n\n",
-                        count_of(static_cast<int64_t>(left_out), "more timeline"));
+    text += fmt::format("{} not told; `sandglass report` tells each cause and route.\n\n",
+                        count_of(static_cast<int64_t>(left_out), "more cause"));
   }
   if (compares_costs(result)) text += format_table(cost_table(result)) + "\n";
-  if (result.verdict == "inconclusive" || !result.scenarios.empty()) text += errors_seen(result);
+  if (result.verdict == "inconclusive" || !result.scenarios.empty() || result.base_stats)
+    text += errors_seen(result);
   for (const std::string& note : notes_on(result)) text += printable(note) + "\n";
+  for (const std::string& rise : result.cost_rises) text += printable(rise) + "\n";
+  for (const std::string& line : scope_of(result)) text += printable(line) + "\n";
   return text +
          fmt::format("{}. {}, digest {:016x}.\n", headline(result), effort(result), result.stats.digest);
 }

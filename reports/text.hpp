@@ -10,6 +10,8 @@ std::string format_text(const Result& result, size_t most_timelines);
 
 /// One finding in at most 20 lines.
 std::string format_timeline(const Finding& finding);
+/// Its heading, its facts and the timeline of its first route.
+std::string format_cause(const Cause& cause);
 
 /// Columns padded with spaces.
 std::string format_table(const Table& table);

@@ -7,25 +7,22 @@
 #include <algorithm>
 
 #include "model/basics/names.hpp"
-#include "model/catalog/application.hpp"
 
 namespace sandglass {
 namespace {
 
-std::string finding_counts(const Result& result) {
+std::string cause_counts(const Result& result) {
+  const std::vector<Cause> causes = causes_in(result.findings);
+  if (causes.empty() && !result.base_stats) return "no findings";
   std::vector<std::string> parts;
-  for (const std::string_view status : {"new", "fixed", "unchanged", "known"}) {
-    const auto count = std::ranges::count(result.findings, status, status_of);
-    if (count == 0) continue;
-    parts.push_back(parts.empty() ? count_of(count, fmt::format("{} finding", status))
+  for (const std::string_view status : statuses()) {
+    const auto count = std::ranges::count(causes, status, &Cause::status);
+    if (count == 0 && !(result.base_stats && status == "new" && !result.interrupted)) continue;
+    parts.push_back(parts.empty() ? count_of(count, fmt::format("{} cause", status))
                                   : fmt::format("{} {}", count, status));
   }
-  return parts.empty() ? "no findings" : join(parts, ", ");
-}
-
-std::string ratio(int64_t part, int64_t whole, double scale, std::string_view unit) {
-  if (whole == 0) return "-";
-  return fmt::format("{:.2f}{}", scale * static_cast<double>(part) / static_cast<double>(whole), unit);
+  if (causes.empty()) return parts.empty() ? "no findings" : parts.front();
+  return fmt::format("{} ({})", join(parts, ", "), count_of(std::ssize(result.findings), "finding"));
 }
 
 /// The length of the well-formed, visible UTF-8 character at the start of `text`, or 0.
@@ -41,15 +38,6 @@ size_t visible_length(std::string_view text) {
 
 }  // namespace
 
-bool is_new(const Finding& finding) {
-  return status_of(finding) == "new";
-}
-
-std::string status_of(const Finding& finding) {
-  if (finding.known && finding.change != "fixed") return "known";
-  return finding.change.empty() ? "new" : finding.change;
-}
-
 bool exercised_nothing(const Result& result) {
   const bool as_expected =
       !result.scenarios.empty() && std::ranges::all_of(result.scenarios, [](const ScenarioOutcome& each) {
@@ -61,6 +49,7 @@ bool exercised_nothing(const Result& result) {
 
 bool fails_gate(const Result& result) {
   if (!result.error.empty() || result.interrupted || exercised_nothing(result)) return true;
+  if (!result.unjudged.empty() || !result.cost_rises.empty()) return true;
   if (result.scenarios.empty()) return std::ranges::any_of(result.findings, is_new);
   return !std::ranges::all_of(result.scenarios, &ScenarioOutcome::met);
 }
@@ -77,8 +66,11 @@ std::vector<std::string> notes_on(const Result& result) {
     }
     if (!scenario.exhaustive.empty()) notes.push_back(scenario.exhaustive);
     if (!scenario.has_expectation) continue;
-    notes.push_back(
-        fmt::format("{}: {} ({})", scenario.met ? "met" : "NOT MET", scenario.title, scenario.detail));
+    notes.push_back(fmt::format("{}: {} ({})",
+                                scenario.met               ? "met"
+                                : scenario.no_longer_shows ? "no longer shows"
+                                                           : "NOT MET",
+                                scenario.title, scenario.detail));
   }
   for (const MissingEntry& entry : result.no_longer_seen) {
     notes.push_back(fmt::format("no longer seen: {} {} {}", entry.id, entry.invariant, entry.summary));
@@ -99,17 +91,36 @@ std::vector<std::string> notes_on(const Result& result) {
   return notes;
 }
 
+std::vector<std::string> scope_of(const Result& result) {
+  const auto failures = [](const Stats& stats) {
+    const Measures total = stats.total();
+    const double percent =
+        100.0 * static_cast<double>(total.failed) / static_cast<double>(std::max<int64_t>(total.callers, 1));
+    return fmt::format("{} of {} ({:.1f}%)", total.failed, total.callers, percent);
+  };
+  std::vector<std::string> lines{"Failed callers: " + failures(result.stats) +
+                                 (result.base_stats ? "; on the base, " + failures(*result.base_stats) : "") +
+                                 "."};
+  if (!result.not_searched.empty()) lines.push_back("Not searched: " + join(result.not_searched, "; ") + ".");
+  return lines;
+}
+
 std::string headline(const Result& result) {
-  const std::string counts = finding_counts(result);
+  const std::string counts = cause_counts(result);
   if (result.interrupted) return "Interrupted: " + counts + " so far";
   if (result.verdict == "error") return "Error: the search broke down, with " + counts + " so far";
+  if (result.verdict == "inconclusive" && !exercised_nothing(result))
+    return fmt::format("Inconclusive: {} had nothing to judge", join(result.unjudged, " and "));
   if (result.verdict == "inconclusive")
     return "Inconclusive: no acquire ever succeeded, so nothing was exercised";
   const auto expecting = std::ranges::count(result.scenarios, true, &ScenarioOutcome::has_expectation);
   const auto unmet = std::ranges::count(result.scenarios, false, &ScenarioOutcome::met);
   if (expecting > 0 && unmet == 0) return "As expected: " + counts;
+  if (expecting > 0 && std::ranges::count(result.scenarios, true, &ScenarioOutcome::no_longer_shows) == unmet)
+    return fmt::format("The race no longer shows in {}: {}", count_of(unmet, "scenario"), counts);
   if (expecting > 0) return fmt::format("Not as expected in {}: {}", count_of(unmet, "scenario"), counts);
-  if (result.verdict == "violated") return "Violated: " + counts;
+  if (result.verdict == "violated")
+    return "Violated: " + counts + (result.cost_rises.empty() ? "" : ", and it costs more");
   return (result.verdict == "holds" ? "Holds: " : "Nothing new: ") + counts;
 }
 
@@ -153,54 +164,6 @@ const Story::SourceLine* offending_line(const Finding& finding) {
   if (story.offending_stack.empty()) return nullptr;
   const Story::SourceLine& source = story.sources[static_cast<size_t>(story.offending_stack.back())];
   return source.file.empty() ? nullptr : &source;
-}
-
-Table findings_table(const Result& result) {
-  Table table{{"status", "id", "invariant", "needs", "runs", "what happens"}};
-  for (const Finding& finding : result.findings) {
-    table.push_back({status_of(finding), finding.id, finding.site.invariant,
-                     fault_list(finding) + (finding.assumes.empty() ? "" : "; an assumption"),
-                     std::to_string(finding.count), finding.summary});
-  }
-  return table;
-}
-
-bool compares_costs(const Result& result) {
-  return result.base_stats || result.stats.measures.size() > 1;
-}
-
-Table cost_table(const Result& result) {
-  Table table{{""},
-              {"callers"},
-              {"failed"},
-              {"retries"},
-              {"cold starts"},
-              {"mean acquire"},
-              {"idle sandbox-seconds"},
-              {"leaked sandbox-seconds"}};
-  const auto add_column = [&](std::string_view name, const Measures& cost) {
-    const std::vector<std::string> cells{
-        std::string{name},
-        std::to_string(cost.callers),
-        fmt::format("{} ({})", cost.failed, ratio(cost.failed, cost.callers, 100, "%")),
-        std::to_string(cost.retries),
-        std::to_string(cost.cold_starts),
-        ratio(cost.acquire_ms, cost.acquires, 1e-3, " s"),
-        std::to_string(cost.idle_ms / 1000),
-        std::to_string(cost.leaked_ms / 1000)};
-    for (size_t row = 0; row < table.size(); ++row) table[row].push_back(cells[row]);
-  };
-  if (result.base_stats) {
-    add_column("base", result.base_stats->total());
-    add_column("head", result.stats.total());
-    return table;
-  }
-  for (const CallerPolicyInfo& policy : caller_policies()) {
-    const auto cost = result.stats.measures.find(std::string{policy.name});
-    if (cost != result.stats.measures.end()) add_column(policy.name, cost->second);
-  }
-  if (table.front().size() == 1) add_column("all runs", result.stats.total());
-  return table;
 }
 
 std::string printable(std::string_view text) {

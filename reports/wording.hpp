@@ -1,14 +1,9 @@
 #pragma once
 
-#include "model/results/result.hpp"
+#include "reports/cause_wording.hpp"
 
-// Sentences and tables that read the same in every report format.
+// Sentences that read the same in every report format.
 namespace sandglass {
-
-/// Whether the finding is one that fails a gate.
-bool is_new(const Finding& finding);
-/// "new", "known", "fixed" or "unchanged".
-std::string status_of(const Finding& finding);
 
 /// Whether no acquire succeeded, unless that is the violation which the scenarios expect.
 bool exercised_nothing(const Result& result);
@@ -18,7 +13,10 @@ bool fails_gate(const Result& result);
 /// Expectations, baseline entries that were not seen, and steps that were skipped.
 std::vector<std::string> notes_on(const Result& result);
 
-/// Such as "Violated: 2 new findings, 1 known".
+/// The share of failed callers, and what was not searched.
+std::vector<std::string> scope_of(const Result& result);
+
+/// Such as "Violated: 2 new causes, 1 known (5 findings)".
 std::string headline(const Result& result);
 /// Such as "2000 runs, 2310 simulated hours, seed 1".
 std::string effort(const Result& result);
@@ -31,16 +29,6 @@ std::string fault_list(const Finding& finding);
 std::string path_of(const Finding& finding);
 /// The innermost frame of that stack, if it has a file.
 const Story::SourceLine* offending_line(const Finding& finding);
-
-/// The first row is the heading.
-using Table = std::vector<std::vector<std::string>>;
-
-Table findings_table(const Result& result);
-
-/// Whether there is more than one column of costs.
-bool compares_costs(const Result& result);
-/// What the work cost: a column for each caller policy, or for each side of a diff.
-Table cost_table(const Result& result);
 
 /// Text with its control characters and invalid UTF-8 made visible, on one line.
 std::string printable(std::string_view text);

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -5,12 +6,22 @@ from pathlib import Path
 
 import greenlet
 import pytest
-from harness import PROVIDER_FILE, TOY, Sandglass, needed, replace_in
+from harness import PROVIDER_FILE, REPO, TOY, Sandglass, needed, replace_in
+
+MARKUP = '</script><img src=x onerror="alert(1)">|`*;%0A@you ]]>\n::error::\x1b[2J{{style}}\u202e'
 
 
 @pytest.fixture
 def sandglass(tmp_path):
     return Sandglass(tmp_path)
+
+
+@pytest.fixture
+def hostile_names(sandglass):
+    """Runs the stale owner with markup as its thread's name and its title, and returns what was printed."""
+    text = (REPO / "scenarios/library/stale-owner.json").read_text().replace('"t1"', json.dumps(MARKUP))
+    scenario = {**json.loads(text), "title": MARKUP, "expect": None}
+    return sandglass("run", sandglass.write("markup.json", json.dumps(scenario)), "--runs", 5, exits=1).stdout
 
 
 @pytest.fixture

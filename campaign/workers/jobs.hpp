@@ -1,6 +1,7 @@
 #pragma once
 
 #include "campaign/budget.hpp"
+#include "campaign/diff/other_side.hpp"
 #include "campaign/workers/scenario_fields.hpp"
 #include "scenarios/logs/matcher.hpp"
 #include "scenarios/search/exhaustive.hpp"
@@ -37,7 +38,8 @@ struct ExplainJob {
   Site site;
   std::vector<Scenario> examples;  ///< the one to shrink, and then spares
   bool shrink = true;
-  Scenario pinned;  ///< shrinking keeps the settings in its config
+  Scenario pinned;                      ///< shrinking keeps the settings in its config
+  std::optional<OtherSide> holds_on{};  ///< if set, shrinking keeps to scenarios that hold there
 };
 
 template <class Visit>
@@ -53,6 +55,8 @@ void fields(const Visit& visit, Campaign& campaign) {
   visit("strategy", campaign.strategy);
   visit("fail_fast_unless", campaign.fail_fast_unless);
   visit.optional("rolling", campaign.rolling);
+  visit.optional("costed_runs", campaign.costed_runs);
+  visit.optional("focus", campaign.focus);
 }
 
 template <class Visit>
@@ -103,11 +107,19 @@ void fields(const Visit& visit, Match& match) {
 }
 
 template <class Visit>
+void fields(const Visit& visit, OtherSide& side) {
+  visit("has_own_tree", side.has_own_tree);
+  visit("here", side.here);
+  visit("there", side.there);
+}
+
+template <class Visit>
 void fields(const Visit& visit, ExplainJob& job) {
   visit("site", job.site);
   visit("examples", job.examples);
   visit("shrink", job.shrink);
   visit("pinned", job.pinned);
+  visit("holds_on", job.holds_on);
 }
 
 template <class Visit>
@@ -140,6 +152,7 @@ void fields(const Visit& visit, SearchResult& searched) {
   visit("failed_fast", searched.failed_fast);
   visit("cpu_seconds", searched.cpu_seconds);
   visit("breakdown", searched.breakdown);
+  visit.optional("costs", searched.costs);
   visit.optional("spins", searched.spins);
   visit.optional("runs_lost", searched.runs_lost);
 }

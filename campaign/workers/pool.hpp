@@ -42,6 +42,9 @@ class WorkerPool {
 
   bool hosts_guest() const { return host_.has_value(); }
   uint64_t code_fingerprint() const { return host_ ? host_->fingerprint : 0; }
+  /// Both are empty for native workers.
+  std::filesystem::path checkout() const { return host_ ? host_->checkout : ""; }
+  std::filesystem::path python() const { return host_ ? host_->python : ""; }
   size_t size() const { return size_; }
 
  private:

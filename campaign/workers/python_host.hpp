@@ -16,7 +16,7 @@ struct PythonHost {
   std::filesystem::path adapter;  ///< empty for a provider that sandglass knows
 
   uint64_t fingerprint = 0;               ///< of the providers' source
-  std::filesystem::path base_checkout{};  ///< the other tree of a rolling deploy
+  std::filesystem::path base_checkout{};  ///< the other tree of a diff or a rolling deploy
   std::filesystem::path base_import_root{};
 
   /// Replaces this process with a worker on `socket`. Returns only if that fails.

@@ -8,8 +8,10 @@
 #include "campaign/progress.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "campaign/workers/line_socket.hpp"
+#include "model/oracle/decisions/decision.hpp"
 #include "reports/calls.hpp"
 #include "reports/story/tell.hpp"
+#include "scenarios/format/config_format.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 #include "scenarios/shrink/shrinker.hpp"
@@ -28,6 +30,15 @@ bool is_simple(const Scenario& scenario) {
   constexpr size_t few_steps = 6;
   return faults_in(scenario).size() <= 1 && scenario.steps.size() <= few_steps &&
          scenario.choices == Choices{};
+}
+
+/// Shrinking drops every setting that a finding does not need, but for the one that says which store is used.
+void omit_default_store(const Scenario& scenario, CauseNeeds& needs) {
+  const std::string key{scenario.provider->application->config.essential_key};
+  Config without = scenario.config;
+  without.erase(key);
+  if (Settings{without, *scenario.provider}.redis == Settings{scenario.config, *scenario.provider}.redis)
+    needs.settings.erase(key);
 }
 
 const Invariant& invariant_of(const ExplainJob& job) {
@@ -81,11 +92,25 @@ class Worker {
     return total;
   }
 
+  Condition contrast_of(const ExplainJob& job) {
+    if (!job.holds_on) return {};
+    return [this, &job](const Scenario& scenario) {
+      Scenario there = job.holds_on->moved(scenario);
+      there.runs_base = job.holds_on->has_own_tree;
+      const Ledger ledger{there, simulator_.run(there)};
+      Decisions decisions{ledger};
+      return std::ranges::none_of(
+          judge(invariant_of(job), ledger).violations,
+          [&](const Violation& violation) { return is_same_race(decisions.site_of(violation), job.site); });
+    };
+  }
+
   std::optional<Scenario> simplest(const ExplainJob& job) {
     if (!job.shrink) return job.examples.front();
     std::optional<Scenario> best;
     for (const Scenario& example : job.examples) {
-      auto shrunk = shrink(simulator_, invariant_of(job), job.site, example, job.pinned.config);
+      auto shrunk =
+          shrink(simulator_, invariant_of(job), job.site, example, job.pinned.config, contrast_of(job));
       // A spare that needs other faults is another finding, and may not take this one's place.
       const bool better = best && shrunk && includes(faults_in(*best), faults_in(*shrunk)) &&
                           complexity(*shrunk) < complexity(*best);
@@ -103,6 +128,7 @@ class Worker {
     if (!violation) return std::nullopt;
     Finding finding = describe_finding(ledger, *violation,
                                        [this](auto& file, int line) { return source_line(file, line); });
+    omit_default_store(*scenario, finding.diagnosis.needs);
     if (job.shrink) {
       scenario->title = fmt::format("{}: {}", job.site.invariant, finding.summary);
       scenario->about.clear();

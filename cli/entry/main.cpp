@@ -28,11 +28,13 @@ void add_list(CLI::App& app, const char* flag, std::vector<std::string>& values,
 }
 
 CLI::Validator whole_number(int64_t low, int64_t high) {
-  const auto check = [=](const std::string& text) {
+  const auto check = [=](std::string& text) {
     int64_t value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
     const bool fits =
         error == std::errc{} && end == text.data() + text.size() && value >= low && value <= high;
+    // CLI11 would read a leading zero as octal.
+    if (fits) text = std::to_string(value);
     return fits ? std::string{} : fmt::format("expected a whole number from {} to {}", low, high);
   };
   return {check, ""};
@@ -52,8 +54,7 @@ void add_subject_flags(CLI::App& app, Options& options) {
                  fmt::format("for {}; see `list callers`", applications_with_caller_policies()))
       ->type_name("NAME");
   app.add_option("--config", options.config, "the application's config file, or the provider's settings")
-      ->type_name("FILE")
-      ->check(not_empty());
+      ->type_name("FILE");
   app.add_option("--preempt", options.preempt, "where threads may switch: none, locks (the default) or lines")
       ->type_name("NAME");
   add_list(app, "--invariant", options.invariants, "judge only these");
@@ -61,30 +62,23 @@ void add_subject_flags(CLI::App& app, Options& options) {
 
 void add_guest_flags(CLI::App& app, Options& options) {
   app.add_option("--adapter", options.adapter, "run your own provider through this Python file")
-      ->type_name("FILE")
-      ->check(not_empty());
+      ->type_name("FILE");
   app.add_option("--python", options.python, "the interpreter that runs a checkout")->type_name("EXE");
   add_list(app, "--real", options.real, "run this installed package, and not its stand-in");
 }
 
 void add_output_flags(CLI::App& app, Options& options) {
   add_guest_flags(app, options);
-  app.add_option("--baseline", options.baseline, "findings that are known")
-      ->type_name("FILE")
-      ->check(not_empty());
-  app.add_option("--out", options.out, "where to write counterexamples and reports")
-      ->type_name("DIR")
-      ->check(not_empty());
+  app.add_option("--baseline", options.baseline, "findings that are known")->type_name("FILE");
+  app.add_option("--out", options.out, "where to write counterexamples and reports")->type_name("DIR");
   app.add_flag("--json", options.json, "print the result as JSON, and nothing else");
   app.add_option("--jobs", options.jobs, "worker processes; all cores by default")
-      ->check(whole_number(1, most_jobs));
+      ->transform(whole_number(1, most_jobs));
 }
 
 void add_checkout_flag(CLI::App& app, Options& options) {
-  // An empty value, as from an unset shell variable, must not quietly check the native provider.
   app.add_option("--checkout", options.checkout, "run this tree's own Python, and not the native model")
-      ->type_name("DIR")
-      ->check(not_empty());
+      ->type_name("DIR");
 }
 
 void add_model_flags(CLI::App& app, Options& options) {
@@ -94,11 +88,11 @@ void add_model_flags(CLI::App& app, Options& options) {
 
 void add_search_flags(CLI::App& app, Options& options) {
   CLI::Option* runs =
-      app.add_option("--runs", options.runs, "how many runs")->check(whole_number(1, largest_number));
+      app.add_option("--runs", options.runs, "how many runs")->transform(whole_number(1, largest_number));
   app.add_option("--time", options.time, "search for this long, such as 30s; shrinking follows")
       ->type_name("DURATION")
       ->excludes(runs);
-  app.add_option("--seed", options.seed, "1 by default")->check(whole_number(0, largest_number));
+  app.add_option("--seed", options.seed, "1 by default")->transform(whole_number(0, largest_number));
   app.add_flag("--no-shrink", options.no_shrink, "tell each finding as it ran");
   CLI::Option* update =
       app.add_flag("--update-baseline", options.update_baseline, "write every finding into the baseline")
@@ -112,14 +106,15 @@ void add_profile_flags(CLI::App& app, Options& options) {
   app.add_option("--strategy", options.strategy, "see `list strategies`")->type_name("NAME");
   add_list(app, "--fault", options.faults, "inject only these, or `none`");
   app.add_option("--gateways", options.gateways, "this many, and not a drawn number")
-      ->check(whole_number(1, most_gateways));
+      ->transform(whole_number(1, most_gateways));
 }
 
 std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& options) {
   CLI::App* check = app.add_subcommand("check", "Search generated scenarios for violations");
   CLI::App* run = app.add_subcommand("run", "Search what the given scenarios leave open");
   CLI::App* replay = app.add_subcommand("replay", "Make exactly one run of a counterexample");
-  CLI::App* diff = app.add_subcommand("diff", "Sort the findings of two trees into fixed, new and unchanged");
+  CLI::App* diff =
+      app.add_subcommand("diff", "Sort the causes of two trees or configs into fixed, new and unchanged");
   CLI::App* report = app.add_subcommand("report", "Write a result in another format");
   CLI::App* merge = app.add_subcommand("merge", "Join the results of a campaign's shards");
   CLI::App* import_logs = app.add_subcommand("import", "Write a scenario from gateway logs");
@@ -130,7 +125,7 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   run->add_option("SCENARIO", options.arguments, "a file, or a name from `list scenarios`")->required();
   CLI::Option* exhaustive = run->add_option("--exhaustive", options.exhaustive,
                                             "make every run with up to this many reorderings and faults")
-                                ->check(whole_number(1, deepest_bound));
+                                ->transform(whole_number(1, deepest_bound));
   add_list(*run, "--fault", options.faults, "the faults that --exhaustive places");
   run->get_option("--fault")->needs(exhaustive);
   check->add_flag("--fail-fast", options.fail_fast,
@@ -143,18 +138,23 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   replay->add_flag("--log", options.log, "print what the provider logs, and judge nothing")
       ->excludes("--calls");
   replay->preparse_callback([&](size_t /*arguments*/) { options.out.clear(); });
-  diff->add_option("--base", options.base, "the tree before a change")
+  diff->add_option("--base", options.base, "before a change: a tree, a git revision of the head, or a config")
       ->required()
-      ->type_name("DIR")
-      ->check(not_empty());
+      ->type_name("DIR|REVISION|FILE");
+  diff->add_option("--max-failed-rise", options.max_failed_rise, "in percent of all callers; 1 by default")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("NUMBER");
+  diff->add_option("--max-acquire-rise", options.max_acquire_rise, "in percent of the mean; 25 by default")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("NUMBER");
+  merge->add_flag("--no-shrink", options.no_shrink,
+                  "tell each finding as it ran; so it is if the shards did");
   diff->add_flag("--rolling", options.rolling, "also search old and new gateways side by side");
   for (CLI::App* command : {run, replay})
     command->add_option("--base", options.base, "the tree for gateways that start with \"tree\": \"base\"")
         ->type_name("DIR");
-  diff->add_option("--head", options.head, "the tree after it")
-      ->required()
-      ->type_name("DIR")
-      ->check(not_empty());
+  diff->add_option("--head", options.head, "after it: a tree, the present directory by default; or a config")
+      ->type_name("DIR|FILE");
   report->add_option("RESULT", options.arguments, "result.json, or its directory")->required()->expected(1);
   report->add_option("--format", options.format, "text, markdown, html, junit, github or json")
       ->type_name("NAME");
@@ -175,7 +175,7 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
       ->expected(1);
   list->add_flag("--json", options.json, "print the list as JSON");
 
-  for (CLI::App* command : {check, run, replay, merge, doctor}) add_checkout_flag(*command, options);
+  for (CLI::App* command : {check, run, replay, diff, merge, doctor}) add_checkout_flag(*command, options);
   for (CLI::App* command : {check, run, replay}) add_model_flags(*command, options);
   for (CLI::App* command : {check, run, replay, diff, merge}) add_output_flags(*command, options);
   for (CLI::App* command : {check, run, replay, diff, doctor}) add_subject_flags(*command, options);
@@ -183,6 +183,12 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   for (CLI::App* command : {check, diff}) add_profile_flags(*command, options);
   for (CLI::App* command : {check, run, diff}) add_search_flags(*command, options);
   check->get_option("--shard")->excludes("--update-baseline");
+  // An empty value, as from an unset shell variable, must not quietly stand for the default.
+  for (CLI::App* command : {check, run, replay, diff, merge, doctor}) {
+    for (CLI::Option* option : command->get_options()) {
+      if (option->get_expected_min() > 0 && option->get_name() != "--reason") option->check(not_empty());
+    }
+  }
   return {{merge, merge_command},   {check, check_command},        {run, run_command},
           {replay, replay_command}, {diff, diff_command},          {report, report_command},
           {list, list_command},     {import_logs, import_command}, {schema, schema_command},
@@ -240,7 +246,7 @@ ExitCode parse_and_run(int count, char** words) {
   const auto chosen =
       std::ranges::find_if(commands, [](const auto& command) { return command.first->parsed(); });
   options.command = chosen->first->get_name();
-  if (contains(Names{"check", "run"}, options.command)) catch_interruptions();
+  if (contains(Names{"check", "run", "diff"}, options.command)) catch_interruptions();
   const ExitCode code = run_on_what_it_needs(chosen->second, std::move(options));
   if (!std::cout.flush()) throw InputError("cannot write to standard output");
   end_if_interrupted();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "model/basics/rng.hpp"
@@ -28,8 +29,33 @@ struct FaultText {
   std::string text;
 };
 
+/// What a fault comes to for a provider. Causes name what they need by this, and not by the fault.
+enum class Effect : uint8_t {
+  Timing,  ///< no more than any scheduler may do
+  LeaseVanished,
+  StoreFailed,
+  ProcessEnded,
+  ProcessPaused,
+  ClockJumped,
+  SandboxDied,
+  SandboxFailed,
+  BackendSlow,
+  BackendFailed,
+  ReplyLost,
+};
+
+/// Empty for `Timing`.
+constexpr std::string_view name_of(Effect effect) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"", "a lease vanished", "the store failed", "a process ended", "a process stood still",
+       "a clock jumped", "a sandbox died", "a sandbox failed a request", "the backend was slow",
+       "the backend failed", "a reply was lost"});
+  return names.at(static_cast<size_t>(effect));
+}
+
 /// Everything about one kind of fault.
 struct Fault {
+  Effect effect;
   ActionInfo step;
   Hook<void(const Injection&)> inject;  ///< makes it happen, or arms it; may block
   Hook<void(FaultDraw&)> draw;          ///< says how long or how much

@@ -28,6 +28,9 @@ struct NativeModel {
   std::variant<Make<SandboxProvider>, Make<CodeProvider>> make;
   std::span<const Switch> guards = {};
   std::span<const Switch> fixes = {};
+  /// Its functions that only carry out a call on a service, with spaces between them. In Python, those are
+  /// told by their file.
+  std::string_view helpers = {};
 
   /// These throw InputError for an unknown name. Among fixes, "all" names every one.
   template <class Guard = uint8_t>

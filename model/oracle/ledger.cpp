@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace sandglass {
@@ -42,6 +43,7 @@ class LedgerBuilder {
   void note(const Other& /*unused*/) {}
 
   void note(const event::GatewayChanged& change) {
+    is_going_down_[event_->gateway.value()] = change.state == GatewayState::Stopping;
     if (change.state != GatewayState::Stopping && change.state != GatewayState::Crashed) return;
     for (size_t caller = 0; caller < ledger_.callers.size(); ++caller) {
       if (ledger_.callers[caller].gateway == event_->gateway) end_caller(CallerId{caller});
@@ -51,6 +53,8 @@ class LedgerBuilder {
   void note(const event::CallerBegan& began) {
     ledger_.callers.push_back({began.kind, began.thread, event_->gateway, id_});
     states_.emplace_back();
+    // A run that is being drained may still start a subagent, which holds no more than the run does.
+    if (is_going_down_[event_->gateway.value()]) ledger_.callers.back().ended = id_;
   }
 
   void note(const event::CallerEnded& ended) {
@@ -212,6 +216,7 @@ class LedgerBuilder {
   EventId id_;
   std::vector<CallerState> states_;
   std::vector<Exposure> exposures_;
+  std::map<int32_t, bool> is_going_down_;  ///< by gateway
 };
 
 }  // namespace
@@ -245,7 +250,8 @@ EventId Ledger::had_since(const Hold& hold) const {
         event.gateway == (*this)[hold.caller].gateway && is_lease_on(*change, (*this)[hold.incarnation]))
       return EventId{index + 1};
   }
-  return hold.began;
+  // With a shared store, its handle is then older than the sandbox, which has come to the same address.
+  return settings.redis ? (*this)[hold.incarnation].created : hold.began;
 }
 
 std::string Ledger::describe(IncarnationId incarnation) const {

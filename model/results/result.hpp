@@ -14,9 +14,10 @@ struct ScenarioOutcome {
   bool met = false;
   std::string detail;
   int64_t log_events = 0;
-  int64_t log_matched = 0;   ///< by the closest run, in order
-  std::string exhaustive{};  ///< in words, how complete an exhaustive search was
-  bool complete = false;     ///< whether it made every run within its bound
+  int64_t log_matched = 0;       ///< by the closest run, in order
+  std::string exhaustive{};      ///< in words, how complete an exhaustive search was
+  bool complete = false;         ///< whether it made every run within its bound
+  bool no_longer_shows = false;  ///< it is unmet only since the violation that it expects is gone
 };
 
 /// A baseline's entry that no run showed.
@@ -38,6 +39,14 @@ struct Coverage {
   int64_t lines = 0;
   int64_t lines_run = 0;
   std::vector<Unreached> unreached;
+};
+
+/// A function of the head that is new, or differs from the base's.
+struct ChangedFunction {
+  std::string file;
+  std::string function;
+  int line = 0;
+  bool reached = false;
 };
 
 struct Result {
@@ -63,6 +72,12 @@ struct Result {
   std::vector<std::string> notes;  ///< about the command as a whole
   bool interrupted = false;
   std::string shard;  ///< what `merge` needs of a shard, as JSON
+  bool is_native = false;
+  bool is_unshrunk = false;
+  std::vector<std::string> not_searched;  ///< in words
+  std::vector<std::string> unjudged;      ///< the invariants that were asked for, and had nothing to judge
+  std::vector<std::string> cost_rises;    ///< in a diff, in words: those that fail it
+  std::vector<ChangedFunction> changed_functions;
 };
 
 }  // namespace sandglass

@@ -83,6 +83,7 @@ Stats& Stats::operator+=(const Stats& other) {
   simulated_ms += other.simulated_ms;
   digest += other.digest;
   add(faults_fired, other.faults_fired);
+  add(work_begun, other.work_begun);
   add(judged, other.judged);
   add(excused, other.excused);
   add(notes, other.notes);

@@ -38,6 +38,7 @@ struct Stats {
   int64_t simulated_ms = 0;
   uint64_t digest = 0;
   Counts faults_fired;
+  Counts work_begun;                         ///< callers, by their kind of step
   Counts judged;                             ///< by invariant
   Counts excused;                            ///< by invariant: would-be violations that something explains
   Counts notes;                              ///< the runs of which each was said

@@ -25,6 +25,7 @@ struct Story {
     bool causal = false;     ///< it happens before the violation, in the causal sense
     bool key = false;        ///< it belongs in the short timeline
     std::vector<int> stack;  ///< into `sources`, outermost first
+    bool decides = false;    ///< it is the step that made the violation possible
   };
 
   /// Something that is so from one moment until another.

@@ -92,7 +92,7 @@ struct Scenario {
       own_settings{};  ///< the part of an adapter's config that `config` cannot hold, as a JSON object
   int model = latest_model;
   bool predates_models = false;  ///< its file pins choices, but does not say in which model it was made
-  bool runs_base = false;        ///< set only in the copy for a gateway that runs the base's tree
+  bool runs_base = false;        ///< set only in a copy that runs the worker's other tree
 
   bool operator==(const Scenario&) const = default;
 };

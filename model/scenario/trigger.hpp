@@ -57,7 +57,8 @@ struct Point {
   Service service;
   uint64_t subject;  ///< a hash of the key or name that the call is about
   EventId next_event;
-  uint64_t outcome = 0;  ///< a hash of the call's operation and answer; zero if it had none
+  uint64_t outcome = 0;   ///< a hash of the call's operation and answer; zero if it had none
+  bool in_focus = false;  ///< see `RunOptions::focus`
 };
 
 }  // namespace sandglass

@@ -8,8 +8,12 @@ function el(tag, className, ...children) {
   return node;
 }
 
+function link(address, text) {
+  return Object.assign(el("a", "", text), { href: `#${address}` });
+}
+
 function table(rows) {
-  const cells = (row, index) => row.map((cell) => el(index ? "td" : "th", "", cell));
+  const cells = (row, index) => row.map((cell) => el(index ? "td" : "th", /(?:^|%, )(better|worse)$/.exec(cell)?.[1], cell));
   return el("table", "", rows.map((row, index) => el("tr", "", cells(row, index))));
 }
 

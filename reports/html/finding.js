@@ -2,12 +2,9 @@
 const LOG_LINES_SHOWN = 3;
 const VIEWS = {
   "Key steps": (moment) => moment.key,
-  "All causes": (moment) => moment.causal && moment.kind !== "log",
+  "All that led to it": (moment) => moment.causal && moment.kind !== "log",
   Everything: () => true,
 };
-const narrowScreen = matchMedia("screen and (max-width: 900px)");
-// The finding that the left and right keys step through: the last one opened or clicked.
-let stepActiveFinding = null;
 
 function stateAt(story, index) {
   const moment = story.moments[index];
@@ -36,7 +33,7 @@ function stateAt(story, index) {
   ].flat();
 }
 
-function stepper(story) {
+function stepper({ id, story }) {
   const state = el("aside", "state");
   state.setAttribute("aria-live", "polite");
   const position = el("span", "position");
@@ -50,14 +47,14 @@ function stepper(story) {
     for (const [at, row] of rows) row.setAttribute("aria-selected", at === index);
     position.textContent = `step ${shown.indexOf(index) + 1} of ${shown.length}`;
     state.replaceChildren(...stateAt(story, index));
-    if (narrowScreen.matches) rows.get(index).after(state);
-    else stage.append(state);
+    first.disabled = previous.disabled = index === shown[0];
+    next.disabled = index === shown.at(-1);
     if (scroll) rows.get(index).scrollIntoView({ block: "nearest" });
   };
-  const step = (by) => select(shown.at((shown.indexOf(current) + by) % shown.length), true);
+  const step = (by) => select(shown[Math.max(0, Math.min(shown.indexOf(current) + by, shown.length - 1))], true);
   const draw = (view) => {
     shown = [...story.moments.keys()].filter((index) => VIEWS[view](story.moments[index]) || index === story.moments.length - 1);
-    const drawn = drawSwimlanes(story, shown);
+    const drawn = drawSwimlanes(story, shown, id);
     rows = drawn.rows;
     for (const [index, row] of rows) row.addEventListener("click", () => select(index, false));
     drawn.root.addEventListener("keydown", (event) => {
@@ -73,53 +70,51 @@ function stepper(story) {
 
   const button = (name, label, by) => {
     const node = el("button", name, label);
-    node.addEventListener("click", () => step(by));
+    node.addEventListener("click", () => {
+      step(by);
+      // A disabled button would lose the focus, and the keys with it.
+      if (node.disabled) diagram.firstChild.focus({ preventScroll: true });
+    });
     return node;
   };
+  const [first, previous, next] = [button("first", "First", -Infinity), button("previous", "← Back", -1), button("next", "Next →", 1)];
   const views = el("select", "", Object.keys(VIEWS).map((view) => el("option", "", view)));
   views.setAttribute("aria-label", "Which steps to show");
   views.addEventListener("change", () => draw(views.value));
   draw(views.value);
-  const controls = el("div", "controls", button("previous", "← Previous", -1), button("next", "Next →", 1), position, views,
+  const controls = el("div", "controls", first, previous, next, position, views,
     el("span", "soft keys", "or click a row, or use the arrow keys"));
-  return { nodes: [controls, stage], step };
+  const goTo = (index) => {
+    if (!story.moments[index]) return;
+    if (!shown.includes(index)) draw((views.value = "Everything"));
+    select(index, true);
+  };
+  return { node: el("div", "", controls, stage), step, goTo };
+}
+
+function copyButton(source) {
+  const button = el("button", "copy", "Copy");
+  button.addEventListener("click", () => {
+    getSelection().selectAllChildren(source);
+    navigator.clipboard.writeText(source.textContent).then(
+      () => (button.textContent = "Copied"),
+      () => (button.textContent = "Selected; press Ctrl-C"));
+  });
+  return button;
 }
 
 function findingBody(finding) {
-  const { nodes, step } = stepper(finding.story);
+  const { node, step, goTo } = stepper(finding);
   const cut = finding.story.moments_cut;
   const download = el("a", "download", `Download the counterexample, ${finding.id}.json`);
   download.download = `${finding.id}.json`;
   download.href = `data:application/json;charset=utf-8,${encodeURIComponent(finding.scenario)}`;
+  const command = el("pre", "", finding.replay);
   const body = el("div", "",
-    finding.reason && el("p", "soft", `Known: ${finding.reason}`),
+    el("p", "soft", link(finding.id, finding.id), ` breaks ${finding.invariant}. ${finding.sentences}`),
+    finding.side && el("p", "side", `This trace is from the ${finding.side}.`),
     cut > 0 && el("p", "notice", `This trace is long, so ${countOf(cut, "minor step")} were cut. Add --calls to the replay command to list every call.`),
-    nodes, el("h3", "", "Replay"), el("pre", "", finding.replay), download,
-    el("details", "download", el("summary", "", "Show it"), el("pre", "", finding.scenario)));
-  body.addEventListener("click", () => (stepActiveFinding = step));
-  return { body, step };
+    node, el("h3", "", "Replay"), el("p", "", download, ", and run this beside it:"), el("div", "replay", command, copyButton(command)),
+    el("details", "download", el("summary", "", "Show the counterexample"), el("pre", "", finding.scenario.replace(/[\p{Bidi_Control}\x7f-\x9f]/gu, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`))));
+  return { body, step, goTo };
 }
-
-function findingCard(finding, open) {
-  const card = el("details", "finding", el("summary", "",
-    el("span", `status ${finding.status}`, finding.status), " ", el("b", "", finding.invariant), " ",
-    el("span", "soft", `${finding.id}, in ${countOf(finding.count, "run")}`),
-    el("p", "", finding.sentences)));
-  let built = null;
-  card.show = () => {
-    if (!built) card.append((built = findingBody(finding)).body);
-    card.open = true;
-    stepActiveFinding = built.step;
-  };
-  card.addEventListener("toggle", () => card.open && card.show());
-  if (open) card.show();
-  return card;
-}
-
-addEventListener("keydown", (event) => {
-  const by = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
-  if (!by || !stepActiveFinding || event.altKey || event.metaKey || event.target.tagName === "SELECT") return;
-  event.preventDefault();
-  stepActiveFinding(by);
-});
-addEventListener("beforeprint", () => document.querySelectorAll(".finding").forEach((card) => card.show()));

@@ -29,24 +29,31 @@ function coverageSection(coverage) {
 function drawPage(result) {
   document.querySelector("header").classList.toggle("fails", result.fails);
   const costs = el("div", "", table(result.costs));
-  const errors = Object.entries(result.errors).sort((one, other) => other[1] - one[1]);
+  const errors = result.errors.length > 1 && el("div", "tables", el("div", "", table(result.errors)));
+  const causes = result.causes.length > 0 && causeSections(result);
+  const changed = result.changed_functions.map((each) =>
+    [el("code", "", each.function), `${each.file.split("/").pop()}:${each.line}`, each.reached ? "yes" : el("b", "", "no")]);
   const parts = [
     result.error && el("pre", "notice", result.error),
+    result.cost_rises.map((rise) => el("p", "notice", rise)),
+    causes && causes.overview,
     result.notes.map((note) => el("p", "notice", note)),
-    result.findings.length > 0 && el("h2", "", "Findings"),
-    result.findings.map((finding, index) => findingCard(finding, index === 0)),
-    result.is_diff && [el("h2", "", "What the change costs"), el("div", "tables", costs)],
+    el("div", "scope", result.scope.map((line) => el("p", "", line))),
+    result.is_diff && [el("h2", "", "What the change costs"), el("div", "tables", costs), errors],
+    causes && [el("h2", "", "Each cause"), ...causes.cards],
     el("h2", "", "What this search is worth"),
     el("p", "", `${result.effort}.`, result.regression_cases > 0 && ` ${countOf(result.regression_cases, "saved counterexample")} ran first.`),
     el("div", "tables",
       countTable("invariant", result.judged, "cases judged", "nothing to judge"),
       countTable("fault", result.faults_fired, "times it struck", "never"),
+      countTable("caller", result.work_begun, "times it came", "never"),
+      changed.length > 0 && el("div", "", table([["changed function", "at", "reached"], ...changed])),
       !result.is_diff && costs),
-    errors.length > 0 && el("details", "", el("summary", "", "Errors that callers saw"),
-      table([["error", "callers"], ...errors])),
+    !result.is_diff && errors && el("details", "", el("summary", "", "Errors that callers saw"), errors),
     result.coverage && coverageSection(result.coverage),
   ];
   document.querySelector("main").append(el("div", "", parts.flat()));
+  if (causes) causes.open();
 }
 
 drawPage(JSON.parse(document.getElementById("result").textContent));

@@ -28,7 +28,7 @@ function layOut(story, bars) {
   return { lanes, tracks, width };
 }
 
-function drawSwimlanes(story, shown) {
+function drawSwimlanes(story, shown, id) {
   const covers = (bar, index) => bar.from <= index && index < bar.to;
   const bars = story.bars.filter((bar) => shown.some((index) => covers(bar, index)));
   const layout = layOut(story, bars);
@@ -71,7 +71,9 @@ function drawSwimlanes(story, shown) {
       cell.append(place(el("div", "arrow"), axis(moment.lane), axis(moment.to_lane) - axis(moment.lane)));
     }
     const row = el("div", `row ${moment.kind} ${moment.causal ? "causal" : "aside"}`,
-      el("time", "", clock(moment.seconds)), cell, el("span", "words", sentence(story, moment)));
+      el("time", "", link(`${id}/${index}`, clock(moment.seconds))), cell,
+      el("span", "words", sentence(story, moment), moment.decides && el("span", "decides", "the decision")));
+    row.querySelector("a").tabIndex = -1;
     row.setAttribute("role", "option");
     rows.set(index, row);
     root.append(row);
@@ -92,6 +94,6 @@ function legend() {
   const words = (text) => el("span", "", text);
   return el("p", "legend", [
     swatch("hold", "a caller's hold"), swatch("lease", "lease: thread, owner"), swatch("sandbox", "sandbox alive"),
-    swatch("stopping", "being stopped"), words("→ call"), words("▲ fault"), words("✖ violation"), words("▍a cause of it"),
+    swatch("stopping", "being stopped"), words("→ call"), words("▲ fault"), words("✖ violation"), words("▍led to it"),
   ].flatMap((item) => [item, " "]));
 }

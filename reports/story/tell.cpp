@@ -6,6 +6,7 @@
 
 #include "model/basics/names.hpp"
 #include "reports/story/causes.hpp"
+#include "reports/story/diagnosis.hpp"
 #include "reports/story/narrator.hpp"
 #include "reports/story/subjects.hpp"
 
@@ -19,20 +20,25 @@ constexpr size_t longest_moment_text = 300;
 
 class StoryBuilder {
  public:
-  StoryBuilder(const Ledger& ledger, const Violation& violation, const ReadSource& read_source)
+  StoryBuilder(const Ledger& ledger, const Violation& violation, EventId decided,
+               const ReadSource& read_source)
       : ledger_(ledger),
         trace_(ledger.trace),
         violation_(violation),
+        decided_(decided),
         read_source_(read_source),
         subjects_(subjects_of(ledger)),
         causal_(causes_of(violation, trace_, subjects_)),
-        narrator_(ledger, subjects_) {}
+        narrator_(ledger, subjects_) {
+    if (before(decided, violation.at)) causal_[decided.index()] = true;
+  }
 
   Story tell() {
     story_.lanes = trace_.gateways;
     story_.lanes.emplace_back("Redis");
     story_.lanes.emplace_back(info(ledger_.scenario.backend).label);
     draft_lines();
+    mark_deciding_line();
     choose_key_lines();
     cut_to_length();
     for (const Draft& draft : drafts_) add_moment(draft);
@@ -48,6 +54,7 @@ class StoryBuilder {
     GatewayId gateway;
     Line line;
     bool key = false;
+    bool decides = false;
   };
 
   void draft_lines() {
@@ -91,6 +98,28 @@ class StoryBuilder {
     }
   }
 
+  /// The decision's own event may have no line, as when a lease's change is told by the call that made it.
+  void mark_deciding_line() {
+    if (!before(decided_, violation_.at)) {
+      drafts_.back().decides = decided_ == violation_.at;
+      return;
+    }
+    const Event& decided = trace_[decided_];
+    Draft* nearest = nullptr;
+    const auto distance = [&](const Draft& draft) {
+      return std::abs(draft.event.value() - decided_.value());
+    };
+    for (Draft& draft : drafts_) {
+      const Event& event = trace_[draft.event];
+      if (event.task != decided.task || event.at != decided.at || draft.line.kind == "log") continue;
+      if (nearest == nullptr || distance(draft) <= distance(*nearest)) nearest = &draft;
+    }
+    if (nearest == nullptr) return;
+    nearest->decides = nearest->key = true;
+    nearest->line.weight = Weight::Essential;
+    causal_[nearest->event.index()] = true;
+  }
+
   /// The weightiest causes, and among equals the latest. A sentence is told once.
   void choose_key_lines() {
     std::vector<Draft*> candidates;
@@ -102,8 +131,9 @@ class StoryBuilder {
           });
       if (!repeats) candidates.push_back(&*draft);
     }
-    std::ranges::stable_sort(candidates, std::greater{},
-                             [](const Draft* draft) { return draft->line.weight; });
+    std::ranges::stable_sort(candidates, std::greater{}, [](const Draft* draft) {
+      return std::pair{draft->decides, draft->line.weight};
+    });
     candidates.resize(std::min(candidates.size(), most_key_moments));
     for (Draft* draft : candidates) draft->key = true;
   }
@@ -126,11 +156,18 @@ class StoryBuilder {
     }
   }
 
+  bool is_hand_over(const Draft& draft) const {
+    const Event& event = trace_[draft.event];
+    return event.as<event::Got>() != nullptr || event.as<event::MethodBegan>() != nullptr ||
+           event.as<event::MethodEnded>() != nullptr;
+  }
+
   void add_moment(const Draft& draft) {
     const Line& line = draft.line;
     const bool has_stack = line.kind != "belief" && line.kind != "fault";
-    const EventId stack_of =
-        line.kind == "violation" && violation_.offender ? violation_.offender : draft.event;
+    const EventId stack_of = line.kind == "violation" && violation_.offender ? violation_.offender
+                             : is_hand_over(draft) ? with_stack(ledger_, draft.event)
+                                                   : draft.event;
     story_.moments.push_back({.seconds = to_seconds(trace_[draft.event].at.time_since_epoch()),
                               .lane = lane_of(line.lane, draft.gateway),
                               .to_lane = lane_of(line.target, draft.gateway),
@@ -140,7 +177,8 @@ class StoryBuilder {
                                           : line.text,
                               .causal = causal_[draft.event.index()],
                               .key = draft.key,
-                              .stack = has_stack ? sources_of(stack_of) : std::vector<int>{}});
+                              .stack = has_stack ? sources_of(stack_of) : std::vector<int>{},
+                              .decides = draft.decides});
   }
 
   int lane_of(Line::Place place, GatewayId gateway) const {
@@ -228,9 +266,10 @@ class StoryBuilder {
   const Ledger& ledger_;
   const Trace& trace_;
   const Violation& violation_;
+  EventId decided_;
   const ReadSource& read_source_;
   const std::vector<ThreadId> subjects_;
-  const std::vector<bool> causal_;
+  std::vector<bool> causal_;
   Narrator narrator_;
   std::vector<Draft> drafts_;
   Story story_;
@@ -240,15 +279,21 @@ class StoryBuilder {
 
 Finding describe_finding(const Ledger& ledger, const Violation& violation, const ReadSource& read_source) {
   Finding finding;
-  finding.site = site_of(violation, ledger.trace);
-  finding.faults = faults_in(ledger.scenario);
-  finding.id = finding_id(finding.site, finding.faults);
+  Decisions decisions{ledger};
+  finding.site = decisions.site_of(violation);
   finding.summary = violation.summary;
   for (const Event& event : std::span{ledger.trace.events}.first(violation.at.index())) {
     if (const auto* assumed = event.as<event::Assumed>())
       finding.assumes.emplace_back(ledger.trace.text(assumed->what));
+    if (const auto* fault = event.as<event::FaultStruck>()) finding.faults.emplace(info(fault->action).name);
   }
-  finding.story = StoryBuilder{ledger, violation, read_source}.tell();
+  // The ids of model 1 also count a fault that had not struck by then.
+  if (ledger.scenario.model == 1) finding.faults = faults_in(ledger.scenario);
+  finding.id = finding_id(finding.site, finding.faults);
+  const Decision decision = decisions.behind(violation);
+  finding.cause = cause_id(decision.name, decision.by);
+  finding.diagnosis = diagnose(ledger, decision, finding, read_source);
+  finding.story = StoryBuilder{ledger, violation, decision.at, read_source}.tell();
   return finding;
 }
 

@@ -14,7 +14,8 @@ namespace {
 
 Baseline::Entry read_entry(const Node& node, bool from_result) {
   if (!from_result) {
-    node.allow_only({"id", "invariant", "kind", "path", "faults", "summary", "reason", "fixed", "scenario"});
+    node.allow_only({"id", "cause", "invariant", "kind", "path", "decision", "decided_by", "per_million_runs",
+                     "faults", "summary", "reason", "fixed", "scenario"});
   }
   Baseline::Entry entry;
   entry.id = to_lower(node.at("id").text());
@@ -24,6 +25,11 @@ Baseline::Entry read_entry(const Node& node, bool from_result) {
   if (const auto path = node.find("path")) {
     for (const Node& function : path->items()) entry.site.path.push_back(function.text());
   }
+  if (const auto decision = node.find("decision")) entry.site.decision = decision->text();
+  if (const auto function = node.find("decided_by")) entry.site.decided_by = function->text();
+  if (const auto cause = node.find("cause"); cause && !entry.site.decision.empty())
+    entry.cause = cause->text();
+  if (const auto rate = node.find("per_million_runs")) entry.per_million_runs = rate->integer(0, INT32_MAX);
   if (const auto needed = node.find("faults")) {
     for (const Node& fault : needed->items()) entry.faults.emplace(fault.named(faults(), "fault").name);
   }
@@ -52,13 +58,17 @@ std::string format_entry(const Baseline::Entry& entry) {
         fmt::format("      \"{}\": {}", key, value.dump(-1, ' ', false, Json::error_handler_t::replace)));
   };
   add("id", entry.id);
+  if (!entry.cause.empty()) add("cause", entry.cause);
   add("reason", entry.reason);
   if (entry.fixed) add("fixed", true);
   if (!entry.site.invariant.empty()) add("invariant", entry.site.invariant);
   add("kind", entry.site.kind);
   add("faults", entry.faults);
+  if (entry.per_million_runs > 0) add("per_million_runs", entry.per_million_runs);
   add("summary", entry.summary);
   add("path", entry.site.path);
+  if (!entry.site.decision.empty()) add("decision", entry.site.decision);
+  if (!entry.site.decided_by.empty()) add("decided_by", entry.site.decided_by);
   if (entry.scenario)
     lines.push_back("      \"scenario\": " + indented(format_scenario(*entry.scenario), "      "));
   return fmt::format("\n    {{\n{}\n    }}", join(lines, ",\n"));
@@ -76,10 +86,19 @@ const Baseline::Entry* Baseline::accepting(const Finding& finding) const {
   const Entry* wider = nullptr;
   for (const Entry& entry : entries) {
     if (entry.fixed) continue;
+    if (!entry.cause.empty()) {
+      if (entry.cause != finding.cause || entry.is_outgrown ||
+          demand_of(finding.faults) < demand_of(entry.faults))
+        continue;
+      if (entry.id == finding.id) return &entry;
+      if (wider == nullptr) wider = &entry;
+      continue;
+    }
     if (entry.id == finding.id) return &entry;
     // An entry whose id does not match its own facts was edited, and stands for that id alone.
     const bool whole = entry.id == finding_id(entry.site, entry.faults);
-    if (wider == nullptr && whole && entry.site == finding.site && includes(finding.faults, entry.faults))
+    if (wider == nullptr && whole && entry.site.has_route_of(finding.site) &&
+        includes(finding.faults, entry.faults))
       wider = &entry;
   }
   return wider;
@@ -89,12 +108,18 @@ Baseline read_baseline(const std::filesystem::path& path) {
   const Node root = Node::parse_json(read_text_file(path), path.string());
   root.check_format("baseline");
   const bool from_result = root.find("verdict").has_value();
-  if (!from_result) root.allow_only({"format", "model", "strategy", "findings"});
+  if (!from_result) root.allow_only({"format", "model", "strategy", "commit", "search", "findings"});
   Baseline baseline;
   const auto strategy = root.find("strategy");
   baseline.strategy = strategy ? strategy->named(strategies(), "strategy").name : "random";
   const auto model = root.find("model");
   baseline.model = model ? static_cast<int>(model->integer(1, latest_model)) : 1;
+  if (const auto commit = root.find("commit")) {
+    baseline.commit = commit->text();
+    if (baseline.commit.find_first_not_of("0123456789abcdef") != std::string::npos)
+      commit->fail("expected a commit's hash");
+  }
+  if (const auto search = root.find("search")) baseline.search = search->text();
   for (const Node& entry : root.at("findings").items())
     baseline.entries.push_back(read_entry(entry, from_result));
   return baseline;
@@ -103,9 +128,12 @@ Baseline read_baseline(const std::filesystem::path& path) {
 std::string format_baseline(const Baseline& baseline) {
   std::vector<std::string> entries;
   for (const Baseline::Entry& entry : baseline.entries) entries.push_back(format_entry(entry));
+  std::string origin;
+  if (!baseline.commit.empty()) origin = fmt::format("\n  \"commit\": \"{}\",", baseline.commit);
+  if (!baseline.search.empty()) origin += fmt::format("\n  \"search\": {},", Json(baseline.search).dump());
   return fmt::format(
-      "{{\n  \"format\": {},\n  \"model\": {},\n  \"strategy\": \"{}\",\n  \"findings\": [{}\n  ]\n}}\n",
-      file_format, baseline.model, baseline.strategy, join(entries, ","));
+      "{{\n  \"format\": {},\n  \"model\": {},\n  \"strategy\": \"{}\",{}\n  \"findings\": [{}\n  ]\n}}\n",
+      file_format, baseline.model, baseline.strategy, origin, join(entries, ","));
 }
 
 }  // namespace sandglass

@@ -18,13 +18,17 @@ struct Baseline {
     std::string reason;
     bool fixed = false;  ///< no longer accepted; its counterexample guards against its return
     std::optional<Scenario> scenario;
+    std::string cause{};           ///< empty in an entry of model 1, which accepts its own route alone
+    int64_t per_million_runs = 0;  ///< how often that search saw the cause; zero if it is not known
+    bool is_outgrown = false;      ///< the present search has seen it far more often, so it accepts nothing
 
     /// Whether a search of the provider and backend of `like` could show it. No `invariants` means all.
     bool concerns(const Scenario& like, const std::vector<std::string>& invariants) const;
   };
 
-  /// The entry with the finding's id, or else one at the same site that needs only some of its faults.
-  /// So a race that is accepted because it needs a flush does not hide one that needs none.
+  /// An entry with the finding's cause; but a cause that is accepted because it needs a fault, or a thread's
+  /// delay, does not hide a route that needs less. Of entries with no cause, the one with the finding's id,
+  /// or else one on the same route that needs only some of its faults.
   const Entry* accepting(const Finding& finding) const;
 
   std::vector<Entry> entries;
@@ -32,6 +36,8 @@ struct Baseline {
   std::string strategy{};
   /// Its scope: the model that says which callers, faults and invariants it was made with.
   int model = latest_model;
+  std::string commit{};  ///< of the checkout for which it was written, if git knew it
+  std::string search{};  ///< a hash of the profile, settings and flags of the search that wrote it
 };
 
 /// A result file is a valid baseline too. Throws InputError.

@@ -3,16 +3,25 @@
 #include "model/basics/names.hpp"
 #include "scenarios/generate/draws.hpp"
 #include "scenarios/generate/generator.hpp"
+#include "sim/run/callers.hpp"
 
 namespace sandglass {
 namespace {
 
-void nudge(Scenario& scenario, Rng& rng) {
+/// No profile lets a thread have two turns at once, and `steady` keeps all of its callers apart. Nor may a
+/// fault grow longer, since the profile bounds that.
+void nudge(Scenario& scenario, Profile profile, Rng& rng) {
+  const Action plain_work = scenario.provider->application->callers.steps.front().action;
   const Duration reach = rng.spread(20ms, 40s);
   for (Step& step : scenario.steps) {
     if (rng.one_in(2)) step.at = std::max(Time{}, step.at + rng.between(-reach, reach));
-    if (step.lasts && rng.one_in(2))
-      step.lasts = std::max(Duration{0}, *step.lasts + rng.between(-reach, reach));
+    if (step.lasts && rng.one_in(2)) {
+      const Duration most = is_fault(step.action) ? Duration{0} : reach;
+      step.lasts = std::max(Duration{0}, *step.lasts + rng.between(-reach, most));
+    }
+    const bool is_kept_apart =
+        profile == Profile::Steady || (scenario.model > 1 && step.action == plain_work);
+    step.queued |= is_kept_apart && info(step.action).takes(Field::Queued);
   }
   sort_steps(scenario);
 }
@@ -36,7 +45,7 @@ Scenario scenario_for(const Campaign& campaign, uint64_t run) {
   if (run == 0) return scenario;
   Rng rng{mix(campaign.seed, run)};
   if (campaign.kind == Campaign::Kind::Neighbourhood) {
-    nudge(scenario, rng);
+    nudge(scenario, campaign.profile, rng);
     if (rng.one_in(2)) return scenario;
   }
   scenario.choices->seed = rng.choice_seed();

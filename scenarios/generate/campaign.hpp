@@ -11,7 +11,7 @@ struct Campaign {
   enum class Kind : uint8_t {
     Generated,      ///< the profile draws scenarios; `base` gives the provider, and pins its config
     Searched,       ///< `base` under different choices; run 0 takes its own, or the default ones
-    Neighbourhood,  ///< as `Searched`, with the times of its steps nudged too
+    Neighbourhood,  ///< as `Searched`, with the times of its steps nudged too, within the profile's rules
   };
 
   Kind kind = Kind::Generated;
@@ -23,10 +23,13 @@ struct Campaign {
   int gateways = 0;                            ///< zero: drawn
   bool caller_pinned = false;
   std::string strategy = "random";  ///< any other draws from the profile too, in series of runs
-  /// If set, the search ends at the first violation that none of these accounts for: by the hash of a site,
-  /// the sets of faults, as bits, with which it is known to break.
+  /// If set, the search ends at the first violation that none of these accounts for: by the hash of a site or
+  /// a cause, the sets of faults, as bits, with which it is known to break.
   std::optional<std::map<uint64_t, std::vector<uint64_t>>> fail_fast_unless{};
   bool rolling = false;  ///< some gateways run the base's tree
+  uint64_t costed_runs =
+      0;  ///< the costs of so many runs are kept one by one, to pair them with another side's
+  std::vector<std::string> focus{};  ///< functions whose calls a strategy aims at more often
 };
 
 /// The scenario of a run whose strategy is `random`.

@@ -58,8 +58,13 @@ class PointFinder {
     }
     // The last calls' effects are still to come.
     read_events_before(std::min(trace_.events.size(), ledger_.audit.index()));
-    for (InjectionPoint& target : injection_points_)
-      target.state = state_of(ledger_, target.thread, trace_.points[target.point]);
+    for (InjectionPoint& target : injection_points_) {
+      const Point& point = trace_.points[target.point];
+      target.state = state_of(ledger_, target.thread, point);
+      if (!point.in_focus) continue;
+      target.kind = ~target.kind;
+      target.weight *= odds.weight.in_focus;
+    }
     return std::move(injection_points_);
   }
 

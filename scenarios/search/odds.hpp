@@ -39,7 +39,8 @@ struct SearchOdds {
   struct {
     int stop = 20;  ///< also the marking of a lease for one
     int release = 8;
-    int change = 3;  ///< also a timer's first call, and any look at one sandbox or lease
+    int change = 3;    ///< also a timer's first call, and any look at one sandbox or lease
+    int in_focus = 4;  ///< a factor, in a diff, for a call that a changed function makes
   } weight;
 
   /// The short scenarios that `delays`, `aimed` and `guided` begin with.

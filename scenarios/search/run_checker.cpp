@@ -4,6 +4,7 @@
 
 #include "model/basics/hash.hpp"
 #include "model/basics/names.hpp"
+#include "model/oracle/decisions/decision.hpp"
 #include "scenarios/format/scenario_file.hpp"
 
 namespace sandglass {
@@ -28,15 +29,18 @@ bool RunChecker::add(const Ledger& ledger, uint64_t run, bool keep_scenario) {
   count_events(scenario, trace);
 
   const CallerPolicyInfo* policy = caller_policy_of(scenario);
-  stats.measures[std::string{policy != nullptr ? policy->name : "all"}] += measure(ledger);
+  const Measures cost = measure(ledger);
+  stats.measures[std::string{policy != nullptr ? policy->name : "all"}] += cost;
+  if (run < campaign_.costed_runs) searched.costs[run] = cost;
   std::set<Site> seen;
+  Decisions decisions{ledger};
   for (size_t index = 0; index < judged_.size(); ++index) {
     if (judged_[index] < 0) continue;
     const Judgement judgement = judge(invariants()[index], ledger);
     judged_[index] += judgement.judged;
     if (judgement.excused > 0) stats.excused[std::string{invariants()[index].name}] += judgement.excused;
     for (const Violation& violation : judgement.violations) {
-      const auto [site, is_first] = seen.insert(site_of(violation, trace));
+      const auto [site, is_first] = seen.insert(decisions.site_of(violation));
       if (is_first) add_violation(*site, violation, ledger, run, keep_scenario);
     }
   }
@@ -68,6 +72,10 @@ void RunChecker::count_events(const Scenario& scenario, const Trace& trace) {
       if (campaign_.kind == Campaign::Kind::Searched) ++searched.never_came[missed->step.value()];
     } else if (const auto* fault = event.as<event::FaultStruck>()) {
       ++fired_.at(static_cast<size_t>(fault->action));
+    } else if (const auto* began = event.as<event::CallerBegan>(); began != nullptr && began->step) {
+      const bool is_subagent = began->kind == CallerKind::Subagent;
+      ++searched.stats.work_begun[std::string{
+          is_subagent ? name_of(began->kind) : info(scenario.steps[began->step.index()].action).name}];
     } else if (const auto* skipped = event.as<event::Skipped>()) {
       ++searched.stats.skipped[std::string{trace.text(skipped->reason)}];
     } else if (const auto* ended = event.as<event::CallerEnded>(); ended != nullptr && ended->error) {
@@ -102,11 +110,12 @@ void RunChecker::add_violation(const Site& site, const Violation& violation, con
     seen.examples.push_back({size, run, keep_scenario ? format_scenario(ledger.scenario) : ""});
   add_group(groups, struck, seen);
   if (!campaign_.fail_fast_unless) return;
-  const auto known = campaign_.fail_fast_unless->find(site_hash(site));
-  searched.failed_fast |= known == campaign_.fail_fast_unless->end() ||
-                          std::ranges::none_of(known->second, [bits = fault_bits(struck)](uint64_t needed) {
-                            return (needed & ~bits) == 0;
-                          });
+  const auto is_known_by = [&, bits = fault_bits(struck)](uint64_t hash) {
+    const auto known = campaign_.fail_fast_unless->find(hash);
+    return known != campaign_.fail_fast_unless->end() &&
+           std::ranges::any_of(known->second, [&](uint64_t needed) { return (needed & ~bits) == 0; });
+  };
+  searched.failed_fast |= !is_known_by(site_hash(site)) && !is_known_by(hash_text(cause_key(site)));
 }
 
 }  // namespace sandglass

@@ -17,6 +17,18 @@ bool keeps_scenarios(const ViolationGroup& group) {
   return !group.examples.empty() && !group.examples.front().scenario.empty();
 }
 
+/// A run that ends with its last step may seem to break what it would have made good a moment later.
+Ledger run_until_judged(Simulator& simulator, const Scenario& scenario, RunOptions options) {
+  Ledger ledger{scenario, simulator.run(scenario, options)};
+  const auto seems_broken = [&](const Invariant& invariant) {
+    return invariant.needs_quiet && !judge(invariant, ledger).violations.empty();
+  };
+  if (options.aftermath || scenario.model == 1 || std::ranges::none_of(invariants(), seems_broken))
+    return ledger;
+  options.aftermath = true;
+  return {scenario, simulator.run(scenario, options)};
+}
+
 }  // namespace
 
 void ViolationGroup::add(const ViolationGroup& other) {
@@ -50,6 +62,7 @@ void SearchResult::add(const SearchResult& other) {
     for (const auto& [struck, seen] : groups) add_group(violations[site], struck, seen);
   }
   expected_errors_seen.insert(other.expected_errors_seen.begin(), other.expected_errors_seen.end());
+  costs.insert(other.costs.begin(), other.costs.end());
   failed_fast |= other.failed_fast;
   cpu_seconds += other.cpu_seconds;
   whole_runs += other.whole_runs;
@@ -88,12 +101,12 @@ SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t fir
   for (uint64_t run = first - first % kind.series_length;
        run < first + count && !checker.searched.ends_search(); ++run) {
     if (run % kind.series_length == 0) strategy = kind.make(campaign, run / kind.series_length);
-    RunOptions options;
+    RunOptions options{.focus = campaign.focus};
     const Scenario scenario = strategy->next(options);
     try {
       if (simulator.may_vary() && run % runs_between_replays == 1)
         check_replays(simulator, scenario, options.aftermath);
-      const Ledger ledger{scenario, simulator.run(scenario, options)};
+      const Ledger ledger = run_until_judged(simulator, scenario, options);
       strategy->learn(ledger, (run < first ? uncounted : checker).add(ledger, run, in_series));
     } catch (const RunFailure& failure) {
       checker.searched.breakdown = {run, failure.what(), in_series ? format_scenario(scenario) : ""};

@@ -54,8 +54,9 @@ struct SearchResult {
   Stats stats;
   std::map<Site, SiteGroups> violations;
   std::set<std::string> expected_errors_seen;
-  int64_t whole_runs = 0;             ///< in which every step's trigger fired
-  std::map<int, int64_t> never_came;  ///< by step, the runs in which it did not
+  int64_t whole_runs = 0;              ///< in which every step's trigger fired
+  std::map<int, int64_t> never_came;   ///< by step, the runs in which it did not
+  std::map<uint64_t, Measures> costs;  ///< of each of the campaign's `costed_runs`
   bool failed_fast = false;
   double cpu_seconds = 0;
   std::optional<Breakdown> breakdown;  ///< the first run that could not be finished

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/basics/errors.hpp"
+#include "model/oracle/decisions/decision.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
@@ -17,15 +18,21 @@ bool is_small(const Scenario& scenario) {
 }  // namespace
 
 std::optional<Violation> violation_at(const Invariant& invariant, const Site& site, const Ledger& ledger) {
+  Decisions decisions{ledger};
   for (Violation& violation : judge(invariant, ledger).violations) {
-    if (site_of(violation, ledger.trace) == site) return std::move(violation);
+    if (!site_of(violation, ledger.trace).has_route_of(site)) continue;
+    if (site.decision.empty() || decisions.site_of(violation) == site) return std::move(violation);
   }
   return std::nullopt;
 }
 
 ShrinkState::ShrinkState(Simulator& simulator, const Invariant& invariant, Site site, Scenario scenario,
-                         int budget)
-    : simulator_(simulator), invariant_(invariant), site_(std::move(site)), budget_(budget) {
+                         int budget, Condition also)
+    : simulator_(simulator),
+      invariant_(invariant),
+      site_(std::move(site)),
+      also_(std::move(also)),
+      budget_(budget) {
   reproduces_ = consider(std::move(scenario), false);
 }
 
@@ -56,10 +63,15 @@ bool ShrinkState::passes_trial(const Scenario& candidate, bool same_run) {
     }
     // A counterexample with a wait that never comes would fail even where the race is fixed.
     if (reproduces_ && missed.size() > never_came_.size()) return false;
+    const bool in_aftermath = before(ledger.faults_over, violation->at);
+    const Time violated_at = trace[violation->at].at;
+    const uint64_t digest = trace.digest;
+    // Last, since its runs replace the trace.
+    if (also_ && !also_(candidate)) return false;
     never_came_ = std::move(missed);
-    in_aftermath_ = before(ledger.faults_over, violation->at);
-    violated_at_ = trace[violation->at].at;
-    digest_ = trace.digest;
+    in_aftermath_ = in_aftermath;
+    violated_at_ = violated_at;
+    digest_ = digest;
   } catch (const RunFailure&) {
     return false;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "model/invariant.hpp"
@@ -9,14 +10,18 @@ namespace sandglass {
 
 class Simulator;
 
-/// The run's first violation at `site`.
+/// The run's first violation at `site`; by any decision, if the site has none.
 std::optional<Violation> violation_at(const Invariant& invariant, const Site& site, const Ledger& ledger);
+
+/// What a scenario must meet besides, such as that it holds on another tree. It may use the simulator.
+using Condition = std::function<bool(const Scenario&)>;
 
 /// The simplest scenario so far that breaks an invariant at one site.
 class ShrinkState {
  public:
   /// The scenario's choices must be fixed. Check `reproduces` before anything else.
-  ShrinkState(Simulator& simulator, const Invariant& invariant, Site site, Scenario scenario, int budget);
+  ShrinkState(Simulator& simulator, const Invariant& invariant, Site site, Scenario scenario, int budget,
+              Condition also = {});
 
   bool reproduces() const { return reproduces_; }
   const Scenario& scenario() const { return scenario_; }
@@ -47,6 +52,7 @@ class ShrinkState {
   Simulator& simulator_;
   const Invariant& invariant_;
   Site site_;
+  Condition also_;
   Scenario scenario_;
   std::vector<Scenario> refused_;  ///< passes and rounds often come to the same candidate
   int budget_;

@@ -119,8 +119,8 @@ void drop_idle_queueing(ShrinkState& state) {
 }  // namespace
 
 std::optional<Scenario> shrink(Simulator& simulator, const Invariant& invariant, const Site& site,
-                               Scenario scenario, const Config& pinned) {
-  ShrinkState state{simulator, invariant, site, std::move(scenario), most_runs};
+                               Scenario scenario, const Config& pinned, Condition also) {
+  ShrinkState state{simulator, invariant, site, std::move(scenario), most_runs, std::move(also)};
   if (!state.reproduces()) return std::nullopt;
   if (!invariant.needs_quiet) make_timing_explicit(state);
   for (int round = 0; round < most_rounds; ++round) {

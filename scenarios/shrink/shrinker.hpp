@@ -8,7 +8,7 @@ namespace sandglass {
 /// the same site, with round times and as few pinned choices as will do. Settings in `pinned` are kept.
 /// Nothing if the scenario does not break there in the first place.
 std::optional<Scenario> shrink(Simulator& simulator, const Invariant& invariant, const Site& site,
-                               Scenario scenario, const Config& pinned);
+                               Scenario scenario, const Config& pinned, Condition also = {});
 
 /// The passes, for tests. Each leaves the scenario no more complex than it was.
 void shrink_structure(ShrinkState& state);

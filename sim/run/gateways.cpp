@@ -18,7 +18,7 @@ void Gateways::deploy(GatewayId gateway, const Step& start) {
   if (start.config.empty() && start.tree.empty()) return;
   Scenario& own = variants_.emplace_back(run_.scenario);
   for (const auto& [key, value] : start.config) own.config[key] = value;
-  own.runs_base = start.tree == "base";
+  own.runs_base |= start.tree == "base";
   deployed_[gateway.index()] = &own;
 }
 

@@ -17,6 +17,7 @@ class Recorder {
   Recorder(Kernel& kernel, Trace& trace, const RunOptions& options)
       : kernel_(kernel),
         trace_(trace),
+        focus_(options.focus),
         detailed_(options.detailed),
         keeps_logs_(options.detailed || options.logs) {}
 
@@ -83,6 +84,10 @@ class Recorder {
   void point(TriggerEvent moment, Service service, uint64_t subject) {
     trace_.points.push_back({kernel_.now(), kernel_.context().gateway, kernel_.current_task(), moment,
                              service, subject, EventId{trace_.events.size()}});
+    if (focus_.empty() || moment != TriggerEvent::Calls) return;
+    trace_.points.back().in_focus = std::ranges::any_of(
+        trace_.stack(stack_of(kernel_.current_task())),
+        [&](const StackFrame& frame) { return std::ranges::find(focus_, frame.function) != focus_.end(); });
   }
 
   StackId stack_of(TaskId task) {
@@ -110,6 +115,7 @@ class Recorder {
 
   Kernel& kernel_;
   Trace& trace_;
+  std::span<const std::string> focus_;
   bool detailed_;
   bool keeps_logs_;
   std::function<void(const Event&)> listener_;

@@ -1,7 +1,23 @@
+import json
 import re
+import signal
+import subprocess
 import sys
+import time
 
-from harness import KILL, PROVIDER_FILE, REPO, UNMARKED_STOP, as_guest, commands_in, long_search, run_script
+from harness import (
+    BINARY,
+    KILL,
+    PROVIDER_FILE,
+    REPO,
+    UNMARKED_STOP,
+    as_guest,
+    commands_in,
+    in_acquire,
+    long_search,
+    replace_in,
+    run_script,
+)
 
 SEARCH = ("--profile", "steady", "--invariant", KILL, "--runs", 10)
 
@@ -46,12 +62,93 @@ def test_renaming_a_variable_or_moving_lines_changes_no_id(sandglass, toy):
     assert [finding["id"] for finding in before] == [finding["id"] for finding in after]
 
 
-def test_a_fix_that_refuses_work_shows_in_the_costs(sandglass, toy):
+def test_a_fix_that_refuses_work_fails_on_its_costs(sandglass, toy):
     refusing = toy(("    def find_or_start(self, name):\n", FIND_OR_REFUSE))
-    result = diff(sandglass, toy(UNMARKED_STOP), refusing)
-    assert changes(result) == {"fixed"}
+    result = diff(sandglass, toy(UNMARKED_STOP), refusing, exits=1)
+    assert changes(result) == {"fixed"} and "failed callers rose" in result["cost_rises"][0]
     assert result["measures"]["all"]["failed"] > 2 * result["base"]["measures"]["all"]["failed"]
-    assert "idle sandbox-seconds" in sandglass.out("report.md").read_text()
+    assert re.search(r"\| 0 \| \d+ \| worse \| RuntimeError: closed", sandglass.out("report.md").read_text())
+    diff(sandglass, toy(UNMARKED_STOP), refusing, "--max-failed-rise", 100)
+
+
+def test_a_slower_acquire_fails_unless_the_limit_allows_it(sandglass, toy):
+    base, slow = toy(), toy(in_acquire("time.sleep(3)"))
+    (rise,) = diff(sandglass, base, slow, exits=1)["cost_rises"]
+    assert "the mean acquire rose" in rise
+    diff(sandglass, base, slow, "--max-acquire-rise", 5000)
+
+
+def test_changed_functions_are_listed_with_whether_a_run_reached_them(sandglass, toy):
+    head = toy(in_acquire("pass"), ('b"".join(', "bytes().join("), ("import time\n", "import time\n\n"))
+    result = diff(sandglass, toy(), head)
+    assert {each["function"]: each["reached"] for each in result["changed_functions"]} == {
+        "AioSandboxProvider.acquire": True,
+        "Handle.download_file": False,
+    }
+    assert "the changed function Handle.download_file" in result["not_searched"]
+
+
+def commit(project):
+    git = "git -c user.name=test -c user.email=test@example.com"
+    assert run_script(f"git init -q && git add . && {git} commit -qm base", project).returncode == 0
+
+
+def test_the_base_may_be_a_git_revision(sandglass, toy):
+    project = toy(UNMARKED_STOP)
+    commit(project)
+    replace_in(project / PROVIDER_FILE, *reversed(UNMARKED_STOP))
+    search = ("diff", "--head", project, "--python", sys.executable, *SEARCH)
+    cache = {"XDG_CACHE_HOME": str(sandglass.directory / "cache")}
+    (fixed,) = sandglass.json(*search, "--base", "HEAD", **cache)["causes"]
+    assert re.fullmatch(
+        r"it shows in \d+ of \d+ runs .* on the base, and in 0 on the head", fixed["evidence"]
+    )
+    assert "nor such a revision" in sandglass(*search, "--base", "nowhere", exits=2, **cache).stderr
+
+
+@long_search
+def test_the_sides_may_be_two_configs(sandglass):
+    use = "sandbox:\n  use: deerflow.community.aio_sandbox:AioSandboxProvider\n  replicas: 1\n  ownership:\n"
+    shared, alone = (
+        sandglass.write(f"{kind}.yaml", f"{use}    type: {kind}\n") for kind in ("redis", "memory")
+    )
+    search = ("--gateways", 2, "--profile", "steady", "--invariant", KILL, "--runs", 200)
+    assert "new" in changes(sandglass.json("diff", "--base", shared, "--head", alone, *search, exits=1))
+    assert "new" not in changes(sandglass.json("diff", "--base", shared, "--head", shared, *search))
+
+
+@long_search
+def test_an_interrupted_diff_writes_what_it_has(sandglass, toy):
+    trees = ["--base", toy(), "--head", toy(UNMARKED_STOP), "--python", sys.executable]
+    with subprocess.Popen([BINARY, "diff", *trees, "--runs", "1000000"], cwd=sandglass.directory) as running:
+        while not sandglass.out("").exists():
+            time.sleep(0.05)
+        running.send_signal(signal.SIGINT)
+    result = json.loads(sandglass.out("result.json").read_text())
+    assert running.returncode == -signal.SIGINT and result["interrupted"] and changes(result) <= {"undecided"}
+
+
+@long_search
+def test_a_baseline_follows_a_rename_and_asks_its_commit_about_a_cause_that_it_lacks(sandglass, toy):
+    project = toy(UNMARKED_STOP)
+    commit(project)
+    gate = ("check", *SEARCH, *as_guest(project), "--baseline", "known.json")
+    cache = {"XDG_CACHE_HOME": str(sandglass.directory / "cache")}
+    (before,) = sandglass.json(*gate, "--update-baseline")["causes"]
+    replace_in(project / PROVIDER_FILE, "reap(", "collect(")
+    (after,) = sandglass.json(*gate, **cache)["causes"]
+    assert after["id"] != before["id"] and after["known"] and not after["evidence"]
+
+    baseline = json.loads((sandglass.directory / "known.json").read_text())
+    sandglass.write("known.json", json.dumps({**baseline, "findings": []}))
+    assert "has it too" in sandglass.json(*gate, **cache)["findings"][0]["reason"]
+
+    sound = toy()
+    commit(sound)
+    gate = ("check", *SEARCH, *as_guest(sound), "--baseline", "sound.json")
+    sandglass(*gate, "--update-baseline")
+    replace_in(sound / PROVIDER_FILE, *UNMARKED_STOP)
+    assert "and in 0 on commit" in sandglass.json(*gate, exits=1, **cache)["causes"][0]["evidence"]
 
 
 @long_search
@@ -93,8 +190,7 @@ def test_the_action_fails_on_a_new_race_and_annotates_its_line(tmp_path, toy):
 @long_search
 def test_the_commands_of_the_ci_page_work(toy):
     project = toy(UNMARKED_STOP)
-    git = "git -c user.name=test -c user.email=test@example.com"
-    assert run_script(f"git init -q && git add . && {git} commit -qm base", project).returncode == 0
+    commit(project)
     blocks = commands_in("docs/ci.md")
     assert len(blocks) >= 3
     for block in blocks:

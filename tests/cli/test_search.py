@@ -24,11 +24,11 @@ def test_each_strategy_finds_races_and_gives_one_result_for_any_jobs(sandglass, 
 @long_search
 def test_the_default_search_notices_a_missing_guard(sandglass, guard):
     search = ("check", "--baseline", REPO / "baselines/aio.json", "--fail-fast")
-    findings = sandglass.json(*search, "--without", guard, exits=1)["findings"]
+    findings = sandglass.json(*search, "--runs", 20_000, "--without", guard, exits=1)["findings"]
     new = next(each for each in findings if not each["known"])
     guarded = sandglass.write("guarded.json", (sandglass.directory / new["counterexample"]).read_text())
     guarded.write_text(guarded.read_text().replace(f'"{guard}"', ""))
-    assert new["id"] not in sandglass("replay", guarded, exits=(0, 1)).stdout
+    assert new["cause"] not in sandglass("replay", guarded, exits=(0, 1)).stdout
 
 
 @pytest.mark.parametrize(

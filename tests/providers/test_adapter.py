@@ -78,7 +78,7 @@ def test_what_is_not_modelled_is_named_with_its_line_and_can_be_supplied(
 ):
     scenario = sandglass.scenario(ONE_TURN)
     error = sandglass("replay", scenario, *adapter(use), exits=3).stderr
-    assert "not modelled" in error and 'pool.py", line 50' in error and advice in error
+    assert "not modelled" in error and 'pool.py", line 52' in error and advice in error
     result = sandglass.json("replay", scenario, *adapter(use, supply))
     assert result["verdict"] == "holds" and not result["errors"]
 

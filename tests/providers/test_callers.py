@@ -37,10 +37,10 @@ def test_a_threads_state_follows_it_to_another_gateway(sandglass, wired):
     [({}, True), ({"cancel_after": "5s"}, False), ({"fails": True}, False), ({"no_tools": True}, True)],
 )
 def test_only_a_run_that_reaches_its_end_has_its_last_hook(sandglass, wired, ending, releases):
-    released = {"when": {"event": "releases"}, "within": "20s", "do": "script-flush"}
+    released = {"when": {"event": "releases"}, "within": "20s", "do": "clock-jump", "on": "A", "by": 1}
     scenario = sandglass.scenario([turn(0, **ending), released], config={"ownership": {"type": "redis"}})
     result = sandglass.json("replay", scenario, *as_guest(wired), exits=(0, 1))
-    assert bool(result["faults_fired"].get("script-flush")) == releases
+    assert bool(result["faults_fired"].get("clock-jump")) == releases
 
 
 @pytest.mark.parametrize(
@@ -49,8 +49,8 @@ def test_only_a_run_that_reaches_its_end_has_its_last_hook(sandglass, wired, end
         (
             f"{HARNESS}/sandbox/middleware.py",
             'release(runtime.context["thread_id"])',
-            "release()",
-            "serves/release",
+            'release(runtime.context["thread"])',
+            "serves/application",
         ),
         (
             f"{HARNESS}/sandbox/tools.py",
@@ -62,7 +62,7 @@ def test_only_a_run_that_reaches_its_end_has_its_last_hook(sandglass, wired, end
         (
             PROVIDER_FILE,
             "to_thread(self.acquire, thread_id, user_id)",
-            "to_thread(self.acquire)",
+            "to_thread(self.acquire, thread_id, int(user_id))",
             "serves/acquire",
         ),
     ],
@@ -86,7 +86,9 @@ def test_every_report_says_when_the_provider_was_called_directly(sandglass, toy)
 
 
 def test_two_live_runs_of_a_thread_are_played_and_labelled(sandglass):
-    scenario = sandglass.scenario([turn(0), turn("2s", **{"for": "1m"})])
+    scenario = sandglass.scenario(
+        [turn(0), turn("2s", **{"for": "1m"}), turn("20s", thread="t2")], config={"replicas": 1}
+    )
     result = sandglass.json("run", scenario, exits=1)
     assert any("two live runs" in note for note in result["notes"])
     assert all("forbids" in " ".join(each["assumes"]) for each in result["findings"])

@@ -31,7 +31,7 @@ def test_agentscope_serves_its_callers(sandglass):
 def test_opensandbox_serves_its_callers_on_the_supplied_cloud(sandglass, deer_flow):
     flags = example("opensandbox", deer_flow("refs/pull/4877/head"))
     result = sandglass.json("check", *flags, "--backend", "cloud", *QUICK, "--runs", 4, exits=(0, 1))
-    assert result["judged"]["no-self-kill"] and not result["errors"]
+    assert result["judged"]["no-dead-handout"] and not result["errors"]
 
 
 @pytest.mark.parametrize("outage, exits", [("0.001s", 0), ("20s", 1)])

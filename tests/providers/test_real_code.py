@@ -31,7 +31,7 @@ def test_the_unready_pod_is_killed_only_before_its_fix(sandglass, deer_flow):
         KILL,
     )
     findings = sandglass.json("check", *search, *real_guest(deer_flow("2a9634188^")), exits=1)["findings"]
-    kill = next(each for each in findings if each["path"][-3] == "_create_sandbox")
+    kill = next(each for each in findings if each["path"][-3].startswith("_create_sandbox"))
     sandglass("replay", kill["counterexample"], "--invariant", KILL, *real_guest(deer_flow("2a9634188")))
 
 
@@ -95,7 +95,7 @@ def test_the_guide_takes_its_log_to_a_regression_case(deer_flow):
         .replace("--runs 2000", "--runs 20"),
         checkout,
     )
-    assert finished.returncode == 0 and "1 known finding" in finished.stdout and KILL in finished.stdout, (
+    assert finished.returncode == 0 and "1 known cause" in finished.stdout and KILL in finished.stdout, (
         finished.stdout + finished.stderr
     )
 

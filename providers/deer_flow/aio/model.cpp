@@ -69,8 +69,13 @@ constexpr auto fix_table = std::to_array<Switch>({
      "a teardown marker lasts for the longest stop, and stays if the stop timed out"},
 });
 
+constexpr std::string_view backend_and_store_functions =
+    "create destroy discover is_alive list_running _batch_inspect _get_container_port _is_container_running "
+    "_start_container _stop_container _provisioner_create _provisioner_destroy _provisioner_discover "
+    "_provisioner_is_alive _provisioner_list claim owner release renew take _claim_ownership";
+
 }  // namespace
 
-constexpr NativeModel model{make_provider, guard_table, fix_table};
+constexpr NativeModel model{make_provider, guard_table, fix_table, backend_and_store_functions};
 
 }  // namespace sandglass::aio

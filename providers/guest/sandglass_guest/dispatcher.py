@@ -158,6 +158,8 @@ def _stack(task_id: int) -> tuple[engine.StackFrame, ...]:
     task = engine.tasks.get(task_id)
     if task is None:
         return ()
+    if task.failed_at:
+        return stacks.from_entry(task.failed_at)
     inherited = (
         task.inherited if engine.detailed else tuple((name, file, 0) for name, file, _ in task.inherited)
     )

@@ -55,6 +55,7 @@ class Driver:
         """Returns what the method raised, or None; and its value."""
         task = engine.current
         task.life.calling[task.caller] = method
+        task.failed_at = ()
         try:
             return None, getattr(self, method)(*arguments)
         except engine.RunEnded:
@@ -69,6 +70,8 @@ class Driver:
                 message = f"the guest crashed in {method}\n{stacks.format_error(error)}"
             if is_crash:
                 fail(message)
+            if engine.detailed:
+                task.failed_at = stacks.stack_of_error(error)
             return (type(error).__name__, message.encode(errors="replace"), by_design), None
         finally:
             task.life.calling.pop(task.caller, None)
@@ -77,7 +80,7 @@ class Driver:
     def boot(self) -> bool:
         """Returns whether the application's own callers can be played."""
         adapter = self.adapter = self._make_adapter()
-        if adapter.pooled or adapter.leases is not None or adapter.teardown_mark is not None:
+        if adapter.pooled or adapter.refusals or (adapter.leases, adapter.teardown_mark) != (None, None):
             patterns = [adapter.leases] if isinstance(adapter.leases, str) else adapter.leases
             if any("{sandbox}" not in pattern for pattern in patterns or ()):
                 fail("each of the adapter's `leases` needs {sandbox} in it, as in 'lease:{sandbox}'")

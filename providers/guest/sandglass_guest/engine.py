@@ -41,10 +41,12 @@ class Task:
         "at_exit",
         "caller",
         "context",
+        "failed_at",
         "greenlet",
         "id",
         "ident",
         "inherited",
+        "jobs_done",
         "life",
         "locals",
         "may_set_handlers",
@@ -58,6 +60,9 @@ class Task:
         self.caller = caller
         # The stack of whoever handed it its work.
         self.inherited: tuple[StackFrame, ...] = ()
+        # In a detailed run, where the error that it is reporting was raised.
+        self.failed_at: tuple[StackFrame, ...] = ()
+        self.jobs_done = 0  # as a pool's thread
         self.locals: dict[object, dict[str, object]] = {}
         self.context = Context()
         self.greenlet: Any = None

@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import wraps
 from typing import Any
 
-from . import engine
+from . import engine, stacks
 from .engine import ask
 
 
@@ -23,8 +23,13 @@ class Method(IntEnum):
 
 def _ended(method: Method, outcome: object) -> None:
     error_type = type(outcome).__name__ if isinstance(outcome, BaseException) else ""
-    if engine.running:
-        ask("method_ended", int(method), error_type, str(outcome).encode(errors="replace"))
+    if not engine.running:
+        return
+    task = engine.current
+    if isinstance(outcome, BaseException) and engine.detailed:
+        task.failed_at = stacks.stack_of_error(outcome)
+    ask("method_ended", int(method), error_type, str(outcome).encode(errors="replace"))
+    task.failed_at = ()
 
 
 def _reporting(function: Any, method: Method) -> Callable[..., Any]:

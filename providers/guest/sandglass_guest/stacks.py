@@ -50,10 +50,13 @@ def stack_from(
 
 
 def from_entry(stack: tuple[StackFrame, ...]) -> tuple[StackFrame, ...]:
-    """Without the application's functions above the provider, which would only tell like races apart."""
-    return (
-        tuple(each for each in stack[stack.index(_ENTRY) :] if each != _ENTRY) if _ENTRY in stack else stack
-    )
+    """Without the application's functions above the provider, which would only tell like races apart.
+
+    At the entry itself, as at a hand-over, those are all that there is to show."""
+    if _ENTRY not in stack:
+        return stack
+    entry = stack.index(_ENTRY)
+    return tuple(each for each in stack[entry:] if each != _ENTRY) or stack[:entry]
 
 
 def stack_of_error(error: BaseException) -> tuple[StackFrame, ...]:

@@ -29,6 +29,8 @@ Answer<Address> Machines::create(const Credentials& credentials, const MachineSp
     if (!is_cloud() && fleet_.named(spec.name) != nullptr) return {Status::NameTaken};
     Incarnation& machine = start(spec.name);
     machine.labels = spec.labels;
+    if (spec.wait_until_ready && is_cloud() && run_.scenario.model > 1)
+      listed_once_ready_.insert(machine.address);
     if (spec.lifetime > 0s) limit_lifetime(machine, spec.lifetime);
     if (run_.armed.strike(Action::CreateTimesOut, run_.name(machine.thread)) != nullptr) {
       return {Status::TimedOut};
@@ -79,7 +81,10 @@ Answer<SandboxRecords> Machines::list(Duration timeout) {
   return call_backend(run_, "list", {}, timeout, [&](ServiceCall& /*service_call*/) {
     Answer<SandboxRecords> answer;
     if (key_revoked()) return Answer<SandboxRecords>{Status::Unauthorized};
-    for (const Incarnation* machine : fleet_.alive()) answer.value.push_back(machine->record());
+    for (const Incarnation* machine : fleet_.alive()) {
+      if (machine->ready_at <= run_.kernel.now() || !listed_once_ready_.contains(machine->address))
+        answer.value.push_back(machine->record());
+    }
     return answer;
   });
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <deque>
 
 #include "sim/services/fleet/fleet.hpp"
@@ -48,6 +50,8 @@ class Machines final : public Fake, public MachineApi {
   RunContext& run_;
   Fleet& fleet_;
   std::deque<Lifetime> lifetimes_;  ///< by incarnation
+  /// A create that answers only when its machine is ready, as E2B's does, registers it only then.
+  std::set<Address> listed_once_ready_;
 };
 
 }  // namespace sandglass

@@ -20,7 +20,8 @@ constexpr auto backends = std::to_array<BackendInfo>({
 });
 
 constexpr auto faults = std::to_array<Fault>({
-    {{Action::LifetimeReap, "lifetime-reap", "a sandbox's lifetime runs out early",
+    {Effect::SandboxDied,
+     {Action::LifetimeReap, "lifetime-reap", "a sandbox's lifetime runs out early",
       Standard, {{Metered}}, {Thread}, {}},
      [](const Injection& fault) { end_sandbox(fault, EndCause::Lifetime); }, draw_nothing,
      [](const Step& step, const BackendInfo& backend) {
@@ -28,10 +29,12 @@ constexpr auto faults = std::to_array<Fault>({
                         fmt::format("ends {}'s {}: its lifetime is over", step.thread, backend.unit)};
      }},
 
-    {{Action::QuotaExceeded, "quota-exceeded", "the account's quota is used up", Hostile, {{Metered}}, {For}, {}},
+    {Effect::BackendFailed,
+     {Action::QuotaExceeded, "quota-exceeded", "the account's quota is used up", Hostile, {{Metered}}, {For}, {}},
      arm_fault, draw_up_to_two_minutes, tell_summary},
 
-    {{Action::KeyRevoked, "key-revoked", "the cloud rejects the API key", Hostile, {{Metered}}, {For}, {}},
+    {Effect::BackendFailed,
+     {Action::KeyRevoked, "key-revoked", "the cloud rejects the API key", Hostile, {{Metered}}, {For}, {}},
      arm_fault, draw_up_to_two_minutes, tell_summary},
 });
 // clang-format on

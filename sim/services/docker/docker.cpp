@@ -81,7 +81,7 @@ Docker::Found Docker::create(Container wanted, bool and_start, Duration timeout)
   return call_backend(
       run_, and_start ? "run" : "create", wanted.name, timeout, [&](ServiceCall& call) -> Found {
         if (const Container* other = find(wanted.name); other != nullptr && other->name == wanted.name) {
-          if (other->auto_remove && snapshot(*other).state == ContainerState::Exited)
+          if (other->state(run_.kernel.now()) == ContainerState::Removed)
             run_.recorder.record(event::NameLingered{});
           return {Status::NameTaken, snapshot(*other)};
         }

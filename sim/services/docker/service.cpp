@@ -20,11 +20,13 @@ constexpr auto backends = std::to_array<BackendInfo>({
 
 // clang-format off
 constexpr auto faults = std::to_array<Fault>({
-    {{Action::PortUnbindable, "port-unbindable", "the next container's port looks free, but cannot be bound",
+    {Effect::BackendFailed,
+     {Action::PortUnbindable, "port-unbindable", "the next container's port looks free, but cannot be bound",
       Profile::Hostile, {{KillsAfterGrace}}, {}, {Field::On, Field::Thread}},
      arm_fault, draw_nothing, tell_summary},
 
-    {{Action::ExitsEarly, "exits-early", "the next container exits before it is ready",
+    {Effect::SandboxDied,
+     {Action::ExitsEarly, "exits-early", "the next container exits before it is ready",
       Profile::Hostile, {{KillsAfterGrace}}, {}, {Field::On, Field::Thread, Field::For}},
      arm_fault, draw_nothing, tell_summary},
 });

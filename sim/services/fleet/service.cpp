@@ -25,48 +25,57 @@ FaultText will_take(const Step& step, std::string_view what) {
 
 // clang-format off
 constexpr auto faults = std::to_array<Fault>({
-    {{Action::SlowStop, "slow-stop", "the next stop is slow to land", Steady, {{Managed}}, {Takes}, {On, Thread}},
+    {Effect::BackendSlow,
+     {Action::SlowStop, "slow-stop", "the next stop is slow to land", Steady, {{Managed}}, {Takes}, {On, Thread}},
      arm_fault, draw_slow_stop,
      [](const Step& step, const BackendInfo&) { return will_take(step, "stop"); }},
 
-    {{Action::SlowStart, "slow-start", "the next sandbox is slow to become ready",
+    {Effect::BackendSlow,
+     {Action::SlowStart, "slow-start", "the next sandbox is slow to become ready",
       Steady, {{Managed}}, {Takes}, {On, Thread}},
      arm_fault,
      [](FaultDraw& draw) { draw.step.takes = draw.rng.between(8s, 90s); },
      [](const Step& step, const BackendInfo&) { return will_take(step, "start"); }},
 
-    {{Action::ContainerDies, "container-dies", "a sandbox dies, as when it runs out of memory",
+    {Effect::SandboxDied,
+     {Action::ContainerDies, "container-dies", "a sandbox dies, as when it runs out of memory",
       Standard, {{Managed}}, {Thread}, {}},
      [](const Injection& fault) { end_sandbox(fault, EndCause::Died); }, draw_nothing,
      [](const Step& step, const BackendInfo& backend) {
        return FaultText{Lane::Backend, fmt::format("loses {}'s {}: it dies", step.thread, backend.unit)};
      }},
 
-    {{Action::PlatformEvicts, "platform-evicts", "the platform evicts a sandbox", Standard, {{Hosted}}, {Thread}, {}},
+    {Effect::SandboxDied,
+     {Action::PlatformEvicts, "platform-evicts", "the platform evicts a sandbox", Standard, {{Hosted}}, {Thread}, {}},
      [](const Injection& fault) { end_sandbox(fault, EndCause::Evicted); }, draw_nothing,
      [](const Step& step, const BackendInfo& backend) {
        return FaultText{Lane::Backend, fmt::format("evicts {}'s {}", step.thread, backend.unit)};
      }},
 
-    {{Action::LostReply, "lost-reply", "the next call takes effect, but its reply is lost",
+    {Effect::ReplyLost,
+     {Action::LostReply, "lost-reply", "the next call takes effect, but its reply is lost",
       Hostile, {{Remote}}, {}, {On, Field::Service}},
      arm_fault, draw_nothing,
      [](const Step&, const BackendInfo&) {
        return FaultText{Lane::Gateway, "loses the reply to a call that took effect"};
      }},
 
-    {{Action::ApiError, "api-error", "the backend's API answers with errors", Hostile, {{Managed}}, {For}, {On}},
+    {Effect::BackendFailed,
+     {Action::ApiError, "api-error", "the backend's API answers with errors", Hostile, {{Managed}}, {For}, {On}},
      arm_fault, draw_up_to_two_minutes, tell_summary},
 
-    {{Action::RateLimit, "rate-limit", "the backend's API refuses calls as too many",
+    {Effect::BackendFailed,
+     {Action::RateLimit, "rate-limit", "the backend's API refuses calls as too many",
       Hostile, {{Hosted}}, {For}, {On}},
      arm_fault, draw_up_to_two_minutes, tell_summary},
 
-    {{Action::CreateTimesOut, "create-times-out", "the next create succeeds, but times out for its caller",
+    {Effect::BackendFailed,
+     {Action::CreateTimesOut, "create-times-out", "the next create succeeds, but times out for its caller",
       Hostile, {{Hosted}}, {}, {On, Thread}},
      arm_fault, draw_nothing, tell_summary},
 
-    {{Action::TerminateFails, "terminate-fails", "the next stop fails and leaves the sandbox running",
+    {Effect::BackendFailed,
+     {Action::TerminateFails, "terminate-fails", "the next stop fails and leaves the sandbox running",
       Hostile, {{Managed}}, {}, {On, Thread}},
      arm_fault, draw_nothing, tell_summary},
 });

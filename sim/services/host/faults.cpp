@@ -66,33 +66,39 @@ FaultText of_gateway(std::string text, std::optional<Duration> lasts = {}) {
 
 // clang-format off
 constexpr std::array<Fault, 6> host_faults{{
-    {{Action::Crash, "crash", "a gateway dies and runs no more code", Profile::Steady, {}, {Field::On}, {Field::For}},
+    {Effect::ProcessEnded,
+     {Action::Crash, "crash", "a gateway dies and runs no more code", Profile::Steady, {}, {Field::On}, {Field::For}},
      end_gateway, draw_downtime,
      [](const Step&, const BackendInfo&) { return of_gateway("crashes"); }},
 
-    {{Action::Shutdown, "shutdown", "a gateway shuts down gracefully", Profile::Steady, {}, {Field::On}, {Field::For, Field::Signal}},
+    {Effect::ProcessEnded,
+     {Action::Shutdown, "shutdown", "a gateway shuts down gracefully", Profile::Steady, {}, {Field::On}, {Field::For, Field::Signal}},
      end_gateway, draw_shutdown,
      [](const Step& step, const BackendInfo&) { return of_gateway("begins to shut down" + (step.signal.empty() ? "" : ", on " + step.signal)); }},
 
-    {{Action::Stall, "stall", "a gateway's threads stall at lock operations",
+    {Effect::Timing,
+     {Action::Stall, "stall", "a gateway's threads stall at lock operations",
       Profile::Steady, {{}, {Trait::Locks}}, {Field::On, Field::For}, {Field::Takes}},
      stall_gateway, draw_stall,
      [](const Step& step, const BackendInfo&) { return of_gateway("stalls now and then", step.lasts); }},
 
-    {{Action::Pause, "pause", "a gateway's whole process stands still",
+    {Effect::ProcessPaused,
+     {Action::Pause, "pause", "a gateway's whole process stands still",
       Profile::Hostile, {}, {Field::On, Field::For}, {}},
      pause_gateway,
      [](FaultDraw& draw) { draw.step.lasts = draw.rng.spread(1s, 5min); },
      [](const Step& step, const BackendInfo&) { return of_gateway("stands still", step.lasts); }},
 
-    {{Action::ClockJump, "clock-jump", "a gateway's wall clock jumps", Profile::Hostile, {}, {Field::On, Field::By}, {}},
+    {Effect::ClockJumped,
+     {Action::ClockJump, "clock-jump", "a gateway's wall clock jumps", Profile::Hostile, {}, {Field::On, Field::By}, {}},
      jump_clock,
      [](FaultDraw& draw) { draw.step.by = draw.rng.between(-15min, 15min); },
      [](const Step& step, const BackendInfo&) {
        return of_gateway("has its clock jump by " + format_duration(*step.by));
      }},
 
-    {{Action::Suspend, "suspend", "one task stands still before its next call or lock",
+    {Effect::Timing,
+     {Action::Suspend, "suspend", "one task stands still before its next call or lock",
       Profile::Steady, {}, {}, {Field::For}},
      resume_in_time, draw_nothing,
      [](const Step& step, const BackendInfo&) { return of_gateway("has one task stand still", step.lasts); }},

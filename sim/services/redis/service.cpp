@@ -53,19 +53,23 @@ constexpr Needs uses_redis{{BackendTrait::Remote}, {}, "redis"};
 
 // clang-format off
 constexpr auto faults = std::to_array<Fault>({
-    {{Action::RedisFlush, "redis-flush", "Redis loses every key", Standard, uses_redis, {}, {}},
+    {Effect::LeaseVanished,
+     {Action::RedisFlush, "redis-flush", "Redis loses every key", Standard, uses_redis, {}, {}},
      flush, draw_nothing,
      [](const Step&, const BackendInfo&) { return FaultText{Lane::Store, "is flushed, and loses every lease"}; }},
 
-    {{Action::RedisEvict, "redis-evict", "Redis evicts one key", Standard, uses_redis, {}, {Thread}},
+    {Effect::LeaseVanished,
+     {Action::RedisEvict, "redis-evict", "Redis evicts one key", Standard, uses_redis, {}, {Thread}},
      evict_key, draw_nothing,
      [](const Step&, const BackendInfo&) { return FaultText{Lane::Store, "evicts a key"}; }},
 
-    {{Action::RedisOutage, "redis-outage", "Redis is out of reach", Standard, uses_redis, {For}, {On}},
+    {Effect::StoreFailed,
+     {Action::RedisOutage, "redis-outage", "Redis is out of reach", Standard, uses_redis, {For}, {On}},
      arm_fault, draw_outage,
      [](const Step& step, const BackendInfo&) { return FaultText{Lane::Store, "is out of reach" + extent_of(step)}; }},
 
-    {{Action::ScriptFlush, "script-flush", "Redis loses its script cache", Hostile, uses_redis, {}, {}},
+    {Effect::StoreFailed,
+     {Action::ScriptFlush, "script-flush", "Redis loses its script cache", Hostile, uses_redis, {}, {}},
      [](const Injection& fault) { if (server_of(fault).forget_scripts()) fault.struck(); }, draw_nothing,
      [](const Step&, const BackendInfo&) { return FaultText{Lane::Store, "loses its script cache"}; }},
 });

@@ -12,23 +12,28 @@ using enum Profile;
 
 // clang-format off
 constexpr auto faults = std::to_array<Fault>({
-    {{Action::StreamBreaks, "stream-breaks", "the next download breaks in mid-stream",
+    {Effect::SandboxFailed,
+     {Action::StreamBreaks, "stream-breaks", "the next download breaks in mid-stream",
       Hostile, {{}, {Trait::Downloads}}, {}, {On, Thread}},
      arm_fault, draw_nothing, tell_summary},
 
-    {{Action::MkdirFails, "mkdir-fails", "the next set-up command in a sandbox fails",
+    {Effect::SandboxFailed,
+     {Action::MkdirFails, "mkdir-fails", "the next set-up command in a sandbox fails",
       Hostile, {{BackendTrait::RunsSetUp}}, {}, {On, Thread}},
      arm_fault, draw_nothing, tell_summary},
 
-    {{Action::SandboxErrors, "sandbox-errors", "a sandbox's server answers the next request with HTTP 500",
+    {Effect::SandboxFailed,
+     {Action::SandboxErrors, "sandbox-errors", "a sandbox's server answers the next request with HTTP 500",
       Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
      arm_fault, draw_nothing, tell_summary},
 
-    {{Action::ConnectionDrops, "connection-drops", "a sandbox's server drops the next request's connection",
+    {Effect::SandboxFailed,
+     {Action::ConnectionDrops, "connection-drops", "a sandbox's server drops the next request's connection",
       Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
      arm_fault, draw_nothing, tell_summary},
 
-    {{Action::SessionLost, "session-lost", "a sandbox's server has lost the next command's shell session",
+    {Effect::SandboxFailed,
+     {Action::SessionLost, "session-lost", "a sandbox's server has lost the next command's shell session",
       Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
      arm_fault, draw_nothing, tell_summary},
 });

@@ -14,7 +14,8 @@ FaultText tell_repeat(const Step& /*step*/, const BackendInfo& /*backend*/) {
 }
 
 constexpr auto ticket_faults = std::to_array<Fault>({
-    {{ticket_repeats,
+    {Effect::BackendFailed,
+     {ticket_repeats,
       "ticket-repeats",
       "the next ticket repeats the last",
       Profile::Standard,

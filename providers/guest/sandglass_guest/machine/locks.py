@@ -12,6 +12,8 @@ from ..tasks import WaitQueue
 
 # The standard library's functions that make a lock on behalf of their caller.
 makers: set[CodeType] = set()
+# The task that launches the steps, which waits for no lock.
+_SOMEONE_ELSE = 0
 
 
 def _is_made_by_guest(frame: FrameType | None) -> bool:
@@ -30,7 +32,7 @@ def _check(blocking: bool, timeout: float) -> None:
 
 
 class Lock:
-    __slots__ = ("__weakref__", "_holder", "_is_point", "_is_shared", "_waiters")
+    __slots__ = ("__weakref__", "_holder", "_is_point", "_is_shared", "_job", "_waiters")
     # Whether a wait for it is a wait for its holder, and so can be part of a deadlock.
     _has_owner = True
     _is_mutex = True
@@ -38,6 +40,7 @@ class Lock:
     def __init__(self) -> None:
         self._holder: Task | None = None
         self._waiters: WaitQueue | None = None
+        self._job = 0
         self._is_shared = False
         self._is_point = _is_made_by_guest(sys._getframe(1))
 
@@ -51,7 +54,8 @@ class Lock:
                 call("preempt")
         if self._holder is not None and not self._wait(timeout if blocking else 0):
             return False
-        self._holder = engine.current
+        holder = self._holder = engine.current
+        self._job = holder.jobs_done
         return True
 
     def _wait(self, timeout: float) -> bool:
@@ -65,7 +69,9 @@ class Lock:
             if left is not None and left <= 0:
                 return False
             waiters = self._waiters = self._waiters or WaitQueue()
-            if not waiters.wait(left, holder.id if self._has_owner else NOBODY, self._is_mutex):
+            # A pool's thread may have taken it for someone else, such as a coroutine, and gone on to other work.
+            owner = holder.id if holder.jobs_done == self._job else _SOMEONE_ELSE
+            if not waiters.wait(left, owner if self._has_owner else NOBODY, self._is_mutex):
                 return self._holder is None
             left = None if left is None else deadline - shared[NOW] / 1e6
         return True
@@ -100,6 +106,7 @@ class Signal(Lock):
 
     def __init__(self) -> None:
         self._holder = self._waiters = None
+        self._job = 0
         self._is_shared = self._is_point = False
 
 

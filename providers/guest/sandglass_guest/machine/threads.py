@@ -160,6 +160,7 @@ def _run_for(works_for: Origin, work: Callable[[], object]) -> object:
         try:
             return work()
         finally:
+            engine.current.jobs_done += 1
             call("sleep", HOP, True)
 
 

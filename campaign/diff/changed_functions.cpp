@@ -1,0 +1,48 @@
+#include "campaign/diff/changed_functions.hpp"
+
+#include <fstream>
+
+#include "model/basics/names.hpp"
+
+namespace sandglass {
+namespace {
+
+std::vector<std::string> lines_of(const std::filesystem::path& file) {
+  std::vector<std::string> lines;
+  std::ifstream source{file};
+  for (std::string line; std::getline(source, line);) lines.emplace_back(trim(line));
+  return lines;
+}
+
+template <class Lines>
+Names code_of(const Lines& function, const std::vector<std::string>& source) {
+  Names code;
+  for (const auto& [line, has_run] : function) {
+    if (line >= 1 && line <= std::ssize(source)) code.emplace_back(source[static_cast<size_t>(line - 1)]);
+  }
+  return code;
+}
+
+}  // namespace
+
+std::vector<ChangedFunction> changed_functions(const CoveredTree& base, const CoveredTree& head) {
+  std::vector<ChangedFunction> changed;
+  for (const auto& [file, functions] : head.lines) {
+    const std::vector<std::string> now = lines_of(head.checkout / file);
+    const std::vector<std::string> then = lines_of(base.checkout / file);
+    if (now == then) continue;
+    const auto old_file = base.lines.find(file);
+    for (const auto& [function, lines] : functions) {
+      if (lines.empty()) continue;
+      if (old_file != base.lines.end()) {
+        const auto old = old_file->second.find(function);
+        if (old != old_file->second.end() && code_of(old->second, then) == code_of(lines, now)) continue;
+      }
+      const bool reached = std::ranges::any_of(lines, [](const auto& line) { return line.second; });
+      changed.push_back({file, function, lines.begin()->first, reached});
+    }
+  }
+  return changed;
+}
+
+}  // namespace sandglass

@@ -1,0 +1,231 @@
+#include "campaign/diff/comparison.hpp"
+
+#include <algorithm>
+
+#include "campaign/diff/changed_functions.hpp"
+#include "campaign/diff/trials.hpp"
+#include "campaign/interruption.hpp"
+#include "model/basics/names.hpp"
+#include "model/results/cause.hpp"
+
+namespace sandglass {
+namespace {
+
+/// Enough one-hour runs to tell a rise of one failed caller in a hundred.
+constexpr uint64_t paired_hours = 64;
+constexpr uint64_t most_costed_runs = 4096;
+
+std::vector<ChangedFunction> changes_between(const Side& base, const Side& head) {
+  WorkerPool& before = base.session.workers();
+  WorkerPool& after = head.session.workers();
+  if (before.checkout() == after.checkout() || interrupted()) return {};
+  return changed_functions({before.checkout(), base.session.covered_lines()},
+                           {after.checkout(), head.session.covered_lines()});
+}
+
+/// With a time budget, the head has half of it, and the base then makes the same runs.
+std::pair<SearchResult, SearchResult> search_both(const Side& base, const Side& head, Budget budget) {
+  budget.seconds /= 2;
+  SearchResult after = head.session.search(head.campaign, budget);
+  SearchResult before = base.session.search(base.campaign, {.runs = static_cast<uint64_t>(after.stats.runs)});
+  return {std::move(before), std::move(after)};
+}
+
+void search_around_changes(Side base, Side head, Budget budget) {
+  std::vector<std::string> focus;
+  for (const ChangedFunction& changed : changes_between(base, head))
+    focus.push_back(changed.function.substr(changed.function.rfind('.') + 1));
+  for (Campaign* campaign : {&base.campaign, &head.campaign}) {
+    campaign->strategy = "guided";
+    campaign->costed_runs = 0;
+    campaign->focus = focus;
+  }
+  const Stats paired_before = base.session.result.stats;
+  const Stats paired_after = head.session.result.stats;
+  search_both(base, head, budget);
+  // Each side went its own way in those runs, so their costs cannot be set side by side.
+  for (const auto& [side, paired] : {std::pair{&base, &paired_before}, std::pair{&head, &paired_after}}) {
+    side->session.result.stats.measures = paired->measures;
+    side->session.result.stats.errors = paired->errors;
+  }
+}
+
+OtherSide seen_from(const Side& side, const Side& other) {
+  const bool has_own_tree = side.session.workers().checkout() != other.session.workers().checkout();
+  return {has_own_tree, side.campaign.base, other.campaign.base};
+}
+
+/// What one side's searches saw of a cause, whatever its routes.
+struct Sightings {
+  int64_t count = 0;
+  std::vector<FaultNames> struck;
+};
+
+std::map<std::string, Sightings> by_cause(const FindingCollector& collector) {
+  std::map<std::string, Sightings> causes;
+  for (const auto& [site, groups] : collector.sites()) {
+    Sightings& seen = causes[cause_key(site)];
+    for (const FindingCollector::Group& group : groups) {
+      seen.count += group.count;
+      seen.struck.push_back(group.struck);
+    }
+  }
+  return causes;
+}
+
+/// Runs on the other side each violating run whose cause that side's own search does not account for, and
+/// marks those that hold there.
+void mark_what_differs(const Side& side, const Side& other) {
+  FindingCollector& collector = side.session.collector();
+  const auto ours = by_cause(collector);
+  auto theirs = by_cause(other.session.collector());
+  const OtherSide there = seen_from(side, other);
+  std::vector<std::pair<const Site*, FindingCollector::Example*>> tried;
+  std::vector<Campaign> replays;
+  for (auto& [site, groups] : collector.sites()) {
+    const Sightings& known = theirs[cause_key(site)];
+    constexpr double worth_a_look = 0.001;
+    const int64_t count = ours.at(cause_key(site)).count;
+    const bool is_more_frequent =
+        count > 2 * known.count && chance_of_split(count, known.count) < worth_a_look;
+    for (FindingCollector::Group& group : groups) {
+      const bool is_accounted_for = std::ranges::any_of(known.struck, [&](const FaultNames& faults) {
+        return demand_of(faults) <= demand_of(group.struck);
+      });
+      for (FindingCollector::Example& example : group.examples) {
+        if (is_accounted_for && !is_more_frequent && !example.saved) continue;
+        tried.emplace_back(&site, &example);
+        replays.push_back({.kind = Campaign::Kind::Searched,
+                           .base = there.moved(collector.scenario_of(example)),
+                           .only_invariants = {site.invariant}});
+      }
+    }
+  }
+  const std::vector<SearchResult> searches = search_each(other.session.workers(), replays, 1);
+  for (size_t index = 0; index < tried.size(); ++index) {
+    other.session.note_breakdown(replays[index], searches[index]);
+    tried[index].second->holds_on_other_side = runs_showing(searches[index], *tried[index].first) == 0;
+  }
+}
+
+/// Gives each finding of `side` its change: `if_its_own`, or "unchanged".
+void settle_changes(const Side& side, const Side& other, const std::string& if_its_own,
+                    const std::map<std::string, Sightings>& seen_there) {
+  std::vector<Finding>& findings = side.session.result.findings;
+  std::vector<const Finding*> open;
+  for (const Finding& finding : findings) {
+    if (finding.change == "undecided") open.push_back(&finding);
+  }
+  const std::vector<Trial> trials =
+      try_on_both({side.session.workers(), other.session.workers(), seen_from(side, other),
+                   side.campaign.seed, side.campaign.profile},
+                  open);
+  if (interrupted()) return;
+  auto trial = trials.begin();
+  for (Finding& finding : findings) {
+    if (finding.change != "undecided") continue;
+    // A race too narrow for any rate to tell is this side's own if nothing at all shows it on the other.
+    const bool is_unheard_of = trial->there == 0 && !seen_there.contains(cause_key(finding.site));
+    finding.change = trial->is_beyond_chance || is_unheard_of ? if_its_own : "unchanged";
+    finding.evidence = if_its_own == "new" ? trial->in_words("the head", "the base")
+                                           : trial->in_words("the base", "the head");
+    ++trial;
+  }
+}
+
+void compare_findings(const Side& base, const Side& head, bool shrinks_unchanged) {
+  const auto on_base = by_cause(base.session.collector());
+  const auto on_head = by_cause(head.session.collector());
+  mark_what_differs(head, base);
+  mark_what_differs(base, head);
+  head.session.conclude({.against = seen_from(head, base), .shrinks_shared = shrinks_unchanged});
+  base.session.conclude({.against = seen_from(base, head), .tells_shared = false});
+  if (!head.session.result.error.empty() || !base.session.result.error.empty()) return;
+  settle_changes(head, base, "new", on_base);
+  settle_changes(base, head, "fixed", on_head);
+}
+
+}  // namespace
+
+Result compare_sides(const Side& base, const Side& head, const Baseline& baseline,
+                     ComparisonOptions options) {
+  Side paired_base = base;
+  Side paired_head = head;
+  paired_base.campaign.costed_runs = paired_head.campaign.costed_runs = most_costed_runs;
+  head.session.replay_saved(baseline, head.campaign);
+  base.session.replay_saved(baseline, base.campaign);
+  const Budget whole = options.budget;
+  const Budget first = options.aims ? Budget{std::min(whole.runs, paired_hours), whole.seconds / 2} : whole;
+  const auto [before, after] = search_both(paired_base, paired_head, first);
+  if (options.aims && whole.runs > first.runs)
+    search_around_changes(base, head, {whole.runs - first.runs, whole.seconds / 2});
+  const std::vector<ChangedFunction> changed = changes_between(base, head);
+
+  // A side that broke down or was cut short cannot be said to lack a race.
+  const auto is_whole = [&] {
+    return head.session.result.error.empty() && base.session.result.error.empty() && !interrupted();
+  };
+  head.session.collect_coverage();
+  head.session.knows_coverage = base.session.knows_coverage = false;
+  if (is_whole()) {
+    try {
+      compare_findings(base, head, options.shrinks_unchanged);
+    } catch (const RunFailure& failure) {
+      head.session.result.error = failure.what();
+    }
+  } else {
+    head.session.conclude({.shrinks = false});
+    for (Finding& finding : head.session.result.findings) finding.change = "undecided";
+  }
+
+  Result result = head.session.result;
+  for (const Finding& finding : base.session.result.findings) {
+    const bool is_listed = std::ranges::count(result.findings, finding.cause, &Finding::cause) > 0;
+    if (finding.change == "fixed" || (finding.change == "unchanged" && !is_listed))
+      result.findings.push_back(finding);
+  }
+  result.base_stats = base.session.result.stats;
+  result.search_seconds += base.session.result.search_seconds;
+  result.changed_functions = changed;
+  if (is_whole()) result.cost_rises = cost_rises(before, after, options.limits);
+  if (result.error.empty() && !base.session.result.error.empty())
+    result.error = "on the base: " + base.session.result.error;
+  return result;
+}
+
+void add_rolling_deploy(const Side& base, const Side& head, CheckSession& both, Result& result) {
+  Campaign mixed = head.campaign;
+  mixed.rolling = true;
+  const auto runs = static_cast<uint64_t>(head.session.result.stats.runs);
+  both.search(mixed, {.runs = std::min(runs, paired_hours)});
+  mixed.strategy = "guided";
+  if (runs > paired_hours) both.search(mixed, {.runs = runs - paired_hours});
+  both.conclude();
+  if (!both.result.error.empty()) {
+    result.error = "in a rolling deploy: " + both.result.error;
+    return;
+  }
+  for (const Finding& found : both.result.findings) {
+    Campaign alone{.kind = Campaign::Kind::Neighbourhood,
+                   .base = counterexample_of(found),
+                   .seed = mixed.seed,
+                   .profile = mixed.profile,
+                   .only_invariants = {found.site.invariant}};
+    for (Step& step : alone.base.steps) step.tree.clear();
+    const auto shows_on = [&](const Side& side, uint64_t tries) {
+      const SearchResult searched = parallel_search(side.session.workers(), alone, {.runs = tries});
+      return runs_showing(searched, found.site) > 0;
+    };
+    constexpr uint64_t runs_around = 200;
+    if (shows_on(base, 1) || shows_on(head, 1) || shows_on(base, runs_around) || shows_on(head, runs_around))
+      continue;
+    std::erase_if(result.findings, [&](const Finding& other) { return other.id == found.id; });
+    Finding& finding = result.findings.emplace_back(found);
+    finding.change = interrupted() ? "undecided" : "new";
+    finding.summary += ", while old and new gateways run side by side";
+  }
+  result.search_seconds += both.result.search_seconds;
+  result.notes.push_back("a rolling deploy was searched too, in " + count_of(both.result.stats.runs, "run"));
+}
+
+}  // namespace sandglass

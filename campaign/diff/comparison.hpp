@@ -1,0 +1,28 @@
+#pragma once
+
+#include "campaign/check_session.hpp"
+#include "campaign/diff/costs.hpp"
+
+namespace sandglass {
+
+/// A tree, or a config. Where the sides are trees, each side's workers have the other as their second.
+struct Side {
+  CheckSession& session;
+  Campaign campaign;
+};
+
+struct ComparisonOptions {
+  Budget budget;
+  CostLimits limits;
+  /// The first runs are the campaign's own, and the rest `guided`, aimed at the functions that have changed.
+  bool aims = false;
+  bool shrinks_unchanged = false;
+};
+
+/// Searches both sides with the same budget, and sorts their findings into new, fixed and unchanged.
+Result compare_sides(const Side& base, const Side& head, const Baseline& baseline, ComparisonOptions options);
+
+/// Searches gateways of both trees side by side, in `both`. Adds what shows there and on neither tree alone.
+void add_rolling_deploy(const Side& base, const Side& head, CheckSession& both, Result& result);
+
+}  // namespace sandglass

@@ -1,0 +1,99 @@
+#include "campaign/diff/trials.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "campaign/interruption.hpp"
+#include "campaign/parallel_search.hpp"
+#include "scenarios/format/scenario_file.hpp"
+
+namespace sandglass {
+namespace {
+
+/// Each round is made only for the findings that the one before left open.
+constexpr auto runs_by_round = std::to_array<uint64_t>({40, 200, 1000});
+/// For all of a comparison's findings and rounds together.
+constexpr double accepted_chance = 0.01;
+
+std::vector<SearchResult> searched_whole(WorkerPool& workers, const std::vector<Campaign>& campaigns,
+                                         uint64_t runs) {
+  std::vector<SearchResult> searches = search_each(workers, campaigns, runs);
+  for (const SearchResult& searched : searches) {
+    if (searched.breakdown) throw RunFailure("around a counterexample: " + searched.breakdown->message);
+  }
+  return searches;
+}
+
+/// More runs would not show a difference that matters: the other side has it at least half as often.
+bool are_alike(const Trial& trial) {
+  constexpr int64_t enough_hits = 5;
+  return trial.there >= enough_hits && 2 * trial.there >= trial.here;
+}
+
+}  // namespace
+
+std::string Trial::in_words(std::string_view own_side, std::string_view other_side) const {
+  return fmt::format("it shows in {} of {} runs around its counterexample on {}, and in {} on {}", here, runs,
+                     own_side, there, other_side);
+}
+
+int64_t runs_showing(const SearchResult& searched, const Site& race) {
+  int64_t most = 0;
+  for (const auto& [site, groups] : searched.violations) {
+    if (!is_same_race(site, race)) continue;
+    int64_t count = 0;
+    for (const auto& [struck, group] : groups) count += group.count;
+    most = std::max(most, count);
+  }
+  return most;
+}
+
+double chance_of_split(int64_t hits_here, int64_t hits_there) {
+  const auto all = static_cast<double>(hits_here + hits_there);
+  double chance = 0;
+  for (int64_t fewer = 0; fewer <= hits_there; ++fewer) {
+    const auto part = static_cast<double>(fewer);
+    chance += std::exp(std::lgamma(all + 1) - std::lgamma(part + 1) - std::lgamma(all - part + 1) -
+                       all * std::log(2));
+  }
+  return chance;
+}
+
+Scenario counterexample_of(const Finding& finding) {
+  Scenario scenario = parse_scenario(finding.scenario, finding.id);
+  if (std::exchange(scenario.predates_models, false)) scenario.model = 1;
+  return scenario;
+}
+
+std::vector<Trial> try_on_both(const TrialSides& sides, const std::vector<const Finding*>& findings) {
+  std::vector<Trial> trials(findings.size());
+  const double limit = accepted_chance / static_cast<double>(findings.size() * runs_by_round.size());
+  for (const uint64_t runs : runs_by_round) {
+    std::vector<size_t> open;
+    std::vector<Campaign> here;
+    std::vector<Campaign> there;
+    for (size_t index = 0; index < findings.size() && !interrupted(); ++index) {
+      if (trials[index].is_beyond_chance || are_alike(trials[index])) continue;
+      open.push_back(index);
+      here.push_back({.kind = Campaign::Kind::Neighbourhood,
+                      .base = counterexample_of(*findings[index]),
+                      .seed = sides.seed,
+                      .profile = sides.profile,
+                      .only_invariants = {findings[index]->site.invariant}});
+      there.push_back(here.back());
+      there.back().base = sides.other.moved(here.back().base);
+    }
+    const std::vector<SearchResult> own = searched_whole(sides.here, here, runs);
+    const std::vector<SearchResult> other = searched_whole(sides.there, there, runs);
+    for (size_t index = 0; index < open.size(); ++index) {
+      const Site& race = findings[open[index]]->site;
+      Trial& trial = trials[open[index]];
+      trial = {static_cast<int64_t>(runs), runs_showing(own[index], race), runs_showing(other[index], race)};
+      trial.is_beyond_chance = chance_of_split(trial.here, trial.there) < limit && !are_alike(trial);
+    }
+  }
+  return trials;
+}
+
+}  // namespace sandglass

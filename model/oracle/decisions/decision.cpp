@@ -1,0 +1,188 @@
+#include "model/oracle/decisions/decision.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/basics/names.hpp"
+#include "model/catalog/native_model.hpp"
+
+namespace sandglass {
+namespace {
+
+bool is_kill(const Violation& violation) {
+  return violation.invariant == "no-cross-instance-kill" || violation.invariant == "no-self-kill";
+}
+
+const Hold* latest_hold(const Ledger& ledger, CallerId caller, EventId now) {
+  const auto hold = std::find_if(ledger.holds.rbegin(), ledger.holds.rend(), [&](const Hold& each) {
+    return each.caller == caller && !before(now, each.began);
+  });
+  return hold == ledger.holds.rend() ? nullptr : &*hold;
+}
+
+/// A cancelled method may have left work behind on a thread, so it need not be under way still.
+const MethodRecord* method_at(const Ledger& ledger, EventId event) {
+  const auto method =
+      std::find_if(ledger.methods.rbegin(), ledger.methods.rend(), [&](const MethodRecord& each) {
+        return each.caller == ledger.trace[event].caller && before(each.began, event);
+      });
+  return method == ledger.methods.rend() ? nullptr : &*method;
+}
+
+Decision as_it_shows(const Ledger& ledger, const Violation& violation) {
+  Decision decision{fmt::format("{}/{}", violation.invariant, violation.kind), violation.at,
+                    join(violation.path, " ")};
+  if (violation.offender) {
+    decision.at = violation.offender;
+    decision.by = deciding_function(ledger, violation.offender);
+  } else if (violation.at == ledger.audit && !violation.causes.empty()) {
+    decision.at = violation.causes.back();
+  }
+  return decision;
+}
+
+}  // namespace
+
+Decision Decisions::behind(const Violation& violation) {
+  if (is_kill(violation)) return behind_kill(ledger_, violation);
+  const std::string_view broken = violation.invariant;
+  const CallerId caller = ledger_.trace[violation.at].caller;
+  std::optional<Decision> decision;
+  if (broken == "tenant-isolation") {
+    decision = behind_wrong_address(violation);
+  } else if (broken == "no-dead-handout") {
+    decision =
+        behind_dead_handout(ledger_, *std::ranges::find_if(ledger_.holds, [&](const Hold& hold) {
+                              return hold.acquire >= 0 && ledger_.methods[hold.acquire].ended == violation.at;
+                            }));
+  } else if (broken == "acquire-then-get" || (broken == "serves" && violation.kind == "taken-away")) {
+    decision = behind_lost_sandbox(caller, violation.at);
+    const MethodRecord* call = method_at(ledger_, violation.at);
+    const bool reached_out = call != nullptr && call->ended == violation.at && call->sent_request;
+    if (!decision && !reached_out) decision = behind_lost_handle(ledger_, violation.at);
+  } else if (broken == "serves" && violation.kind == "call") {
+    decision = behind_lost_sandbox(caller, violation.at);
+  } else if (broken == "recovers" && !violation.causes.empty()) {
+    decision = behind_lost_sandbox(ledger_.trace[violation.causes.front()].caller, violation.at);
+  } else if (broken == "no-leak" && violation.kind == "sandbox") {
+    decision =
+        behind_leak(ledger_, ledger_.trace[violation.causes.front()].as<event::Created>()->incarnation);
+  }
+  return decision ? *std::move(decision) : as_it_shows(ledger_, violation);
+}
+
+Site Decisions::site_of(const Violation& violation) {
+  Site site = sandglass::site_of(violation, ledger_.trace);
+  if (ledger_.scenario.model == 1) return site;
+  Decision decision = behind(violation);
+  site.decision = std::move(decision.name);
+  site.decided_by = std::move(decision.by);
+  return site;
+}
+
+const std::vector<Violation>& Decisions::kills() {
+  if (!kills_) {
+    Judgement judgement;
+    judge_cross_instance_kills(ledger_, judgement);
+    judge_self_kills(ledger_, judgement);
+    kills_ = std::move(judgement.violations);
+  }
+  return *kills_;
+}
+
+std::optional<Decision> Decisions::behind_kill_of(const Hold& hold) {
+  const EventId ended = ledger_[hold.incarnation].ended;
+  const auto kill = std::ranges::find(kills(), ended, &Violation::at);
+  if (kill == kills().end() || !hold.covers(ended)) return std::nullopt;
+  return behind_kill(ledger_, *kill);
+}
+
+std::optional<Decision> Decisions::behind_lost_sandbox(CallerId caller, EventId now) {
+  const Hold* hold = latest_hold(ledger_, caller, now);
+  if (hold == nullptr) return std::nullopt;
+  if (auto kill = behind_kill_of(*hold)) return kill;
+  const EventId ended = ledger_[hold->incarnation].ended;
+  if (!before(ended, hold->began)) return std::nullopt;
+  if (hold->acquire < 0) return Decision{"stale-handle", hold->began};
+  const MethodRecord& acquire = ledger_.methods[hold->acquire];
+  return before(ended, acquire.began) ? behind_dead_handout(ledger_, *hold)
+                                      : behind_ending_in_acquire(ledger_, acquire, hold->incarnation);
+}
+
+std::optional<Decision> Decisions::behind_wrong_address(const Violation& violation) {
+  const MethodRecord* method = method_at(ledger_, violation.at);
+  if (violation.kind == "shared" || method == nullptr) {
+    const Hold* hold = latest_hold(ledger_, ledger_.trace[violation.at].caller, violation.at);
+    return Decision{"shared-sandbox", hold == nullptr ? violation.at : hold->began};
+  }
+  if (method->method == Method::Acquire) {
+    for (size_t index = ledger_.incarnations.size(); index-- > 0;) {
+      const IncarnationRecord& own = ledger_.incarnations[index];
+      if (own.thread != ledger_[method->caller].thread || !before(own.ended, violation.at)) continue;
+      if (before(method->began, own.ended) || was_winding_down(ledger_, IncarnationId{index}, method->began))
+        return behind_ending_in_acquire(ledger_, *method, IncarnationId{index});
+      break;
+    }
+  } else if (auto earlier = behind_lost_sandbox(method->caller, violation.at)) {
+    return earlier;
+  }
+  const ThreadId thread = ledger_[method->caller].thread;
+  for (size_t index = violation.at.index(); index-- > 0;) {
+    const Event& event = ledger_.trace.events[index];
+    const bool gives_address =
+        event.as<event::Consulted>() != nullptr || event.as<event::Created>() != nullptr;
+    if (gives_address && event.gateway == method->gateway && event.caller &&
+        ledger_[event.caller].thread == thread)
+      return Decision{"address-reused", EventId{index}};
+  }
+  return Decision{"address-reused", violation.at};
+}
+
+std::span<const StackFrame> deciding_frames(const Ledger& ledger, EventId event) {
+  const std::span<const StackFrame> stack = ledger.trace.stack(ledger.trace[event].stack);
+  if (stack.empty()) return stack;
+  const NativeModel* native = ledger.scenario.provider->native;
+  const Names helpers = split_words(native == nullptr ? "" : native->helpers);
+  const std::string_view last_file = stack.back().file;
+  const auto only_carries_out = [&](const StackFrame& frame) {
+    return last_file.empty() ? contains(helpers, frame.function) : frame.file == last_file;
+  };
+  size_t kept = stack.size();
+  while (kept > 0 && only_carries_out(stack[kept - 1])) --kept;
+  // Otherwise the provider is all in one file, below its entry or its adapter.
+  return kept >= 2 ? stack.first(kept) : stack;
+}
+
+std::string deciding_function(const Ledger& ledger, EventId event) {
+  const std::span<const StackFrame> frames = deciding_frames(ledger, event);
+  const bool ends_in_helper = frames.size() == ledger.trace.stack(ledger.trace[event].stack).size();
+  Names functions;
+  for (const StackFrame& frame : frames.last(std::min<size_t>(frames.size(), ends_in_helper ? 2 : 1))) {
+    constexpr std::string_view twin = "_async";
+    std::string_view& name = functions.emplace_back(frame.function);
+    if (name.ends_with(twin)) name.remove_suffix(twin.size());
+  }
+  return join(functions, " > ");
+}
+
+std::vector<EventId> lease_changes(const Ledger& ledger, IncarnationId sandbox, EventId until) {
+  std::vector<EventId> changes;
+  for (size_t index = 0; index < std::min(until.index(), ledger.trace.events.size()); ++index) {
+    const auto* change = ledger.trace.events[index].as<event::LeaseChanged>();
+    if (change != nullptr && !ledger.trace.text(change->sandbox).empty() &&
+        ledger.is_lease_on(*change, ledger[sandbox]))
+      changes.emplace_back(index);
+  }
+  return changes;
+}
+
+EventId end_of_process(const Ledger& ledger, GatewayId gateway, EventId from, EventId until) {
+  return first_event(ledger, from, until, [&](const Event& event) {
+    const auto* change = event.as<event::GatewayChanged>();
+    return change != nullptr && event.gateway == gateway &&
+           (change->state == GatewayState::Exited || change->state == GatewayState::Crashed);
+  });
+}
+
+}  // namespace sandglass

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "model/results/finding.hpp"
+
+// Decisions and their harm, in words.
+namespace sandglass {
+
+struct DecisionKind {
+  std::string_view name;
+  std::string_view title;
+};
+
+/// Those that are read from a run's history, and then one for each other "invariant/kind".
+std::span<const DecisionKind> decision_kinds();
+
+std::string title_of(std::string_view decision);
+
+/// Gravest first.
+std::span<const std::string_view> severities();
+std::string_view severity_of(std::string_view invariant);
+
+}  // namespace sandglass

@@ -1,0 +1,61 @@
+#include "reports/cause_wording.hpp"
+
+#include <fmt/core.h>
+
+#include "model/basics/names.hpp"
+
+namespace sandglass {
+
+std::string needs_in_words(const CauseNeeds& needs) {
+  std::vector<std::string> parts = needs.effects;
+  if (parts.empty()) parts.emplace_back("no fault");
+  if (needs.gateways > 1) parts.push_back(count_of(needs.gateways, "gateway"));
+  for (const auto& [key, value] : needs.settings) parts.push_back(fmt::format("{}={}", key, value));
+  if (!needs.assumptions.empty()) parts.emplace_back("an assumption");
+  return join(parts, "; ");
+}
+
+std::string place_of(const Story::SourceLine& source) {
+  if (source.file.empty()) return source.function;
+  return fmt::format("{} ({}:{})", source.function, source.file.substr(source.file.rfind('/') + 1),
+                     source.line);
+}
+
+std::string heading_of(const Cause& cause) {
+  return fmt::format("{}, {}: {} ({})", cause.status, cause.severity, cause.lead().diagnosis.title, cause.id);
+}
+
+std::vector<std::pair<std::string, std::string>> facts_of(const Cause& cause) {
+  const Finding& lead = cause.lead();
+  const Diagnosis& diagnosis = lead.diagnosis;
+  const Story::SourceLine& decided = diagnosis.decided_at;
+  std::vector<std::pair<std::string, std::string>> facts;
+  const auto add = [&](std::string label, std::string text) {
+    if (!text.empty()) facts.emplace_back(std::move(label), std::move(text));
+  };
+  add("decided at", decided.file.empty()
+                        ? decided.function
+                        : fmt::format("{}:{}, in {}", decided.file, decided.line, decided.function));
+  add("needs", needs_in_words(diagnosis.needs));
+  add("library scenario", diagnosis.library_scenario);
+  add("known fix", diagnosis.fix);
+  add("evidence", lead.evidence);
+  add("accepted", lead.reason);
+  Names others;
+  for (const Finding* route : std::span{cause.routes}.subspan(1)) others.emplace_back(route->id);
+  add("other routes", join(others, ", "));
+  return facts;
+}
+
+Table causes_table(const std::vector<Cause>& causes) {
+  Table table{{"status", "severity", "cause", "runs", "decided in", "what goes wrong"}};
+  for (const Cause& cause : causes) {
+    const Diagnosis& diagnosis = cause.lead().diagnosis;
+    table.push_back({cause.status, std::string{cause.severity}, cause.id, std::to_string(cause.count),
+                     diagnosis.decided_at.function.empty() ? "-" : diagnosis.decided_at.function,
+                     diagnosis.title});
+  }
+  return table;
+}
+
+}  // namespace sandglass
