@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 Change = Callable[[ast.Module, Function], None]
 
 
@@ -72,7 +73,7 @@ def swap_name(root: ast.AST, old: str, new: str) -> None:
     for node in ast.walk(root):
         if isinstance(node, ast.Attribute) and node.attr == old:
             node.attr = new
-        elif isinstance(node, Function) and node.name == old:
+        elif isinstance(node, FUNCTIONS) and node.name == old:
             node.name = new
 
 
@@ -106,7 +107,7 @@ def extracted(name: str) -> Change:
 
     def change(module: ast.Module, function: Function) -> None:
         def rewrite(call: ast.Call) -> ast.expr:
-            code = f"def _helper(self, *a, **k):\n    outcome = {ast.unparse(call.func)}(*a, **k)\n    return outcome"
+            code = f"def _helper(self, *a, **k):\n it = {ast.unparse(call.func)}(*a, **k)\n return it"
             class_of(module, function).body += ast.parse(code).body
             return ast.Call(expression("self._helper"), call.args, call.keywords)
 
@@ -119,11 +120,11 @@ def edited(source: str, function_name: str, change: Change) -> str:
     module = ast.parse(source)
     change(
         module,
-        next(each for each in ast.walk(module) if isinstance(each, Function) and each.name == function_name),
+        next(each for each in ast.walk(module) if isinstance(each, FUNCTIONS) and each.name == function_name),
     )
     return ast.unparse(ast.fix_missing_locations(module))
 
 
 def callers_of(source: str, function_name: str) -> set[str]:
-    functions = [each for each in ast.walk(ast.parse(source)) if isinstance(each, Function)]
+    functions = [each for each in ast.walk(ast.parse(source)) if isinstance(each, FUNCTIONS)]
     return {each.name for each in functions if function_name in map(name_of, ast.walk(each))}

@@ -1,4 +1,4 @@
-"""The harmless edits and the regressions of deer-flow that gates.py scores, and the scenarios that prove them.
+"""The harmless edits and regressions of deer-flow that gates.py scores, and the scenarios that prove them.
 
 Each list alternates between the half that the gates were tuned on, first, and the half that is published.
 """
@@ -41,8 +41,9 @@ READ = first("try:\n    self._ownership.owner(sandbox_id)\nexcept Exception:\n  
 HARMLESS = [
     *(
         Edit(function, "renamed", renamed)
-        for function in "_register_created_sandbox _adoptable_after_grace _destroy_warm_entry _destroy_reserved "
-        "_discover_or_create_with_lock_async _claim_ownership _reconcile_orphans _evict_oldest_warm".split()
+        for function in "_register_created_sandbox _adoptable_after_grace _destroy_warm_entry "
+        "_destroy_reserved _discover_or_create_with_lock_async _claim_ownership "
+        "_reconcile_orphans _evict_oldest_warm".split()
     ),
     *(
         Edit(function, f"`{call}` in a helper", extracted(call))

@@ -1,12 +1,13 @@
 """Scores `diff` and the baseline gate on harmless edits and on regressions of deer-flow.
 
-A regression is proved by a scenario of edits.py that breaks more on it than on the unedited tree. A gate names
-it if it reports as new a cause that the scenarios show on the edited tree alone.
+A regression is proved by a scenario of edits.py that breaks more on it than on the unedited tree. A gate
+names it if it reports as new a cause that the scenarios show on the edited tree alone.
 """
 
 import ast
 import shutil
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -104,7 +105,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     bench = Bench(Sandglass(options.sandglass, options.python), options.clone, options.runs)
-    parts = {
+    parts: dict[str, tuple[list[Edit], Callable[[Edit], list[str]], list[str]]] = {
         "regressions": (REGRESSIONS, bench.regression, ["proved by"]),
         "harmless": (HARMLESS, bench.harmless, []),
     }

@@ -57,6 +57,7 @@ bool FindingCollector::is_accepted(const Site& site, const Group& group) const {
   Finding seen;
   seen.cause = cause_key(site);
   seen.faults = group.struck;
+  seen.count = INT64_MAX;  // Other groups may yet count toward it.
   return options_.baseline->accepting(seen) != nullptr;
 }
 

@@ -47,6 +47,14 @@ bool occurs(const Baseline::Entry& entry, const Result& result) {
   return std::ranges::any_of(result.findings, [&](const Finding& one) { return is_entrys_race(entry, one); });
 }
 
+std::string second_id(const Finding& finding, const std::string& change) {
+  return to_hex(hash_text(finding.id + finding.cause + change)).substr(0, finding.id.size());
+}
+
+std::string about_finding(const std::string& id) {
+  return fmt::format("Finding {}, which shares its route with one of another cause.", id);
+}
+
 void record_rates(const Result& result, Baseline& baseline) {
   Counts seen;
   for (const Finding& finding : result.findings) seen[finding.cause] += finding.count;
@@ -186,7 +194,19 @@ void tell_ids_apart(std::vector<Finding>& findings) {
   std::string previous;
   for (Finding& finding : findings) {
     if (std::exchange(previous, finding.id) != finding.id) continue;
-    finding.id = to_hex(hash_text(finding.id + finding.cause + finding.change)).substr(0, finding.id.size());
+    finding.id = second_id(finding, finding.change);
+    Scenario scenario = parse_scenario(finding.scenario, finding.id);
+    scenario.about = about_finding(finding.id);
+    finding.scenario = format_scenario(scenario);
+  }
+}
+
+void restore_ids(const Scenario& counterexample, std::vector<Finding>& findings) {
+  for (Finding& finding : findings) {
+    for (const std::string change : {"", "new", "fixed", "unchanged", "undecided"}) {
+      const std::string id = second_id(finding, change);
+      if (counterexample.about == about_finding(id)) finding.id = id;
+    }
   }
 }
 

@@ -31,6 +31,8 @@ void stop_at_first_new(const Baseline& baseline, Campaign& campaign);
 
 /// Gives a finding another id where one of another cause has the same route and faults.
 void tell_ids_apart(std::vector<Finding>& findings);
+/// Gives such a finding that id again, where its counterexample has been replayed alone.
+void restore_ids(const Scenario& counterexample, std::vector<Finding>& findings);
 
 /// Settles the verdict, and orders the findings: new ones first; then the gravest invariant, the fewest
 /// faults and the most runs.

@@ -13,7 +13,7 @@ std::optional<uint64_t> run_showing(const SearchResult& searched, const SearchRe
   std::optional<uint64_t> earliest;
   for (const auto& [site, groups] : searched.violations) {
     const bool is_wanted = std::ranges::any_of(wanted.violations, [&, &found = site](const auto& each) {
-      return same_path ? each.first == found : each.first.invariant == found.invariant;
+      return same_path ? each.first.has_route_of(found) : each.first.invariant == found.invariant;
     });
     for (const auto& [faults, group] : groups) {
       for (const ViolationGroup::Example& example : group.examples) {

@@ -111,6 +111,7 @@ ExitCode replay_command(const Options& options) {
   const bool has_moved = campaign.base.predates_models && find_again(workers, campaign, result.notes);
   const SearchResult searched = session.search(campaign, {.runs = 1}, false);
   session.conclude();
+  restore_ids(campaign.base, result.findings);
   for (Finding& finding : result.findings) {
     finding.count = 1;
     if (!has_moved || options.out.empty()) finding.counterexample = options.arguments.front();

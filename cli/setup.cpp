@@ -253,15 +253,15 @@ void hold_against(Baseline baseline, const Options& options, WorkerPool& workers
   const bool can_run = result.error.empty() && !interrupted() && workers.hosts_guest();
   if (can_run) follow_renames(workers, like, result, baseline);
   const bool is_check = like.kind == Campaign::Kind::Generated && options.command != "diff";
-  const bool records_search =
-      options.update_baseline && is_check && is_whole_search && options.invariants.empty();
+  const bool records_search = options.update_baseline && is_check && is_whole_search;
   if (records_search) {
     baseline.commit = workers.hosts_guest() && options.adapter.empty() ? commit_of(workers.checkout()) : "";
     baseline.search = search_hash(like);
   }
   apply_baseline(baseline,
                  {is_whole_search ? &like.base : nullptr, options.invariants,
-                  options.update_baseline ? options.baseline : "", options.reason, records_search},
+                  options.update_baseline ? options.baseline : "", options.reason,
+                  records_search && options.invariants.empty()},
                  result);
 
   // A cause that a change of config has brought would show on the old commit too.

@@ -47,7 +47,7 @@ std::string format_cause(const Cause& cause) {
   std::string text = printable(heading_of(cause)) + "\n";
   for (const auto& [label, fact] : facts_of(cause))
     text += printable(fmt::format("  {}: {}", label, fact)) + "\n";
-  return text + format_timeline(cause.lead());
+  return text + "\n" + format_timeline(cause.lead());
 }
 
 std::string format_text(const Result& result, size_t most_timelines) {

@@ -25,10 +25,12 @@ std::vector<SearchResult> searched_whole(WorkerPool& workers, const std::vector<
   return searches;
 }
 
-/// More runs would not show a difference that matters: the other side has it at least half as often.
+/// A counterexample was shrunk to suit its own side's timing, so a mere shift in timing makes the race a few
+/// times rarer around it.
 bool are_alike(const Trial& trial) {
   constexpr int64_t enough_hits = 5;
-  return trial.there >= enough_hits && 2 * trial.there >= trial.here;
+  constexpr int64_t most_from_timing = 5;
+  return trial.there >= enough_hits && most_from_timing * trial.there >= trial.here;
 }
 
 }  // namespace

@@ -32,13 +32,21 @@ bool is_simple(const Scenario& scenario) {
          scenario.choices == Choices{};
 }
 
-/// Shrinking drops every setting that a finding does not need, but for the one that says which store is used.
-void omit_default_store(const Scenario& scenario, CauseNeeds& needs) {
-  const std::string key{scenario.provider->application->config.essential_key};
-  Config without = scenario.config;
-  without.erase(key);
-  if (Settings{without, *scenario.provider}.redis == Settings{scenario.config, *scenario.provider}.redis)
-    needs.settings.erase(key);
+/// Shrinking drops every setting that a finding does not need, but for those that are pinned and the one that
+/// says which store is used.
+void omit_defaults(const Scenario& scenario, CauseNeeds& needs) {
+  const auto changes_nothing = [&](const Config& config) {
+    return Settings{config, *scenario.provider} == Settings{scenario.config, *scenario.provider};
+  };
+  for (const auto& [key, value] : scenario.config) {
+    Config without = scenario.config;
+    without.erase(key);
+    Config raised = scenario.config;
+    if (const auto* number = std::get_if<double>(&value)) raised[key] = *number + 1;
+    const bool is_in_settings =
+        key == scenario.provider->application->config.essential_key || !changes_nothing(raised);
+    if (is_in_settings && changes_nothing(without)) needs.settings.erase(key);
+  }
 }
 
 const Invariant& invariant_of(const ExplainJob& job) {
@@ -128,7 +136,7 @@ class Worker {
     if (!violation) return std::nullopt;
     Finding finding = describe_finding(ledger, *violation,
                                        [this](auto& file, int line) { return source_line(file, line); });
-    omit_default_store(*scenario, finding.diagnosis.needs);
+    omit_defaults(*scenario, finding.diagnosis.needs);
     if (job.shrink) {
       scenario->title = fmt::format("{}: {}", job.site.invariant, finding.summary);
       scenario->about.clear();

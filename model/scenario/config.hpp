@@ -43,6 +43,8 @@ struct Settings {
   Duration renewal_interval = 30s;
   Duration lease = 120s;
   Duration lifetime{};  ///< zero: the platform sets no limit
+
+  bool operator==(const Settings&) const = default;
 };
 
 }  // namespace sandglass

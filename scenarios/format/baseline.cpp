@@ -87,8 +87,9 @@ const Baseline::Entry* Baseline::accepting(const Finding& finding) const {
   for (const Entry& entry : entries) {
     if (entry.fixed) continue;
     if (!entry.cause.empty()) {
-      if (entry.cause != finding.cause || entry.is_outgrown ||
-          demand_of(finding.faults) < demand_of(entry.faults))
+      // The routes that are still rare are not what has made the cause common.
+      const bool has_grown = entry.is_outgrown && finding.count > 1;
+      if (entry.cause != finding.cause || has_grown || demand_of(finding.faults) < demand_of(entry.faults))
         continue;
       if (entry.id == finding.id) return &entry;
       if (wider == nullptr) wider = &entry;

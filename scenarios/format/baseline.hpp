@@ -20,7 +20,7 @@ struct Baseline {
     std::optional<Scenario> scenario;
     std::string cause{};           ///< empty in an entry of model 1, which accepts its own route alone
     int64_t per_million_runs = 0;  ///< how often that search saw the cause; zero if it is not known
-    bool is_outgrown = false;      ///< the present search has seen it far more often, so it accepts nothing
+    bool is_outgrown = false;      ///< the present search has seen it far more often
 
     /// Whether a search of the provider and backend of `like` could show it. No `invariants` means all.
     bool concerns(const Scenario& like, const std::vector<std::string>& invariants) const;

@@ -25,7 +25,7 @@ def test_a_race_known_to_need_a_flush_does_not_hide_one_that_needs_none(sandglas
     check = ("check", "--runs", 1000, "--without", "claim-before-destroy", "--baseline", "known.json")
     findings = sandglass.json(*check, *STEADY_KILLS, exits=1)["findings"]
     twins = [each for each in findings if (each["path"], each["kind"]) == (known["path"], known["kind"])]
-    assert [(each["faults"], each["known"]) for each in twins] == [([], False)]
+    assert [(each["faults"], each["known"]) for each in twins] == [([], False), (known["faults"], True)]
 
 
 def test_a_fixed_entry_is_listed_and_then_guards_against_its_return(sandglass, toy):

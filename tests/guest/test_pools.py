@@ -189,7 +189,7 @@ def test_a_supplied_cloud_meets_the_clouds_faults_and_invariants(sandglass):
 
 
 @long_search
-def test_a_search_of_a_sound_pool_finds_no_kill_and_no_sharing(sandglass):
+def test_a_search_of_a_sound_pool_finds_no_sharing_and_no_kill_to_judge(sandglass):
     judged = ("--invariant", "no-self-kill,no-cross-instance-kill,tenant-isolation")
     result = sandglass.json(
         "check",
@@ -202,5 +202,7 @@ def test_a_search_of_a_sound_pool_finds_no_kill_and_no_sharing(sandglass):
         REPO / "tests/guest/async_pool.py",
         "--python",
         sys.executable,
+        exits=3,
     )
-    assert result["judged"]["tenant-isolation"] > 100
+    assert result["judged"]["tenant-isolation"] > 100 and not result["findings"]
+    assert result["unjudged"] == ["no-self-kill", "no-cross-instance-kill"], "it never stops a sandbox"

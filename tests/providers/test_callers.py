@@ -90,7 +90,7 @@ def test_two_live_runs_of_a_thread_are_played_and_labelled(sandglass):
         [turn(0), turn("2s", **{"for": "1m"}), turn("20s", thread="t2")], config={"replicas": 1}
     )
     result = sandglass.json("run", scenario, exits=1)
-    assert any("two live runs" in note for note in result["notes"])
+    assert any("two live runs" in note for note in result["run_notes"])
     assert all("forbids" in " ".join(each["assumes"]) for each in result["findings"])
 
 

@@ -103,13 +103,13 @@ def test_the_shortest_wait_takes_some_time(sandglass, toy):
 
 def test_a_lock_that_a_pools_thread_took_for_someone_else_is_no_deadlock(sandglass, toy):
     code = (
-        "from concurrent.futures import ThreadPoolExecutor; pool, lock = ThreadPoolExecutor(1), threading.Lock(); "
+        "from concurrent.futures import ThreadPoolExecutor; "
+        "pool, lock = ThreadPoolExecutor(1), threading.Lock(); "
         "pool.submit(lock.acquire).result(); pool.submit(lock.acquire); time.sleep(20); lock.release()"
     )
     steps = [*ONE_TURN, {"at": 10, "do": "crash", "on": "A"}]
-    result = sandglass.json(
-        "replay", sandglass.scenario(steps), *as_guest(toy(in_acquire(code))), exits=(0, 1)
-    )
+    result = sandglass.json("replay", sandglass.scenario(steps), *as_guest(toy(in_acquire(code))), exits=3)
+    assert result["verdict"] == "inconclusive", "the only caller ends with its gateway"
     assert result["judged"]["no-deadlock"] and not findings_of(result, "no-deadlock")
 
 

@@ -58,7 +58,7 @@ def races(tmp_path_factory):
     """The page and the result of several races."""
     out = tmp_path_factory.mktemp("races")
     names = ["stale-owner", "port-reuse", "upload-500", "restart-mid-stop"]
-    subprocess.run([BINARY, "run", *names, "--runs", "5", "--out", out], check=True, capture_output=True)
+    subprocess.run([BINARY, "run", *names, "--out", out], check=True, capture_output=True)
     return out / "report.html", json.loads((out / "result.json").read_text())
 
 
@@ -76,7 +76,7 @@ def visit(browser, page, address=""):
 
 
 def is_in_view(browser, element):
-    script = "const box = arguments[0].getBoundingClientRect(); return box.top > -1 && box.bottom < innerHeight + 1"
+    script = "const r = arguments[0].getBoundingClientRect(); return r.top > -1 && r.bottom < innerHeight + 1"
     return browser.execute_script(script, element)
 
 
@@ -96,7 +96,7 @@ def test_the_first_screen_is_a_table_of_causes_with_filters_and_a_key(browser, r
     assert [each.get_attribute("id") for each in shown(browser, ".finding")] == wanted
     assert 0 < len(shown(browser, ".causes .title")) == len(wanted) < len(titles)
     Select(find(browser, "select.severity")).select_by_index(0)
-    find(browser, ".filters input").send_keys("LAPSE-grace")
+    find(browser, ".filters input").send_keys("VANISHED lease back")
     assert len(shown(browser, ".causes .title")) == 1
 
 
@@ -175,10 +175,12 @@ def test_a_reader_sees_names_as_text_and_the_page_asks_for_nothing(sandglass, ho
     assert not {"\x1b", "\u202e"} & set(find(chromium, "main").get_attribute("textContent"))
 
     at_violation = find(chromium, ".state").text
-    assert "B: a turn holds" in at_violation and "marked for teardown" in at_violation
+    assert "a turn holds" in at_violation and "lease is" in at_violation
     find(chromium, "button.first").click()
     assert "holds" not in find(chromium, ".state").text
-    find(chromium, ".row.violation .words").click()
+    row = find(chromium, ".row.violation .words")
+    chromium.execute_script("arguments[0].scrollIntoView({block: 'end'})", row)
+    row.click()
     assert find(chromium, ".state").text == at_violation
 
     assert chromium.get_log("browser") == []

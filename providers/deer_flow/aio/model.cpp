@@ -72,7 +72,7 @@ constexpr auto fix_table = std::to_array<Switch>({
 constexpr std::string_view backend_and_store_functions =
     "create destroy discover is_alive list_running _batch_inspect _get_container_port _is_container_running "
     "_start_container _stop_container _provisioner_create _provisioner_destroy _provisioner_discover "
-    "_provisioner_is_alive _provisioner_list claim owner release renew take _claim_ownership";
+    "_provisioner_is_alive _provisioner_list claim owner release renew take _claim_ownership close";
 
 }  // namespace
 

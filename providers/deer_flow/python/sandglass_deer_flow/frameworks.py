@@ -47,10 +47,8 @@ class AgentMiddleware(metaclass=_Generic):
 
 class _Message(SimpleNamespace):
     def __init__(self, content: object = "", **members: object) -> None:
-        super().__init__(
-            content=content,
-            **{"additional_kwargs": {}, "status": "success", "id": None, "name": None, **members},
-        )
+        usual: dict[str, object] = {"additional_kwargs": {}, "status": "success", "id": None, "name": None}
+        super().__init__(content=content, **(usual | members))
 
 
 class ToolMessage(_Message):

@@ -83,7 +83,7 @@ def _unless_undrivable(notes: list[str], part: str, instead: str) -> Iterator[No
         )
 
 
-def _arguments_for(function: Callable[..., object], **offered: object) -> dict[str, object]:
+def _arguments_for(function: Callable[..., object], **offered: object) -> dict[str, Any]:
     code = inspect.unwrap(function).__code__
     return {
         name: value
@@ -154,7 +154,7 @@ class Run:
             self._enter()
             self._wiring.leases.release_sandbox_execution_lease(self._context)
 
-    def aclose(self) -> object:
+    def aclose(self) -> Any:
         if not self._wiring.leases:
             return None
         self._enter()

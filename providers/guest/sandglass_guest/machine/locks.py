@@ -69,7 +69,7 @@ class Lock:
             if left is not None and left <= 0:
                 return False
             waiters = self._waiters = self._waiters or WaitQueue()
-            # A pool's thread may have taken it for someone else, such as a coroutine, and gone on to other work.
+            # A pool's thread may have taken it for a coroutine, say, and gone on to other work.
             owner = holder.id if holder.jobs_done == self._job else _SOMEONE_ELSE
             if not waiters.wait(left, owner if self._has_owner else NOBODY, self._is_mutex):
                 return self._holder is None
