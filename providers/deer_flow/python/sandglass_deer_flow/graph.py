@@ -204,9 +204,7 @@ class Run:
     def _wrapped(self, handler: Callable[[Any], Any], hook: str) -> Callable[[Any], Any]:
         for each in reversed(self._middleware):
             if hasattr(each, hook):
-                handler = partial(
-                    lambda wrap, inner, request: wrap(request, inner), getattr(each, hook), handler
-                )
+                handler = partial(_around, getattr(each, hook), handler)
         return handler
 
     def _output_of(self, result: Any) -> str:
@@ -221,6 +219,10 @@ class Run:
                 value = self._wiring.merge_sandbox(self._state.get(key), value)
             if key != "messages":
                 self._state[key] = self._saved[key] = value.value if isinstance(value, Overwrite) else value
+
+
+def _around(wrap: Callable[[Any, Any], Any], inner: Callable[[Any], Any], request: Any) -> Any:
+    return wrap(request, inner)
 
 
 async def _hook(middleware: Any, name: str, state: object, runtime: object) -> Any:
