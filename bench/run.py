@@ -5,7 +5,7 @@ from pathlib import Path
 
 import fixes
 import guards
-import live_races
+import known_races
 import mutants
 import speed
 from harness import Sandglass, make_parser, print_heading, print_row
@@ -29,7 +29,7 @@ def main() -> None:
             yield from speed.scaling(sandglass)
             yield from speed.memory(sandglass, checkout)
         elif part == "live":
-            yield "the six live races and upload-500", "60 s", live_races.measure(sandglass, checkout)
+            yield "the six live races and upload-500", "60 s", known_races.measure(sandglass, checkout)
         elif part == "fixes":
             fixes.print_costs(sandglass)
             remainder = fixes.print_remainder(sandglass, 1_000_000)

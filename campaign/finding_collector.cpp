@@ -64,7 +64,8 @@ bool FindingCollector::is_accepted(const Site& site, const Group& group) const {
 void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findings, ExplainOptions options) {
   options_ = std::move(options);
   for (auto& [site, groups] : sites_) {
-    for (Group& group : groups) std::ranges::stable_partition(group.examples, &Example::holds_on_other_side);
+    for (Group& group : groups)
+      std::ranges::stable_sort(group.examples, std::greater{}, &Example::holds_on_other_side);
     std::ranges::stable_sort(groups, {}, [&](const Group& group) {
       if (group.examples.empty()) return std::tuple{is_shared(group), group.struck.size(), true, INT64_MAX};
       const Example& first = group.examples.front();

@@ -53,6 +53,7 @@ struct Options {
   bool json = false;
   bool calls = false;
   bool log = false;
+  bool live = false;
   bool no_shrink = false;
   std::string format = "text";
   std::string output;
@@ -65,6 +66,8 @@ struct Options {
 ExitCode check_command(const Options& options);
 ExitCode run_command(const Options& options);
 ExitCode replay_command(const Options& options);
+ExitCode live_command(const Options& options);
+ExitCode export_command(const Options& options);
 ExitCode diff_command(const Options& options);
 ExitCode report_command(const Options& options);
 ExitCode merge_command(const Options& options);

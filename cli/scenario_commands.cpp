@@ -97,6 +97,7 @@ ExitCode run_command(const Options& options) {
 }
 
 ExitCode replay_command(const Options& options) {
+  if (options.live) return live_command(options);
   const Stopwatch stopwatch;
   Campaign campaign = scenario_campaign(options, options.arguments.front());
   const Baseline baseline = baseline_from(options);

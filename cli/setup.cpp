@@ -34,8 +34,12 @@ int usable_cores() {
 
 void apply_config(const Options& options, const ProviderInfo* wanted, Scenario& scenario) {
   const UserConfig user = read_config_file(options.config, wanted);
-  for (const std::string& note : user.notes)
-    std::cerr << printable(fmt::format("{}: {}", options.config, note)) << '\n';
+  // The file is read again for each scenario.
+  static std::set<std::string> said;
+  for (const std::string& note : user.notes) {
+    const std::string line = printable(fmt::format("{}: {}", options.config, note));
+    if (said.insert(line).second) std::cerr << line << '\n';
+  }
   if (user.provider != scenario.provider) scenario.backend = user.provider->default_backend;
   scenario.provider = user.provider;
   for (const auto& [key, value] : user.config) scenario.config[key] = value;

@@ -14,7 +14,10 @@ _sandglass() {
     --with) words="all $(_sandglass_names "$program" fixes)" ;;
     --backend) words="docker provisioner" ;;
     --preempt) words="none locks lines" ;;
-    --format) words="text markdown html junit github json" ;;
+    --format)
+      words="text markdown html junit github json"
+      [[ $command != export ]] || words="pytest issue"
+      ;;
     *)
       if ((COMP_CWORD == 1)); then
         words=$("$program" --help | awk '/^  [a-z]/ { print $1 }')

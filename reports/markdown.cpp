@@ -7,6 +7,7 @@
 
 #include "model/basics/names.hpp"
 #include "model/basics/time.hpp"
+#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace sandglass {
@@ -113,7 +114,7 @@ std::string markdown_table(const Table& table) {
 std::string code_block(std::string_view text) {
   std::string fence = "```";
   while (text.find(fence) != std::string_view::npos) fence += '`';
-  return fmt::format("{0}\n{1}\n{0}\n\n", fence, text);
+  return fmt::format("{0}\n{1}{2}{0}\n\n", fence, text, text.ends_with('\n') ? "" : "\n");
 }
 
 std::string section(const Cause& cause) {
@@ -132,6 +133,55 @@ std::string section(const Cause& cause) {
 }
 
 }  // namespace
+
+std::string format_issue(const Cause& cause, const IssueFacts& facts) {
+  const Finding& finding = cause.lead();
+  const Diagnosis& diagnosis = finding.diagnosis;
+  const std::string code = facts.is_native        ? "sandglass's model of the provider, and not on its code"
+                           : facts.commit.empty() ? "the unedited code of a tree that is at no commit"
+                                                  : "the unedited code of commit " + facts.commit;
+  std::string text = fmt::format(
+      "# {}\n\n{} {}\n\nIt was found in simulation, on {}. Its severity is {}.\n\n", plain(diagnosis.title),
+      plain(what_went_wrong(finding)), plain(what_it_needs(finding)), code, cause.severity);
+  text += "## Config\n\n" + code_block(printable_lines(facts.config));
+  text += "## Timeline\n\n`!` marks a fault, `>` the decision, and `X` the harm.\n\n" +
+          code_block(format_key_steps(finding.story)) + diagram(finding.story);
+
+  text += "## The deciding lines\n\n";
+  const auto quote = [&](std::string_view role, const Story::SourceLine& source) {
+    if (source.function.empty()) return;
+    const std::string place = source.file.empty() ? "" : fmt::format(", {}:{}", source.file, source.line);
+    text += plain(fmt::format("{} {}{}", role, source.function, place)) + "\n\n";
+    if (!source.code.empty()) text += code_block(printable(source.code));
+  };
+  quote("It is decided in", diagnosis.decided_at);
+  if (const Story::SourceLine* source = offending_line(finding))
+    quote("The call that does the harm is in", *source);
+  if (!finding.site.path.empty()) text += plain("That is reached by " + path_of(finding)) + "\n\n";
+
+  text +=
+      "## What is assumed\n\n- The backend, the store and the sandbox's server behave as sandglass models "
+      "them.\n";
+  for (const std::string& assumption : finding.assumes) text += "- " + plain(assumption) + "\n";
+  text += "\n## How to see it\n\n";
+  if (facts.why_no_test.empty()) {
+    text += fmt::format(
+        "`test_race.py` plays it with real processes on loopback, in about {:.0f} s. It fails while the race "
+        "is "
+        "there. It needs Linux, pytest and, where leases are in Redis, `redis-server`; but neither Docker "
+        "nor "
+        "sandglass. Run it from the top of the repository:\n\n",
+        facts.live_seconds);
+    text += code_block("pytest test_race.py");
+    text +=
+        "It is written by `sandglass export race.json --format pytest --checkout . --output test_race.py`. ";
+  } else {
+    text += plain("There is no test with real processes: " + facts.why_no_test + ".") + " ";
+  }
+  return text + "`sandglass replay race.json --checkout .` shows it in simulation.\n\n" +
+         "<details><summary>race.json</summary>\n\n" + code_block(printable_lines(trim(finding.scenario))) +
+         "</details>\n";
+}
 
 std::string format_markdown(const Result& result) {
   std::string text = fmt::format("## sandglass: {}\n\n{}. {}.\n\n", plain(headline(result)),

@@ -19,23 +19,10 @@ std::string errors_seen(const Result& result) {
 }  // namespace
 
 std::string format_timeline(const Finding& finding) {
-  const Story& story = finding.story;
   std::string text = printable(fmt::format("{} {} {}, in {}", status_of(finding), finding.site.invariant,
                                            finding.id, count_of(finding.count, "run")));
   text += "\n" + printable(what_went_wrong(finding) + " " + what_it_needs(finding)) + "\n";
-  Table timeline;
-  for (const Story::Moment& moment : story.moments) {
-    if (!moment.key) continue;
-    const std::string clock = format_clock(Time{from_seconds(moment.seconds)});
-    const std::string& lane = story.lanes[static_cast<size_t>(moment.lane)];
-    const std::string_view mark = moment.kind == "fault"       ? "!"
-                                  : moment.kind == "violation" ? "X"
-                                  : moment.decides             ? ">"
-                                                               : "";
-    timeline.push_back({fmt::format("{:1} {:>7}", mark, clock), moment.kind == "violation" ? "" : lane,
-                        (moment.kind == "log" ? "logs: " : "") + moment.text});
-  }
-  text += format_table(timeline);
+  text += format_key_steps(finding.story);
   if (const Story::SourceLine* source = offending_line(finding)) {
     text += printable(fmt::format("  sent by {}:{}", source->file, source->line)) + "\n";
   }
@@ -48,6 +35,22 @@ std::string format_cause(const Cause& cause) {
   for (const auto& [label, fact] : facts_of(cause))
     text += printable(fmt::format("  {}: {}", label, fact)) + "\n";
   return text + "\n" + format_timeline(cause.lead());
+}
+
+std::string format_key_steps(const Story& story) {
+  Table timeline;
+  for (const Story::Moment& moment : story.moments) {
+    if (!moment.key) continue;
+    const std::string clock = format_clock(Time{from_seconds(moment.seconds)});
+    const std::string& lane = story.lanes[static_cast<size_t>(moment.lane)];
+    const std::string_view mark = moment.kind == "fault"       ? "!"
+                                  : moment.kind == "violation" ? "X"
+                                  : moment.decides             ? ">"
+                                                               : "";
+    timeline.push_back({fmt::format("{:1} {:>7}", mark, clock), moment.kind == "violation" ? "" : lane,
+                        (moment.kind == "log" ? "logs: " : "") + moment.text});
+  }
+  return format_table(timeline);
 }
 
 std::string format_text(const Result& result, size_t most_timelines) {

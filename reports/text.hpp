@@ -13,6 +13,8 @@ std::string format_timeline(const Finding& finding);
 /// Its heading, its facts and the timeline of its first route.
 std::string format_cause(const Cause& cause);
 
+std::string format_key_steps(const Story& story);
+
 /// Columns padded with spaces.
 std::string format_table(const Table& table);
 

@@ -121,11 +121,16 @@ void settle_changes(const Side& side, const Side& other, const std::string& if_i
                    side.campaign.seed, side.campaign.profile},
                   open);
   if (interrupted()) return;
+  std::set<std::string> settled;
+  for (size_t index = 0; index < open.size(); ++index) {
+    if (trials[index].is_beyond_chance) settled.insert(open[index]->cause);
+  }
   auto trial = trials.begin();
   for (Finding& finding : findings) {
     if (finding.change != "undecided") continue;
     // A race too narrow for any rate to tell is this side's own if nothing at all shows it on the other.
-    const bool is_unheard_of = trial->there == 0 && !seen_there.contains(cause_key(finding.site));
+    const bool is_unheard_of = trial->there == 0 && (!seen_there.contains(cause_key(finding.site)) ||
+                                                     settled.contains(finding.cause));
     finding.change = trial->is_beyond_chance || is_unheard_of ? if_its_own : "unchanged";
     finding.evidence = if_its_own == "new" ? trial->in_words("the head", "the base")
                                            : trial->in_words("the base", "the head");

@@ -11,8 +11,12 @@
 namespace sandglass {
 namespace {
 
+struct Round {
+  uint64_t runs;
+  int64_t most_routes_of_a_cause;
+};
 /// Each round is made only for the findings that the one before left open.
-constexpr auto runs_by_round = std::to_array<uint64_t>({40, 200, 1000});
+constexpr auto rounds = std::to_array<Round>({{40, INT64_MAX}, {200, 2}, {1000, 1}});
 /// For all of a comparison's findings and rounds together.
 constexpr double accepted_chance = 0.01;
 
@@ -31,6 +35,27 @@ bool are_alike(const Trial& trial) {
   constexpr int64_t enough_hits = 5;
   constexpr int64_t most_from_timing = 5;
   return trial.there >= enough_hits && most_from_timing * trial.there >= trial.here;
+}
+
+/// One route that is beyond chance settles its cause. Of the others, those that lean the most go on.
+std::vector<size_t> still_open(const std::vector<const Finding*>& findings, const std::vector<Trial>& trials,
+                               const Round& round) {
+  std::vector<size_t> open;
+  Counts routes;
+  for (size_t index = 0; index < findings.size(); ++index) {
+    if (trials[index].is_beyond_chance) routes[findings[index]->cause] = INT64_MAX;
+    if (!are_alike(trials[index])) open.push_back(index);
+  }
+  std::ranges::stable_sort(open, {},
+                           [&](size_t index) { return 2 * trials[index].there - trials[index].here; });
+  std::vector<size_t> chosen;
+  for (const size_t index : open) {
+    int64_t& so_far = routes[findings[index]->cause];
+    if (so_far >= round.most_routes_of_a_cause) continue;
+    ++so_far;
+    chosen.push_back(index);
+  }
+  return chosen;
 }
 
 }  // namespace
@@ -70,14 +95,14 @@ Scenario counterexample_of(const Finding& finding) {
 
 std::vector<Trial> try_on_both(const TrialSides& sides, const std::vector<const Finding*>& findings) {
   std::vector<Trial> trials(findings.size());
-  const double limit = accepted_chance / static_cast<double>(findings.size() * runs_by_round.size());
-  for (const uint64_t runs : runs_by_round) {
-    std::vector<size_t> open;
+  const double limit = accepted_chance / static_cast<double>(findings.size() * rounds.size());
+  for (const Round& round : rounds) {
+    if (interrupted()) break;
+    const uint64_t runs = round.runs;
+    const std::vector<size_t> open = still_open(findings, trials, round);
     std::vector<Campaign> here;
     std::vector<Campaign> there;
-    for (size_t index = 0; index < findings.size() && !interrupted(); ++index) {
-      if (trials[index].is_beyond_chance || are_alike(trials[index])) continue;
-      open.push_back(index);
+    for (const size_t index : open) {
       here.push_back({.kind = Campaign::Kind::Neighbourhood,
                       .base = counterexample_of(*findings[index]),
                       .seed = sides.seed,

@@ -41,6 +41,7 @@ class WorkerPool {
   void replace_answering_worker() { replaces_answering_ = true; }
 
   bool hosts_guest() const { return host_.has_value(); }
+  const PythonHost& host() const { return *host_; }
   uint64_t code_fingerprint() const { return host_ ? host_->fingerprint : 0; }
   /// Both are empty for native workers.
   std::filesystem::path checkout() const { return host_ ? host_->checkout : ""; }

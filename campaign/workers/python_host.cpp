@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,6 +36,12 @@ fs::path own_directory() {
   }
   throw RunFailure(fmt::format("this installation lacks libsandglass_worker.so, in {} or ../lib/sandglass",
                                beside.string()));
+}
+
+void put_guest_on_path() {
+  const char* inherited = std::getenv("PYTHONPATH");
+  const std::string guest = own_directory() / "guest";
+  setenv("PYTHONPATH", (inherited == nullptr ? guest : fmt::format("{}:{}", guest, inherited)).c_str(), 1);
 }
 
 void exec(const std::vector<std::string>& words) {
@@ -165,9 +172,7 @@ fs::path find_interpreter(const fs::path& checkout, const GuestLayout& layout, c
 
 void PythonHost::exec_worker(int socket) const {
   const fs::path home = own_directory();
-  const char* inherited = std::getenv("PYTHONPATH");
-  const std::string guest = home / "guest";
-  setenv("PYTHONPATH", (inherited == nullptr ? guest : fmt::format("{}:{}", guest, inherited)).c_str(), 1);
+  put_guest_on_path();
   // The order of a set of strings and the local time must not differ between runs or machines.
   setenv("PYTHONHASHSEED", "0", 1);
   setenv("TZ", "UTC", 1);
@@ -178,6 +183,14 @@ void PythonHost::exec_worker(int socket) const {
   }
   exec({python, "-B", "-P", "-m", "sandglass_guest", home / "libsandglass_worker.so", std::to_string(socket),
         checkout, import_root, adapter, base_checkout, base_import_root});
+}
+
+void PythonHost::exec_live(std::string_view plan) const {
+  const std::string file = fmt::format("/proc/self/fd/{}", memfd_create("plan", 0));
+  if (!(std::ofstream{file} << plan << std::flush)) throw RunFailure("cannot pass the plan on");
+  put_guest_on_path();
+  exec({python, "-B", "-P", "-m", "sandglass_live", file});
+  throw InputError(fmt::format("cannot run {}; name a Python 3.11 or later with --python", python.string()));
 }
 
 PythonHost find_python_host(const fs::path& checkout, const std::string& python,

@@ -5,6 +5,8 @@
 #include <ctime>
 #include <fstream>
 
+#include "campaign/live/plan.hpp"
+#include "campaign/live/rehearsal.hpp"
 #include "campaign/progress.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "campaign/workers/line_socket.hpp"
@@ -76,6 +78,7 @@ class Worker {
     if (job.contains("problems")) return encode(factory_.problems());
     if (job.contains("coverage")) return encode(factory_.coverage());
     if (job.contains("calls")) return calls(decoded<Scenario>(job.at("calls")));
+    if (job.contains("live")) return live(decoded<Scenario>(job.at("live")));
     return encode(explain(decoded<ExplainJob>(job.at("explain"))));
   }
 
@@ -146,6 +149,31 @@ class Worker {
     scenario->history.reset();
     finding.scenario = format_scenario(*scenario);
     return finding;
+  }
+
+  Json live(const Scenario& written) {
+    const Rehearsal rehearsal = rehearse(simulator_, written);
+    if (!rehearsal.obstacle.empty()) return {{"obstacle", rehearsal.obstacle}};
+    if (!rehearsal.never_came.empty()) return {{"never_came", rehearsal.never_came}};
+    const Scenario& scenario = rehearsal.scenario;
+    Json plan = plan_of(Ledger{scenario, simulator_.run(scenario, {.record_beats = true})}, rehearsal.until,
+                        rehearsal.with_aftermath);
+    plan.update({{"use", class_path_of(scenario)},
+                 {"config", config_to_json(scenario.config, scenario.own_settings)},
+                 {"is_shortened", scenario.config != written.config || scenario.steps != written.steps},
+                 {"idle_timeout", to_seconds(widest_settings(scenario).idle_timeout)}});
+    if (!rehearsal.site) return plan;
+    const Ledger ledger{scenario, simulator_.run(scenario, {.detailed = true, .record_beats = true})};
+    const Invariant& invariant = find_named(invariants(), "invariant", rehearsal.site->invariant);
+    const Finding finding =
+        describe_finding(ledger, violation_at(invariant, *rehearsal.site, ledger).value(),
+                         [this](auto& file, int line) { return source_line(file, line); });
+    plan.update({{"violates", invariant.name},
+                 {"cause", finding.cause},
+                 {"title", finding.diagnosis.title},
+                 {"summary", finding.summary},
+                 {"story", encode(finding.story)}});
+    return plan;
   }
 
   Json calls(const Scenario& scenario) { return format_calls(simulator_.run(scenario, {.detailed = true})); }

@@ -115,6 +115,8 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   CLI::App* replay = app.add_subcommand("replay", "Make exactly one run of a counterexample");
   CLI::App* diff =
       app.add_subcommand("diff", "Sort the causes of two trees or configs into fixed, new and unchanged");
+  CLI::App* export_race =
+      app.add_subcommand("export", "Write a counterexample as a test, or as a report to file");
   CLI::App* report = app.add_subcommand("report", "Write a result in another format");
   CLI::App* merge = app.add_subcommand("merge", "Join the results of a campaign's shards");
   CLI::App* import_logs = app.add_subcommand("import", "Write a scenario from gateway logs");
@@ -137,6 +139,9 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   replay->add_flag("--calls", options.calls, "print every call on the world, and judge nothing");
   replay->add_flag("--log", options.log, "print what the provider logs, and judge nothing")
       ->excludes("--calls");
+  export_race->add_option("COUNTEREXAMPLE", options.arguments)->required()->expected(1);
+  export_race->add_option("--format", options.format, "pytest or issue")->required()->type_name("NAME");
+  export_race->add_option("--output", options.output, "standard output by default")->type_name("FILE");
   replay->preparse_callback([&](size_t /*arguments*/) { options.out.clear(); });
   diff->add_option("--base", options.base, "before a change: a tree, a git revision of the head, or a config")
       ->required()
@@ -175,16 +180,20 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
       ->expected(1);
   list->add_flag("--json", options.json, "print the list as JSON");
 
-  for (CLI::App* command : {check, run, replay, diff, merge, doctor}) add_checkout_flag(*command, options);
+  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race})
+    add_checkout_flag(*command, options);
   for (CLI::App* command : {check, run, replay}) add_model_flags(*command, options);
   for (CLI::App* command : {check, run, replay, diff, merge}) add_output_flags(*command, options);
-  for (CLI::App* command : {check, run, replay, diff, doctor}) add_subject_flags(*command, options);
-  add_guest_flags(*doctor, options);
+  for (CLI::App* command : {check, run, replay, diff, doctor, export_race})
+    add_subject_flags(*command, options);
+  for (CLI::App* command : {doctor, export_race}) add_guest_flags(*command, options);
+  replay->add_flag("--live", options.live, "play it with real processes, on the real clock")
+      ->excludes("--calls", "--log", "--baseline", "--out", "--invariant");
   for (CLI::App* command : {check, diff}) add_profile_flags(*command, options);
   for (CLI::App* command : {check, run, diff}) add_search_flags(*command, options);
   check->get_option("--shard")->excludes("--update-baseline");
   // An empty value, as from an unset shell variable, must not quietly stand for the default.
-  for (CLI::App* command : {check, run, replay, diff, merge, doctor}) {
+  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race}) {
     for (CLI::Option* option : command->get_options()) {
       if (option->get_expected_min() > 0 && option->get_name() != "--reason") option->check(not_empty());
     }
@@ -192,7 +201,7 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   return {{merge, merge_command},   {check, check_command},        {run, run_command},
           {replay, replay_command}, {diff, diff_command},          {report, report_command},
           {list, list_command},     {import_logs, import_command}, {schema, schema_command},
-          {doctor, doctor_command}};
+          {doctor, doctor_command}, {export_race, export_command}};
 }
 
 /// Names the first word that CLI11 did not know, with a suggestion; or else repeats its complaint.

@@ -57,8 +57,9 @@ std::vector<Cause> causes_in(const std::vector<Finding>& findings) {
     causes[place->second].count += finding->count;
   }
   // What a change has fixed is its news, and so comes before what it leaves alone.
-  std::ranges::stable_partition(causes, [](const Cause& cause) { return cause.status == "fixed"; });
-  std::ranges::stable_partition(causes, [](const Cause& cause) { return cause.status == "new"; });
+  std::ranges::stable_sort(causes, {}, [](const Cause& cause) {
+    return std::pair{cause.status != "new", cause.status != "fixed"};
+  });
   return causes;
 }
 

@@ -11,6 +11,7 @@ void Trace::clear() {
   notes.clear();
   choices_made.clear();
   points.clear();
+  beats.clear();
   points_in_steps = 0;
   digest = 0;
   steps = 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/scenario/scenario.hpp"
+#include "model/trace/beat.hpp"
 #include "model/trace/event.hpp"
 
 namespace sandglass {
@@ -41,6 +42,7 @@ class Trace {
   Pins choices_made;                          ///< filled only on request
   std::vector<Point> points;                  ///< likewise, up to the first follow-up
   size_t points_in_steps = 0;                 ///< how many of those come before the aftermath
+  std::vector<Beat> beats;                    ///< filled only on request
   uint64_t digest = 0;
   uint64_t steps = 0;
   Time end{};

@@ -25,7 +25,11 @@ class AgentCaller : public Caller {
             parent != nullptr   ? parent->run.cancel_at
             : step.cancel_after ? now() + *step.cancel_after
                                 : Time{forever},
-            &world.run.conversation_states[thread.index()]} {}
+            &world.run.conversation_states[thread.index()]} {
+    recorder().beat({Beat::Kind::UsesOwnCallers});
+    if (parent != nullptr) recorder().beat({Beat::Kind::JoinsParent, parent->id().value()});
+    if (run.cancel_at < Time{forever}) recorder().beat({Beat::Kind::IsCancelled}, run.cancel_at);
+  }
 
   bool goes_on() {
     if (now() >= run.cancel_at) cancel();
@@ -49,6 +53,7 @@ class AgentCaller : public Caller {
     const Duration drawn = draw_within_idle_timeout(*this, Choice::CallTime);
     planned_request().command_time = step.takes.value_or(drawn);
     const Time began = now();
+    take_step(Beat::Kind::CallsTool);
     const Outcome<std::string> output = agent_.call_tool(run);
     check_answered(began, step.timeout);
     if (output.failure) return settle(output.failure);
@@ -69,7 +74,10 @@ class AgentCaller : public Caller {
   }
 
   std::optional<Failure> finish() {
-    if (goes_on()) settle(agent_.end_run(run));
+    if (goes_on()) {
+      take_step(Beat::Kind::Ends);
+      settle(agent_.end_run(run));
+    }
     if (gateway_serves()) agent_.close_run(run);
     return end();
   }

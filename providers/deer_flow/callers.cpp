@@ -44,7 +44,9 @@ class SandboxUser : public Caller {
       : Caller(app.world, app.life, kind, job.thread, job.id),
         step_(job.step),
         provider_(*app.provider),
-        mode_{job.step.async || kind == CallerKind::Upload, job.step.cancel_after.value_or(forever)} {}
+        mode_{job.step.async || kind == CallerKind::Upload, job.step.cancel_after.value_or(forever)} {
+    if (step_.cancel_after) recorder().beat({Beat::Kind::IsCancelled}, now() + *step_.cancel_after);
+  }
 
   /// Null, with the caller failed, if there is no sandbox to be had.
   std::shared_ptr<SandboxHandle> handle(const Failure& if_none) {
@@ -75,6 +77,7 @@ class SandboxUser : public Caller {
   /// Returns false if there was no sandbox to call.
   bool tool_call() {
     const Time began = now();
+    take_step(Beat::Kind::CallsTool);
     const bool had_sandbox = execute();
     check_answered(began, step_.timeout);
     return had_sandbox;
@@ -107,6 +110,7 @@ class SandboxUser : public Caller {
 
   void release() {
     if (sandbox_id.empty() || !gateway_serves()) return;
+    take_step(Beat::Kind::Ends);
     if (const auto failure = call(Method::Release, [&] { return provider_.release(sandbox_id); }))
       fail(*failure);
   }
@@ -140,9 +144,10 @@ void run_subagents(TurnApp& app, const SandboxUser& parent, const Job& job) {
   for (; group->running < *job.step.subagents; ++group->running) {
     const Duration lasts =
         job.step.lasts.value_or(0s) * world.run.draw(job.thread, Choice::SubagentShare) / 100;
-    const auto body = [&world, &app, job, lasts, group, id = parent.sandbox_id] {
+    const auto body = [&world, &app, job, lasts, group, id = parent.sandbox_id, of = parent.id()] {
       if (app.life.state == GatewayState::Up) {
         SandboxUser subagent{app, CallerKind::Subagent, job};
+        subagent.recorder().beat({Beat::Kind::JoinsParent, of.value()});
         // A pool lends a sandbox to one caller at a time, so there each subagent asks for its own.
         if (!world.run.trace.declared.pooled) subagent.sandbox_id = id;
         const Time until = subagent.now() + lasts;

@@ -22,6 +22,13 @@ class Caller {
     return reported(world.runtime, method, invoke);
   }
 
+  /// A live replay takes each step only once the gateway's threads have come to rest, and so does its plan.
+  void take_step(Beat::Kind step) {
+    if (!recorder().records_beats()) return;
+    world.run.kernel.sleep(Duration{1});
+    recorder().beat({step});
+  }
+
   /// Marks the caller as failed. The first reason is the one kept.
   void fail(const Failure& failure) {
     if (!failure_) failure_ = failure;

@@ -19,7 +19,8 @@ class Recorder {
         trace_(trace),
         focus_(options.focus),
         detailed_(options.detailed),
-        keeps_logs_(options.detailed || options.logs) {}
+        keeps_logs_(options.detailed || options.logs),
+        records_beats_(options.record_beats) {}
 
   /// `listener` is told of each event that is no mere detail. It must not record any.
   void listen(std::function<void(const Event&)> listener) { listener_ = std::move(listener); }
@@ -81,6 +82,19 @@ class Recorder {
     if (!trace_.points.empty()) note_outcome(operation, status, service == Service::Redis ? reply : 0);
   }
 
+  bool records_beats() const { return records_beats_; }
+
+  /// With `when`, it is one that is foreseen.
+  void beat(Beat beat, std::optional<Time> when = {}) {
+    if (!records_beats_) return;
+    beat.at = when.value_or(kernel_.now());
+    beat.is_foreseen = when.has_value();
+    beat.next_event = EventId{trace_.events.size()};
+    beat.gateway = kernel_.context().gateway;
+    beat.caller = kernel_.context().caller;
+    trace_.beats.push_back(beat);
+  }
+
   void point(TriggerEvent moment, Service service, uint64_t subject) {
     trace_.points.push_back({kernel_.now(), kernel_.context().gateway, kernel_.current_task(), moment,
                              service, subject, EventId{trace_.events.size()}});
@@ -118,6 +132,7 @@ class Recorder {
   std::span<const std::string> focus_;
   bool detailed_;
   bool keeps_logs_;
+  bool records_beats_;
   std::function<void(const Event&)> listener_;
 };
 

@@ -109,6 +109,7 @@ void StepRunner::launch(StepId id) {
     const Ticket ticket{*this, nullptr, 0};
     if (action == Action::Start) return gateways_.start(run_.gateway_of(id));
     if (action == Action::Resume) return run_.triggers.resume(run_.gateway_of(id));
+    run_.recorder.beat({Beat::Kind::InjectsFault, id.value()});
     fault_of(action).inject({world_, gateways_, id});
   });
 }

@@ -14,6 +14,11 @@ class ServiceCall {
   ServiceCall(RunContext& run, Service service, std::string_view operation, std::string_view subject,
               Duration timeout, std::optional<std::string_view> sandbox = {})
       : run_(run), service_(service) {
+    if (run.recorder.records_beats()) {
+      operation_ = run.recorder.text(operation);
+      subject_ = run.recorder.text(subject);
+    }
+    beat(Beat::Kind::Sent);
     if (run.triggers.watches_points())
       run.triggers.before_call(service, operation, subject, sandbox.value_or(subject));
     deadline_ = run.kernel.now() + timeout;
@@ -23,6 +28,7 @@ class ServiceCall {
     const Duration both_ways{run.draw(latency)};
     way_back_ = both_ways - both_ways / 2;
     run.kernel.travel(both_ways / 2);
+    beat(Beat::Kind::Lands);
     too_short_ = both_ways > timeout;
   }
 
@@ -46,12 +52,21 @@ class ServiceCall {
     }
     run_.kernel.sleep(status == Status::TimedOut ? time_left() : way_back_);
     run_.note_wait();
+    beat(Beat::Kind::Answered, status);
     return status;
   }
 
  private:
+  void beat(Beat::Kind kind, Status status = Status::Ok) {
+    if (!run_.recorder.records_beats()) return;
+    run_.recorder.beat(
+        {.kind = kind, .service = service_, .status = status, .operation = operation_, .subject = subject_});
+  }
+
   RunContext& run_;
   Service service_;
+  TextId operation_;
+  TextId subject_;
   Time deadline_;
   Duration way_back_{};
   bool too_short_ = false;

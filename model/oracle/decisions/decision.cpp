@@ -104,7 +104,15 @@ std::optional<Decision> Decisions::behind_lost_sandbox(CallerId caller, EventId 
   if (auto kill = behind_kill_of(*hold)) return kill;
   const EventId ended = ledger_[hold->incarnation].ended;
   if (!before(ended, hold->began)) return std::nullopt;
-  if (hold->acquire < 0) return Decision{"stale-handle", hold->began};
+  if (hold->acquire < 0) {
+    // The handle may be one that another caller's acquire has made for a sandbox that was gone.
+    const auto maker = std::find_if(ledger_.holds.rbegin(), ledger_.holds.rend(), [&](const Hold& each) {
+      return each.acquire >= 0 && each.incarnation == hold->incarnation && before(ended, each.began) &&
+             before(each.began, hold->began) && ledger_[each.caller].gateway == ledger_[caller].gateway;
+    });
+    if (maker == ledger_.holds.rend()) return Decision{"stale-handle", hold->began};
+    hold = &*maker;
+  }
   const MethodRecord& acquire = ledger_.methods[hold->acquire];
   return before(ended, acquire.began) ? behind_dead_handout(ledger_, *hold)
                                       : behind_ending_in_acquire(ledger_, acquire, hold->incarnation);

@@ -299,9 +299,14 @@ void Docker::begin_stop(Container& container, Duration grace) {
   const Duration refuses_for = signalled_for * (100 - run_.draw(running.thread, Choice::ServesFor)) / 100;
   const Time exits_at = run_.kernel.now() + whole;
   const Duration removal{container.auto_remove ? run_.draw(running.thread, Choice::RemovalTime) : 0};
-  fleet_.stop(running, whole - refuses_for, [&container, exits_at, removal] {
+  fleet_.stop(running, whole - refuses_for, [this, &container, id = running.id.value(), exits_at, removal] {
     container.exits_at = exits_at;
     container.gone_at = exits_at + removal;
+    // A moment later, since the server has yet to end.
+    const Time soonest = run_.kernel.now() + Duration{1};
+    run_.recorder.beat({Beat::Kind::Exits, id}, std::max(soonest, exits_at));
+    if (container.auto_remove)
+      run_.recorder.beat({Beat::Kind::IsRemoved, id}, std::max(soonest, container.gone_at));
   });
 }
 

@@ -16,6 +16,7 @@ Incarnation& Fleet::create(std::string_view name, ThreadId thread, bool has_serv
   made.ready_at = made.created + (slow != nullptr ? *slow->takes : has_server ? drawn : 0s);
   alive_.push_back(&made);
   run_.recorder.record(event::Created{made.id, made.thread, run_.recorder.text(name)}, WithStack::Yes);
+  if (has_server) run_.recorder.beat({Beat::Kind::IsReady, made.id.value()}, made.ready_at);
   return made;
 }
 

@@ -76,6 +76,7 @@ void Redis::maybe_land_late(std::string_view operation, std::string_view key, Du
   if (run_.scenario.model == 1 || !effect || run_.draw(Choice::LandsLate) == 0) return;
   const auto land = [this, late = std::move(effect), name = "late " + std::string{operation},
                      subject = std::string{key}] {
+    run_.recorder.beat({.kind = Beat::Kind::LandsLate, .subject = run_.recorder.text(subject)});
     late();
     wake_waiters();
     run_.recorder.call(Service::Redis, name, subject, Status::Ok, 0,

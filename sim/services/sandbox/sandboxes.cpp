@@ -127,6 +127,7 @@ Answer<ByteRun> Sandboxes::read_chunk(Stream& stream) {
 
 Status Sandboxes::run_command(Incarnation& sandbox, const ServiceCall& call) {
   const Duration work = planned_request().command_time;
+  run_.recorder.beat({.kind = Beat::Kind::RunsCommand, .span = work});
   const Duration timeout_left = call.time_left();
   if (fleet_.wait_for_end(sandbox, std::min(work, timeout_left))) return gone_or(Status::Broken);
   return work <= timeout_left ? fleet_.wait_while_paused(sandbox, call.time_left()) : Status::TimedOut;

@@ -9,13 +9,18 @@ from types import ModuleType
 from typing import Any, ClassVar
 
 from sandglass_guest import engine, supplies
-from sandglass_guest.application import Application
+from sandglass_guest.application import Application, hollow_package
 
-from . import modules
 from .graph import Graph, load_wiring
-from .modules import Section
+from .modules import app_config_with, replacement
 
 _PROVISIONER_URL = "http://provisioner:8002"
+
+
+def _get_app_config(*_source: object) -> object:
+    life = engine.current.life
+    life.was_observed = True
+    return life.driver.adapter.app_config
 
 
 class DeerFlow(Application):
@@ -24,7 +29,10 @@ class DeerFlow(Application):
         "PATH": "/usr/bin:/bin",
         "E2B_API_KEY": "valid",
     }
-    replacement = staticmethod(modules.replacement)
+
+    @staticmethod
+    def replacement(name: str) -> ModuleType | None:
+        return replacement(name, hollow_package, _get_app_config)
 
     @staticmethod
     def preload(import_module: Callable[[str], ModuleType], class_path: str, with_callers: bool) -> None:
@@ -45,18 +53,15 @@ class DeerFlow(Application):
 
     @cached_property
     def app_config(self) -> object:
-        settings = {key: value for key, value in self.gateway.config.items() if key != "deployment"}
+        settings = {
+            key: value for key, value in self.gateway.config.items() if key not in ("deployment", "use")
+        }
         if self.gateway.backend == "provisioner":
             settings["provisioner_url"] = _PROVISIONER_URL
         if self.gateway.backend == "host":
             settings["allow_host_bash"] = True
         section = self.gateway.import_module("deerflow.config.sandbox_config").SandboxConfig
-        return Section(
-            sandbox=section(use=self.class_path, **settings),
-            skills=Section(container_path="/mnt/skills"),
-            uploads={},
-            stream_bridge=None,
-        )
+        return app_config_with(section(use=self.class_path, **settings))
 
     def with_config(self, function: Callable[..., Any]) -> Any:
         """Some revisions pass the config around, where others look it up."""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from sandglass_guest import engine
-from sandglass_guest.application import hollow_package
-
-from . import frameworks
+from .frameworks import stand_in
 
 _HOLLOW = (
     *("app", "app.gateway", "app.gateway.routers", "deerflow"),
@@ -56,17 +55,13 @@ class Section(SimpleNamespace):
 _INERT = _Inert()
 
 
-def get_app_config(*_source: object) -> object:
-    life = engine.current.life
-    life.was_observed = True
-    return life.driver.adapter.app_config
+def app_config_with(section: object) -> Section:
+    return Section(
+        sandbox=section, skills=Section(container_path="/mnt/skills"), uploads={}, stream_bridge=None
+    )
 
 
-class _AppConfig:
-    current = from_file = staticmethod(get_app_config)
-
-
-def _gateway_member(name: str) -> object:
+def _gateway_member(get_app_config: Callable[..., object], name: str) -> object:
     """Every request is allowed."""
     if name.startswith("__"):
         raise AttributeError(name)
@@ -77,13 +72,19 @@ def _gateway_member(name: str) -> object:
     )
 
 
-def replacement(name: str) -> ModuleType | None:
+def replacement(
+    name: str, hollow_package: Callable[..., ModuleType], get_app_config: Callable[..., object]
+) -> ModuleType | None:
+    """A hollow package has the members that it is given, and imports its other exports on demand."""
     if name in _HOLLOW:
         return hollow_package(name)
     if name in _CONFIG:
-        return hollow_package(name, get_app_config=get_app_config, AppConfig=_AppConfig)
+        readers = dict.fromkeys(("current", "from_file"), staticmethod(get_app_config))
+        return hollow_package(name, get_app_config=get_app_config, AppConfig=type("AppConfig", (), readers))
     if name.startswith(_UNRELATED) or name in _OF_THE_GATEWAY:
         module = ModuleType(name)
-        vars(module)["__getattr__"] = _gateway_member if name in _OF_THE_GATEWAY else _INERT.__getattr__
+        vars(module)["__getattr__"] = (
+            partial(_gateway_member, get_app_config) if name in _OF_THE_GATEWAY else _INERT.__getattr__
+        )
         return module
-    return frameworks.stand_in(name)
+    return stand_in(name)

@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <iostream>
+
+#include "campaign/check_session.hpp"
+#include "campaign/git.hpp"
+#include "campaign/upgrade.hpp"
+#include "campaign/workers/jobs.hpp"
+#include "cli/setup.hpp"
+#include "model/results/cause.hpp"
+#include "reports/markdown.hpp"
+#include "scenarios/format/config_format.hpp"
+#include "scenarios/format/text_file.hpp"
+
+// `replay --live` and `export`.
+namespace sandglass {
+namespace {
+
+Campaign one_run_of(const Options& options) {
+  Campaign campaign = scenario_campaign(options, options.arguments.front());
+  if (!campaign.base.without.empty() || !campaign.base.with.empty())
+    throw InputError("real code has no guards or fixes to switch");
+  return campaign;
+}
+
+/// The plan, or why there is none, as `obstacle` or `never_came`.
+Json planned(WorkerPool& workers, Campaign& campaign) {
+  std::vector<std::string> notes;
+  if (campaign.base.predates_models) find_again(workers, campaign, notes);
+  Json plan;
+  std::optional<WorkerPool::Job> job{{dump({{"live", encode(scenario_for(campaign, 0))}}),
+                                      [&](const Json& value) { plan = value; },
+                                      [](const std::string& error) { throw RunFailure(error); }}};
+  workers.run([&] { return std::exchange(job, std::nullopt); });
+  return plan;
+}
+
+/// Replaces this process with the guest's `sandglass_live`.
+[[noreturn]] void hand_over(const Options& options) {
+  Campaign campaign = one_run_of(options);
+  const std::string& file = options.arguments.front();
+  const ProviderInfo& provider = *campaign.base.provider;
+  PythonHost host{.python = options.python.empty() ? "python3" : options.python};
+  Json plan;
+  {
+    // With no checkout, the native model makes the plan, and the interpreter only writes it down.
+    Options planning = options;
+    if (!runs_python(options)) planning.python.clear();
+    WorkerPool workers = workers_for(planning, {campaign});
+    plan = planned(workers, campaign);
+    if (workers.hosts_guest()) host = workers.host();
+  }
+  if (plan.contains("obstacle"))
+    throw InputError(
+        fmt::format("{}: it cannot be played live: {}", file, plan["obstacle"].get<std::string>()));
+  if (plan.contains("never_came")) {
+    throw RunFailure(fmt::format("{}: the order cannot be forced: the event that {} waits for never comes",
+                                 file, plan["never_came"].get<std::string>()));
+  }
+  plan.update({{"command", options.command},
+               {"json", options.json},
+               {"output", options.output},
+               {"module", provider.application->guest.module},
+               {"package", provider.class_path.substr(0, provider.class_path.find('.'))},
+               {"import_roots", provider.application->guest.import_roots},
+               {"checkout", host.checkout},
+               {"adapter", host.adapter}});
+  host.exec_live(dump(plan));
+}
+
+std::string issue_for(const Options& options) {
+  Campaign campaign = one_run_of(options);
+  WorkerPool workers = workers_for(options, {campaign});
+  const Json plan = planned(workers, campaign);
+  CheckSession session{workers, {{}, false, true}};
+  session.knows_coverage = false;
+  session.search(campaign, {.runs = 1}, false);
+  session.conclude();
+  const Result& result = session.result;
+  if (!result.error.empty()) throw RunFailure(result.error);
+  if (result.findings.empty())
+    throw InputError(fmt::format("{}: its run breaks no invariant, so there is nothing to report",
+                                 options.arguments.front()));
+
+  std::vector<Cause> causes = causes_in(result.findings);
+  const auto is_played = [&](const Finding* route) {
+    return route->cause == plan.value("cause", "") && route->site.invariant == plan.value("violates", "");
+  };
+  std::ranges::stable_sort(causes, {},
+                           [&](const Cause& each) { return std::ranges::none_of(each.routes, is_played); });
+  std::ranges::stable_sort(causes.front().routes, std::greater{}, is_played);
+  return format_issue(causes.front(),
+                      {.is_native = result.is_native,
+                       .commit = workers.hosts_guest() ? commit_of(workers.checkout()) : "",
+                       .config = dump(config_to_json(campaign.base.config, campaign.base.own_settings), 2),
+                       .live_seconds = plan.value("until", 0.0),
+                       .why_no_test = plan.value("obstacle", "")});
+}
+
+}  // namespace
+
+ExitCode live_command(const Options& options) {
+  if (!runs_python(options)) throw InputError("--live plays real code, so it needs --checkout or --adapter");
+  hand_over(options);
+}
+
+ExitCode export_command(const Options& options) {
+  if (options.format == "pytest") hand_over(options);
+  if (options.format != "issue")
+    throw InputError("--format: " + unknown_name("format", options.format, {"pytest", "issue"}));
+  const std::string text = issue_for(options);
+  if (options.output.empty()) {
+    std::cout << text;
+  } else {
+    write_text_file(options.output, text);
+  }
+  return ExitCode::Holds;
+}
+
+}  // namespace sandglass
