@@ -125,7 +125,9 @@ class Order:
             and each.at < now + _EARLINESS
         ]
         if due := [each for each in alike if not each.is_missed]:
-            ticket = min(due, key=lambda each: (each.subject != subject, caller not in (None, each.caller)))
+            # A caller makes its calls one after another.
+            own = [each for each in due if caller and each.caller == caller]
+            ticket = own[0] if own else min(due, key=lambda each: each.subject != subject)
             ticket.is_claimed = True
             return ticket
         if (
