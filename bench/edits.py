@@ -140,7 +140,7 @@ PROOFS = {
         turn(0, "A", "t1"),
         step(9, "slow-stop", takes=110),
         turn(10, "A", "t2"),
-        turn(40, "B", "t1", for_=60),
+        turn(40, "B", "t1", for_=100),
         ownership={"type": "redis", "renewal_interval_seconds": 5},
     ),
     "mid-shutdown": scenario(

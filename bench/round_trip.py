@@ -1,10 +1,12 @@
-"""Imports the provider's log of violating runs, and counts how often `run` gives the invariant back."""
+"""Imports the provider's log of violating and of healthy runs, and counts what `run` makes of each."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, islice
+from typing import Any
 
 from harness import Sandglass, make_parser, print_heading, print_row
+from live import generated
 
 
 def main() -> None:
@@ -19,7 +21,7 @@ def main() -> None:
     code = ["--jobs", 1, *(sandglass.guest(options.checkout) if options.checkout else [])]
 
     def first_violation(seed: int) -> tuple[str, str]:
-        """The gravest invariant that the seed's first violating run breaks, and that whole run's log."""
+        """The gravest cause of the seed's first violating run, and that whole run's log."""
         search = ["--profile", options.profile, "--strategy", options.strategy, "--fail-fast", "--no-shrink"]
         for runs in count(10_000, 10_000):
             if findings := sandglass.result("check", *search, "--seed", seed, "--runs", runs, *code)[
@@ -27,30 +29,37 @@ def main() -> None:
             ]:
                 break
         run = sandglass.write(f"{seed}.json", findings[0]["scenario"])
-        return findings[0]["invariant"], sandglass.text("replay", run, "--log", *code)
+        return findings[0]["cause"], sandglass.text("replay", run, "--log", *code)
 
-    def comes_back(name: str, invariant: str, log: str) -> tuple[bool, int, int]:
-        scenario = sandglass.write(
-            f"{name}.json", sandglass.text("import", sandglass.write(f"{name}.log", log))
-        )
-        result = sandglass.result("run", scenario, "--no-shrink", *code)
-        outcome = result["scenarios"][0]
-        found = any(finding["invariant"] == invariant for finding in result["findings"])
-        return found, outcome["log_matched"], outcome["log_events"]
+    def healthy_log(seed: int) -> str:
+        """Empty unless the run holds, with no failed caller."""
+        run = sandglass.write(f"healthy-{seed}.json", generated(seed))
+        result = sandglass.result("replay", run, *code)
+        is_healthy = result["verdict"] == "holds" and not result["errors"]
+        return sandglass.text("replay", run, "--log", *code) if is_healthy else ""
 
-    print_heading("logs", "same invariant back", "events matched in order", "seeds that missed")
+    def judged(number: int, log: str) -> Any:
+        scenario = sandglass.text("import", sandglass.write(f"log-{number}.log", log))
+        return sandglass.result("run", sandglass.write(f"log-{number}.json", scenario), "--no-shrink", *code)
+
+    print_heading("logs", "same cause back", "any finding", "inconclusive", "holds")
     with ThreadPoolExecutor(options.jobs) as pool:
-        seeds = range(1, options.count + 1)
-        invariants, logs = zip(*pool.map(first_violation, seeds))
+        causes, logs = zip(*pool.map(first_violation, range(1, options.count + 1)))
         stripped = [re.sub(r"(?m)^\S+ +\| ", "", log) for log in logs]
-        for label, texts in (("with gateway prefixes", logs), ("prefixes stripped", stripped)):
-            found, matched, events = zip(
-                *pool.map(comes_back, (f"log-{seed}" for seed in seeds), invariants, texts)
+        healthy = list(islice(filter(None, map(healthy_log, count(1))), options.count))
+        for label, texts in (
+            ("with gateway prefixes", logs),
+            ("prefixes stripped", stripped),
+            ("healthy", healthy),
+        ):
+            results = list(pool.map(judged, count(), texts))
+            back = sum(
+                cause in [each["id"] for each in result["causes"]] for cause, result in zip(causes, results)
             )
-            missed = " ".join(str(seed) for seed, back in zip(seeds, found) if not back)
-            print_row(
-                [label, f"{sum(found)} of {len(found)}", f"{sum(matched):,} of {sum(events):,}", missed]
-            )
+            verdicts = [result["verdict"] for result in results]
+            found = sum(bool(result["findings"]) for result in results)
+            same = "" if texts is healthy else f"{back} of {len(results)}"
+            print_row([label, same, found, verdicts.count("inconclusive"), verdicts.count("holds")])
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ void sort_findings(std::vector<Finding>& findings) {
 
 std::string verdict_of(const Result& result) {
   if (!result.error.empty()) return "error";
+  if (!log_doubt_in(result).empty()) return "inconclusive";
   if (std::ranges::any_of(result.findings, is_new) || !result.cost_rises.empty()) return "violated";
   if (result.interrupted || exercised_nothing(result) || !result.unjudged.empty()) return "inconclusive";
   const bool any_left =

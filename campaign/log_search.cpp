@@ -55,7 +55,9 @@ Match search_for_log(WorkerPool& workers, const Campaign& campaign, Budget budge
   const Match modelled = climb(models, campaign, campaign.base, budget);
   Match real = climb(workers, campaign, modelled.scenario, {.runs = 1});
   const bool model_fits = real.in_order >= modelled.in_order;
-  if (model_fits && (real.exact || 10 * real.in_order >= 9 * std::ssize(campaign.base.log))) return real;
+  if (model_fits && real.doubt.empty() &&
+      (real.exact || 10 * real.in_order >= 9 * std::ssize(campaign.base.log)))
+    return real;
   // The log is of a revision that behaves otherwise, or its run is hard to find.
   Match drafted = climb(workers, campaign, campaign.base, {.runs = 1});
   budget.runs = std::max<uint64_t>(budget.runs / guest_share, 1);

@@ -9,6 +9,7 @@
 #include "campaign/interruption.hpp"
 #include "campaign/progress.hpp"
 #include "campaign/workers/jobs.hpp"
+#include "scenarios/format/config_format.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
@@ -179,6 +180,9 @@ Campaign replay_of(const Scenario& saved, const std::string& invariant, const Ca
   replay.base.without = like.base.without;
   replay.base.with = like.base.with;
   replay.base.real = like.base.real;
+  if (withholds_settings(like.base)) replay.base.own_settings = like.base.own_settings;
+  if (const auto code = like.base.config.find(class_key); code != like.base.config.end())
+    replay.base.config[code->first] = code->second;
   if (!invariant.empty()) replay.only_invariants = {invariant};
   return replay;
 }

@@ -50,7 +50,8 @@ void accept_what_was_there(WorkerPool& workers, WorkerPool& at_commit, const Cam
   const std::string commit = "commit " + baseline.commit.substr(0, 9);
   std::vector<Trial> trials;
   try {
-    trials = try_on_both({workers, at_commit, {}, like.seed, like.profile}, {open.begin(), open.end()});
+    trials = try_on_both({workers, at_commit, {false, like.base, like.base}, like.seed, like.profile},
+                         {open.begin(), open.end()});
   } catch (const RunFailure&) {
     result.notes.push_back(fmt::format("the new findings could not be tried on the baseline's {}", commit));
     return;

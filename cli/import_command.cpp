@@ -3,12 +3,16 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "campaign/check_session.hpp"
+#include "campaign/log_search.hpp"
 #include "cli/options.hpp"
+#include "model/results/cause.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/config_format.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
 #include "scenarios/logs/draft.hpp"
+#include "scenarios/logs/evidence.hpp"
 #include "scenarios/logs/stamp.hpp"
 #include "scenarios/logs/transcript.hpp"
 
@@ -40,6 +44,30 @@ std::vector<std::string> describe_reading(const ParsedLogs& reading) {
   return notes;
 }
 
+/// Those of the first guess, on the native model, once that has been put right a little.
+std::vector<std::string> causes_that_fit(const Scenario& scenario) {
+  constexpr uint64_t events_in_all_runs = 5000;
+  if (scenario.log.size() > events_in_all_runs / 10) return {};
+  WorkerPool workers{std::nullopt, 1};
+  Campaign guess{.kind = Campaign::Kind::Searched, .base = scenario};
+  const Match match =
+      search_for_log(workers, guess, {.runs = events_in_all_runs / (scenario.log.size() + 10)});
+  if (!match.doubt.empty()) return {};
+  guess.base = match.scenario;
+  CheckSession session{workers, {{}, false, false}};
+  session.search(guess, {.runs = 1}, false);
+  session.conclude();
+  std::vector<std::string> fitting;
+  for (const Cause& cause : causes_in(session.result.findings)) {
+    const Diagnosis& diagnosis = cause.lead().diagnosis;
+    fitting.push_back(
+        fmt::format("that fits {}{}: {}", cause.id,
+                    diagnosis.library_scenario.empty() ? "" : ", known as " + diagnosis.library_scenario,
+                    diagnosis.title));
+  }
+  return fitting;
+}
+
 }  // namespace
 
 ExitCode import_command(const Options& options) {
@@ -63,6 +91,8 @@ ExitCode import_command(const Options& options) {
     notes[most_notes - 1] = fmt::format("and {} more", notes.size() - most_notes + 1);
     notes.resize(most_notes);
   }
+  for (std::string& shown : what_the_log_shows(scenario.log)) notes.push_back(std::move(shown));
+  for (std::string& cause : causes_that_fit(scenario)) notes.push_back(std::move(cause));
   for (const std::string& note : notes) std::cerr << printable(note) << '\n';
   std::cerr << fmt::format("wrote {} on {}, and {} to match\n", count_of(std::ssize(scenario.steps), "step"),
                            count_of(std::ssize(gateways_of(scenario)), "gateway"),

@@ -89,12 +89,11 @@ std::string issue_for(const Options& options) {
   std::ranges::stable_sort(causes, {},
                            [&](const Cause& each) { return std::ranges::none_of(each.routes, is_played); });
   std::ranges::stable_sort(causes.front().routes, std::greater{}, is_played);
-  return format_issue(causes.front(),
-                      {.is_native = result.is_native,
-                       .commit = workers.hosts_guest() ? commit_of(workers.checkout()) : "",
-                       .config = dump(config_to_json(campaign.base.config, campaign.base.own_settings), 2),
-                       .live_seconds = plan.value("until", 0.0),
-                       .why_no_test = plan.value("obstacle", "")});
+  return format_issue(causes.front(), {.is_native = result.is_native,
+                                       .commit = workers.hosts_guest() ? commit_of(workers.checkout()) : "",
+                                       .config = dump(config_to_json(campaign.base), 2),
+                                       .live_seconds = plan.value("until", 0.0),
+                                       .why_no_test = plan.value("obstacle", "")});
 }
 
 }  // namespace

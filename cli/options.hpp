@@ -18,6 +18,9 @@ struct Options {
   std::string backend;
   std::string caller;
   std::string config;
+  std::string env_file;
+  std::string compose;
+  std::string helm_values;
   std::string checkout;
   std::string base;
   std::string head = ".";
@@ -68,6 +71,7 @@ ExitCode run_command(const Options& options);
 ExitCode replay_command(const Options& options);
 ExitCode live_command(const Options& options);
 ExitCode export_command(const Options& options);
+ExitCode advise_command(const Options& options);
 ExitCode diff_command(const Options& options);
 ExitCode report_command(const Options& options);
 ExitCode merge_command(const Options& options);

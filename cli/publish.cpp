@@ -7,9 +7,11 @@
 #include "campaign/gate.hpp"
 #include "campaign/not_searched.hpp"
 #include "campaign/real_packages.hpp"
+#include "cli/setup.hpp"
 #include "model/basics/names.hpp"
 #include "reports/formats.hpp"
 #include "reports/text.hpp"
+#include "scenarios/format/config_format.hpp"
 #include "scenarios/format/text_file.hpp"
 
 namespace sandglass {
@@ -25,13 +27,14 @@ std::string shell_word(std::string_view word) {
   return quoted + "'";
 }
 
-std::string replay_command_for(const Options& options, const Finding& finding) {
+std::string replay_command_for(const Options& options, const Finding& finding, bool needs_config) {
   std::string command =
       fmt::format("{} replay {}", shell_word(options.program), shell_word(finding.counterexample));
   if (!options.adapter.empty()) command += " --adapter " + shell_word(options.adapter);
   if (!options.checkout.empty()) command += " --checkout " + shell_word(options.checkout);
   if (finding.scenario.find(R"("tree": "base")") != std::string::npos)
     command += " --base " + shell_word(options.base);
+  if (needs_config && runs_python(options)) command += " --config " + shell_word(options.config);
   if (!options.python.empty()) command += " --python " + shell_word(options.python);
   return command;
 }
@@ -64,7 +67,8 @@ ExitCode publish(const Options& options, const OutDirectory& directory, const Sc
       finding.counterexample = out / (finding.id + ".json");
       write_text_file(finding.counterexample, finding.scenario);
     }
-    finding.replay = replay_command_for(finding.change == "fixed" ? *on_base : options, finding);
+    finding.replay =
+        replay_command_for(finding.change == "fixed" ? *on_base : options, finding, withholds_settings(like));
   }
   result.wall_seconds = since_start.seconds();
 

@@ -10,6 +10,7 @@
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/names.hpp"
+#include "scenarios/logs/evidence.hpp"
 
 // `run` and `replay`.
 namespace sandglass {
@@ -28,6 +29,7 @@ struct Searched {
   SearchResult searched;
   int64_t log_matched = 0;
   bool complete = false;
+  std::string log_doubt{};
 };
 
 Searched search_scenario(const Options& options, CheckSession& session, WorkerPool& workers,
@@ -48,7 +50,9 @@ Searched search_scenario(const Options& options, CheckSession& session, WorkerPo
   Campaign closest = campaign;
   closest.base = std::move(match.scenario);
   closest.base.log.clear();
-  return {session.search(closest, {.runs = 1}), match.in_order};
+  if (const FaultNames faults = faults_in(closest.base); !faults.empty())
+    session.result.notes.push_back("to log what the log has, the closest run needs " + join(faults, ", "));
+  return {session.search(closest, {.runs = 1}), match.in_order, false, match.doubt};
 }
 
 std::string describe_bound(const Options& options, const Searched& search) {
@@ -90,6 +94,9 @@ ExitCode run_command(const Options& options) {
         result.scenarios.emplace_back(judge_scenario(campaigns[index].base, search.searched, result));
     outcome.log_events = options.exhaustive > 0 ? 0 : std::ssize(campaigns[index].base.log);
     outcome.log_matched = search.log_matched;
+    outcome.log_doubt = search.log_doubt;
+    for (std::string& shown : what_the_log_shows(campaigns[index].base.log))
+      result.notes.push_back(std::move(shown));
     outcome.complete = search.complete;
     if (options.exhaustive > 0) outcome.exhaustive = describe_bound(options, search);
   }

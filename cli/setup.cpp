@@ -32,14 +32,17 @@ int usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-void apply_config(const Options& options, const ProviderInfo* wanted, Scenario& scenario) {
-  const UserConfig user = read_config_file(options.config, wanted);
+UserConfig read_config_flag(const Options& options, const ProviderInfo* wanted) {
+  UserConfig user = read_config_file(options.config, wanted);
   // The file is read again for each scenario.
   static std::set<std::string> said;
   for (const std::string& note : user.notes) {
-    const std::string line = printable(fmt::format("{}: {}", options.config, note));
-    if (said.insert(line).second) std::cerr << line << '\n';
+    if (said.insert(note).second) std::cerr << printable(note) << '\n';
   }
+  return user;
+}
+
+void apply_config(const Options& options, const UserConfig& user, Scenario& scenario) {
   if (user.provider != scenario.provider) scenario.backend = user.provider->default_backend;
   scenario.provider = user.provider;
   for (const auto& [key, value] : user.config) scenario.config[key] = value;
@@ -88,7 +91,8 @@ void check_native_or_guest(const Scenario& scenario, bool has_guest) {
 }
 
 /// `fixed` is the provider of a scenario file, which flags cannot change.
-Campaign apply_flags(const Options& options, Scenario scenario, const ProviderInfo* fixed) {
+Campaign apply_flags(const Options& options, Scenario scenario, const ProviderInfo* fixed,
+                     const UserConfig* config = nullptr) {
   const ProviderInfo* wanted =
       options.provider.empty() ? fixed : &find_named(providers(), "provider", options.provider);
   if (!options.adapter.empty()) {
@@ -101,7 +105,8 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
     scenario.provider = wanted;
     scenario.backend = wanted->default_backend;
   }
-  if (!options.config.empty()) apply_config(options, wanted, scenario);
+  if (config != nullptr) apply_config(options, *config, scenario);
+  if (!options.config.empty()) apply_config(options, read_config_flag(options, wanted), scenario);
   if (!options.backend.empty()) scenario.backend = find_named(backends(), "backend", options.backend).backend;
   check_backend(*scenario.provider, scenario.backend);
   const auto& policies = scenario.provider->application->caller_policies;
@@ -169,10 +174,11 @@ std::string code_name(const Options& options) {
   return options.checkout.empty() ? options.adapter : options.checkout;
 }
 
-Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline) {
+Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline,
+                            const UserConfig* config) {
   Scenario base;
   base.model = options.update_baseline ? latest_model : baseline.model;
-  Campaign campaign = apply_flags(options, base, nullptr);
+  Campaign campaign = apply_flags(options, base, nullptr, config);
   check_native_or_guest(campaign.base, has_guest);
   check_baseline_is_for(options, baseline, *campaign.base.provider);
   campaign.profile = find_named(profiles(), "profile", options.profile).profile;

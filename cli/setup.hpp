@@ -8,12 +8,15 @@
 // From flags to what a command works with. Each function throws InputError.
 namespace sandglass {
 
+struct UserConfig;
+
 /// Whether the flags name code to run, and not a native provider; and that code, for people.
 bool runs_python(const Options& options);
 std::string code_name(const Options& options);
 
 /// For `check` and `diff`. The baseline may name the strategy.
-Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline);
+Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline,
+                            const UserConfig* config = nullptr);
 /// For `run` and `replay`: the scenario, with the flags applied over it.
 Campaign scenario_campaign(const Options& options, const std::string& file_or_name);
 

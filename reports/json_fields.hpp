@@ -268,6 +268,7 @@ void fields(const Visit& visit, ScenarioOutcome& outcome) {
   visit.optional("log_matched", outcome.log_matched);
   visit.optional("exhaustive", outcome.exhaustive);
   visit.optional("complete", outcome.complete);
+  visit.optional("log_doubt", outcome.log_doubt);
   visit.optional("no_longer_shows", outcome.no_longer_shows);
 }
 

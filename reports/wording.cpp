@@ -41,15 +41,22 @@ size_t visible_length(std::string_view text) {
 bool exercised_nothing(const Result& result) {
   const bool as_expected =
       !result.scenarios.empty() && std::ranges::all_of(result.scenarios, [](const ScenarioOutcome& each) {
-        return each.has_expectation && each.met;
+        return (each.has_expectation && each.met) || each.log_events > 0;
       });
   const bool saw_something = !result.findings.empty() || !result.stats.errors.empty();
   return result.stats.total().exercised() == 0 && !(as_expected && saw_something);
 }
 
+std::string log_doubt_in(const Result& result) {
+  for (const ScenarioOutcome& scenario : result.scenarios) {
+    if (!scenario.log_doubt.empty()) return scenario.log_doubt;
+  }
+  return {};
+}
+
 bool fails_gate(const Result& result) {
   if (!result.error.empty() || result.interrupted || exercised_nothing(result)) return true;
-  if (!result.unjudged.empty() || !result.cost_rises.empty()) return true;
+  if (!log_doubt_in(result).empty() || !result.unjudged.empty() || !result.cost_rises.empty()) return true;
   if (result.scenarios.empty()) return std::ranges::any_of(result.findings, is_new);
   return !std::ranges::all_of(result.scenarios, &ScenarioOutcome::met);
 }
@@ -59,10 +66,8 @@ std::vector<std::string> notes_on(const Result& result) {
   for (const auto& [note, runs] : result.stats.notes) notes.push_back(note);
   for (const ScenarioOutcome& scenario : result.scenarios) {
     if (scenario.log_events > 0) {
-      notes.push_back(fmt::format(
-          "the closest run matched {} of the log's {} in order{}", scenario.log_matched,
-          count_of(scenario.log_events, "event"),
-          2 * scenario.log_matched < scenario.log_events ? ", too few to say much about it" : ""));
+      notes.push_back(fmt::format("the closest run matched {} of the log's {} in order", scenario.log_matched,
+                                  count_of(scenario.log_events, "event")));
     }
     if (!scenario.exhaustive.empty()) notes.push_back(scenario.exhaustive);
     if (!scenario.has_expectation) continue;
@@ -109,6 +114,7 @@ std::string headline(const Result& result) {
   const std::string counts = cause_counts(result);
   if (result.interrupted) return "Interrupted: " + counts + " so far";
   if (result.verdict == "error") return "Error: the search broke down, with " + counts + " so far";
+  if (!log_doubt_in(result).empty()) return "Inconclusive: " + log_doubt_in(result);
   if (result.verdict == "inconclusive" && !exercised_nothing(result))
     return fmt::format("Inconclusive: {} had nothing to judge", join(result.unjudged, " and "));
   if (result.verdict == "inconclusive")

@@ -7,6 +7,8 @@ namespace sandglass {
 
 /// Whether no acquire succeeded, unless that is the violation which the scenarios expect.
 bool exercised_nothing(const Result& result);
+/// Why the run that was judged cannot be taken for what some log tells of; or empty.
+std::string log_doubt_in(const Result& result);
 /// Whether the command exits with anything but 0.
 bool fails_gate(const Result& result);
 

@@ -108,6 +108,7 @@ std::vector<Trial> try_on_both(const TrialSides& sides, const std::vector<const 
                       .seed = sides.seed,
                       .profile = sides.profile,
                       .only_invariants = {findings[index]->site.invariant}});
+      here.back().base.own_settings = sides.other.here.own_settings;
       there.push_back(here.back());
       there.back().base = sides.other.moved(here.back().base);
     }

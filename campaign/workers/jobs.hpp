@@ -56,6 +56,7 @@ void fields(const Visit& visit, Campaign& campaign) {
   visit("fail_fast_unless", campaign.fail_fast_unless);
   visit.optional("rolling", campaign.rolling);
   visit.optional("costed_runs", campaign.costed_runs);
+  visit.optional("keeps_config", campaign.keeps_config);
   visit.optional("focus", campaign.focus);
 }
 
@@ -104,6 +105,7 @@ void fields(const Visit& visit, Match& match) {
   visit("in_order", match.in_order);
   visit("exact", match.exact);
   visit("runs", match.runs);
+  visit("doubt", match.doubt);
 }
 
 template <class Visit>

@@ -107,6 +107,7 @@ void fields(const Visit& visit, LogEntry& entry) {
   visit("on", entry.on);
   visit("thread", entry.thread);
   visit("port", entry.port);
+  visit.optional("text", entry.text);
 }
 
 template <class Visit>

@@ -159,7 +159,7 @@ class Worker {
     Json plan = plan_of(Ledger{scenario, simulator_.run(scenario, {.record_beats = true})}, rehearsal.until,
                         rehearsal.with_aftermath);
     plan.update({{"use", class_path_of(scenario)},
-                 {"config", config_to_json(scenario.config, scenario.own_settings)},
+                 {"config", config_to_json(scenario)},
                  {"is_shortened", scenario.config != written.config || scenario.steps != written.steps},
                  {"idle_timeout", to_seconds(widest_settings(scenario).idle_timeout)}});
     if (!rehearsal.site) return plan;

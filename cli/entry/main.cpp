@@ -109,6 +109,32 @@ void add_profile_flags(CLI::App& app, Options& options) {
       ->transform(whole_number(1, most_gateways));
 }
 
+CLI::App* add_advise_command(CLI::App& app, Options& options) {
+  CLI::App* advise =
+      app.add_subcommand("advise", "Say which causes apply to a deployment, and what removes each");
+  const auto add_file = [&](const char* flag, std::string& value, const char* help) {
+    advise->add_option(flag, value, help)->type_name("FILE");
+  };
+  add_file("--config", options.config, "the application's config file, or the provider's settings");
+  add_file("--env-file", options.env_file, "its environment file");
+  add_file("--compose", options.compose, "its Compose file");
+  add_file("--helm-values", options.helm_values, "its Helm values");
+  advise->add_option("--gateways", options.gateways, "how many there are, whatever those files say")
+      ->transform(whole_number(1, most_gateways));
+  advise->add_option("--provider", options.provider, "see `list providers`")->type_name("NAME");
+  advise->add_option("--caller", options.caller, "see `list callers`")->type_name("NAME");
+  advise->add_option("--profile", options.profile, "steady, standard (the default) or hostile")
+      ->type_name("NAME");
+  advise->add_option("--python", options.python, "the interpreter that runs a checkout")->type_name("EXE");
+  advise->add_option("--runs", options.runs, "for each search")->transform(whole_number(1, largest_number));
+  advise->add_option("--seed", options.seed, "1 by default")->transform(whole_number(0, largest_number));
+  advise->add_option("--jobs", options.jobs, "worker processes; all cores by default")
+      ->transform(whole_number(1, most_jobs));
+  advise->add_flag("--json", options.json, "print the result as JSON, and nothing else");
+  add_checkout_flag(*advise, options);
+  return advise;
+}
+
 std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& options) {
   CLI::App* check = app.add_subcommand("check", "Search generated scenarios for violations");
   CLI::App* run = app.add_subcommand("run", "Search what the given scenarios leave open");
@@ -117,6 +143,7 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
       app.add_subcommand("diff", "Sort the causes of two trees or configs into fixed, new and unchanged");
   CLI::App* export_race =
       app.add_subcommand("export", "Write a counterexample as a test, or as a report to file");
+  CLI::App* advise = add_advise_command(app, options);
   CLI::App* report = app.add_subcommand("report", "Write a result in another format");
   CLI::App* merge = app.add_subcommand("merge", "Join the results of a campaign's shards");
   CLI::App* import_logs = app.add_subcommand("import", "Write a scenario from gateway logs");
@@ -193,7 +220,7 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   for (CLI::App* command : {check, run, diff}) add_search_flags(*command, options);
   check->get_option("--shard")->excludes("--update-baseline");
   // An empty value, as from an unset shell variable, must not quietly stand for the default.
-  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race}) {
+  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race, advise}) {
     for (CLI::Option* option : command->get_options()) {
       if (option->get_expected_min() > 0 && option->get_name() != "--reason") option->check(not_empty());
     }
@@ -201,7 +228,7 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   return {{merge, merge_command},   {check, check_command},        {run, run_command},
           {replay, replay_command}, {diff, diff_command},          {report, report_command},
           {list, list_command},     {import_logs, import_command}, {schema, schema_command},
-          {doctor, doctor_command}, {export_race, export_command}};
+          {doctor, doctor_command}, {export_race, export_command}, {advise, advise_command}};
 }
 
 /// Names the first word that CLI11 did not know, with a suggestion; or else repeats its complaint.

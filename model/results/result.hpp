@@ -18,6 +18,7 @@ struct ScenarioOutcome {
   std::string exhaustive{};      ///< in words, how complete an exhaustive search was
   bool complete = false;         ///< whether it made every run within its bound
   bool no_longer_shows = false;  ///< it is unmet only since the violation that it expects is gone
+  std::string log_doubt{};       ///< why the closest run says nothing of the log; or empty
 };
 
 /// A baseline's entry that no run showed.

@@ -31,6 +31,7 @@ enum class LogEvent : uint8_t {
   LostLease,
   StoreFailed,
   CallFailed,
+  Complains,  ///< any other warning, error or traceback about a sandbox
 };
 
 struct LogEventInfo {
@@ -61,6 +62,7 @@ inline constexpr auto log_events = std::to_array<LogEventInfo>({
     {LogEvent::LostLease, "lost-lease"},
     {LogEvent::StoreFailed, "store-failed"},
     {LogEvent::CallFailed, "call-failed"},
+    {LogEvent::Complains, "complains"},
 });
 
 constexpr std::string_view name_of(LogEvent event) {
@@ -71,6 +73,11 @@ constexpr bool is_handover(LogEvent event) {
   return event >= LogEvent::Created && event <= LogEvent::Discovered;
 }
 
+/// Whether it is logged as a warning or an error.
+constexpr bool is_failure(LogEvent event) {
+  return event >= LogEvent::LostLease || (event >= LogEvent::Unhealthy && event <= LogEvent::RolledBack);
+}
+
 /// What the log does not tell is left empty.
 struct LogEntry {
   std::optional<Time> at{};
@@ -78,6 +85,7 @@ struct LogEntry {
   std::string on{};
   std::string thread{};
   int64_t port = 0;
+  std::string text{};  ///< of a failure, with its names and addresses masked
 
   bool operator==(const LogEntry&) const = default;
 };

@@ -89,7 +89,7 @@ struct Scenario {
 
   std::vector<std::string> real{};  ///< the packages that run in place of their stand-ins
   std::string
-      own_settings{};  ///< the part of an adapter's config that `config` cannot hold, as a JSON object
+      own_settings{};  ///< as JSON: what `config` cannot hold of an adapter's; or else unknown settings
   int model = latest_model;
   bool predates_models = false;  ///< its file pins choices, but does not say in which model it was made
   bool runs_base = false;        ///< set only in a copy that runs the worker's other tree

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "providers/deer_flow/application.hpp"
+#include "providers/deer_flow/deployment.hpp"
 
 // The `sandbox:` section of deer-flow's config.yaml.
 namespace sandglass::deer_flow {
@@ -117,8 +118,9 @@ void infer_lease_store(const Node& root, const Node& sandbox, UserConfig& user) 
     return;
   }
   user.first_model_config[std::string{store_key}] = "memory";
-  user.notes.emplace_back(
-      "the config names no lease store. Under deer-flow's Compose file it is Redis, and otherwise memory, "
+  user.notes.push_back(
+      sandbox.place() +
+      ": the config names no lease store. Under deer-flow's Compose file it is Redis, and otherwise memory, "
       "which is safe only for one gateway; set sandbox.ownership.type to judge just one");
 }
 
@@ -140,8 +142,8 @@ UserConfig read_file(const std::string& text, const std::string& file, const Pro
   if (!provider.backends.contains(Backend::Provisioner)) user.backend.reset();
   if (named == nullptr && wanted == nullptr) {
     user.notes.push_back(
-        fmt::format("{} is run and judged as a kind of {} provider; --provider names another kind",
-                    use.text(), provider.name));
+        fmt::format("{}: {} is run and judged as a kind of {} provider; --provider names another kind",
+                    use.place(), use.text(), provider.name));
   }
   infer_lease_store(root, *sandbox, user);
   return user;
@@ -153,6 +155,7 @@ std::span<const SettingRule> setting_rules(const ProviderInfo& /*provider*/) {
   return rules;
 }
 
-constexpr ConfigFormat config_format{setting_rules, read_file, provider_named_in, store_key};
+constexpr ConfigFormat config_format{setting_rules, read_file, provider_named_in,
+                                     store_key,     false,     &advice_rules};
 
 }  // namespace sandglass::deer_flow

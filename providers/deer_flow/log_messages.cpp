@@ -58,11 +58,9 @@ constexpr auto messages = std::to_array<Message>({
     {"Could not re-establish lapsed lease for {sandbox}", LogEvent::StoreFailed},
     {"Sandbox ownership claim failed for {sandbox}", LogEvent::StoreFailed},
     {"Failed to release sandbox ownership for {sandbox}", LogEvent::StoreFailed},
-    {"Failed to {} in sandbox: {}Connection re", LogEvent::CallFailed},
-    {"Failed to {} in sandbox: {}disconnected", LogEvent::CallFailed},
-    {"Failed to {} in sandbox: {}502", LogEvent::CallFailed},
-    {"Failed to {} in sandbox: {}NoneType", LogEvent::CallFailed},
-    {"Failed to {} in sandbox: {}closed", LogEvent::CallFailed},
+    {"Failed to {} in sandbox: ", LogEvent::CallFailed},
+    // This warning only repeats the config.
+    {"Sandbox ownership store cannot coordinate"},
 });
 
 /// Nothing for one that no config could hold.
@@ -92,11 +90,6 @@ void read_logged_settings(Captures& words, std::string_view text, Config& settin
 }
 
 std::optional<LogLine> parse_message(std::string_view text) {
-  // Most lines of a gateway's log have none of these.
-  constexpr auto clues =
-      std::to_array<std::string_view>({"andbox", "container", "thread", "lease", "replica"});
-  if (std::ranges::none_of(clues, [&](auto clue) { return text.find(clue) != std::string_view::npos; }))
-    return {};
   for (const Message& message : messages) {
     auto words = match_pattern(message.pattern, text);
     if (!words) continue;

@@ -2,6 +2,7 @@
 
 #include "providers/ragflow/application.hpp"
 #include "scenarios/format/config_format.hpp"
+#include "scenarios/format/deployment.hpp"
 #include "scenarios/generate/draws.hpp"
 
 // The settings of RAGFlow's providers: how they are checked, and what each profile draws.
@@ -54,9 +55,23 @@ void draw_execution(Step& step, const Scenario& /*scenario*/, Profile profile,
   if (hostile && rng.one_in(3)) step.timeout = rng.pick<Duration>({0s, 5s, 5s, 10s, 120s, 120s});
 }
 
+DescribedDeployment read_deployment_files(const DeploymentFiles& files, const ProviderInfo* wanted) {
+  if (files.config.empty() || !(files.environment + files.compose + files.helm_values).empty())
+    throw InputError(fmt::format("the {} provider is described by --config alone", wanted->name));
+  return {read_config_file(files.config, wanted), 1, {}};
+}
+
+std::vector<Remedy> settings_to_try(const Scenario& scenario) {
+  constexpr double one_day = 86400;
+  const std::string key{scenario.provider->lifetime_key};
+  return {{fmt::format("set {}: {}", key, one_day), {{key, one_day}}}};
+}
+
+constexpr AdviceRules advice_rules{read_deployment_files, settings_to_try};
+
 }  // namespace
 
-constexpr ConfigFormat config_format{setting_rules, read_file, names_no_provider};
+constexpr ConfigFormat config_format{setting_rules, read_file, names_no_provider, {}, false, &advice_rules};
 constexpr Draws draws{draw_config, draw_config, draw_execution, draw_execution, may_use_any_service};
 
 }  // namespace sandglass::ragflow

@@ -74,7 +74,7 @@ void SectionReader::read_value(const SettingRule& rule, const std::string& key, 
                                rule.type == RuleType::RequiredApiKey ||
                                rule.type == RuleType::CustomEvenIfVariable;
   if (!reads_variables && value.is_text() && value.text().starts_with('$')) {
-    if (rule.kept) reading.notes.push_back(fmt::format("{} is a $VAR, so it is left open", key));
+    if (rule.kept) reading.notes.push_back(value.place() + ": it is a $VAR, so it is left open");
     return;
   }
   ConfigValue checked;
@@ -125,12 +125,20 @@ void SectionReader::read_unknown(const std::string& key, const Node& value) {
   if (const auto nearest = nearest_name(key, known); nearest && nearest->size() <= key.size() + 2) {
     if (source_ == ConfigSource::Scenario) value.fail(unknown_name("setting", key, known));
     // A counterexample that kept it could not be read back.
-    reading.notes.push_back("ignored the " + unknown_name("setting", key, known));
+    reading.notes.push_back(fmt::format("{}: warning: {} {} ignores it too", value.place(),
+                                        unknown_name("setting", key, known), provider.application->title));
     return;
   }
   if (sounds_secret(key) || key.find('.') != std::string::npos) return;
-  if (value.json().is_boolean()) reading.config[key] = value.boolean();
-  if (value.json().is_number()) reading.config[key] = value.number();
+  if (!value.json().is_boolean() && !value.json().is_number()) return;
+  if (source_ == ConfigSource::Scenario) {
+    reading.config[key] = value.json().is_boolean() ? ConfigValue{value.boolean()} : value.number();
+    return;
+  }
+  // It could be a secret under any name, so only the code under test gets it.
+  Json withheld = reading.own_settings.empty() ? Json::object() : Json::parse(reading.own_settings);
+  withheld[key] = value.json();
+  reading.own_settings = withheld.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 ConfigReading read_config(const Node& section, const ProviderInfo& provider, ConfigSource source) {
@@ -168,6 +176,14 @@ std::string advice_on_other_applications(const Application& application) {
                           join(names_of(other->providers), " or "));
   }
   return advice;
+}
+
+bool withholds_settings(const Scenario& scenario) {
+  return !scenario.own_settings.empty() && !scenario.provider->application->config.passes_everything;
+}
+
+Json config_to_json(const Scenario& scenario) {
+  return config_to_json(scenario.config, withholds_settings(scenario) ? "" : scenario.own_settings);
 }
 
 Json config_to_json(const Config& config, const std::string& own_settings) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "model/catalog/application.hpp"
+#include "model/scenario/scenario.hpp"
 #include "scenarios/format/node.hpp"
 
 // Reads a provider's settings by its application's rules. It checks them as the application would, and keeps
@@ -11,6 +12,7 @@
 namespace sandglass {
 
 class SectionReader;
+struct AdviceRules;  // scenarios/format/deployment.hpp
 
 struct SettingRule {
   enum class Type : uint8_t {
@@ -45,7 +47,7 @@ struct ConfigReading {
 
   Config config;
   std::optional<ChosenBackend> backend;
-  std::vector<std::string> notes;  ///< for the user
+  std::vector<std::string> notes;  ///< for the user; each begins with its place
   std::string own_settings;        ///< as in `Scenario`
 };
 
@@ -64,6 +66,7 @@ struct ConfigFormat {
   std::string_view essential_key = {};
   /// Whether the code under test gets the whole config, including what no rule knows.
   bool passes_everything = false;
+  const AdviceRules* advice = nullptr;
 };
 
 inline const ProviderInfo* names_no_provider(const Node& /*section*/) {
@@ -99,6 +102,9 @@ UserConfig read_config_file(const std::filesystem::path& path, const ProviderInf
 /// For a file that is not `application`'s: "; for X settings, add --provider x".
 std::string advice_on_other_applications(const Application& application);
 
+/// Whether it has settings from a user's file that we do not know, and that no output may show.
+bool withholds_settings(const Scenario& scenario);
+Json config_to_json(const Scenario& scenario);
 /// What looks like a secret among `own_settings` is replaced.
 Json config_to_json(const Config& config, const std::string& own_settings = {});
 

@@ -165,6 +165,9 @@ Node Node::parse_json(std::string_view text, const std::string& file) {
 }
 
 Node Node::parse_yaml(const std::string& text, const std::string& file, const Names& sections) {
+  if (text.size() > largest_yaml)
+    throw InputError(
+        fmt::format("{}: it is larger than {} KiB, the limit for YAML", file, largest_yaml >> 10U));
   const auto document = std::make_shared<Document>(Document{file});
   try {
     const YAML::Node root = YAML::Load(text);
@@ -177,11 +180,15 @@ Node Node::parse_yaml(const std::string& text, const std::string& file, const Na
   return {document, &document->root, ""};
 }
 
-void Node::fail(std::string_view cause) const {
+std::string Node::place() const {
   const auto line = document_->lines.find(path_);
-  throw InputError(fmt::format("{}{}: {:.200}{}{}", document_->file,
-                               line == document_->lines.end() ? "" : fmt::format(":{}", line->second), path_,
-                               path_.empty() ? "" : ": ", cause));
+  return fmt::format("{}{}{}{:.200}", document_->file,
+                     line == document_->lines.end() ? "" : fmt::format(":{}", line->second),
+                     path_.empty() ? "" : ": ", path_);
+}
+
+void Node::fail(std::string_view cause) const {
+  throw InputError(fmt::format("{}: {}", place(), cause));
 }
 
 bool Node::is_null() const {
@@ -209,6 +216,11 @@ std::optional<Node> Node::find(std::string_view key) const {
 
 Node Node::at(std::string_view key) const {
   if (auto found = find(key)) return *found;
+  for (const auto& [name, value] : members()) {
+    if (name != key && name.size() + 2 >= key.size() && key.size() + 2 >= name.size() &&
+        nearest_name(name, {key}))
+      value.fail(fmt::format("'{0}' is missing; did you mean '{0}' by this?", key));
+  }
   fail(fmt::format("'{}' is missing", key));
 }
 

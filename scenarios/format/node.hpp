@@ -16,6 +16,8 @@ namespace sandglass {
 using Json = nlohmann::ordered_json;
 
 inline constexpr int deepest_nesting = 64;
+/// The parser needs some 300 bytes for each byte, at worst.
+inline constexpr size_t largest_yaml = size_t{512} << 10U;
 /// The value of `"format"` in every file that this release writes.
 inline constexpr int file_format = 1;
 
@@ -28,6 +30,8 @@ class Node {
   /// With `sections`, only those top-level keys are kept.
   static Node parse_yaml(const std::string& text, const std::string& file, const Names& sections = {});
 
+  /// Such as "config.yaml:3: sandbox.replicas".
+  std::string place() const;
   [[noreturn]] void fail(std::string_view cause) const;
 
   const Json& json() const { return *value_; }

@@ -198,7 +198,7 @@ std::string format_scenario(const Scenario& scenario) {
   add("provider", scenario.provider->name);
   add("backend", info(scenario.backend).name);
   if (const CallerPolicyInfo* policy = caller_policy_of(scenario)) add("caller", policy->name);
-  add("config", config_to_json(scenario.config, scenario.own_settings));
+  add("config", config_to_json(scenario));
   if (!scenario.without.empty()) add("without", scenario.without);
   if (!scenario.with.empty()) add("with", scenario.with);
   if (!scenario.real.empty()) add("real", scenario.real);

@@ -35,7 +35,7 @@ constexpr std::string_view frame = R"json({
                      "stand_in": {"$ref": "#/definitions/texts"}}},
     "log": {"type": "array", "items": {"type": "object", "additionalProperties": false, "required": ["says"],
       "properties": {"at": {"$ref": "#/definitions/duration"}, "says": {}, "on": {"$ref": "#/definitions/name"},
-                     "thread": {"$ref": "#/definitions/name"}, "port": {"type": "integer"}}}}
+                     "thread": {"$ref": "#/definitions/name"}, "port": {"type": "integer"}, "text": {"type": "string"}}}}
   },
   "definitions": {
     "name": {"type": ["string", "integer"], "minLength": 1, "maxLength": 200},

@@ -29,6 +29,7 @@ struct Campaign {
   bool rolling = false;  ///< some gateways run the base's tree
   uint64_t costed_runs =
       0;  ///< the costs of so many runs are kept one by one, to pair them with another side's
+  bool keeps_config = false;         ///< what the config does not set has its default, and is not drawn
   std::vector<std::string> focus{};  ///< functions whose calls a strategy aims at more often
 };
 

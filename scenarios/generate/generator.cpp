@@ -16,7 +16,7 @@ class Generator {
   Scenario generate() {
     const size_t gateways = draw_gateway_count(campaign_, rng_);
     const int64_t threads = rng_.between(2, 5);
-    draws_.config(campaign_, gateways, scenario_, rng_);
+    if (!campaign_.keeps_config) draws_.config(campaign_, gateways, scenario_, rng_);
 
     scenario_.steps.reserve(128);
     draw_starts(gateways);

@@ -9,6 +9,7 @@
 #include "model/basics/names.hpp"
 #include "scenarios/logs/assign_gateways.hpp"
 #include "scenarios/logs/dialect.hpp"
+#include "scenarios/logs/failure_text.hpp"
 
 namespace sandglass {
 namespace {
@@ -37,7 +38,7 @@ class Drafter {
       read_trouble(entry);
       last_line_[entry.on] = now_;
     }
-    while (!turns_.empty()) end_turn(turns_.begin(), now_ + 5s);
+    while (!turns_.empty()) end_turn(turns_.begin(), now_ + 30s);
     sort_steps(scenario_);
   }
 
@@ -169,21 +170,47 @@ class Drafter {
     }
     if (entry.event == Reaps && in_turn && turn->acquired && tells_releases_) turn->reaped = true;
     if ((entry.event == RolledBack || entry.event == Unready) && in_turn) end_turn(turn, now_);
-    if (entry.event == Evicted &&
-        std::ranges::none_of(
-            turns_, [&](const Turn& one) { return !one.acquired && steps_[one.step].on == entry.on; }) &&
-        !tells_launch_after(entry)) {
+    const auto is_waiting = [&](const Turn& one) { return !one.acquired && steps_[one.step].on == entry.on; };
+    if ((entry.event != Evicted && !is_stop_with_no_reason(entry)) || std::ranges::any_of(turns_, is_waiting))
+      return;
+    if (const LogEntry* launch = launch_after(entry)) {
+      begin_turn(entry.on, launch->thread, end_of_stop(entry) - 5s);
+    } else {
       // The thread that it made room for is not in the log.
       end_turn(begin_turn(entry.on, fmt::format("x{}", index_), now_ - 5s), now_);
       scenario_.config["replicas"] = 1.0;
     }
   }
 
-  bool tells_launch_after(const LogEntry& entry) const {
-    const auto next = std::span{log_}.subspan(index_);
-    return std::ranges::any_of(next.first(std::min<size_t>(next.size(), 4)), [&](const LogEntry& one) {
+  /// The log may end before the line that says why.
+  bool is_stop_with_no_reason(const LogEntry& entry) const {
+    const auto is_own = [&](const LogEntry& one) { return one.on == entry.on; };
+    const auto gives_reason = [&](const LogEntry& one) {
+      return is_own(one) && *one.at > now_ - 2min &&
+             (one.event == ShutsDown ||
+              (one.thread == entry.thread && (one.event == Reaps || one.event == RolledBack)));
+    };
+    return entry.event == Stopped && std::ranges::none_of(std::span{log_}.subspan(index_ + 1), is_own) &&
+           std::ranges::none_of(std::span{log_}.first(index_), gives_reason);
+  }
+
+  /// Clocks differ between hosts. A peer that finds the lease taken just after a stop has met that stop's
+  /// mark.
+  Time end_of_stop(const LogEntry& entry) const {
+    for (const LogEntry& later : std::span{log_}.subspan(index_ + 1)) {
+      if (*later.at > now_ + 5s) break;
+      if (later.thread != entry.thread || later.event == CallFailed) continue;
+      return later.event == LostLease && later.on != entry.on ? *later.at + 500ms : now_;
+    }
+    return now_;
+  }
+
+  const LogEntry* launch_after(const LogEntry& entry) const {
+    const auto next = std::span{log_}.subspan(index_, std::min<size_t>(log_.size() - index_, 4));
+    const auto launch = std::ranges::find_if(next, [&](const LogEntry& one) {
       return one.on == entry.on && (one.event == Launched || one.event == Created);
     });
+    return launch == next.end() ? nullptr : &*launch;
   }
 
   void read_trouble(const LogEntry& entry) {
@@ -199,6 +226,7 @@ class Drafter {
         imply_death(entry.thread, now_, "it fails its health check, and nothing stopped it");
         break;
       case CallFailed:
+        if (!entry.text.empty() && !is_unreachable(entry.text)) break;
         if (!is_stopped_soon(entry.thread))
           imply_death(entry.thread, tells_releases_ ? now_ : sandbox.last_seen,
                       "calls to it fail, and nothing stopped it");

@@ -10,6 +10,8 @@
 
 #include "model/basics/errors.hpp"
 #include "scenarios/format/text_decoder.hpp"
+#include "scenarios/format/text_file.hpp"
+#include "scenarios/logs/json_records.hpp"
 
 namespace sandglass {
 namespace {
@@ -48,11 +50,19 @@ void read_lines(const std::string& file, std::string_view advice,
   std::string unfinished;
   TextDecoder decoder;
   int size = 0;
+  bool is_document = false;
   for (bool first = true; (size = gzread(source.get(), block.data(), block_size)) > 0; first = false) {
     const std::string_view bytes = decoder.decode({block.data(), static_cast<size_t>(size)});
     if (first && !bytes.empty() && looks_binary(bytes))
       throw InputError(fmt::format("{}: it is not text. {}", file, advice));
-    split(bytes, unfinished, on_line);
+    is_document = is_document || (first && begins_json_document(bytes));
+    if (!is_document) {
+      split(bytes, unfinished, on_line);
+    } else if ((unfinished += bytes).size() > largest_input) {
+      throw InputError(
+          fmt::format("{}: a log that is one JSON document may have {} MiB; export a record on each line",
+                      file, largest_input >> 20U));
+    }
   }
   int code = Z_OK;
   gzerror(source.get(), &code);
@@ -61,6 +71,7 @@ void read_lines(const std::string& file, std::string_view advice,
         fmt::format("{}: cannot read it: {}", file,
                     code == Z_ERRNO ? std::strerror(errno) : "its gzip data is damaged or cut short"));
   }
+  if (is_document) return read_json_document(unfinished, file, on_line);
   if (!unfinished.empty()) on_line(unfinished);
 }
 

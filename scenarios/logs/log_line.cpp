@@ -1,10 +1,10 @@
 #include "scenarios/logs/log_line.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
-#include <nlohmann/json.hpp>
 
 #include "model/basics/names.hpp"
 #include "scenarios/logs/dialect.hpp"
+#include "scenarios/logs/json_records.hpp"
 #include "scenarios/logs/stamp.hpp"
 
 // What surrounds a message in a pasted log.
@@ -15,6 +15,9 @@ constexpr size_t npos = std::string_view::npos;
 constexpr size_t longest_prefix = 200;
 /// Text that is copied from a web page has non-breaking spaces.
 constexpr std::string_view web_space = "\xC2\xA0";
+constexpr auto level_names =
+    std::to_array<std::string_view>({"DEBUG", "INFO", "WARNING", "WARN", "ERROR", "CRITICAL", "[debug",
+                                     "[info", "[warning", "[error", "[critical"});
 
 std::string without_colours(std::string_view line) {
   std::string plain;
@@ -24,24 +27,6 @@ std::string without_colours(std::string_view line) {
     line.remove_prefix(last == npos ? line.size() : last + 1);
   }
   return plain += line;
-}
-
-/// An application's JSON logs, or those that Docker keeps, as the line that they stand for.
-std::optional<std::string> from_json(std::string_view line) {
-  const size_t start = line.find("{\"");
-  if (start >= longest_prefix || std::ranges::count(line, '[') + std::ranges::count(line, '{') > 100)
-    return {};
-  const auto record = nlohmann::json::parse(line.substr(start), nullptr, false);
-  if (!record.is_object()) return std::nullopt;
-  const auto first_of = [&](std::initializer_list<const char*> keys) {
-    for (const char* key : keys) {
-      if (record.contains(key) && record[key].is_string()) return record[key].get<std::string>();
-    }
-    return std::string{};
-  };
-  const std::string message = first_of({"message", "log", "event", "msg"});
-  if (message.empty()) return std::nullopt;
-  return std::string{line.substr(0, start)} + first_of({"timestamp", "time", "asctime"}) + " " + message;
 }
 
 /// Compose writes "name  | ", kubectl "[pod/name/container] ", and stern "pod container ".
@@ -60,26 +45,106 @@ std::string_view source_in(std::string_view line, std::optional<Stamp> stamp) {
   return stamp ? first_word : std::string_view{};
 }
 
-}  // namespace
+/// The journal writes a time and then "host unit[pid]: ". Returns that, and leaves what follows it in `line`.
+std::string_view take_journal_source(std::string_view& line) {
+  const size_t end = line.substr(0, longest_prefix).find("]: ");
+  if (end == npos) return {};
+  const size_t bracket = line.find_last_not_of("0123456789", end - 1);
+  const size_t unit = line.rfind(' ', end);
+  if (bracket == npos || bracket + 1 == end || line[bracket] != '[' || unit == npos || unit == 0) return {};
+  const size_t host = line.rfind(' ', unit - 1);
+  if (host == npos || !find_stamp(line.substr(0, host))) return {};
+  const std::string_view source = line.substr(host + 1, end - host);
+  line.remove_prefix(end + 3);
+  return source;
+}
 
-std::optional<LogLine> parse_log_line(std::string_view line, const LogDialect& dialect) {
-  std::string rewritten;
-  if (line.find('\033') != npos) line = rewritten = without_colours(line);
-  if (line.find(web_space) != npos)
-    line = rewritten = boost::algorithm::replace_all_copy(std::string{line}, web_space, " ");
-  auto parsed = dialect.parse_message(line);
-  if (!parsed) return std::nullopt;
-  if (auto plain = from_json(line)) {
-    line = rewritten = std::move(*plain);
-    parsed = dialect.parse_message(line);
+/// The first level's place and size.
+std::pair<size_t, size_t> find_level(std::string_view line) {
+  std::pair<size_t, size_t> first{npos, 0};
+  for (const std::string_view name : level_names) {
+    const size_t at = line.substr(0, longest_prefix).find(name);
+    if (at >= first.first) continue;
+    const auto is_letter = [&](size_t index) {
+      return index < line.size() && std::isalnum(static_cast<unsigned char>(line[index])) != 0;
+    };
+    if (!is_letter(at - 1) && !is_letter(at + name.size())) first = {at, name.size()};
   }
-  // A stack trace quotes the source of a logging call.
-  if (!parsed || parsed->sandbox.starts_with('{') || parsed->sandbox.starts_with('%')) return std::nullopt;
+  return first;
+}
+
+std::string_view without_leading(std::string_view text, std::string_view letters) {
+  return text.substr(std::min(text.find_first_not_of(letters), text.size()));
+}
+
+void open_text(std::string_view line, Envelope& envelope) {
+  const std::string_view whole = line;
+  if (const std::string_view journal = take_journal_source(line); !journal.empty()) {
+    envelope.source = journal;
+    envelope.stamp = find_stamp(whole)->time;
+  }
+  const auto [level, size] = find_level(line);
   // A time further on, as in the headers of a failed call, is not the line's own.
   const auto stamp = find_stamp(line.substr(0, std::min(line.find("Failed to"), longest_prefix)));
-  if (stamp) parsed->stamp = stamp->time;
-  parsed->source = source_in(line, stamp);
-  return parsed;
+  if (stamp) envelope.stamp = stamp->time;
+  const std::string_view prefix = source_in(line, stamp);
+  if (envelope.source.empty()) envelope.source = prefix;
+  if (level == npos) {
+    const size_t after = prefix.empty() ? 0 : line.find(prefix) + prefix.size();
+    envelope.message = without_leading(line.substr(after), " |]");
+    return;
+  }
+  envelope.has_level = true;
+  envelope.is_warning = is_warning_level(without_leading(line.substr(level, size), "["));
+  std::string_view rest = without_leading(line.substr(level + size), " -:|]");
+  // The logger's name stands before the level, or after it.
+  const size_t name = rest.find_first_of(" :");
+  if (name != npos && rest.substr(0, name).find('.') != npos)
+    rest = without_leading(rest.substr(name), " -:|");
+  envelope.logger =
+      line.substr(0, line.size() - rest.size()).substr(std::min(level, stamp ? stamp->position : 0));
+  envelope.message = rest;
+}
+
+}  // namespace
+
+Envelope open_envelope(std::string_view line) {
+  std::string plain = without_colours(line);
+  boost::algorithm::replace_all(plain, web_space, " ");
+  Envelope envelope;
+  // Docker wraps an application's JSON in its own.
+  for (int depth = 0; depth < 2; ++depth) {
+    const size_t start = plain.find("{\"");
+    const auto record = start < longest_prefix ? read_json_record(plain.substr(start)) : std::nullopt;
+    if (!record) break;
+    Envelope outside;
+    open_text(plain.substr(0, start), outside);
+    if (envelope.source.empty()) envelope.source = record->source.empty() ? outside.source : record->source;
+    if (record->stamp || outside.stamp) envelope.stamp = record->stamp ? record->stamp : outside.stamp;
+    envelope.has_level = record->has_level;
+    envelope.is_warning = record->is_warning;
+    envelope.logger = record->logger;
+    plain = without_colours(trim(record->message));
+  }
+  open_text(plain, envelope);
+  return envelope;
+}
+
+bool is_warning_level(std::string_view level) {
+  return contains(Names{"warning", "warn", "error", "critical", "fatal"}, to_lower(level));
+}
+
+bool has_clue(std::string_view text) {
+  constexpr auto clues =
+      std::to_array<std::string_view>({"andbox", "ontainer", "thread", "lease", "replica"});
+  return std::ranges::any_of(clues, [&](auto clue) { return text.find(clue) != npos; });
+}
+
+std::optional<LogLine> read_message(std::string_view message, bool is_warning, const LogDialect& dialect) {
+  std::optional<LogLine> line = has_clue(message) ? dialect.parse_message(message) : std::nullopt;
+  if (!line && is_warning) line = LogLine{.event = LogEvent::Complains};
+  if (line && line->event && is_failure(*line->event)) line->text = message;
+  return line;
 }
 
 const ProviderInfo& provider_of_logs() {

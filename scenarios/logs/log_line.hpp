@@ -21,10 +21,29 @@ struct LogLine {
   bool only_meant = false;  ///< it tells of a start that may yet fail
   bool on_provisioner = false;
   Config settings{};
+  std::string text{};  ///< of a failure
+  uint64_t hash = 0;   ///< of the whole line
 };
 
-/// Reads a whole line as it was pasted: also its prefix, stamp and colour codes, or its JSON.
-std::optional<LogLine> parse_log_line(std::string_view line, const LogDialect& dialect);
+/// A line without what surrounds it: its prefix, stamp and colour codes, or its JSON.
+struct Envelope {
+  std::optional<Duration> stamp{};
+  std::string source{};
+  bool is_warning = false;  ///< or worse
+  bool has_level = false;
+  std::string logger{};
+  std::string message{};
+};
+
+Envelope open_envelope(std::string_view line);
+
+bool is_warning_level(std::string_view level);
+
+/// Whether the text may be about sandboxes at all. Most lines of a gateway's log are not.
+bool has_clue(std::string_view text);
+
+/// What the dialect makes of a message. A warning that it does not know is a complaint.
+std::optional<LogLine> read_message(std::string_view message, bool is_warning, const LogDialect& dialect);
 
 /// Fills in each line's `sandbox` from what other lines say of its container or thread, and a launch's port.
 void link_sandboxes(std::vector<LogLine>& lines);

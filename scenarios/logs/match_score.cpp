@@ -1,9 +1,13 @@
 #include "scenarios/logs/match_score.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
 #include "scenarios/logs/dialect.hpp"
+#include "scenarios/logs/evidence.hpp"
+#include "scenarios/logs/failure_text.hpp"
 #include "scenarios/logs/transcript.hpp"
 
 namespace sandglass {
@@ -11,6 +15,8 @@ namespace {
 
 /// Further apart than the slowest stop, two lines are not the same event.
 constexpr Duration furthest_pair = 150s;
+
+constexpr Duration stays_open = 15s;
 
 struct RunLog {
   std::vector<LogEntry> entries;
@@ -22,10 +28,15 @@ RunLog log_of(const Ledger& ledger, bool names_gateways) {
   std::vector<LogLine> lines;
   std::vector<EventId> events;
   for (size_t index = 0; index < trace.events.size(); ++index) {
-    const auto* logged = trace.events[index].as<event::Logged>();
-    auto line = logged == nullptr
-                    ? std::nullopt
-                    : ledger.scenario.provider->logs->parse_message(trace.text(logged->message));
+    const LogDialect& dialect = *ledger.scenario.provider->logs;
+    std::optional<LogLine> line;
+    if (const auto* logged = trace.events[index].as<event::Logged>())
+      line = read_message(trace.text(logged->message), is_warning_level(trace.text(logged->level)), dialect);
+    // An application may log the traceback of what the provider raises.
+    if (const auto* ended = trace.events[index].as<event::MethodEnded>();
+        ended != nullptr && ended->error_type)
+      line = read_message(fmt::format("{}: {}", trace.text(ended->error_type), trace.text(ended->text)), true,
+                          dialect);
     if (!line || !line->event) continue;
     lines.push_back(std::move(*line));
     events.emplace_back(index);
@@ -37,13 +48,20 @@ RunLog log_of(const Ledger& ledger, bool names_gateways) {
     threads.emplace(name.substr(name.rfind('-') + 1), made.thread);
   }
   RunLog log;
+  std::vector<LogEntry> said;
   for (size_t index = 0; index < lines.size(); ++index) {
     const LogLine& line = lines[index];
     const Event& event = trace[events[index]];
     const ThreadId thread = threads[line.sandbox];
-    LogEntry entry{event.at, *line.event, names_gateways ? std::string{trace.name(event.gateway)} : "",
-                   thread ? trace.threads[thread.index()].name : line.thread, line.port};
-    if (line.only_meant || repeats(log.entries, entry)) continue;
+    LogEntry entry{event.at,
+                   *line.event,
+                   names_gateways ? std::string{trace.name(event.gateway)} : "",
+                   thread ? trace.threads[thread.index()].name : line.thread,
+                   line.port,
+                   shareable(line.text)};
+    const bool is_raised = event.as<event::MethodEnded>() != nullptr;
+    if (line.only_meant || (!is_raised && repeats(said, entry))) continue;
+    if (!is_raised) said.push_back(entry);
     log.entries.push_back(std::move(entry));
     log.events.push_back(events[index]);
   }
@@ -88,7 +106,9 @@ MatchScore::MatchScore(const Ledger& ledger) {
       const auto partner = std::ranges::find_if(lines, [&](size_t line) {
         const bool in_reach = entry.at ? abs(lateness(entry, *run.entries[line].at)) <= allowed
                                        : allowed > 0s || line >= latest;
-        return in_reach && (entry.on.empty() || entry.on == run.entries[line].on);
+        const bool has_same_text =
+            entry.event < LogEvent::CallFailed || is_same_failure(entry.text, run.entries[line].text);
+        return in_reach && (entry.on.empty() || entry.on == run.entries[line].on) && has_same_text;
       });
       if (partner == lines.end()) continue;
       partners[index] = latest = *partner;
@@ -110,18 +130,41 @@ MatchScore::MatchScore(const Ledger& ledger) {
     wrong_ports += compares && log[index].port != line.port ? 1 : 0;
   }
   in_order = longest_in_order(pairs);
+  std::map<int32_t, std::vector<Pair>> by_gateway;
+  for (const Pair& pair : pairs) by_gateway[ledger.trace[pair.line].gateway.value()].push_back(pair);
+  for (const auto& [gateway, its_pairs] : by_gateway) matched += longest_in_order(its_pairs);
 
   // An excerpt may leave whole kinds of line out. A log that shows a gateway's start is taken to be whole.
   if (!log.front().at) return;
   for (const auto& [key, lines] : unpaired) {
-    const bool would_show = told.contains(key.first) || told.contains(LogEvent::Starts);
-    const bool of_the_log = std::ranges::count(log, key.second, &LogEntry::thread) > 0;
+    // Nobody leaves the errors out, though.
+    const bool would_show =
+        told.contains(key.first) || told.contains(LogEvent::Starts) || key.first == LogEvent::CallFailed;
+    const bool of_the_log = key.second.empty() || std::ranges::count(log, key.second, &LogEntry::thread) > 0;
+    // A turn that is open when the log ends must stay open for a while, or what then befell it would be lost.
+    const Time end = *log.back().at + (key.first == LogEvent::Released ? stays_open : 0s);
     for (const size_t line : lines) {
       const LogEntry& entry = run.entries[line];
-      if (would_show && of_the_log && entry.at >= log.front().at && entry.at <= log.back().at)
+      const bool is_logged = ledger.trace[run.events[line]].as<event::Logged>() != nullptr;
+      if (is_logged && would_show && of_the_log && entry.at >= log.front().at && entry.at <= end)
         extra.push_back(entry);
     }
   }
+}
+
+std::string MatchScore::doubt(const std::vector<LogEntry>& log) const {
+  for (const size_t index : missing) {
+    if (is_failure(log[index].event) || log[index].event == LogEvent::Stopped)
+      return "no run explains where " + quote_entry(log[index]);
+  }
+  for (const LogEntry& entry : extra) {
+    if (is_failure(entry.event))
+      return fmt::format("in the closest run {}, and the log does not", quote_entry(entry));
+  }
+  constexpr int64_t least_percent = 80;
+  if (100 * matched >= least_percent * std::ssize(log)) return {};
+  return fmt::format("under {}% of the log is matched{}", least_percent,
+                     missing.empty() ? " in order" : ", and not where " + quote_entry(log[missing.front()]));
 }
 
 }  // namespace sandglass

@@ -20,8 +20,12 @@ struct MatchScore {
   std::vector<size_t> missing;  ///< entries with no pair
   std::vector<LogEntry> extra;  ///< what the run said, during the log's span, and the log did not
   int64_t in_order = 0;         ///< the most pairs that come in the same order on both sides
+  int64_t matched = 0;          ///< the same, for each gateway alone, since their clocks may differ
   int64_t on_time = 0;
   int64_t wrong_ports = 0;
+
+  /// Why the run cannot be taken for what the log tells of; or empty.
+  std::string doubt(const std::vector<LogEntry>& log) const;
 };
 
 }  // namespace sandglass

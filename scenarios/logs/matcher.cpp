@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/invariant.hpp"
+#include "scenarios/logs/evidence.hpp"
 #include "scenarios/logs/mutation.hpp"
 #include "sim/simulator.hpp"
 
@@ -23,15 +24,24 @@ bool breaks_any_invariant(const Ledger& ledger) {
 Match assess(const Ledger& ledger, const MatchScore& match_score) {
   const Scenario& scenario = ledger.scenario;
   const bool unexplained = std::ranges::any_of(scenario.log, shows_trouble) && !breaks_any_invariant(ledger);
-  const auto faults = std::ranges::count_if(scenario.steps, is_fault, &Step::action);
+  const auto faults = std::ranges::count_if(
+      scenario.steps, [](const Step& step) { return is_fault(step.action) || step.fails; });
   const auto events = std::ssize(scenario.log);
+  // Any other line may be late or missing, but the run says nothing unless it has the log's failures.
+  const auto failures_missed = std::ranges::count_if(
+      match_score.missing, [&](size_t entry) { return is_failure(scenario.log[entry].event); });
   const int64_t score = 600 * std::ssize(match_score.pairs) + 400 * match_score.in_order +
                         300 * match_score.on_time - 500 * std::ssize(match_score.extra) -
                         300 * match_score.wrong_ports - 100 * faults - 50 * std::ssize(scenario.steps) -
-                        (unexplained ? 100 : 0);
+                        (unexplained ? 100 : 0) - 1500 * failures_missed;
   const bool exact = match_score.in_order == events && match_score.on_time == events &&
                      match_score.extra.empty() && match_score.wrong_ports == 0 && !unexplained;
-  return {scenario, score, match_score.in_order, exact};
+  std::string doubt = match_score.doubt(scenario.log);
+  // That nothing is wrong, though calls failed, can be said only of the whole log.
+  if (doubt.empty() && unexplained && !match_score.missing.empty())
+    doubt =
+        "the closest run holds, but it lacks where " + quote_entry(scenario.log[match_score.missing.front()]);
+  return {scenario, score, match_score.matched, exact, 0, std::move(doubt)};
 }
 
 }  // namespace
@@ -55,7 +65,7 @@ Match match_log(Simulator& simulator, Scenario from, const Config& known, uint64
     const MatchScore match_score{ledger};
     Match match = assess(ledger, match_score);
     // A guess is steered for as long as that helps, unless it is far behind.
-    const bool promising = match.score > previous && match.score + 2500 > best.score;
+    const bool promising = match.score > previous && match.score + 4000 > best.score;
     previous = match.score;
     steered = promising ? steer(ledger, match_score, rng) : std::nullopt;
     if (match.score >= best.score && std::ranges::any_of(trial.steps, is_work, &Step::action)) {
@@ -73,6 +83,14 @@ Match match_log(Simulator& simulator, Scenario from, const Config& known, uint64
     do {
       mutate_near(trial, place, known, rng);
     } while (rng.one_in(4) && std::ranges::any_of(trial.steps, is_work, &Step::action));
+  }
+  // A guess that was kept along with one that helped may explain nothing.
+  for (size_t index = best.exact ? best.scenario.steps.size() : 0; index-- > 0;) {
+    if (index >= best.scenario.steps.size() || !is_fault(best.scenario.steps[index].action)) continue;
+    Scenario fewer = best.scenario;
+    fewer.steps.erase(fewer.steps.begin() + static_cast<ptrdiff_t>(index));
+    const Ledger ledger{fewer, simulator.run(fewer, {.logs = true})};
+    if (Match match = assess(ledger, MatchScore{ledger}); match.exact) best = std::move(match);
   }
   best.runs = made;
   return best;

@@ -8,7 +8,11 @@ namespace {
 std::string_view take_word(std::string_view& text, char before_literal) {
   size_t size = std::min(text.find_first_of(" \t,;\"'`()"), text.size());
   size = std::min(size, text.substr(0, size).find(before_literal));
-  std::string_view word = text.substr(0, size);
+  // A remark in another script may follow with no space.
+  const auto* remark =
+      std::find_if(text.begin(), text.begin() + size, [](char byte) { return (byte & 0x80) != 0; });
+  std::string_view word =
+      text.substr(0, remark == text.begin() ? size : static_cast<size_t>(remark - text.begin()));
   while (word.ends_with(':') || word.ends_with('.')) word.remove_suffix(1);
   text.remove_prefix(word.size());
   return word;

@@ -78,6 +78,26 @@ class Mutator {
     steps_.push_back(std::move(step));
   }
 
+  /// A run that is cancelled or fails logs no release.
+  void change_ending() {
+    Step& turn = step_near([](const Step& step) { return step.action == Action::Turn; });
+    if (turn.action != Action::Turn) return;
+    turn.fails = !turn.fails;
+    if (turn.fails && rng_.one_in(2)) turn.lasts = rng_.between(0s, turn.lasts.value_or(0s));
+  }
+
+  /// Only for a log that has a failure which these could be behind.
+  void add_server_fault() {
+    const Action action = rng_.pick({Action::SessionLost, Action::SandboxErrors, Action::ConnectionDrops,
+                                     Action::ExitsEarly, Action::PortUnbindable});
+    if (!applies(info(action), *scenario_.provider, scenario_.backend)) return;
+    const bool is_of_start = action == Action::ExitsEarly || action == Action::PortUnbindable;
+    Step step{.at = std::max(Time{}, place_.at - rng_.spread(500ms, is_of_start ? 128s : 8s)),
+              .action = action};
+    if (!is_of_start) step.lasts = rng_.spread(2s, 30s);
+    steps_.push_back(std::move(step));
+  }
+
   void drop_step() {
     const Step& step = step_near([&](const Step& one) { return is_fault(one.action) || rng_.one_in(3); });
     if (steps_.size() > 1) steps_.erase(steps_.begin() + (&step - steps_.data()));
@@ -152,6 +172,10 @@ std::vector<Discrepancy> discrepancies(const Ledger& ledger, const MatchScore& m
 void mutate_near(Scenario& scenario, const Discrepancy& place, const Config& known, Rng& rng) {
   const bool gateways_open = std::ranges::any_of(scenario.log, &std::string::empty, &LogEntry::on);
   Mutator mutator{scenario, place, rng};
+  const bool has_errors = std::ranges::any_of(
+      scenario.log, [](const LogEntry& entry) { return entry.event >= LogEvent::CallFailed; });
+  if (has_errors && rng.one_in(10)) return mutator.add_server_fault();
+  if (rng.one_in(10)) return mutator.change_ending();
   const int64_t pick = rng.between(0, gateways_open ? 21 : 15);
   if (pick < 4) return mutator.move_step();
   if (pick < 10) return mutator.add_silent_step();

@@ -6,6 +6,7 @@
 
 #include "scenarios/format/log_json.hpp"
 #include "scenarios/logs/dialect.hpp"
+#include "scenarios/logs/failure_text.hpp"
 #include "scenarios/logs/stamp.hpp"
 
 namespace sandglass {
@@ -50,9 +51,10 @@ std::map<std::string, std::string> name_gateways(const std::vector<LogLine>& lin
 }  // namespace
 
 bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry) {
-  if (entry.event != LogEvent::CallFailed) return false;
+  if (entry.event != LogEvent::CallFailed && entry.event != LogEvent::Complains) return false;
   for (auto earlier = log.rbegin(); earlier != log.rend(); ++earlier) {
-    if (earlier->on == entry.on) return earlier->event == entry.event;
+    if (earlier->on == entry.on)
+      return earlier->event == entry.event && is_same_failure(earlier->text, entry.text);
   }
   return false;
 }
@@ -72,13 +74,21 @@ Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes) {
   scenario.config = std::move(reading.settings);
   std::map<std::string, std::string> gateways = name_gateways(lines, notes);
   std::map<std::string, std::string> threads{{"", ""}};
+  std::set<std::string> names;
+  for (const LogLine& line : lines) names.insert({line.sandbox, line.thread, line.source});
+  names.erase("");
   const std::optional<Duration> first = lines.front().stamp;
   if (!first) notes.emplace_back("left open: all times, since the lines have none");
   for (const LogLine& line : lines) {
     if (threads.emplace(line.sandbox, fmt::format("t{}", threads.size())).second && threads.size() <= 11 &&
         !line.sandbox.starts_with("of "))
       notes.push_back(fmt::format("thread {} is that of sandbox {}", threads[line.sandbox], line.sandbox));
-    LogEntry entry{{}, *line.event, gateways[line.source], threads[line.sandbox], line.port};
+    LogEntry entry{{},
+                   *line.event,
+                   gateways[line.source],
+                   threads[line.sandbox],
+                   line.port,
+                   shareable(line.text, names)};
     if (first)
       entry.at = Time{std::chrono::floor<std::chrono::seconds>(*line.stamp) -
                       std::chrono::floor<std::chrono::seconds>(*first)};

@@ -77,6 +77,7 @@ Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& 
   if (kept.empty()) return scenario_for(campaign, run);
   Scenario scenario = parse_scenario(kept, "a kept scenario");
   if (std::exchange(scenario.predates_models, false)) scenario.model = campaign.base.model;
+  scenario.own_settings = campaign.base.own_settings;
   return scenario;
 }
 

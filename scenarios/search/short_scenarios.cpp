@@ -25,7 +25,7 @@ Scenario ShortScenarios::draw() {
   Scenario scenario = campaign_.base;
   const size_t gateways = draw_gateway_count(campaign_, rng_);
   const ProviderInfo& provider = *scenario.provider;
-  provider.application->draws.tight_config(campaign_, gateways, scenario, rng_);
+  if (!campaign_.keeps_config) provider.application->draws.tight_config(campaign_, gateways, scenario, rng_);
   // A caller that waited for its thread's others would miss the moment that it is aimed at.
   workload_.overlap = campaign_.profile == Profile::Hostile;
   if (const auto adapt = provider.application->draws.adapt_mix) adapt(workload_, campaign_, rng_);

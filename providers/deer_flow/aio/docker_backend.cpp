@@ -125,6 +125,9 @@ class DockerBackend final : public SandboxBackend {
     const Frame frame{env_.runtime, "_stop_container"};
     const Status status = docker_.stop(target, stop_timeout);
     if (status == Status::Ok) env_.log("INFO", "Stopped container {} using docker", target);
+    if (status == Status::NotFound)
+      env_.log("WARNING", "Failed to stop container {0}: Error response from daemon: No such container: {0}",
+               target);
     return status;
   }
 

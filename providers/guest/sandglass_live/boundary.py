@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 import socket
 import subprocess
 from concurrent.futures import Future
@@ -12,6 +13,7 @@ from typing import Any
 from .link import CALLER, LINK, refuse
 
 _THIS_HOST = ("", "localhost", "127.0.0.1", "0.0.0.0", "::1", "host.docker.internal")
+_REDIS_COMMAND = re.compile(rb"\*\d+\r\n\$\d+\r\n")
 _REDIS_PORTS = (6379, 6380)
 
 
@@ -84,6 +86,13 @@ class Boundary:
             finally:
                 let_through.discard(id(client))
 
+        def send_as_caller(client: socket.socket, data: Any, *flags: int) -> None:
+            if client.family == socket.AF_INET and _REDIS_COMMAND.match(data):
+                data = f"+{CALLER.get()}\r\n".encode() * (
+                    client.getpeername()[1] == self._redis_port
+                ) + bytes(data)
+            send(client, data, *flags)
+
         def start_as_caller(process: Any, args: Any, *more: Any, **options: Any) -> None:
             ours = {
                 name: value for name, value in environment.items() if name.startswith(("RACE_", "DOCKER_"))
@@ -95,6 +104,7 @@ class Boundary:
             start(process, args, *more, **options)
 
         environment = dict(os.environ)
+        send, kind.sendall = kind.sendall, send_as_caller
         socket.getaddrinfo = look_up
         kind.bind, kind.connect, kind.connect_ex = bind_here, connect_in_turn, try_to_connect
         loop_kind.sock_connect, popen.__init__ = connect_async, start_as_caller

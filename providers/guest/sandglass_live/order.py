@@ -126,8 +126,8 @@ class Order:
         ]
         if due := [each for each in alike if not each.is_missed]:
             # A caller makes its calls one after another.
-            own = [each for each in due if caller and each.caller == caller]
-            ticket = own[0] if own else min(due, key=lambda each: each.subject != subject)
+            own = [each for each in due if each.caller == caller]
+            ticket = own[0] if own and caller else min(own or due, key=lambda each: each.subject != subject)
             ticket.is_claimed = True
             return ticket
         if (

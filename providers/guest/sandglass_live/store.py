@@ -98,8 +98,12 @@ class Store:
         server: asyncio.StreamReader,
         forth: asyncio.StreamWriter,
     ) -> bool:
-        """Returns whether the connection goes on."""
+        """Returns whether the connection goes on. A line before a command names the caller that sends it."""
         raw, words = await read_resp(client)
+        caller = None
+        if raw.startswith(b"+"):
+            caller = raw[1:-2].decode()
+            raw, words = await read_resp(client)
         verb, *operands = (word.decode(errors="replace") for word in words)
         verb = verb.lower()
         if verb in _HANDSHAKE:
@@ -107,7 +111,7 @@ class Store:
             back.write((await read_resp(server))[0])
             return True
         key = "" if verb == "script" else "".join(operands[2:3] if verb.startswith("eval") else operands[:1])
-        ticket = self._order.claim_call(gateway, None, f"redis {verb}", key)
+        ticket = self._order.claim_call(gateway, caller, f"redis {verb}", key)
         async with ticket.turn("sent"):
             pass
         async with ticket.turn("lands"):

@@ -1,0 +1,253 @@
+#include "providers/deer_flow/deployment.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <utility>
+
+#include "providers/deer_flow/application.hpp"
+#include "scenarios/format/step_json.hpp"
+#include "scenarios/format/text_file.hpp"
+
+// What deer-flow's environment file, Compose file and Helm values say of a deployment.
+namespace sandglass::deer_flow {
+namespace {
+
+using Variables = std::map<std::string, std::string, std::less<>>;
+
+/// What the files around the config say. Each part has its source in words.
+struct Surroundings {
+  std::pair<int, std::string> gateways{1, "deer-flow's default"};
+  std::pair<bool, std::string> shares_home{true, "assumed: the gateways are on one host"};
+  std::pair<std::string, std::string> service_type{"NodePort", "the provisioner's default"};
+  std::string names_redis{};  ///< empty if nothing does
+};
+
+void add_variable(std::string_view line, Variables& variables) {
+  const size_t equals = line.find('=');
+  if (equals != std::string_view::npos)
+    variables[std::string{trim(line.substr(0, equals))}] = line.substr(equals + 1);
+}
+
+Variables read_environment_file(const std::string& file) {
+  Variables variables;
+  std::istringstream lines{file.empty() ? "" : read_text_file(file)};
+  for (std::string text; std::getline(lines, text);) {
+    std::string_view line = trim(text);
+    if (line.starts_with("export ")) line.remove_prefix(line.find(' '));
+    if (!line.starts_with('#')) add_variable(line, variables);
+  }
+  for (auto& [name, value] : variables) {
+    const std::string_view text = trim(value);
+    const bool is_quoted = text.starts_with('"') || text.starts_with('\'');
+    value = std::string{is_quoted ? text.substr(1, text.find(text[0], 1) - 1)
+                                  : trim(text.substr(0, text.find(" #")))};
+  }
+  return variables;
+}
+
+/// Compose's `${NAME}`, `${NAME:-default}` and `${NAME-default}`. Any other form is left empty.
+std::string interpolated(std::string text, const Variables& variables) {
+  for (size_t start = text.rfind("${"); start != std::string::npos;
+       start = start == 0 ? std::string::npos : text.rfind("${", start - 1)) {
+    const size_t end = text.find('}', start);
+    if (end == std::string::npos) continue;
+    const std::string inside = text.substr(start + 2, end - start - 2);
+    const size_t dash = inside.find('-');
+    const auto found = variables.find(inside.substr(0, inside.find_first_of(":-")));
+    const bool is_set =
+        found != variables.end() && (!found->second.empty() || inside.find(":-") == std::string::npos);
+    text.replace(start, end - start + 1,
+                 is_set                      ? found->second
+                 : dash == std::string::npos ? ""
+                                             : inside.substr(dash + 1));
+  }
+  return text;
+}
+
+std::string scalar_text(const Node& node) {
+  return node.is_text() ? node.text() : node.json().dump();
+}
+
+/// A service that has an `env_file` is taken to name the one that was given.
+Variables environment_of(const Node& service, const Variables& given) {
+  Variables own;
+  if (const auto listed = service.find("environment"); listed && listed->is_object()) {
+    for (const auto& [name, value] : listed->members()) own[name] = scalar_text(value);
+  } else if (listed) {
+    for (const Node& item : listed->items()) add_variable(item.text(), own);
+  }
+  for (auto& [name, value] : own) value = interpolated(value, given);
+  if (service.find("env_file")) own.insert(given.begin(), given.end());
+  return own;
+}
+
+int gateway_count(std::string_view text, const std::string& place) {
+  int count = 0;
+  std::from_chars(text.data(), text.data() + text.size(), count);
+  if (count < 1 || std::cmp_greater(count, most_gateways))
+    throw InputError(fmt::format("{}: expected a number of gateways from 1 to {}", place, most_gateways));
+  return count;
+}
+
+void read_variables(Variables of_gateway, Variables of_provisioner, const std::string& file,
+                    Surroundings& found) {
+  for (const char* name : {"DEER_FLOW_STREAM_BRIDGE_REDIS_URL", "DEER_FLOW_SANDBOX_OWNERSHIP_REDIS_URL"}) {
+    if (!of_gateway[name].empty()) found.names_redis = fmt::format("{} sets {}", file, name);
+  }
+  const std::string& type = of_provisioner["SANDBOX_SERVICE_TYPE"];
+  if (!contains(Names{"", "NodePort", "ClusterIP"}, type))
+    throw InputError(fmt::format("{}: SANDBOX_SERVICE_TYPE must be NodePort or ClusterIP", file));
+  if (!type.empty()) found.service_type = {type, file + " sets SANDBOX_SERVICE_TYPE"};
+}
+
+void read_compose(const std::string& file, const Variables& given, Surroundings& found) {
+  const Node services = Node::parse_yaml(read_text_file(file), file, {"services"}).at("services");
+  const Node gateway = services.at("gateway");
+  const auto provisioner = services.find("provisioner");
+  Variables environment = environment_of(gateway, given);
+  read_variables(environment, provisioner ? environment_of(*provisioner, given) : Variables{}, file, found);
+
+  int workers = 1;
+  if (const auto command = gateway.find("command")) {
+    const std::string words = interpolated(scalar_text(*command), given);
+    if (const size_t flag = words.find("--workers"); flag != std::string::npos)
+      workers = gateway_count(words.substr(std::min(words.find_first_of("0123456789", flag), words.size())),
+                              command->place());
+  }
+  const auto deploy = gateway.find("deploy");
+  const auto replicas = deploy ? deploy->find("replicas") : gateway.find("scale");
+  const int containers =
+      replicas ? gateway_count(interpolated(scalar_text(*replicas), given), replicas->place()) : 1;
+  found.gateways = {
+      gateway_count(std::to_string(workers * containers), file),
+      fmt::format("{} has {} of {}", file, count_of(containers, "container"), count_of(workers, "worker"))};
+  const std::string home =
+      environment["DEER_FLOW_HOME"].empty() ? "/.deer-flow" : environment["DEER_FLOW_HOME"];
+  const auto volumes = gateway.find("volumes");
+  const bool is_mounted = volumes && volumes->json().dump().find(home) != std::string::npos;
+  found.shares_home = {is_mounted || containers == 1,
+                       file + (is_mounted ? " mounts the home folder" : " does not mount the home folder")};
+}
+
+std::optional<Node> value_at(const Node& root, std::initializer_list<std::string_view> path) {
+  std::optional<Node> node = root;
+  for (const std::string_view key : path) node = node ? node->find(key) : std::nullopt;
+  return node;
+}
+
+/// What the values leave out is as in the chart's own.
+void read_helm_values(const Node& values, const std::string& file, Surroundings& found) {
+  const auto is_on = [&](std::initializer_list<std::string_view> path) {
+    const auto flag = value_at(values, path);
+    return !flag || flag->boolean();
+  };
+  const auto is_given = [&](std::initializer_list<std::string_view> path) {
+    const auto text = value_at(values, path);
+    return text && !text->text().empty();
+  };
+  const auto replicas = value_at(values, {"gateway", "replicas"});
+  found.gateways = {replicas ? static_cast<int>(replicas->integer(1, most_gateways)) : 1,
+                    "gateway.replicas of " + file};
+  found.shares_home = {is_on({"persistence", "home", "enabled"}), "persistence.home.enabled of " + file};
+  found.service_type = {"ClusterIP", "provisioner.sandboxServiceType of " + file};
+  if (const auto type = value_at(values, {"provisioner", "sandboxServiceType"})) {
+    if (!contains(Names{"NodePort", "ClusterIP"}, type->text())) type->fail("must be NodePort or ClusterIP");
+    found.service_type.first = type->text();
+  }
+  if (is_on({"redis", "enabled"}) || is_given({"redis", "external", "redisUrl"}) ||
+      is_given({"redis", "external", "existingSecret"}))
+    found.names_redis = file + " gives the gateways a Redis";
+}
+
+DescribedDeployment read_deployment_files(const DeploymentFiles& files, const ProviderInfo* wanted) {
+  if (!files.helm_values.empty() && !(files.compose + files.environment).empty())
+    throw InputError("--helm-values describes the whole deployment, so leave --compose and --env-file out");
+  Surroundings found;
+  std::optional<UserConfig> user;
+  const Variables given = read_environment_file(files.environment);
+  if (!files.compose.empty()) {
+    read_compose(files.compose, given, found);
+  } else if (!files.helm_values.empty()) {
+    const Node values = Node::parse_yaml(read_text_file(files.helm_values), files.helm_values,
+                                         {"gateway", "persistence", "provisioner", "redis", "config"});
+    read_helm_values(values, files.helm_values, found);
+    if (const auto text = values.find("config"); text && files.config.empty())
+      user = config_format.read_file(text->text(), text->place(), wanted);
+  } else {
+    read_variables(given, given, files.environment, found);
+    if (const auto workers = given.find("GATEWAY_WORKERS");
+        workers != given.end() && !workers->second.empty())
+      found.gateways = {gateway_count(workers->second, files.environment),
+                        files.environment + " sets GATEWAY_WORKERS"};
+  }
+  if (!user && files.config.empty())
+    throw InputError("advise needs --config, or Helm values that have a `config`");
+  DescribedDeployment deployment{
+      user ? *user : read_config_file(files.config, wanted), found.gateways.first, {}};
+
+  Config& config = deployment.config.config;
+  // The store is no longer left open.
+  std::erase_if(deployment.config.notes, [](const std::string& note) {
+    return note.find("names no lease store") != std::string::npos;
+  });
+  const auto settle = [&](std::string_view key, ConfigValue value, const std::string& source) {
+    return config.emplace(key, std::move(value)).second ? source : "the config says so";
+  };
+  std::vector<std::string>& facts = deployment.facts;
+  facts.push_back(fmt::format("{} ({})", count_of(found.gateways.first, "gateway"), found.gateways.second));
+  if (deployment.config.provider->has(Trait::SharesLeases)) {
+    const bool has_redis = !found.names_redis.empty();
+    std::string source = settle(store_key, has_redis ? "redis" : "memory",
+                                has_redis ? found.names_redis : "nothing names a Redis");
+    facts.push_back(fmt::format("leases are in {} ({})",
+                                text_or(config, store_key, "") == "redis" ? "Redis" : "memory", source));
+    source = settle(shared_home_key, found.shares_home.first, found.shares_home.second);
+    facts.push_back(fmt::format("the file lock is {}shared ({})",
+                                flag_or(config, shared_home_key, true) ? "" : "not ", source));
+  }
+  if (deployment.config.backend) {
+    const std::string source = settle(service_type_key, found.service_type.first, found.service_type.second);
+    facts.push_back(
+        fmt::format("each sandbox has a {} Service ({})", text_or(config, service_type_key, ""), source));
+  }
+  return deployment;
+}
+
+std::vector<Remedy> settings_to_try(const Scenario& scenario) {
+  const Settings now{scenario.config, *scenario.provider};
+  const auto set = [](std::string_view key, ConfigValue value) {
+    return Config{{std::string{key}, std::move(value)}};
+  };
+  // No run has more conversations than this.
+  constexpr double room_for_all = 10;
+  constexpr double long_lease = 8;
+  std::vector<Remedy> remedies;
+  if (now.replicas < room_for_all)
+    remedies.push_back({"set replicas above the number of conversations that are live at once",
+                        set("replicas", room_for_all)});
+  if (now.idle_timeout > 0s && scenario.provider->lifetime_key != "idle_timeout")
+    remedies.push_back(
+        {"set idle_timeout: 0, and so keep idle sandboxes for good", set("idle_timeout", 0.0)});
+  if (!scenario.provider->has(Trait::SharesLeases)) return remedies;
+  remedies.push_back({now.redis ? "set ownership.type: memory" : "set ownership.type: redis",
+                      set(store_key, now.redis ? "memory" : "redis")});
+  if (now.redis && now.lease < long_lease * now.renewal_interval)
+    remedies.push_back({"set ownership.ttl_multiplier: 8", set("ownership.ttl_multiplier", long_lease)});
+  if (!flag_or(scenario.config, shared_home_key, true))
+    remedies.push_back({"give the gateways one home folder", set(shared_home_key, true)});
+  if (text_or(scenario.config, service_type_key, "") == "NodePort")
+    remedies.push_back(
+        {"give the provisioner SANDBOX_SERVICE_TYPE=ClusterIP", set(service_type_key, "ClusterIP")});
+  if (scenario.backend == Backend::Docker && !flag_or(scenario.config, "thread_data_mounts", true))
+    remedies.push_back({"set thread_data_mounts: true", set("thread_data_mounts", true)});
+  return remedies;
+}
+
+}  // namespace
+
+constexpr AdviceRules advice_rules{read_deployment_files, settings_to_try};
+
+}  // namespace sandglass::deer_flow

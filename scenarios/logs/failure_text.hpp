@@ -1,0 +1,18 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+// The words of a failure in a log.
+namespace sandglass {
+
+/// With `names`, ids, paths and addresses masked, and with no remark after it. Status codes stay.
+std::string shareable(std::string_view failure, const std::set<std::string>& names = {});
+
+/// Whether it says that nothing answered. A proxy in between may word that in any of several ways.
+bool is_unreachable(std::string_view failure);
+
+/// Whether a run's failure is the one in the log, which may have more detail. One with no text is any.
+bool is_same_failure(std::string_view logged, std::string_view simulated);
+
+}  // namespace sandglass

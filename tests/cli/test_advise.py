@@ -1,0 +1,119 @@
+import json
+
+from harness import as_guest, in_acquire, long_search, needed, replace_in
+
+USE = "sandbox:\n  use: deerflow.community.aio_sandbox:AioSandboxProvider\n"
+ON_KUBERNETES = USE + "  provisioner_url: http://provisioner:8002\n"
+COMPOSE = """
+services:
+  gateway:
+    command: uvicorn app --workers ${WORKERS:-1}
+    environment:
+      - DEER_FLOW_STREAM_BRIDGE_REDIS_URL=${STORE-redis://:hunter2@redis}
+    deploy: {replicas: 2}
+  provisioner:
+    env_file: [.env]
+"""
+
+
+def understood(sandglass, *flags):
+    printed = sandglass("advise", *flags, "--runs", 1, "--json", exits=(0, 1))
+    assert "hunter2" not in printed.stdout + printed.stderr
+    deployment = json.loads(printed.stdout)["deployment"]
+    config = deployment["config"]
+    return deployment["gateways"], config["ownership"]["type"], *config["deployment"].values()
+
+
+def test_the_deployment_is_read_from_its_files(sandglass):
+    config = ("--config", sandglass.write("config.yaml", ON_KUBERNETES))
+    compose = ("--compose", sandglass.write("compose.yaml", COMPOSE))
+    variables = 'export WORKERS="3"\r\nSTORE=\nSANDBOX_SERVICE_TYPE=ClusterIP # in the cluster\n'
+    environment = ("--env-file", sandglass.write(".env", variables))
+    assert understood(sandglass, *config) == (1, "memory", "NodePort", True)
+    assert understood(sandglass, *config, *compose) == (2, "redis", "NodePort", False)
+    assert understood(sandglass, *config, *compose, *environment) == (6, "memory", "ClusterIP", False)
+    assert understood(sandglass, *config, *compose, "--gateways", 4)[0] == 4
+    values = {
+        "gateway": {"replicas": 3},
+        "persistence": {"home": {"enabled": False}},
+        "config": ON_KUBERNETES,
+    }
+    helm = ("--helm-values", sandglass.write("values.yaml", json.dumps(values)))
+    assert understood(sandglass, *helm) == (3, "redis", "ClusterIP", False)
+    assert "leave --compose" in sandglass("advise", *helm, *compose, exits=2).stderr
+    assert "needs --config" in sandglass("advise", *compose, exits=2).stderr
+
+
+def test_deer_flows_stock_deployments_are_understood(sandglass):
+    checkout = needed("SANDGLASS_DEER_FLOW")
+    config = sandglass.write("config.yaml", ON_KUBERNETES)
+    compose = ("--config", config, "--compose", f"{checkout}/docker/docker-compose.yaml")
+    assert understood(sandglass, *compose) == (1, "redis", "NodePort", True)
+    assert understood(sandglass, "--helm-values", f"{checkout}/deploy/helm/deer-flow/values.yaml") == (
+        1,
+        "redis",
+        "ClusterIP",
+        True,
+    )
+
+
+@long_search
+def test_advice_removes_what_it_says_in_a_search_with_another_seed(sandglass):
+    config = sandglass.write("config.yaml", USE + "  replicas: 1\n  ownership: {type: redis}\n")
+    result = sandglass.json("advise", "--config", config, "--gateways", 2, "--runs", 2560, exits=1)
+    assert {json.dumps(each["scenario"]["config"], sort_keys=True) for each in result["findings"]} == {
+        json.dumps(result["deployment"]["config"], sort_keys=True)
+    }, "nothing is drawn"
+    leaks = {each["id"] for each in result["causes"] if each["title"].startswith("A sandbox whose gateway")}
+    assert leaks and not any(
+        leaks & set(each["removes"]) for each in result["advice"] if "idle_timeout" in each["settings"]
+    )
+
+    common = {each["id"] for each in result["causes"] if each["count"] >= 3}
+    for wanted in ("apply the fix own-ports", "set replicas above"):
+        advice = next(each for each in result["advice"] if each["advice"].startswith(wanted))
+        settings = result["deployment"]["config"] | advice["settings"] | {"idle_timeout": 600}
+        changed = sandglass.write(
+            "changed.json", json.dumps({"sandbox": {"use": USE.split()[-1], **settings}})
+        )
+        fix = ["--with", advice["fix"]] if "fix" in advice else []
+        search = ("--config", changed, "--gateways", 2, "--runs", 2560, "--seed", 2, "--no-shrink", *fix)
+        left = {each["id"] for each in sandglass.json("check", *search, exits=(0, 1))["causes"]}
+        assert common & set(advice["removes"]) and not left & common & set(advice["removes"])
+        assert advice["cost"]["before"]["callers"] > 0
+
+
+def test_ragflow_has_advice_too(sandglass):
+    settings = sandglass.write("settings.yaml", "api_key: hunter2\nmax_lifetime: 120\n")
+    flags = ("--provider", "ragflow-tenki", "--config", settings, "--caller", "reuse", "--runs", 40)
+    said = sandglass("advise", *flags, exits=1).stdout
+    assert (
+        "a sandbox lives for 2m; the caller reuse" in said
+        and "not documented" in said
+        and "hunter2" not in said
+    )
+
+
+def test_a_misspelt_key_is_named_with_its_line(sandglass):
+    search = ("check", "--runs", 1, "--config")
+    config = sandglass.write("config.yaml", USE + "  ownership:\n    type: redis\n    ttl_multipler: 2\n")
+    said = sandglass(*search, config, exits=(0, 1)).stderr
+    assert "config.yaml:5" in said and "'ownership.ttl_multiplier'? deer-flow ignores it too" in said
+    said = sandglass(*search, sandglass.write("config.yaml", USE.replace("use", "usee")), exits=2).stderr
+    assert "config.yaml:2" in said and "did you mean 'use'" in said
+
+
+def test_an_unknown_keys_value_reaches_the_provider_and_no_output(sandglass, toy):
+    config = sandglass.write("config.yaml", USE + "  pwd: 777000114\n")
+    checks = "assert __import__('deerflow.config').config.get_app_config().sandbox.pwd == 777000000 + 114"
+    project = toy(in_acquire(checks))
+    replace_in(next(project.rglob("sandbox_config.py")), "    port:", "    pwd: int = 0\n    port:")
+    guest = as_guest(project)
+    printed = sandglass("check", "--config", config, "--runs", 4, "--no-shrink", *guest, exits=(0, 1))
+    written = [file.read_text() for file in sandglass.out("").iterdir()]
+    assert len(written) >= 5 and "777000114" not in printed.stdout + printed.stderr + "".join(written)
+
+
+def test_a_large_yaml_file_is_refused(sandglass):
+    config = sandglass.write("config.yaml", USE + "other: [" + "0," * 300_000 + "]\n")
+    assert "larger than 512 KiB" in sandglass("check", "--config", config, exits=2).stderr
