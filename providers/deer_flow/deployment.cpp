@@ -33,7 +33,9 @@ void add_variable(std::string_view line, Variables& variables) {
 
 Variables read_environment_file(const std::string& file) {
   Variables variables;
-  std::istringstream lines{file.empty() ? "" : read_text_file(file)};
+  std::string whole = file.empty() ? "" : read_text_file(file);
+  std::ranges::replace(whole, '\r', '\n');
+  std::istringstream lines{whole};
   for (std::string text; std::getline(lines, text);) {
     std::string_view line = trim(text);
     if (line.starts_with("export ")) line.remove_prefix(line.find(' '));

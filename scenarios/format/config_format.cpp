@@ -74,7 +74,7 @@ void SectionReader::read_value(const SettingRule& rule, const std::string& key, 
                                rule.type == RuleType::RequiredApiKey ||
                                rule.type == RuleType::CustomEvenIfVariable;
   if (!reads_variables && value.is_text() && value.text().starts_with('$')) {
-    if (rule.kept) reading.notes.push_back(value.place() + ": it is a $VAR, so it is left open");
+    if (rule.kept) reading.notes.push_back(value.place() + " is a $VAR, so it is left open");
     return;
   }
   ConfigValue checked;
@@ -125,7 +125,7 @@ void SectionReader::read_unknown(const std::string& key, const Node& value) {
   if (const auto nearest = nearest_name(key, known); nearest && nearest->size() <= key.size() + 2) {
     if (source_ == ConfigSource::Scenario) value.fail(unknown_name("setting", key, known));
     // A counterexample that kept it could not be read back.
-    reading.notes.push_back(fmt::format("{}: warning: {} {} ignores it too", value.place(),
+    reading.notes.push_back(fmt::format("{}: ignored the {} {} ignores it too", value.place(),
                                         unknown_name("setting", key, known), provider.application->title));
     return;
   }

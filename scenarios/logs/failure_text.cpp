@@ -37,6 +37,7 @@ bool say_the_same(std::string_view one, std::string_view other) {
   std::set<std::string> fewer = words_of(one);
   std::set<std::string> more = words_of(other);
   if (fewer.size() > more.size()) std::swap(fewer, more);
+  if (fewer.empty()) return more.empty() && one == other;
   const auto is_shared = [&](const std::string& word) { return more.contains(word); };
   const auto is_other_code = [&](const std::string& word) {
     return is_status_code(word) && !is_shared(word);
@@ -50,6 +51,9 @@ bool say_the_same(std::string_view one, std::string_view other) {
 std::string shareable(std::string_view failure, const std::set<std::string>& names) {
   constexpr size_t longest = 400;
   const auto* other_script = std::ranges::find_if(failure, [](char byte) { return (byte & 0x80) != 0; });
+  // Right at the start or after a colon, it is the error itself.
+  if (const auto head = trim({failure.begin(), other_script}); head.empty() || head.ends_with(':'))
+    other_script = failure.end();
   failure = failure.substr(
       0, std::min({longest, static_cast<size_t>(other_script - failure.begin()), failure.find(" <-"),
                    failure.find(" # "), failure.find(" // "), failure.find('\n')}));

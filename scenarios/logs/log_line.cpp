@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t npos = std::string_view::npos;
 constexpr size_t longest_prefix = 200;
-/// Text that is copied from a web page has non-breaking spaces.
+/// Text that is copied from a web page has non-breaking spaces, and long dashes.
 constexpr std::string_view web_space = "\xC2\xA0";
 constexpr auto level_names =
     std::to_array<std::string_view>({"DEBUG", "INFO", "WARNING", "WARN", "ERROR", "CRITICAL", "[debug",
@@ -111,6 +111,8 @@ void open_text(std::string_view line, Envelope& envelope) {
 Envelope open_envelope(std::string_view line) {
   std::string plain = without_colours(line);
   boost::algorithm::replace_all(plain, web_space, " ");
+  for (const std::string_view dash : {" \xE2\x80\x93 ", " \xE2\x80\x94 "})
+    boost::algorithm::replace_all(plain, dash, " - ");
   Envelope envelope;
   // Docker wraps an application's JSON in its own.
   for (int depth = 0; depth < 2; ++depth) {

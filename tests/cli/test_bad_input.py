@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from harness import ONE_TURN, TOY
+from harness import ONE_TURN, TOY, long_search
 
 AIO = "sandbox:\n  use: deerflow.community.aio_sandbox:AioSandboxProvider\n"
 QUICK = ("--runs", 3, "--invariant", "no-deadlock")
@@ -99,6 +99,7 @@ def test_a_config_that_upstream_would_reject_is_rejected(sandglass, text, messag
     assert message in sandglass("check", "--config", config, "--provider", "aio", exits=2).stderr
 
 
+@long_search
 def test_a_config_pins_what_it_sets_and_no_secret_gets_out(sandglass):
     config = sandglass.write(
         "config.yaml",
@@ -141,6 +142,7 @@ def test_a_misspelt_setting_in_a_config_is_named_and_does_not_reach_the_workers(
     assert "'idle_timout'; did you mean 'idle_timeout'?" in finished.stderr
 
 
+@long_search
 def test_a_store_that_a_config_leaves_open_stays_open_in_the_workers(sandglass):
     config = sandglass.write("config.yaml", AIO + "  ownership: {type: $STORE, ttl_multiplier: 3}\n")
     search = ("check", "--config", config, "--gateways", 2, "--runs", 128, "--no-shrink")

@@ -35,6 +35,26 @@ def test_the_unready_pod_is_killed_only_before_its_fix(sandglass, deer_flow):
     sandglass("replay", kill["counterexample"], "--invariant", KILL, *real_guest(deer_flow("2a9634188")))
 
 
+@pytest.mark.parametrize(
+    "fix, search",
+    [
+        ("f401e7baa", ("--invariant", "no-dead-handout", "--runs", 64)),
+        (
+            "2a9634188",
+            ("--backend", "provisioner", "--fault", "slow-start", "--invariant", KILL, "--runs", 192),
+        ),
+    ],
+)
+def test_a_real_fix_shows_as_fixed_and_its_revert_as_new(sandglass, deer_flow, fix, search):
+    before, after = deer_flow(f"{fix}^"), deer_flow(fix)
+
+    def causes(base, head, status):
+        result = sandglass.json("diff", "--base", base, "--head", head, *search, *real_python(), exits=(0, 1))
+        return {each["id"] for each in result["causes"] if each["status"] == status}
+
+    assert causes(before, after, "fixed") & causes(after, before, "new")
+
+
 def test_the_library_meets_its_expectations_on_deer_flow(sandglass, deer_flow):
     rows = sandglass.json("list", "scenarios")["scenarios"]
     names = [row["name"] for row in rows if not row["provider"].startswith("ragflow")]
