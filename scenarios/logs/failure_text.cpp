@@ -76,10 +76,10 @@ bool is_unreachable(std::string_view failure) {
 }
 
 bool is_same_failure(std::string_view logged, std::string_view simulated) {
-  if (logged.empty()) return true;
   const auto [what, why] = halves_of(logged);
   const auto [run_what, run_why] = halves_of(simulated);
   const Names closed{"NoneType", "closed"};
+  if (logged.empty()) return is_unreachable(run_why) || has_any(run_why, closed);
   if (is_unreachable(why) || is_unreachable(run_why)) return is_unreachable(why) && is_unreachable(run_why);
   return (has_any(why, closed) && has_any(run_why, closed)) ||
          (say_the_same(what, run_what) && say_the_same(why, run_why));

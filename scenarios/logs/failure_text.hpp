@@ -12,7 +12,8 @@ std::string shareable(std::string_view failure, const std::set<std::string>& nam
 /// Whether it says that nothing answered. A proxy in between may word that in any of several ways.
 bool is_unreachable(std::string_view failure);
 
-/// Whether a run's failure is the one in the log, which may have more detail. One with no text is any.
+/// Whether a run's failure is the one in the log, which may have more detail. The first release kept no
+/// text, and knew only of calls that found nobody, or a closed client.
 bool is_same_failure(std::string_view logged, std::string_view simulated);
 
 }  // namespace sandglass

@@ -43,6 +43,7 @@ def start_firefox():
 @pytest.fixture(scope="module")
 def chromium():
     with start_chromium() as driver:
+        driver.set_window_size(1280, 900)
         yield driver
 
 
@@ -178,9 +179,7 @@ def test_a_reader_sees_names_as_text_and_the_page_asks_for_nothing(sandglass, ho
     assert "a turn holds" in at_violation and "lease is" in at_violation
     find(chromium, "button.first").click()
     assert "holds" not in find(chromium, ".state").text
-    row = find(chromium, ".row.violation .words")
-    chromium.execute_script("arguments[0].scrollIntoView({block: 'end'})", row)
-    row.click()
+    find(chromium, ".row.violation .words").click()
     assert find(chromium, ".state").text == at_violation
 
     assert chromium.get_log("browser") == []
