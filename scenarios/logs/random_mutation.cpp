@@ -1,4 +1,5 @@
 #include "model/basics/names.hpp"
+#include "scenarios/logs/failure_text.hpp"
 #include "scenarios/logs/mutation.hpp"
 
 namespace sandglass {
@@ -81,15 +82,20 @@ class Mutator {
   /// A run that is cancelled or fails logs no release.
   void change_ending() {
     Step& turn = step_near([](const Step& step) { return step.action == Action::Turn; });
-    if (turn.action != Action::Turn) return;
+    // To have it end unseen would explain away what then befell its sandbox.
+    const bool may_be_harmed = std::ranges::any_of(scenario_.log, [&](const LogEntry& entry) {
+      return entry.event == LogEvent::CallFailed && (entry.on.empty() || entry.on == turn.on) &&
+             entry.at.value_or(turn.at) >= turn.at;
+    });
+    if (turn.action != Action::Turn || may_be_harmed) return;
     turn.fails = !turn.fails;
     if (turn.fails && rng_.one_in(2)) turn.lasts = rng_.between(0s, turn.lasts.value_or(0s));
   }
 
   /// Only for a log that has a failure which these could be behind.
   void add_server_fault() {
-    const Action action = rng_.pick({Action::SessionLost, Action::SandboxErrors, Action::ConnectionDrops,
-                                     Action::ExitsEarly, Action::PortUnbindable});
+    const Action action =
+        rng_.pick({Action::SessionLost, Action::SandboxErrors, Action::ExitsEarly, Action::PortUnbindable});
     if (!applies(info(action), *scenario_.provider, scenario_.backend)) return;
     const bool is_of_start = action == Action::ExitsEarly || action == Action::PortUnbindable;
     Step step{.at = std::max(Time{}, place_.at - rng_.spread(500ms, is_of_start ? 128s : 8s)),
@@ -172,8 +178,9 @@ std::vector<Discrepancy> discrepancies(const Ledger& ledger, const MatchScore& m
 void mutate_near(Scenario& scenario, const Discrepancy& place, const Config& known, Rng& rng) {
   const bool gateways_open = std::ranges::any_of(scenario.log, &std::string::empty, &LogEntry::on);
   Mutator mutator{scenario, place, rng};
-  const bool has_errors = std::ranges::any_of(
-      scenario.log, [](const LogEntry& entry) { return entry.event >= LogEvent::CallFailed; });
+  const bool has_errors = std::ranges::any_of(scenario.log, [](const LogEntry& entry) {
+    return entry.event >= LogEvent::CallFailed && !entry.text.empty() && !is_unreachable(entry.text);
+  });
   if (has_errors && rng.one_in(10)) return mutator.add_server_fault();
   if (rng.one_in(10)) return mutator.change_ending();
   const int64_t pick = rng.between(0, gateways_open ? 21 : 15);
