@@ -99,7 +99,8 @@ WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std:
     examples.insert(examples.end(), group.examples.begin(), group.examples.end());
   if (job.holds_on) std::erase_if(examples, [](const Example& each) { return !each.holds_on_other_side; });
   std::ranges::stable_sort(examples.begin() + 1, examples.end(), {}, &Example::size);
-  examples.resize(std::min(examples.size(), most_examples));
+  // In a diff each try is made on both sides, which leaves no time for spares.
+  examples.resize(std::min(examples.size(), job.holds_on ? 1 : most_examples));
   for (const Example& example : examples) job.examples.push_back(scenario_of(example));
 
   const auto on_error = [this, &site](const std::string& error) {

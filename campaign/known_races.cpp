@@ -11,6 +11,8 @@ namespace sandglass {
 namespace {
 
 constexpr size_t most_routes_of_an_invariant = 2;
+/// Runs around a whole unshrunk hour would cost more than the search.
+constexpr size_t most_steps = 24;
 constexpr uint64_t runs_around_a_route = 48;
 
 struct Shown {
@@ -60,8 +62,9 @@ std::string fix_of(WorkerPool& native, const NativeModel& model, const Cause& ca
   std::vector<Campaign> routes;
   std::map<std::string, size_t> tried;
   for (const Finding* route : cause.routes) {
-    if (++tried[route->site.invariant] > most_routes_of_an_invariant) continue;
     Campaign around{.kind = Campaign::Kind::Neighbourhood, .base = counterexample_of(*route)};
+    if (around.base.steps.size() > most_steps || ++tried[route->site.invariant] > most_routes_of_an_invariant)
+      continue;
     around.base.model = latest_model;
     if (around.base.preempt != Preemption::Lines) routes.push_back(std::move(around));
   }

@@ -74,10 +74,10 @@ bool Users::peer_may_use(const Slot& slot) {
 
 bool Users::update(const Slot& slot, Change change) {
   if (!counts_ || !env_.settings.redis) return false;
-  constexpr Duration socket_timeout = 5s;
+  constexpr Duration timeout = 5s;
   const Script script{store_, change, env_.runtime.now()};
   const Answer<int64_t> peers =
-      env_.services.redis.run_script(script, slot.lease_key + ":users", socket_timeout);
+      env_.services.redis.run_script(script, slot.lease_key + ":users", timeout);
   return !peers.ok() || peers.value > 0;
 }
 
