@@ -76,8 +76,7 @@ bool Users::update(const Slot& slot, Change change) {
   if (!counts_ || !env_.settings.redis) return false;
   constexpr Duration timeout = 5s;
   const Script script{store_, change, env_.runtime.now()};
-  const Answer<int64_t> peers =
-      env_.services.redis.run_script(script, slot.lease_key + ":users", timeout);
+  const Answer<int64_t> peers = env_.services.redis.run_script(script, slot.lease_key + ":users", timeout);
   return !peers.ok() || peers.value > 0;
 }
 
