@@ -1,15 +1,20 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
 namespace sandglass::bridge {
 
-/// Values that the guest reads too often to ask for. They describe the running task's gateway.
+/// What the guest reads or changes too often to send a message for. It describes the running task.
 struct SharedState {
   int64_t now;
   int64_t clock_offset;
   int64_t points_left;
+  int64_t caller;
+  /// The tasks that it has woken since its last message.
+  int64_t woken_count = 0;
+  std::array<int64_t, 8> woken{};
 };
 
 /// The way from the engine to the Python interpreter that hosts it.

@@ -51,8 +51,9 @@ Reader Guest::invoke(int32_t life, std::string_view method, const WriteArguments
   return serve();
 }
 
-TaskId Guest::spawn(CallerId caller) {
-  const auto body = [this] {
+TaskId Guest::spawn(CallerId caller, Duration first_sleep) {
+  const auto body = [this, first_sleep] {
+    if (first_sleep > 0s) services_->runtime.sleep(first_sleep, true);
     command("thread", 1).integer(services_->runtime.current_task().value());
     serve();
   };
@@ -113,9 +114,15 @@ Reader Guest::serve() {
 Reader Guest::exchange_for_task() {
   Runtime& runtime = services_->runtime;
   int64_t& points_left = runtime.points_left();
-  channel_.shared = {runtime.now().time_since_epoch().count(), runtime.clock_offset().count(), points_left};
+  CallerId& caller = runtime.context().caller;
+  SharedState& shared = channel_.shared;
+  shared = {runtime.now().time_since_epoch().count(), runtime.clock_offset().count(), points_left,
+            caller.value()};
   const Reader message{channel_.exchange(out_.bytes())};
-  points_left = channel_.shared.points_left;
+  points_left = shared.points_left;
+  caller = CallerId{static_cast<size_t>(shared.caller)};
+  for (const int64_t task : std::span{shared.woken}.first(static_cast<size_t>(shared.woken_count)))
+    runtime.unpark(TaskId{static_cast<size_t>(task)});
   return message;
 }
 

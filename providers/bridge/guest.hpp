@@ -27,7 +27,7 @@ class Guest final : public StackSource {
   /// `arguments` writes one tuple. The result is valid until the task next blocks.
   Reader invoke(int32_t life, std::string_view method, const WriteArguments& arguments);
   /// Starts a task whose code is the guest's.
-  TaskId spawn(CallerId caller);
+  TaskId spawn(CallerId caller, Duration first_sleep);
 
   void capture(TaskId task, std::vector<StackFrame>& frames) override;
 

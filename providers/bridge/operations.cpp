@@ -20,7 +20,8 @@ void perform(Guest& guest, std::string_view operation, Reader& arguments,
   const BridgeCall call{guest.services(), arguments, answer};
   if (operation != "spawn") return operations.at(operation)->perform(call);
 
-  const TaskId task = guest.spawn(call.id<CallerId>());
+  const auto caller = call.id<CallerId>();
+  const TaskId task = guest.spawn(caller, arguments.duration());
   answer().integer(task.value());
 }
 

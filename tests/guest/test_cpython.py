@@ -33,7 +33,6 @@ FAILING = {
     "HandlerTest.test_builtin_handlers": "it needs datagram sockets",
     "UnixSocketHandlerTest.test_noserver": "a socket that leads to no fake is refused",
     "ThreadPoolShutdownTest.test_cancel_futures": "it counts on code taking real time",
-    "GenericTaskTests.test_asyncio_module_compiled": "the guest has asyncio's Python twin",
 }
 
 

@@ -23,6 +23,8 @@ from .loading.sources import Sources
 from .machine import disk, patching
 from .refusal import fail
 
+_RUNS_BETWEEN_FULL_COLLECTIONS = 32
+
 
 class Dispatcher:
     def __init__(self, checkout: str, import_root: str, adapter_file: str, base: tuple[str, str]) -> None:
@@ -35,6 +37,7 @@ class Dispatcher:
         # A caller keeps its thread from one method to the next.
         self._tasks: dict[object, Task] = {}
         self._frozen_with: object = None
+        self._runs = 0
         self._store: dict[str, Any] = {}
         self._points: Points
         self._application: type[Application]
@@ -146,7 +149,9 @@ class Dispatcher:
             empty()
         for loader in self._loaders.values():
             loader.images.take_back()
-        gc.collect()
+        self._runs += 1
+        # Nearly all garbage is the run's own, and so in the youngest generation.
+        gc.collect(0 if self._runs % _RUNS_BETWEEN_FULL_COLLECTIONS else 2)
         kept = len(sys.modules), sum(loader.images.made for loader in self._loaders.values())
         if kept != self._frozen_with:
             # Kept modules and libraries are here to stay, so stop scanning them.

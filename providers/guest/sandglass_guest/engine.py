@@ -17,8 +17,9 @@ from greenlet import getcurrent, greenlet
 
 from .life import Life, Memory
 
-# Positions in `shared`, which describes the running task's gateway. Times are in microseconds.
-NOW, CLOCK_OFFSET, POINTS_LEFT = 0, 1, 2
+# Positions in `shared`, which describes the running task. Times are in microseconds.
+NOW, CLOCK_OFFSET, POINTS_LEFT, CALLER, _WOKEN_COUNT, _WOKEN = range(6)
+_MOST_WOKEN = 8
 NOBODY = -1
 MAIN_THREAD = 1
 _DISPATCHER = -1
@@ -63,7 +64,7 @@ class Task:
         # In a detailed run, where the error that it is reporting was raised.
         self.failed_at: tuple[StackFrame, ...] = ()
         self.jobs_done = 0  # as a pool's thread
-        self.locals: dict[object, dict[str, object]] = {}
+        self.locals: dict[object, Any] = {}
         self.context = Context()
         self.greenlet: Any = None
         # Of signals. Only the main thread may, and a caller's own thread stands for it.
@@ -73,7 +74,7 @@ class Task:
         self.at_exit: Callable[[], object] | None = None
 
 
-_state = (ctypes.c_int64 * 3)()
+_state = (ctypes.c_int64 * (_WOKEN + _MOST_WOKEN))()
 shared = memoryview(_state).cast("B").cast("q")
 
 # Installed packages are imported once for each worker, in this life, which is outside every run.
@@ -137,12 +138,23 @@ def checkpoint() -> None:
         call("preempt")
 
 
-def spawn(job: Job, caller: int = NOBODY, inherited: tuple[StackFrame, ...] = ()) -> Task:
+def unpark(task: Task) -> None:
+    """The engine learns of it with the running task's next message, before which no time can pass."""
+    count = shared[_WOKEN_COUNT]
+    if count == _MOST_WOKEN:
+        ask("unpark", (task.id,))
+    else:
+        shared[_WOKEN + count], shared[_WOKEN_COUNT] = task.id, count + 1
+
+
+def spawn(
+    job: Job, caller: int = NOBODY, inherited: tuple[StackFrame, ...] = (), first_sleep: float = 0.0
+) -> Task:
     """Starts a task in the running life. It begins when the kernel gets to it."""
     if len(tasks) + len(_unstarted) > _MOST_THREADS:
         call("fail", f"the guest is out of threads: it has over {_MOST_THREADS} at once")
     current.life.was_observed = True
-    task = Task(ask("spawn", caller), current.life, caller)
+    task = Task(ask("spawn", caller, first_sleep), current.life, caller)
     task.inherited = inherited
     _unstarted[task.id] = task, job
     return task

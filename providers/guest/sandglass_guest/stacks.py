@@ -40,11 +40,13 @@ def stack_from(
     # Line numbers are slow to find, and only a report shows them.
     with_lines = with_lines or engine.detailed
     while frame is not None:
-        file = frame.f_code.co_filename
-        if (file in guest_files or file == _entry_file) and (
-            described := _describe(frame, frame.f_lineno or 0 if with_lines else 0)
-        ):
-            found.append(described)
+        code = frame.f_code
+        # `_describe`, written out: each hop between threads comes here.
+        if (file := guest_files.get(code.co_filename)) is not None:
+            if code.co_name[0] != "<":
+                found.append((code.co_name, file, frame.f_lineno or 0 if with_lines else 0))
+        elif code.co_filename == _entry_file:
+            found.append(_ENTRY)
         frame = frame.f_back
     return inherited + tuple(reversed(found))
 

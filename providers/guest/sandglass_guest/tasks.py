@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextvars import ContextVar, copy_context
 
 from . import engine, stacks
-from .engine import NOBODY, StackFrame, Task, ask, call
+from .engine import CALLER, NOBODY, NOW, StackFrame, Task, call, shared
 
 # A caller, and the stack by which it got here.
 Origin = tuple[int, tuple[StackFrame, ...]]
@@ -58,8 +58,7 @@ class working_for:
     def _swap(self, *_error: object) -> None:
         task = engine.current
         (task.caller, task.inherited), self._origin = self._origin, (task.caller, task.inherited)
-        if engine.running and task.caller != self._origin[0]:
-            ask("work_for", task.caller)
+        shared[CALLER] = task.caller
 
     __enter__ = __exit__ = _swap
 
@@ -89,19 +88,19 @@ class WaitQueue:
             while not ready():
                 self.wait(None, holder)
             return True
-        deadline = engine.shared[engine.NOW] / 1e6 + timeout
+        deadline = shared[NOW] / 1e6 + timeout
         while not ready():
             if timeout <= 0 or not self.wait(timeout, holder, exact=exact):
                 return bool(ready())
-            timeout = deadline - engine.shared[engine.NOW] / 1e6
+            timeout = deadline - shared[NOW] / 1e6
         return True
 
     def wake(self) -> None:
         if self.tasks and engine.running:
-            # An object of a shared module can have waiters from other lives, and from runs that have ended.
-            life = engine.current.life
-            woken = [task.id for task in self.tasks if task.life is life]
-            self.tasks = [
-                task for task in self.tasks if task.life is not life and engine.tasks.get(task.id) is task
-            ]
-            ask("unpark", woken)
+            parked, self.tasks = self.tasks, []
+            for task in parked:
+                # A shared module's object can have waiters from other lives, and from runs that have ended.
+                if task.life is engine.current.life:
+                    engine.unpark(task)
+                elif engine.tasks.get(task.id) is task:
+                    self.tasks.append(task)

@@ -103,11 +103,6 @@ void thread_died(const BridgeCall& call) {
 }
 
 /// From here on, the running task's calls are that caller's.
-void work_for(const BridgeCall& call) {
-  call.world.runtime.context().caller = call.id<CallerId>();
-  call.answer().none();
-}
-
 void declare(const BridgeCall& call) {
   Declared& declared = static_cast<GatewayRuntime&>(call.world.runtime).run().trace.declared;
   declared.pooled = call.in.boolean() || declared.pooled;
@@ -148,7 +143,6 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"unique", unique},
     {"log", log},
     {"thread_died", thread_died},
-    {"work_for", work_for},
     {"declare", declare},
     {"lock_file", lock_file},
     {"unlock_file", unlock_file},

@@ -8,10 +8,13 @@ import sys
 # They keep references to what is replaced here, so a copy that the interpreter has loaded already must go.
 _STALE = (
     "asyncio concurrent logging queue random secrets selectors shutil signal socket ssl subprocess tempfile "
-    "threading uuid _threading_local _pyio"
+    "threading uuid _asyncio _threading_local _pyio"
 ).split()
 # Their Python twins keep state by simulated thread.
-_WITH_STATE_IN_C = ("_asyncio", "_queue", "_uuid", "uvloop")
+_WITH_STATE_IN_C = ["_queue", "_uuid", "uvloop"]
+if sys.version_info >= (3, 14):
+    # Its tasks look for their loop in the real thread.
+    _WITH_STATE_IN_C.append("_asyncio")
 
 
 def install() -> None:

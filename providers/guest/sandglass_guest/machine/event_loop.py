@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from .. import engine
-from ..engine import NOBODY, NOW, ask, call, shared
+from ..engine import CALLER, NOBODY, NOW, call, shared
 from ..loading.libraries import when_imported
 from ..tasks import coroutine_origin, origin
+from . import clock, futures
 from .descriptors import pollers
 from .loop_executor import LoopExecutor
 from .patching import after_each_run, replace
@@ -67,10 +68,8 @@ def _adapt_loops(asyncio: Any) -> None:
             return
         if carried is None or carried[0] not in task.life.calling:
             carried = NOBODY, ()
-        # Most callbacks follow one of the same caller's, so the engine is told only of a change.
-        if carried[0] != task.caller:
-            ask("work_for", carried[0])
         task.caller, task.inherited = carried
+        shared[CALLER] = carried[0]
         run(handle)
 
     def run_in_executor(self: Any, executor: Any, function: Callable[..., object], *arguments: object) -> Any:
@@ -91,7 +90,7 @@ def _adapt_loops(asyncio: Any) -> None:
         finally:
             if task.works_for_coroutines and engine.running:
                 task.caller, task.inherited, task.works_for_coroutines = NOBODY, (), False
-                ask("work_for", NOBODY)
+                shared[CALLER] = NOBODY
 
     replace(
         loop,
@@ -99,6 +98,7 @@ def _adapt_loops(asyncio: Any) -> None:
         _write_to_self=_wake,
         run_in_executor=run_in_executor,
         run_forever=run_forever,
+        time=staticmethod(clock.monotonic),
     )
     replace(asyncio.Handle, _run=run_for_caller)
 
@@ -113,7 +113,7 @@ def _adapt(asyncio: Any) -> None:
         return call_at(self, when if when is None else when + 1e-6, *callback, **options)
 
     replace(loop, call_at=call_just_after)
-    replace(asyncio.Future, __hash__=serial_hash)
+    replace(asyncio.futures._PyFuture, __hash__=serial_hash)
     tasks = asyncio.tasks
     replace(tasks, _task_name_counter=lambda: engine.current.life.count("task"))
     for module in (asyncio, tasks):
@@ -125,4 +125,5 @@ def _adapt(asyncio: Any) -> None:
 
 
 def install() -> None:
+    when_imported("_asyncio", futures.adapt)
     when_imported("asyncio", _adapt)

@@ -283,12 +283,17 @@ def _speed_up_pathlib() -> None:
     joined = lru_cache(4096)(lambda start, part: join(PosixPath(start), part))
     normalised = lru_cache(4096)(lambda text: PosixPath(posixpath.normpath(text)))
 
-    def quick_join(path: PosixPath, part: Any) -> Any:
-        return joined(str(path), part) if type(path) is PosixPath and type(part) is str else join(path, part)
+    def quick_join(path: Any, part: Any) -> Any:
+        if type(path) is PosixPath and type(part) is str:
+            return joined(getattr(path, "_str", None) or str(path), part)
+        return join(path, part)
 
     def quick_resolve(path: PosixPath, strict: bool = False) -> Any:
-        is_plain = type(path) is PosixPath and not strict and not _disk().has_links and str(path)[0] == "/"
-        return normalised(str(path)) if is_plain else resolve(path, strict)
+        # Since Python 3.12 a path is parsed only when it must be.
+        parts = getattr(path, "_raw_paths", ())
+        text = parts[0] if len(parts) == 1 else str(path)
+        is_plain = type(path) is PosixPath and not strict and not _disk().has_links and text[:1] == "/"
+        return normalised(text) if is_plain else resolve(path, strict)
 
     replace(PosixPath, __truediv__=quick_join, resolve=quick_resolve)
 

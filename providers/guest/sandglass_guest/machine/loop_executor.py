@@ -51,12 +51,11 @@ class LoopExecutor:
             future, work, works_for = self._queued.popleft()
             if not future.cancelled():
                 self._busy += 1
-                task = engine.spawn(partial(self._serve, future, work), *works_for)
+                task = engine.spawn(partial(self._serve, future, work), *works_for, HOP)
                 if self._idle:
                     task.ident, task.locals = self._idle.pop()
 
     def _serve(self, future: Any, work: Callable[[], object]) -> tuple[None, None]:
-        call("sleep", HOP, True)
         try:
             outcome: tuple[object, BaseException | None] = work(), None
         except engine.RunEnded:
@@ -68,6 +67,8 @@ class LoopExecutor:
             self._loop.call_soon_threadsafe(_settle, future, *outcome)
         self._idle.append((engine.current.ident, engine.current.locals))
         self._busy -= 1
-        self._start_queued()
-        self._all_idle.wake()
+        if self._queued:
+            self._start_queued()
+        elif not self._busy:
+            self._all_idle.wake()
         return None, None

@@ -145,12 +145,11 @@ def _get_ident() -> int:
     return engine.current.ident
 
 
-def serial_hash(instance: object) -> int:
+def serial_hash(instance: Any) -> int:
     """For objects that are kept in sets, whose order would otherwise depend on addresses."""
-    attributes = vars(instance)
-    if "_serial" not in attributes:
-        attributes["_serial"] = engine.current.life.count("hashed")
-    serial: int = attributes["_serial"]
+    serial: int = getattr(instance, "_serial", 0)
+    if not serial:
+        serial = instance._serial = engine.current.life.count("hashed")
     return serial
 
 
