@@ -71,6 +71,7 @@ enum class Field : uint8_t {
   Signal,
   Tree,
   OwnConfig,
+  Beside,
 };
 
 enum class Profile : uint8_t { Steady, Standard, Hostile };

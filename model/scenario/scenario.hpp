@@ -38,8 +38,9 @@ struct Step {
   bool fails = false;                ///< the run ends in an error, and not by its last hook
   bool no_tools = false;             ///< the run makes no tool call
   std::string signal{};
-  std::string tree{};  ///< "base", or else the head
-  Config config{};     ///< the settings in which this gateway differs from the scenario's
+  std::string tree{};   ///< "base", or else the head
+  Config config{};      ///< the settings in which this gateway differs from the scenario's
+  bool beside = false;  ///< no queued caller waits for it
 
   bool operator==(const Step&) const = default;
 };
@@ -96,6 +97,11 @@ struct Scenario {
 
   bool operator==(const Scenario&) const = default;
 };
+
+/// Whether the provider has a native model that mostly makes the same run of it as the real code.
+inline bool has_native_twin(const Scenario& scenario) {
+  return scenario.provider->native != nullptr && scenario.model > 1 && scenario.preempt != Preemption::Lines;
+}
 
 /// Null if the application has only one way to call its provider.
 const CallerPolicyInfo* caller_policy_of(const Scenario& scenario);

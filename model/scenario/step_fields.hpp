@@ -38,6 +38,7 @@ inline constexpr auto step_fields = std::to_array<StepField>({
     {Field::NoTools, "no_tools", &Step::no_tools},
     {Field::Signal, "signal", &Step::signal},
     {Field::Tree, "tree", &Step::tree},
+    {Field::Beside, "beside", &Step::beside},
 });
 
 inline bool is_set(const Step& step, const StepField& field) {

@@ -240,7 +240,7 @@ constexpr std::array<ActionInfo, 3> work_steps{{
      {Field::User, Field::For, Field::Takes, Field::Queued, Field::Async, Field::CancelAfter, Field::Subagents,
       Field::Timeout, Field::Fails, Field::NoTools}},
     {Action::Upload, "upload", "the uploads route acquires, gets and writes a file, and never releases",
-     Profile::Standard, {}, {Field::On, Field::Thread}, {Field::User, Field::Queued, Field::Retry, Field::Timeout}},
+     Profile::Standard, {}, {Field::On, Field::Thread}, {Field::User, Field::Queued, Field::Beside, Field::Retry, Field::Timeout}},
     {Action::Download, "download", "a caller acquires, downloads a file and releases",
      Profile::Hostile, {}, {Field::On, Field::Thread}, {Field::User, Field::Queued, Field::Size, Field::Path, Field::Timeout}},
 }};

@@ -52,6 +52,8 @@ void draw_tight_config(const Campaign& campaign, size_t gateways, Scenario& scen
     if (!rng.one_in(8))
       config.emplace("idle_timeout", rng.pick({60.0, 60.0, 60.0, 120.0, 120.0, 300.0, 0.0}));
   }
+  if (scenario.model > 1 && scenario.backend == Backend::Provisioner && rng.one_in(3))
+    config.emplace(shared_home_key, false);
   draw_config(campaign, gateways, scenario, rng);
   // Steady keeps the default lease.
   if (scenario.provider->has(Trait::SharesLeases) && campaign.profile != Profile::Steady && rng.one_in(2))
@@ -84,6 +86,11 @@ bool has_agent_runtime(const Scenario& scenario) {
   return scenario.model > 1 && !scenario.provider->has(Trait::Adapter);
 }
 
+/// Otherwise the thread's file lock makes a turn wait for an upload's acquire, on whichever gateway.
+bool has_no_shared_lock(const Scenario& scenario) {
+  return has_agent_runtime(scenario) && !Deployment{scenario}.shares_disk;
+}
+
 }  // namespace
 
 void draw_work(Step& step, const Scenario& scenario, Profile /*profile*/, const WorkloadMix& workload,
@@ -94,6 +101,7 @@ void draw_work(Step& step, const Scenario& scenario, Profile /*profile*/, const 
     step.action = Action::Upload;
     step.retry = rng.one_in(2);
     if (has_agent_runtime(scenario)) step.queued = rng.one_in(2);
+    step.beside = !step.queued && has_no_shared_lock(scenario);
     return;
   }
   if (workload.downloads && rng.one_in(4)) return draw_download(step, rng);
@@ -124,6 +132,7 @@ void draw_short_work(Step& step, const Scenario& scenario, Profile profile, cons
       may_upload && (scenario.backend != Backend::Docker || scenario.config.contains("thread_data_mounts"));
   if (with_uploads.uploads && rng.one_in(3)) {
     step.action = Action::Upload;
+    step.beside = has_no_shared_lock(scenario);
   } else {
     draw_work(step, scenario, profile, with_uploads, rng);
   }

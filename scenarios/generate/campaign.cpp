@@ -21,6 +21,7 @@ void nudge(Scenario& scenario, Profile profile, Rng& rng) {
     }
     const bool is_kept_apart =
         profile == Profile::Steady || (scenario.model > 1 && step.action == plain_work);
+    step.beside &= !is_kept_apart;
     step.queued |= is_kept_apart && info(step.action).takes(Field::Queued);
   }
   sort_steps(scenario);

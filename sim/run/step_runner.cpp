@@ -100,8 +100,8 @@ void StepRunner::launch(StepId id) {
   if (is_work(action)) {
     Queue& queue = queues_[run_.thread_of(id).index()];
     queue.last_gateway = gateway;
-    queue.ended.push_back(false);
-    const auto place = static_cast<uint32_t>(queue.ended.size() - 1);
+    const auto place = static_cast<uint32_t>(queue.ended.size());
+    if (!step.beside) queue.ended.push_back(false);
     run_.kernel.spawn(Kernel::world, [this, id, place] { run_work(id, place); });
     return;
   }
@@ -117,7 +117,7 @@ void StepRunner::launch(StepId id) {
 void StepRunner::run_work(StepId id, size_t place) {
   const Job job{run_.scenario.steps[id.index()], id, run_.thread_of(id)};
   Queue& queue = queues_[job.thread.index()];
-  const Ticket ticket{*this, &queue, place};
+  const Ticket ticket{*this, job.step.beside ? nullptr : &queue, place};
   const bool in_turn = job.step.queued || !info(job.step.action).takes(Field::Queued);
   while (in_turn && queue.first_unended < place) queue.waiters.wait(world_.runtime, {});
 

@@ -18,18 +18,8 @@ def test_the_adoption_kill_is_found_small_and_called_fixed(sandglass, deer_flow)
 
 
 def test_the_unready_pod_is_killed_only_before_its_fix(sandglass, deer_flow):
-    search = (
-        "--backend",
-        "provisioner",
-        "--profile",
-        "hostile",
-        "--strategy",
-        "random",
-        "--runs",
-        150,
-        "--invariant",
-        KILL,
-    )
+    # It needs gateways with no shared home, an upload beside a turn, and a start of over a minute.
+    search = ("--backend", "provisioner", "--profile", "hostile", "--invariant", KILL, "--runs", 2000)
     findings = sandglass.json("check", *search, *real_guest(deer_flow("2a9634188^")), exits=1)["findings"]
     kill = next(each for each in findings if each["path"][-3].startswith("_create_sandbox"))
     sandglass("replay", kill["counterexample"], "--invariant", KILL, *real_guest(deer_flow("2a9634188")))
