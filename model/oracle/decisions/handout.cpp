@@ -51,7 +51,7 @@ std::optional<Decision> behind_lost_handle(const Ledger& ledger, EventId failure
                ledger[each.caller].thread == caller.thread && before(each.began, failure) &&
                before(caller.began, each.ended);
       });
-  if (release != ledger.methods.rend()) return Decision{"released-under-sibling", release->began};
+  if (release != ledger.methods.rend()) return Decision{"users-not-counted", release->began};
 
   for (size_t index = ledger.incarnations.size(); index-- > 0;) {
     const IncarnationRecord& sandbox = ledger.incarnations[index];

@@ -19,7 +19,7 @@ constexpr auto decision_table = std::to_array<DecisionKind>({
     {"stopped-unmarked", "A stop leaves no mark, so the sandbox can be handed out while it is being stopped"},
     {"stopped-in-use", "A gateway stops a sandbox that its own caller is using"},
     {"no-shared-leases", "Gateways that share no leases stop each other's sandboxes"},
-    {"users-not-counted", "Users are not counted, so a sandbox is stopped under one caller once another is done with it"},
+    {"users-not-counted", "Users are not counted, so a sandbox is taken from one caller once another is done with it"},
     {"marker-lost", "The store loses the mark of a stop, and the sandbox is handed out while it is being stopped"},
     {"marker-cleared", "The mark of a stop is cleared before the stop has landed"},
     {"marker-overwritten", "The mark of a stop is overwritten by a new lease"},
@@ -37,7 +37,6 @@ constexpr auto decision_table = std::to_array<DecisionKind>({
     {"stale-address", "A replaced sandbox passes its check by name, so calls and stops go to its old address and id"},
     {"handed-out-dead", "The backend's answer is taken for a live sandbox, though it is gone"},
     {"handed-out-unchecked", "A sandbox that is gone is handed out with no check"},
-    {"released-under-sibling", "One caller's release takes the handle away from another on the same gateway"},
     {"forgotten-with-lease", "A gateway that loses a lease drops the handle of a caller that is still using it"},
     {"handle-dropped", "A gateway drops the handle of a caller that is still using it"},
 
