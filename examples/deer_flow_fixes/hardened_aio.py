@@ -231,7 +231,10 @@ class CountUsers(_Fix):
 
     def get(self, sandbox_id: str) -> Any:
         self._count(sandbox_id, 0)
-        return super().get(sandbox_id)
+        handle = super().get(sandbox_id)
+        # Either the reaper has seen this use, or this sees its reservation, and the caller acquires anew.
+        with self._lock:
+            return None if sandbox_id in self._local_teardown else handle
 
     def release(self, sandbox_id: str) -> None:
         if self._count(sandbox_id, -1) == 0:
