@@ -69,13 +69,18 @@ void CheckSession::replay_saved(const Baseline& baseline, const Campaign& like) 
   result.regression_cases += std::ssize(cases);
 }
 
-SearchResult CheckSession::search(const Campaign& campaign, Budget budget, bool shrink,
-                                  SearchOptions search_options) {
+SearchResult CheckSession::search(const Campaign& campaign, Budget budget, bool shrink) {
+  if (!result.error.empty() || interrupted()) return {};
+  SearchResult searched = make_runs(campaign, budget);
+  add(campaign, searched, shrink);
+  return searched;
+}
+
+SearchResult CheckSession::make_runs(const Campaign& campaign, Budget budget, SearchOptions search_options) {
   if (!result.error.empty() || interrupted()) return std::move(search_options.so_far);
   const Stopwatch stopwatch;
   SearchResult searched = parallel_search(workers_, campaign, budget, std::move(search_options));
   result.search_seconds += stopwatch.seconds();
-  add(campaign, searched, shrink);
   return searched;
 }
 

@@ -24,9 +24,9 @@ class CheckSession {
   /// Replays the baseline's counterexamples that apply to `like`.
   void replay_saved(const Baseline& baseline, const Campaign& like);
   /// With `shrink` false, a violation is told exactly as it ran.
-  SearchResult search(const Campaign& campaign, Budget budget, bool shrink = true,
-                      SearchOptions search_options = {});
-  /// Takes in runs that were made some other way.
+  SearchResult search(const Campaign& campaign, Budget budget, bool shrink = true);
+  /// The two halves of that: making the runs, and taking them in.
+  SearchResult make_runs(const Campaign& campaign, Budget budget, SearchOptions search_options = {});
   void add(const Campaign& campaign, const SearchResult& searched, bool shrink = true);
   /// Turns what the searches saw into `result.findings`, after a breakdown too.
   void conclude(ExplainOptions explain_options = {});

@@ -6,6 +6,7 @@
 #include "campaign/progress.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "model/basics/names.hpp"
+#include "model/oracle/decisions/titles.hpp"
 
 namespace sandglass {
 namespace {
@@ -61,6 +62,20 @@ bool FindingCollector::is_accepted(const Site& site, const Group& group) const {
   return options_.baseline->accepting(seen) != nullptr;
 }
 
+void FindingCollector::choose_leads() {
+  const auto rank = [&](const Site* site) {
+    const Group& group = sites_[*site].front();
+    return std::tuple{is_shared(group), std::ranges::find(severities(), severity_of(site->invariant)),
+                      group.struck.size(), group.examples.front().size};
+  };
+  std::map<std::string, const Site*> best;
+  for (const Site* site : waiting_) {
+    const Site*& lead = best[cause_key(*site)];
+    if (lead == nullptr || rank(site) < rank(lead)) lead = site;
+  }
+  for (const auto& [cause, lead] : best) leads_.insert(lead);
+}
+
 void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findings, ExplainOptions options) {
   options_ = std::move(options);
   for (auto& [site, groups] : sites_) {
@@ -73,6 +88,7 @@ void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findin
     });
     if (options_.tells_shared || !is_shared(groups.front())) waiting_.push_back(&site);
   }
+  choose_leads();
   ProgressLine progress;
   workers.run([&]() -> std::optional<WorkerPool::Job> {
     if (waiting_.empty()) return std::nullopt;
@@ -93,6 +109,7 @@ WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std:
   const bool shrinks = options_.shrinks && (!shared || options_.shrinks_shared) && !accepted;
   ExplainJob job{site, {}, shrinks && !first.saved && !interrupted(), campaign.base};
   if (!shared) job.holds_on = options_.against;
+  if (leads_.erase(&site) == 0 && !site.decision.empty()) job.effort = Effort::Light;
   // Spares, in case the first does not shrink well: the simplest of the site, whatever struck in them.
   std::vector<Example> examples;
   for (const Group& group : groups)

@@ -63,11 +63,13 @@ class FindingCollector {
  private:
   bool is_shared(const Group& group) const;
   bool is_accepted(const Site& site, const Group& group) const;
+  void choose_leads();
   WorkerPool::Job job_for(const Site& site, Groups& groups, std::vector<Finding>& findings);
 
   std::vector<Campaign> campaigns_;
   std::map<Site, Groups> sites_;
   std::vector<const Site*> waiting_;
+  std::set<const Site*> leads_;  ///< for each cause, the site that is shrunk with full effort
   ExplainOptions options_;
   std::string error_;
 };

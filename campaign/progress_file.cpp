@@ -39,12 +39,14 @@ void ProgressFile::follow(const SearchResult& total, const SearchResult& added) 
   if (stopwatch_.seconds() >= seconds_between_checkpoints) write(total);
 }
 
-std::string ProgressFile::write(const SearchResult& total) {
+std::string ProgressFile::text_of(const SearchResult& total) {
   checkpoint_.searched = total;
-  std::string text = format_checkpoint(checkpoint_);
-  write_text_file(file_, text + "\n");
+  return format_checkpoint(checkpoint_);
+}
+
+void ProgressFile::write(const SearchResult& total) {
+  write_text_file(file_, text_of(total) + "\n");
   stopwatch_ = {};
-  return text;
 }
 
 }  // namespace sandglass

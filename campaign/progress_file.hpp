@@ -21,8 +21,9 @@ class ProgressFile {
   /// Throws InputError if the file is of another search.
   SearchResult read() const;
   void follow(const SearchResult& total, const SearchResult& added);
-  /// Returns the text that it wrote.
-  std::string write(const SearchResult& total);
+  void write(const SearchResult& total);
+  /// What `write` would put in the file.
+  std::string text_of(const SearchResult& total);
 
   /// A search goes on in the model in which it began. Throws InputError.
   static int model_in(const std::filesystem::path& out);

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "campaign/check_session.hpp"
+#include "campaign/diff/blame.hpp"
+#include "campaign/diff/changed_functions.hpp"
 #include "campaign/diff/trials.hpp"
 #include "campaign/interruption.hpp"
 #include "campaign/parallel_search.hpp"
@@ -64,6 +67,12 @@ void accept_what_was_there(WorkerPool& workers, WorkerPool& at_commit, const Cam
     finding.reason = fmt::format("the baseline's {} has it too, and its search had not yet met it", commit);
     result.notes.push_back(fmt::format("not in the baseline, but not new: {} {}", finding.cause, finding.id));
   }
+  if (interrupted()) return;
+  const auto covered = [](WorkerPool& pool) {
+    return CoveredTree{pool.checkout(), CheckSession{pool, {}}.covered_lines()};
+  };
+  place_in_changes(workers, like.base, changed_functions(covered(at_commit), covered(workers)),
+                   result.findings);
 }
 
 }  // namespace sandglass

@@ -4,6 +4,7 @@
 
 #include "campaign/check_session.hpp"
 #include "campaign/progress_file.hpp"
+#include "campaign/scouting.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/errors.hpp"
@@ -58,9 +59,17 @@ ExitCode check_command(const Options& options) {
   result.strategy = campaign.strategy;
   session.knows_coverage = !options.resume;
   session.replay_saved(baseline, campaign);
-  const SearchResult searched = session.search(campaign, budget, true, std::move(search_options));
-  const std::string checkpoint = progress_file.write(searched);
-  if (!options.shard.empty()) result.shard = checkpoint;
+  // The model has only the races that were there before, so it can show a gate nothing new.
+  const bool scouts =
+      (options.baseline.empty() || options.update_baseline) && search_options.shard.number == 1;
+  SearchResult scouted = scouts && options.fail_fast ? scout(workers, campaign, budget) : SearchResult{};
+  SearchResult searched = session.make_runs(campaign, scouted.failed_fast ? Budget{.runs = 1} : budget,
+                                            std::move(search_options));
+  progress_file.write(searched);
+  if (scouts && !options.fail_fast && !searched.ends_search()) scouted = scout(workers, campaign, budget);
+  searched.add(scouted);
+  session.add(campaign, searched);
+  if (!options.shard.empty()) result.shard = progress_file.text_of(searched);
   if (!options.update_baseline) notice_rises(campaign, searched, baseline, result);
   session.conclude({.baseline = options.update_baseline ? nullptr : &baseline});
   hold_against(baseline, options, workers, campaign, result);

@@ -34,12 +34,16 @@ std::vector<ChangedFunction> changed_functions(const CoveredTree& base, const Co
     const auto old_file = base.lines.find(file);
     for (const auto& [function, lines] : functions) {
       if (lines.empty()) continue;
-      if (old_file != base.lines.end()) {
-        const auto old = old_file->second.find(function);
-        if (old != old_file->second.end() && code_of(old->second, then) == code_of(lines, now)) continue;
-      }
+      const Names code = code_of(lines, now);
+      Names old_code;
+      if (old_file != base.lines.end() && old_file->second.contains(function))
+        old_code = code_of(old_file->second.at(function), then);
+      if (code == old_code || code.empty()) continue;
       const bool reached = std::ranges::any_of(lines, [](const auto& line) { return line.second; });
-      changed.push_back({file, function, lines.begin()->first, reached});
+      // Where only its end was cut off, that is its last line.
+      const auto differs = std::min(std::ranges::mismatch(code, old_code).in1, code.end() - 1);
+      changed.push_back({file, function, lines.begin()->first, reached,
+                         std::next(lines.begin(), differs - code.begin())->first, std::string{*differs}});
     }
   }
   return changed;

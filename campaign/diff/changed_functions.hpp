@@ -16,4 +16,9 @@ struct CoveredTree {
 /// name.
 std::vector<ChangedFunction> changed_functions(const CoveredTree& base, const CoveredTree& head);
 
+/// Without its class.
+inline std::string own_name(const ChangedFunction& changed) {
+  return changed.function.substr(changed.function.rfind('.') + 1);
+}
+
 }  // namespace sandglass

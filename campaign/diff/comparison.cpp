@@ -2,18 +2,26 @@
 
 #include <algorithm>
 
+#include "campaign/diff/blame.hpp"
 #include "campaign/diff/changed_functions.hpp"
 #include "campaign/diff/trials.hpp"
 #include "campaign/interruption.hpp"
+#include "campaign/scouting.hpp"
 #include "model/basics/names.hpp"
 #include "model/results/cause.hpp"
 
 namespace sandglass {
 namespace {
 
-/// Enough one-hour runs to tell a rise of one failed caller in a hundred.
-constexpr uint64_t paired_hours = 64;
+/// One-hour runs for comparing costs: the first number, and the second if that leaves them in doubt.
+constexpr uint64_t paired_hours = 20;
+constexpr uint64_t most_paired_hours = 80;
 constexpr uint64_t most_costed_runs = 4096;
+
+struct Searches {
+  SearchResult base;
+  SearchResult head;
+};
 
 std::vector<ChangedFunction> changes_between(const Side& base, const Side& head) {
   WorkerPool& before = base.session.workers();
@@ -24,17 +32,49 @@ std::vector<ChangedFunction> changes_between(const Side& base, const Side& head)
 }
 
 /// With a time budget, the head has half of it, and the base then makes the same runs.
-std::pair<SearchResult, SearchResult> search_both(const Side& base, const Side& head, Budget budget) {
+Searches search_both(const Side& base, const Side& head, Budget budget, Searches so_far = {}) {
   budget.seconds /= 2;
-  SearchResult after = head.session.search(head.campaign, budget);
-  SearchResult before = base.session.search(base.campaign, {.runs = static_cast<uint64_t>(after.stats.runs)});
+  SearchResult after = head.session.make_runs(head.campaign, budget, {.so_far = std::move(so_far.head)});
+  SearchResult before = base.session.make_runs(
+      base.campaign, {.runs = static_cast<uint64_t>(after.stats.runs)}, {.so_far = std::move(so_far.base)});
   return {std::move(before), std::move(after)};
+}
+
+void add_both(const Side& base, const Side& head, const Searches& searched, bool shrink = true) {
+  head.session.add(head.campaign, searched.head, shrink);
+  base.session.add(base.campaign, searched.base, shrink);
+}
+
+Searches compare_costs(Side base, Side head, const ComparisonOptions& options) {
+  base.campaign.costed_runs = head.campaign.costed_runs = most_costed_runs;
+  const Budget whole = options.budget;
+  const auto part = [&](uint64_t runs) { return Budget{std::min(whole.runs, runs), whole.seconds / 4}; };
+  Searches searched = search_both(base, head, options.aims ? part(paired_hours) : whole);
+  if (options.aims && !are_costs_clear(searched.base, searched.head, options.limits))
+    searched = search_both(base, head, part(most_paired_hours), std::move(searched));
+  add_both(base, head, searched);
+  return searched;
+}
+
+/// A search may miss a narrow race that is known: on the base, so that its fix goes unnoticed, or on the
+/// head, where it has come back.
+void try_known_races(const Side& base, const Side& head, Budget budget) {
+  if (!base.session.result.error.empty() || !head.session.result.error.empty()) return;
+  const Searches library{try_library(base.session.workers(), base.campaign),
+                         try_library(head.session.workers(), head.campaign)};
+  const auto only_in = [](SearchResult ours, const SearchResult& theirs) {
+    std::erase_if(ours.violations, [&](const auto& seen) { return runs_showing(theirs, seen.first) > 0; });
+    return ours;
+  };
+  add_both(base, head, {only_in(library.base, library.head), only_in(library.head, library.base)}, false);
+  Campaign scouted = base.campaign;
+  scouted.strategy = "mix";
+  base.session.add(base.campaign, scout(base.session.workers(), scouted, {budget.runs / 2, budget.seconds}));
 }
 
 void search_around_changes(Side base, Side head, Budget budget) {
   std::vector<std::string> focus;
-  for (const ChangedFunction& changed : changes_between(base, head))
-    focus.push_back(changed.function.substr(changed.function.rfind('.') + 1));
+  for (const ChangedFunction& changed : changes_between(base, head)) focus.push_back(own_name(changed));
   for (Campaign* campaign : {&base.campaign, &head.campaign}) {
     campaign->strategy = "guided";
     campaign->costed_runs = 0;
@@ -42,7 +82,7 @@ void search_around_changes(Side base, Side head, Budget budget) {
   }
   const Stats paired_before = base.session.result.stats;
   const Stats paired_after = head.session.result.stats;
-  search_both(base, head, budget);
+  add_both(base, head, search_both(base, head, budget));
   // Each side went its own way in those runs, so their costs cannot be set side by side.
   for (const auto& [side, paired] : {std::pair{&base, &paired_before}, std::pair{&head, &paired_after}}) {
     side->session.result.stats.measures = paired->measures;
@@ -154,16 +194,14 @@ void compare_findings(const Side& base, const Side& head, bool shrinks_unchanged
 
 Result compare_sides(const Side& base, const Side& head, const Baseline& baseline,
                      ComparisonOptions options) {
-  Side paired_base = base;
-  Side paired_head = head;
-  paired_base.campaign.costed_runs = paired_head.campaign.costed_runs = most_costed_runs;
   head.session.replay_saved(baseline, head.campaign);
   base.session.replay_saved(baseline, base.campaign);
   const Budget whole = options.budget;
-  const Budget first = options.aims ? Budget{std::min(whole.runs, paired_hours), whole.seconds / 2} : whole;
-  const auto [before, after] = search_both(paired_base, paired_head, first);
-  if (options.aims && whole.runs > first.runs)
-    search_around_changes(base, head, {whole.runs - first.runs, whole.seconds / 2});
+  const Searches paired = compare_costs(base, head, options);
+  if (const auto made = static_cast<uint64_t>(paired.head.stats.runs); options.aims && whole.runs > made) {
+    search_around_changes(base, head, {whole.runs - made, whole.seconds / 2});
+    try_known_races(base, head, whole);
+  }
   const std::vector<ChangedFunction> changed = changes_between(base, head);
 
   // A side that broke down or was cut short cannot be said to lack a race.
@@ -175,6 +213,7 @@ Result compare_sides(const Side& base, const Side& head, const Baseline& baselin
   if (is_whole()) {
     try {
       compare_findings(base, head, options.shrinks_unchanged);
+      place_in_changes(head.session.workers(), head.campaign.base, changed, head.session.result.findings);
     } catch (const RunFailure& failure) {
       head.session.result.error = failure.what();
     }
@@ -192,7 +231,7 @@ Result compare_sides(const Side& base, const Side& head, const Baseline& baselin
   result.base_stats = base.session.result.stats;
   result.search_seconds += base.session.result.search_seconds;
   result.changed_functions = changed;
-  if (is_whole()) result.cost_rises = cost_rises(before, after, options.limits);
+  if (is_whole()) result.cost_rises = cost_rises(paired.base, paired.head, options.limits);
   if (result.error.empty() && !base.session.result.error.empty())
     result.error = "on the base: " + base.session.result.error;
   return result;

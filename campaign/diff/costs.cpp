@@ -7,55 +7,79 @@
 namespace sandglass {
 namespace {
 
-/// A paired t-test: the mean is over three standard errors above zero.
-bool is_clear_rise(const std::vector<double>& differences) {
-  const auto count = static_cast<double>(differences.size());
-  if (count < 2) return false;
-  double sum = 0;
-  double squares = 0;
-  for (const double each : differences) {
-    sum += each;
-    squares += each * each;
-  }
-  const double variance = std::max(squares - sum * sum / count, 0.0) / (count - 1);
-  return sum / count > 3 * std::sqrt(variance / count);
-}
-
 double share(int64_t part, int64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-}  // namespace
+/// One cost on both sides, and by how much it rose in each run that both made.
+struct PairedCost {
+  double before = 0;
+  double after = 0;
+  double most_allowed = 0;
+  std::vector<double> rises{};
 
-std::vector<std::string> cost_rises(const SearchResult& base, const SearchResult& head, CostLimits limits) {
+  double mean_rise() const {
+    double sum = 0;
+    for (const double each : rises) sum += each;
+    return sum / static_cast<double>(rises.size());
+  }
+
+  /// Three standard errors of that.
+  double margin() const {
+    const auto count = static_cast<double>(rises.size());
+    const double mean = mean_rise();
+    double squares = 0;
+    for (const double each : rises) squares += (each - mean) * (each - mean);
+    return 3 * std::sqrt(squares / (count - 1) / count);
+  }
+
+  bool is_past_limit() const { return rises.size() > 1 && after > most_allowed && mean_rise() > margin(); }
+  bool is_within_limit() const { return rises.size() > 1 && after + margin() <= most_allowed; }
+};
+
+/// Failed callers in percent, and the mean acquire in seconds.
+std::array<PairedCost, 2> paired_costs(const SearchResult& base, const SearchResult& head,
+                                       CostLimits limits) {
+  const auto failed_in = [](const Measures& run) { return 100 * share(run.failed, run.callers); };
+  const auto acquire_in = [](const Measures& run) { return share(run.acquire_ms, run.acquires) / 1000; };
   Measures before;
   Measures after;
-  std::vector<double> more_failed;
-  std::vector<double> longer_acquires;
+  PairedCost failed;
+  PairedCost acquire;
   for (const auto& [run, now] : head.costs) {
     const auto paired = base.costs.find(run);
     if (paired == base.costs.end()) continue;
     const Measures& then = paired->second;
     before += then;
     after += now;
-    more_failed.push_back(share(now.failed, now.callers) - share(then.failed, then.callers));
-    if (now.acquires > 0 && then.acquires > 0)
-      longer_acquires.push_back(share(now.acquire_ms, now.acquires) - share(then.acquire_ms, then.acquires));
+    failed.rises.push_back(failed_in(now) - failed_in(then));
+    if (now.acquires > 0 && then.acquires > 0) acquire.rises.push_back(acquire_in(now) - acquire_in(then));
   }
+  return {{{failed_in(before), failed_in(after), failed_in(before) + limits.failed_rise, failed.rises},
+           {acquire_in(before), acquire_in(after), acquire_in(before) * (1 + limits.acquire_rise / 100),
+            acquire.rises}}};
+}
+
+}  // namespace
+
+bool are_costs_clear(const SearchResult& base, const SearchResult& head, CostLimits limits) {
+  const auto costs = paired_costs(base, head, limits);
+  return std::ranges::any_of(costs, &PairedCost::is_past_limit) ||
+         std::ranges::all_of(costs, &PairedCost::is_within_limit);
+}
+
+std::vector<std::string> cost_rises(const SearchResult& base, const SearchResult& head, CostLimits limits) {
+  const auto [failed, acquire] = paired_costs(base, head, limits);
   std::vector<std::string> rises;
-  const double failed_then = 100 * share(before.failed, before.callers);
-  const double failed_now = 100 * share(after.failed, after.callers);
-  if (failed_now - failed_then > limits.failed_rise && is_clear_rise(more_failed)) {
+  if (failed.is_past_limit()) {
     rises.push_back(
         fmt::format("failed callers rose from {:.1f}% to {:.1f}%, by more than --max-failed-rise {}",
-                    failed_then, failed_now, limits.failed_rise));
+                    failed.before, failed.after, limits.failed_rise));
   }
-  const double took_then = share(before.acquire_ms, before.acquires) / 1000;
-  const double took_now = share(after.acquire_ms, after.acquires) / 1000;
-  if (took_now > took_then * (1 + limits.acquire_rise / 100) && is_clear_rise(longer_acquires)) {
+  if (acquire.is_past_limit()) {
     rises.push_back(
         fmt::format("the mean acquire rose from {:.2f} s to {:.2f} s, by more than --max-acquire-rise {}",
-                    took_then, took_now, limits.acquire_rise));
+                    acquire.before, acquire.after, limits.acquire_rise));
   }
   return rises;
 }

@@ -10,6 +10,9 @@ struct CostLimits {
   double acquire_rise;  ///< of the base's mean time
 };
 
+/// Whether more runs are unlikely to change what `cost_rises` says.
+bool are_costs_clear(const SearchResult& base, const SearchResult& head, CostLimits limits);
+
 /// In words, each cost that is past its limit, and higher beyond chance in the runs that both sides made.
 std::vector<std::string> cost_rises(const SearchResult& base, const SearchResult& head, CostLimits limits);
 

@@ -6,6 +6,7 @@
 #include "scenarios/logs/matcher.hpp"
 #include "scenarios/search/exhaustive.hpp"
 #include "scenarios/search/search.hpp"
+#include "scenarios/shrink/shrinker.hpp"
 
 // What the parent asks of its workers, as JSON.
 namespace sandglass {
@@ -40,6 +41,7 @@ struct ExplainJob {
   bool shrink = true;
   Scenario pinned;                      ///< shrinking keeps the settings in its config
   std::optional<OtherSide> holds_on{};  ///< if set, shrinking keeps to scenarios that hold there
+  Effort effort = Effort::Full;
 };
 
 template <class Visit>
@@ -122,6 +124,7 @@ void fields(const Visit& visit, ExplainJob& job) {
   visit("shrink", job.shrink);
   visit("pinned", job.pinned);
   visit("holds_on", job.holds_on);
+  visit("effort", job.effort);
 }
 
 template <class Visit>

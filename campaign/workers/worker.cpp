@@ -10,29 +10,17 @@
 #include "campaign/progress.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "campaign/workers/line_socket.hpp"
-#include "model/oracle/decisions/decision.hpp"
+#include "campaign/workers/simplest_example.hpp"
+#include "providers/native_factory.hpp"
 #include "reports/calls.hpp"
 #include "reports/story/tell.hpp"
 #include "scenarios/format/config_format.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
-#include "scenarios/shrink/shrinker.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
 namespace {
-
-auto complexity(const Scenario& scenario) {
-  return std::tuple{faults_in(scenario).size(), scenario.steps.size(), scenario.choices->seed.has_value(),
-                    scenario.choices->pins.size()};
-}
-
-/// Whether another example is unlikely to shrink further.
-bool is_simple(const Scenario& scenario) {
-  constexpr size_t few_steps = 6;
-  return faults_in(scenario).size() <= 1 && scenario.steps.size() <= few_steps &&
-         scenario.choices == Choices{};
-}
 
 /// Shrinking drops every setting that a finding does not need, but for those that are pinned and the one that
 /// says which store is used.
@@ -49,10 +37,6 @@ void omit_defaults(const Scenario& scenario, CauseNeeds& needs) {
         key == scenario.provider->application->config.essential_key || !changes_nothing(raised);
     if (is_in_settings && changes_nothing(without)) needs.settings.erase(key);
   }
-}
-
-const Invariant& invariant_of(const ExplainJob& job) {
-  return find_named(invariants(), "invariant", job.site.invariant);
 }
 
 class Worker {
@@ -103,39 +87,13 @@ class Worker {
     return total;
   }
 
-  Condition contrast_of(const ExplainJob& job) {
-    if (!job.holds_on) return {};
-    return [this, &job](const Scenario& scenario) {
-      Scenario there = job.holds_on->moved(scenario);
-      there.runs_base = job.holds_on->has_own_tree;
-      const Ledger ledger{there, simulator_.run(there)};
-      Decisions decisions{ledger};
-      return std::ranges::none_of(
-          judge(invariant_of(job), ledger).violations,
-          [&](const Violation& violation) { return is_same_race(decisions.site_of(violation), job.site); });
-    };
-  }
-
-  std::optional<Scenario> simplest(const ExplainJob& job) {
-    if (!job.shrink) return job.examples.front();
-    std::optional<Scenario> best;
-    for (const Scenario& example : job.examples) {
-      auto shrunk =
-          shrink(simulator_, invariant_of(job), job.site, example, job.pinned.config, contrast_of(job));
-      // A spare that needs other faults is another finding, and may not take this one's place.
-      const bool better = best && shrunk && includes(faults_in(*best), faults_in(*shrunk)) &&
-                          complexity(*shrunk) < complexity(*best);
-      if (!best || better) best = std::move(shrunk);
-      if (!best || is_simple(*best)) break;
-    }
-    return best;
-  }
-
   std::optional<Finding> explain(const ExplainJob& job) {
-    auto scenario = simplest(job);
+    auto scenario = job.shrink ? simplest_example(simulator_, checkout_.empty() ? nullptr : &model_, job)
+                               : job.examples.front();
     if (!scenario) return std::nullopt;
     const Ledger ledger{*scenario, simulator_.run(*scenario, {.detailed = true})};
-    const auto violation = violation_at(invariant_of(job), job.site, ledger);
+    const auto violation =
+        violation_at(find_named(invariants(), "invariant", job.site.invariant), job.site, ledger);
     if (!violation) return std::nullopt;
     Finding finding = describe_finding(ledger, *violation,
                                        [this](auto& file, int line) { return source_line(file, line); });
@@ -188,6 +146,8 @@ class Worker {
 
   ProviderFactory& factory_;
   Simulator simulator_;
+  NativeFactory native_factory_;
+  Simulator model_{native_factory_};
   std::filesystem::path checkout_;
 };
 

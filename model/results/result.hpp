@@ -48,6 +48,9 @@ struct ChangedFunction {
   std::string function;
   int line = 0;
   bool reached = false;
+  /// The first line that differs from the base's, and its text. These two are not in a result file.
+  int first_change = 0;
+  std::string code{};
 };
 
 struct Result {

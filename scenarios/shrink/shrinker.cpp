@@ -13,6 +13,7 @@ namespace sandglass {
 namespace {
 
 constexpr int most_runs = 1500;
+constexpr int most_light_runs = 120;
 constexpr int most_rounds = 4;
 
 /// Writes down what the run did anyway: the real start of each queued caller, and its follow-ups as steps.
@@ -119,8 +120,9 @@ void drop_idle_queueing(ShrinkState& state) {
 }  // namespace
 
 std::optional<Scenario> shrink(Simulator& simulator, const Invariant& invariant, const Site& site,
-                               Scenario scenario, const Config& pinned, Condition also) {
-  ShrinkState state{simulator, invariant, site, std::move(scenario), most_runs, std::move(also)};
+                               Scenario scenario, const Config& pinned, Condition also, Effort effort) {
+  const int budget = effort == Effort::Full ? most_runs : most_light_runs;
+  ShrinkState state{simulator, invariant, site, std::move(scenario), budget, std::move(also)};
   if (!state.reproduces()) return std::nullopt;
   if (!invariant.needs_quiet) make_timing_explicit(state);
   for (int round = 0; round < most_rounds; ++round) {
@@ -129,6 +131,7 @@ std::optional<Scenario> shrink(Simulator& simulator, const Invariant& invariant,
     if (round == 0) replace_triggers_with_times(state);
     shrink_choices(state);
     shrink_config(state, pinned);
+    if (effort == Effort::Light) break;
     if (round > 0 && state.improvements() == before) break;
     shrink_times(state);
   }

@@ -4,11 +4,17 @@
 
 namespace sandglass {
 
+enum class Effort : uint8_t {
+  Full,
+  Light,  ///< enough to tell which faults it needs; its times stay as they are
+};
+
 /// Reduces a scenario to the fewest faults, gateways, threads and steps that still break an invariant at
 /// the same site, with round times and as few pinned choices as will do. Settings in `pinned` are kept.
 /// Nothing if the scenario does not break there in the first place.
 std::optional<Scenario> shrink(Simulator& simulator, const Invariant& invariant, const Site& site,
-                               Scenario scenario, const Config& pinned, Condition also = {});
+                               Scenario scenario, const Config& pinned, Condition also = {},
+                               Effort effort = Effort::Full);
 
 /// The passes, for tests. Each leaves the scenario no more complex than it was.
 void shrink_structure(ShrinkState& state);

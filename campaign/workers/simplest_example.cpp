@@ -1,0 +1,79 @@
+#include "campaign/workers/simplest_example.hpp"
+
+#include "model/oracle/decisions/decision.hpp"
+#include "sim/simulator.hpp"
+
+namespace sandglass {
+namespace {
+
+auto complexity(const Scenario& scenario) {
+  return std::tuple{faults_in(scenario).size(), scenario.steps.size(), scenario.choices->seed.has_value(),
+                    scenario.choices->pins.size()};
+}
+
+/// Whether another example is unlikely to shrink further.
+bool is_simple(const Scenario& scenario) {
+  constexpr size_t few_steps = 6;
+  return faults_in(scenario).size() <= 1 && scenario.steps.size() <= few_steps &&
+         scenario.choices == Choices{};
+}
+
+const Invariant& invariant_of(const ExplainJob& job) {
+  return find_named(invariants(), "invariant", job.site.invariant);
+}
+
+/// Where the scenario shows the job's race, under whatever function names.
+std::optional<Site> site_of_race(Simulator& simulator, const Scenario& scenario, const ExplainJob& job) {
+  const Ledger ledger{scenario, simulator.run(scenario)};
+  Decisions decisions{ledger};
+  std::optional<Site> found;
+  for (const Violation& violation : judge(invariant_of(job), ledger).violations) {
+    Site site = decisions.site_of(violation);
+    if (is_same_race(site, job.site) && (!found || site == job.site)) found = std::move(site);
+  }
+  return found;
+}
+
+Condition contrast_of(Simulator& simulator, const ExplainJob& job) {
+  if (!job.holds_on) return {};
+  return [&simulator, &job](const Scenario& scenario) {
+    Scenario there = job.holds_on->moved(scenario);
+    there.runs_base = job.holds_on->has_own_tree;
+    return !site_of_race(simulator, there, job);
+  };
+}
+
+/// The model is a hundred times quicker, so it goes first. What it leaves counts only if the real code
+/// agrees.
+std::optional<Scenario> shrunk_on_model(Simulator& simulator, Simulator& model, const Scenario& example,
+                                        const ExplainJob& job) {
+  if (!has_native_twin(example)) return std::nullopt;
+  const std::optional<Site> site = site_of_race(model, example, job);
+  auto shrunk = site ? shrink(model, invariant_of(job), *site, example, job.pinned.config) : std::nullopt;
+  if (!shrunk) return std::nullopt;
+  const ShrinkState real{simulator, invariant_of(job), job.site, *shrunk, 1, contrast_of(simulator, job)};
+  return real.reproduces() && real.never_came().empty() ? shrunk : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Scenario> simplest_example(Simulator& simulator, Simulator* model, const ExplainJob& job) {
+  std::optional<Scenario> best;
+  for (const Scenario& example : job.examples) {
+    auto shrunk = model != nullptr ? shrunk_on_model(simulator, *model, example, job) : std::nullopt;
+    if (!shrunk) {
+      // A spare is not worth real code's time.
+      if (best && model != nullptr && example.model > 1) continue;
+      shrunk = shrink(simulator, invariant_of(job), job.site, example, job.pinned.config,
+                      contrast_of(simulator, job), model != nullptr ? job.effort : Effort::Full);
+    }
+    // A spare that needs other faults is another finding, and may not take this one's place.
+    const bool better = best && shrunk && includes(faults_in(*best), faults_in(*shrunk)) &&
+                        complexity(*shrunk) < complexity(*best);
+    if (!best || better) best = std::move(shrunk);
+    if (!best || is_simple(*best)) break;
+  }
+  return best;
+}
+
+}  // namespace sandglass
