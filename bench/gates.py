@@ -5,7 +5,9 @@ names it if it reports as new a cause that the scenarios show on the edited tree
 """
 
 import ast
+import json
 import shutil
+import subprocess
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -28,10 +30,20 @@ class Bench:
         # An edit writes its file anew, so the base's are written the same way.
         for file in (PROVIDER, MIDDLEWARE, TOOLS, UPLOADS):
             (self.base / file).write_text(ast.unparse(ast.parse((self.base / file).read_text())))
+        self.baseline = self.baseline_of_commit()
         self.proofs = [
             sandglass.write(f"{name}.json", {**each, "title": name}) for name, each in PROOFS.items()
         ]
         self.unedited = self.run_proofs(self.base)
+
+    def baseline_of_commit(self) -> Path:
+        """The shipped one, as it is in a clone: its commit can be checked out."""
+        git = ["git", "-C", str(self.base), "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+        for words in (["init", "-q"], ["add", "backend/packages", "backend/app"], ["commit", "-qm", "Base"]):
+            subprocess.run([*git, *words], check=True)
+        commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+        shipped = json.loads((REPOSITORY / "baselines/aio.json").read_text())
+        return self.sandglass.write("baseline.json", {**shipped, "commit": commit})
 
     def run_proofs(self, tree: Path) -> Any:
         return self.sandglass.result(
@@ -48,15 +60,14 @@ class Bench:
         guest = self.sandglass.guest(tree)
         if name == "diff":
             return self.sandglass.result("diff", "--base", self.base, "--head", *guest[1:], *self.budget)
-        return self.sandglass.result(
-            "check", "--baseline", REPOSITORY / "baselines/aio.json", *guest, *self.budget
-        )
+        return self.sandglass.result("check", "--baseline", self.baseline, *guest, *self.budget)
 
     def harmless(self, edit: Edit) -> list[str]:
         tree = self.tree_with(edit)
         results = [self.gate(name, tree) for name in GATES]
         return [
-            "passes" if each["verdict"] in ("holds", "known") else f"FAILS: {why(each)}" for each in results
+            ("passes" if each["verdict"] in ("holds", "known") else f"FAILS: {why(each)}") + took(each)
+            for each in results
         ]
 
     def regression(self, edit: Edit) -> list[str]:
@@ -76,6 +87,7 @@ class Bench:
                 cells.append("named and placed" if near.intersection(places) else f"named, at {places[0]}")
             else:
                 cells.append("MISSED" if result["verdict"] in ("holds", "known") else f"fails: {why(result)}")
+            cells[-1] += took(result)
         return cells
 
 
@@ -89,6 +101,10 @@ def ids_of(causes: Any) -> set[str]:
 
 def new_in(result: Any) -> list[Any]:
     return [each for each in result["causes"] if each["status"] == "new"]
+
+
+def took(result: Any) -> str:
+    return f", {result['timing']['wall_seconds']:.0f} s"
 
 
 def why(result: Any) -> str:

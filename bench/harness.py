@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -24,7 +25,11 @@ class Sandglass:
 
     def text(self, *arguments: object) -> str:
         finished = subprocess.run(
-            [self.program, *map(str, arguments)], capture_output=True, text=True, check=False
+            [self.program, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            check=False,
+            env={**os.environ, "XDG_CACHE_HOME": self.scratch.name},
         )
         if finished.returncode > 1 and not finished.stdout:
             sys.exit(f"{' '.join(map(str, arguments))}: {finished.stderr}")
