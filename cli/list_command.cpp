@@ -7,6 +7,7 @@
 #include "model/catalog/native_model.hpp"
 #include "model/invariant.hpp"
 #include "reports/text.hpp"
+#include "scenarios/format/baseline.hpp"
 #include "scenarios/format/library.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/schema.hpp"
@@ -92,9 +93,22 @@ Table fault_table() {
   return table;
 }
 
+/// Each counterexample is too long for a table.
+Table known_table(const Options& options) {
+  if (options.baseline.empty()) throw InputError("`list known` needs --baseline FILE");
+  Table table{{"id", "cause", "invariant", "status", "reason"}};
+  if (options.json) table.front().emplace_back("scenario");
+  for (const Baseline::Entry& entry : read_baseline(options.baseline).entries) {
+    table.push_back(
+        {entry.id, entry.cause, entry.site.invariant, entry.fixed ? "fixed" : "known", entry.reason});
+    if (options.json) table.back().push_back(entry.scenario ? format_scenario(*entry.scenario) : "");
+  }
+  return table;
+}
+
 struct Listing {
   std::string_view name;
-  Table (*make)();
+  Table (*make)();  ///< null for the one that reads a file
 };
 
 constexpr auto listings = std::to_array<Listing>({
@@ -108,6 +122,7 @@ constexpr auto listings = std::to_array<Listing>({
     {"fixes", [] { return switch_table(&NativeModel::fixes); }},
     {"guards", [] { return switch_table(&NativeModel::guards); }},
     {"callers", [] { return names_and_summaries(caller_policies()); }},
+    {"known", nullptr},
 });
 
 }  // namespace
@@ -119,7 +134,7 @@ ExitCode schema_command(const Options& /*options*/) {
 
 ExitCode list_command(const Options& options) {
   const Listing& listing = find_named(listings, "list", options.arguments.front());
-  const Table table = listing.make();
+  const Table table = listing.make == nullptr ? known_table(options) : listing.make();
   if (!options.json) {
     std::cout << format_table(table);
     return ExitCode::Holds;

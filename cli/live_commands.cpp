@@ -1,16 +1,14 @@
 #include <fmt/core.h>
 
-#include <iostream>
-
 #include "campaign/check_session.hpp"
 #include "campaign/git.hpp"
 #include "campaign/upgrade.hpp"
 #include "campaign/workers/jobs.hpp"
+#include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "model/results/cause.hpp"
 #include "reports/markdown.hpp"
 #include "scenarios/format/config_format.hpp"
-#include "scenarios/format/text_file.hpp"
 
 // `replay --live` and `export`.
 namespace sandglass {
@@ -40,7 +38,7 @@ Json planned(WorkerPool& workers, Campaign& campaign) {
   Campaign campaign = one_run_of(options);
   const std::string& file = options.arguments.front();
   const ProviderInfo& provider = *campaign.base.provider;
-  PythonHost host{.python = options.python.empty() ? "python3" : options.python};
+  PythonHost host{.python = options.python.empty() ? default_python() : options.python};
   Json plan;
   {
     // With no checkout, the native model makes the plan, and the interpreter only writes it down.
@@ -107,12 +105,7 @@ ExitCode export_command(const Options& options) {
   if (options.format == "pytest") hand_over(options);
   if (options.format != "issue")
     throw InputError("--format: " + unknown_name("format", options.format, {"pytest", "issue"}));
-  const std::string text = issue_for(options);
-  if (options.output.empty()) {
-    std::cout << text;
-  } else {
-    write_text_file(options.output, text);
-  }
+  write_output(options, issue_for(options));
   return ExitCode::Holds;
 }
 

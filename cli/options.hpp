@@ -64,6 +64,9 @@ struct Options {
   std::vector<std::string> sandboxes;
   std::string since;
   std::string until;
+
+  bool no_settings = false;
+  std::string action = "OWNER/sandglass@main";
 };
 
 ExitCode check_command(const Options& options);
@@ -79,5 +82,9 @@ ExitCode import_command(const Options& options);
 ExitCode schema_command(const Options& options);
 ExitCode doctor_command(const Options& options);
 ExitCode list_command(const Options& options);
+ExitCode init_command(const Options& given);
+
+/// The directory that `init` sets up.
+std::string project_of(const Options& options);
 
 }  // namespace sandglass

@@ -36,6 +36,7 @@ std::string replay_command_for(const Options& options, const Finding& finding, b
     command += " --base " + shell_word(options.base);
   if (needs_config && runs_python(options)) command += " --config " + shell_word(options.config);
   if (!options.python.empty()) command += " --python " + shell_word(options.python);
+  if (options.no_settings) command += " --no-settings";
   return command;
 }
 
@@ -46,6 +47,14 @@ ExitCode exit_code_of(const Result& result) {
 }
 
 }  // namespace
+
+void write_output(const Options& options, std::string_view text) {
+  if (options.output.empty()) {
+    std::cout << text;
+  } else {
+    write_text_file(options.output, text);
+  }
+}
 
 ExitCode publish(const Options& options, const OutDirectory& directory, const Scenario& like, Result result,
                  const Stopwatch& since_start, const Options* on_base) {

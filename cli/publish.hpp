@@ -11,4 +11,7 @@ namespace sandglass {
 ExitCode publish(const Options& options, const OutDirectory& directory, const Scenario& like, Result result,
                  const Stopwatch& since_start, const Options* on_base = nullptr);
 
+/// To `--output`, or else to standard output.
+void write_output(const Options& options, std::string_view text);
+
 }  // namespace sandglass

@@ -50,6 +50,7 @@ Searched search_scenario(const Options& options, CheckSession& session, WorkerPo
   Campaign closest = campaign;
   closest.base = std::move(match.scenario);
   closest.base.log.clear();
+  closest.base.messages.clear();
   if (const FaultNames faults = faults_in(closest.base); !faults.empty())
     session.result.notes.push_back("to log what the log has, the closest run needs " + join(faults, ", "));
   return {session.search(closest, {.runs = 1}), match.in_order, false, match.doubt};

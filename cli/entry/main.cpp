@@ -8,6 +8,7 @@
 #include "campaign/interruption.hpp"
 #include "campaign/real_packages.hpp"
 #include "cli/options.hpp"
+#include "cli/settings.hpp"
 #include "model/basics/names.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/step_json.hpp"
@@ -95,8 +96,7 @@ void add_search_flags(CLI::App& app, Options& options) {
   app.add_option("--seed", options.seed, "1 by default")->transform(whole_number(0, largest_number));
   app.add_flag("--no-shrink", options.no_shrink, "tell each finding as it ran");
   CLI::Option* update =
-      app.add_flag("--update-baseline", options.update_baseline, "write every finding into the baseline")
-          ->needs("--baseline");
+      app.add_flag("--update-baseline", options.update_baseline, "write every finding into the baseline");
   app.add_option("--reason", options.reason, "why the new entries are accepted")->needs(update);
 }
 
@@ -135,7 +135,25 @@ CLI::App* add_advise_command(CLI::App& app, Options& options) {
   return advise;
 }
 
+CLI::App* add_init_command(CLI::App& app, Options& options) {
+  CLI::App* init = app.add_subcommand("init", "Write a project's settings, baseline and CI workflow");
+  init->add_option("DIR", options.arguments, "the checkout; the present directory by default")->expected(1);
+  init->add_option("--action", options.action, "where the workflow gets sandglass")
+      ->type_name("OWNER/NAME@REF");
+  init->add_option("--baseline", options.baseline, "sandglass-baseline.json by default")->type_name("FILE");
+  init->add_option("--runs", options.runs, "for each search")->transform(whole_number(1, largest_number));
+  init->add_option("--seed", options.seed, "1 by default")->transform(whole_number(0, largest_number));
+  init->add_option("--jobs", options.jobs, "worker processes; all cores by default")
+      ->transform(whole_number(1, most_jobs));
+  add_checkout_flag(*init, options);
+  add_subject_flags(*init, options);
+  add_guest_flags(*init, options);
+  add_profile_flags(*init, options);
+  return init;
+}
+
 std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& options) {
+  CLI::App* init = add_init_command(app, options);
   CLI::App* check = app.add_subcommand("check", "Search generated scenarios for violations");
   CLI::App* run = app.add_subcommand("run", "Search what the given scenarios leave open");
   CLI::App* replay = app.add_subcommand("replay", "Make exactly one run of a counterexample");
@@ -200,27 +218,34 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   import_logs->add_option("--since", options.since, "such as '2026-07-15 09:30', in the log's own time")
       ->type_name("TIME");
   import_logs->add_option("--until", options.until, "likewise")->type_name("TIME");
-  list->add_option(
-          "WHAT", options.arguments,
-          "providers, scenarios, invariants, faults, events, profiles, strategies, guards, fixes or callers")
+  list->add_option("WHAT", options.arguments,
+                   "providers, scenarios, invariants, faults, events, profiles, strategies, guards, fixes, "
+                   "callers or known")
       ->required()
       ->expected(1);
   list->add_flag("--json", options.json, "print the list as JSON");
+  list->add_option("--baseline", options.baseline, "whose entries `known` lists")->type_name("FILE");
+  import_logs->add_option("--provider", options.provider, "whose log it is; see `list providers`")
+      ->type_name("NAME");
+  import_logs->add_option("--backend", options.backend, "where its sandboxes ran")->type_name("NAME");
+  import_logs->add_option("--config", options.config, "the settings that it ran with")->type_name("FILE");
 
-  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race})
+  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race, import_logs})
     add_checkout_flag(*command, options);
   for (CLI::App* command : {check, run, replay}) add_model_flags(*command, options);
   for (CLI::App* command : {check, run, replay, diff, merge}) add_output_flags(*command, options);
   for (CLI::App* command : {check, run, replay, diff, doctor, export_race})
     add_subject_flags(*command, options);
-  for (CLI::App* command : {doctor, export_race}) add_guest_flags(*command, options);
+  for (CLI::App* command : {doctor, export_race, import_logs}) add_guest_flags(*command, options);
   replay->add_flag("--live", options.live, "play it with real processes, on the real clock")
       ->excludes("--calls", "--log", "--baseline", "--out", "--invariant");
   for (CLI::App* command : {check, diff}) add_profile_flags(*command, options);
   for (CLI::App* command : {check, run, diff}) add_search_flags(*command, options);
   check->get_option("--shard")->excludes("--update-baseline");
+  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race, advise, import_logs})
+    command->add_flag("--no-settings", options.no_settings, "pass over sandglass.toml and [tool.sandglass]");
   // An empty value, as from an unset shell variable, must not quietly stand for the default.
-  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race, advise}) {
+  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race, advise, init}) {
     for (CLI::Option* option : command->get_options()) {
       if (option->get_expected_min() > 0 && option->get_name() != "--reason") option->check(not_empty());
     }
@@ -228,7 +253,31 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   return {{merge, merge_command},   {check, check_command},        {run, run_command},
           {replay, replay_command}, {diff, diff_command},          {report, report_command},
           {list, list_command},     {import_logs, import_command}, {schema, schema_command},
-          {doctor, doctor_command}, {export_race, export_command}, {advise, advise_command}};
+          {doctor, doctor_command}, {export_race, export_command}, {advise, advise_command},
+          {init, init_command}};
+}
+
+/// Gives the flags that were left out their values from the project's settings.
+void take_settings(CLI::App& command, const Options& options) {
+  const bool is_init = options.command == "init";
+  if (options.no_settings || (!is_init && command.get_option_no_throw("--no-settings") == nullptr)) return;
+  const std::filesystem::path file =
+      is_init ? settings_file_in(project_of(options)) : nearest_settings_file();
+  if (file.empty()) return;
+  const auto is_given = [&](const std::string& flag) {
+    const CLI::Option* option = flag.empty() ? nullptr : command.get_option_no_throw(flag);
+    return option != nullptr && option->count() > 0;
+  };
+  for (const Setting& setting : settings_for(options, file, is_given)) {
+    try {
+      if (CLI::Option* option = command.get_option_no_throw(setting.flag))
+        option->add_result(setting.values)->run_callback();
+    } catch (const CLI::ParseError& error) {
+      const std::string_view cause = error.what();
+      throw InputError(fmt::format("{}: {}", setting.place, cause.substr(cause.find(": ") + 2)));
+    }
+  }
+  std::cerr << "sandglass: with the settings of " << printable(file.string()) << '\n';
 }
 
 /// Names the first word that CLI11 did not know, with a suggestion; or else repeats its complaint.
@@ -282,6 +331,10 @@ ExitCode parse_and_run(int count, char** words) {
   const auto chosen =
       std::ranges::find_if(commands, [](const auto& command) { return command.first->parsed(); });
   options.command = chosen->first->get_name();
+  if (options.command == "init" && options.arguments.empty()) options.arguments = {project_of(options)};
+  take_settings(*chosen->first, options);
+  if (options.update_baseline && options.baseline.empty())
+    throw InputError("--update-baseline requires --baseline");
   if (contains(Names{"check", "run", "diff"}, options.command)) catch_interruptions();
   const ExitCode code = run_on_what_it_needs(chosen->second, std::move(options));
   if (!std::cout.flush()) throw InputError("cannot write to standard output");
