@@ -23,14 +23,17 @@ class Sandglass:
     python: str | None
     scratch: tempfile.TemporaryDirectory[str] = field(default_factory=tempfile.TemporaryDirectory)
 
-    def text(self, *arguments: object) -> str:
-        finished = subprocess.run(
+    def run(self, *arguments: object) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
             [self.program, *map(str, arguments)],
             capture_output=True,
             text=True,
             check=False,
             env={**os.environ, "XDG_CACHE_HOME": self.scratch.name},
         )
+
+    def text(self, *arguments: object) -> str:
+        finished = self.run(*arguments)
         if finished.returncode > 1 and not finished.stdout:
             sys.exit(f"{' '.join(map(str, arguments))}: {finished.stderr}")
         return finished.stdout

@@ -11,18 +11,24 @@ from live import generated
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("--checkout", help="a deer-flow checkout; without it, the native provider")
+    parser.add_argument("--checkout", help="without it, the native provider")
+    parser.add_argument("--provider", default="aio")
+    parser.add_argument("--runs", type=int, default=4000, help="for each log")
     parser.add_argument("--count", type=int, default=50)
     parser.add_argument("--profile", default="standard")
     parser.add_argument("--strategy", default="mix")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     sandglass = Sandglass(options.sandglass, options.python)
-    code = ["--jobs", 1, *(sandglass.guest(options.checkout) if options.checkout else [])]
+    guest = sandglass.guest(options.checkout) if options.checkout else []
+    code = ["--jobs", 1, *guest]
+    # With a baseline there is no scouting, which would give each seed the same simplest race.
+    nothing_known = sandglass.write("baseline.json", {"format": 1, "model": 2, "findings": []})
 
     def first_violation(seed: int) -> tuple[str, str]:
         """The gravest cause of the seed's first violating run, and that whole run's log."""
         search = ["--profile", options.profile, "--strategy", options.strategy, "--fail-fast", "--no-shrink"]
+        search += ["--provider", options.provider, "--baseline", nothing_known]
         for runs in count(10_000, 10_000):
             if findings := sandglass.result("check", *search, "--seed", seed, "--runs", runs, *code)[
                 "findings"
@@ -39,19 +45,27 @@ def main() -> None:
         return sandglass.text("replay", run, "--log", *code) if is_healthy else ""
 
     def judged(number: int, log: str) -> Any:
-        scenario = sandglass.text("import", sandglass.write(f"log-{number}.log", log))
-        return sandglass.result("run", sandglass.write(f"log-{number}.json", scenario), "--no-shrink", *code)
+        # The default provider is read by its table, which is what a user with no checkout gets.
+        source = [] if options.provider == "aio" else ["--provider", options.provider, *guest]
+        imported = sandglass.run("import", sandglass.write(f"log-{number}.log", log), *source)
+        if imported.returncode != 0:
+            return {"verdict": "inconclusive", "causes": [], "findings": []}
+        scenario = sandglass.write(f"log-{number}.json", imported.stdout)
+        return sandglass.result("run", scenario, "--runs", options.runs, "--no-shrink", *code)
 
     print_heading("logs", "same cause back", "any finding", "inconclusive", "holds")
     with ThreadPoolExecutor(options.jobs) as pool:
         causes, logs = zip(*pool.map(first_violation, range(1, options.count + 1)))
         stripped = [re.sub(r"(?m)^\S+ +\| ", "", log) for log in logs]
-        healthy = list(islice(filter(None, map(healthy_log, count(1))), options.count))
+        wanted = options.count if options.provider == "aio" else 0
+        healthy = list(islice(filter(None, map(healthy_log, count(1))), wanted))
         for label, texts in (
             ("with gateway prefixes", logs),
             ("prefixes stripped", stripped),
             ("healthy", healthy),
         ):
+            if not texts:
+                continue
             results = list(pool.map(judged, count(), texts))
             back = sum(
                 cause in [each["id"] for each in result["causes"]] for cause, result in zip(causes, results)

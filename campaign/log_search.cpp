@@ -46,6 +46,18 @@ Match climb(WorkerPool& workers, const Campaign& campaign, Scenario from, Budget
 
 }  // namespace
 
+std::vector<LogMessage> learn_messages(WorkerPool& workers, const Campaign& campaign) {
+  const Json calls = Json::parse(workers.host().logging_calls(*campaign.base.provider), nullptr, false);
+  if (calls.is_discarded()) throw RunFailure("cannot read the logging calls of this code");
+  std::vector<LogMessage> messages;
+  std::optional<WorkerPool::Job> job{
+      {dump({{"learn", encode(LearnJob{campaign, decoded<std::vector<LoggingCall>>(calls)})}}),
+       [&](const Json& value) { messages = decoded<std::vector<LogMessage>>(value); },
+       [](const std::string& error) { throw RunFailure(error); }}};
+  workers.run([&] { return std::exchange(job, std::nullopt); });
+  return messages;
+}
+
 Match search_for_log(WorkerPool& workers, const Campaign& campaign, Budget budget) {
   if (!workers.hosts_guest() || !campaign.base.provider->native)
     return climb(workers, campaign, campaign.base, budget);

@@ -5,12 +5,12 @@
 
 #include "campaign/check_session.hpp"
 #include "campaign/log_search.hpp"
-#include "cli/options.hpp"
+#include "cli/publish.hpp"
+#include "cli/setup.hpp"
 #include "model/results/cause.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/config_format.hpp"
 #include "scenarios/format/scenario_file.hpp"
-#include "scenarios/format/text_file.hpp"
 #include "scenarios/logs/draft.hpp"
 #include "scenarios/logs/evidence.hpp"
 #include "scenarios/logs/stamp.hpp"
@@ -47,7 +47,7 @@ std::vector<std::string> describe_reading(const ParsedLogs& reading) {
 /// Those of the first guess, on the native model, once that has been put right a little.
 std::vector<std::string> causes_that_fit(const Scenario& scenario) {
   constexpr uint64_t events_in_all_runs = 5000;
-  if (scenario.log.size() > events_in_all_runs / 10) return {};
+  if (scenario.provider->logs == nullptr || scenario.log.size() > events_in_all_runs / 10) return {};
   WorkerPool workers{std::nullopt, 1};
   Campaign guess{.kind = Campaign::Kind::Searched, .base = scenario};
   const Match match =
@@ -68,13 +68,41 @@ std::vector<std::string> causes_that_fit(const Scenario& scenario) {
   return fitting;
 }
 
+/// The provider and its settings, with the messages that its code logs.
+Scenario subject_of(const Options& options) {
+  Options one_worker = options;
+  one_worker.jobs = 1;
+  one_worker.strategy = "random";
+  const Campaign campaign = generated_campaign(one_worker, runs_python(options), {});
+  WorkerPool workers = workers_for(one_worker, {campaign});
+  Scenario subject = campaign.base;
+  if (workers.hosts_guest()) subject.messages = learn_messages(workers, campaign);
+  const auto tells_of_work = [](const LogMessage& message) {
+    return message.event == LogEvent::Prepares || (message.event && is_handover(*message.event));
+  };
+  if (subject.provider->logs != nullptr || std::ranges::any_of(subject.messages, tells_of_work))
+    return subject;
+  throw InputError(
+      workers.hosts_guest()
+          ? fmt::format("{}: this code logs nothing at INFO when it serves a caller, so no log of it "
+                        "can be matched",
+                        code_name(options))
+          : fmt::format("the {} provider's messages are learned from its code; add --checkout DIR",
+                        subject.provider->name));
+}
+
 }  // namespace
 
 ExitCode import_command(const Options& options) {
-  ParsedLogs reading = read_logs(options.arguments, {options.sandboxes, read_limit("--since", options.since),
-                                                     read_limit("--until", options.until)});
+  const LogFilter filter{options.sandboxes, read_limit("--since", options.since),
+                         read_limit("--until", options.until)};
+  Scenario subject = subject_of(options);
+  ParsedLogs reading = read_logs(options.arguments, filter, subject);
   std::vector<std::string> notes = describe_reading(reading);
-  Scenario scenario = transcribe(std::move(reading), notes);
+  if (!subject.messages.empty())
+    notes.push_back(
+        fmt::format("learned {} from the code", count_of(std::ssize(subject.messages), "message")));
+  Scenario scenario = transcribe(std::move(reading), notes, std::move(subject));
   draft_steps(scenario, notes);
   scenario.title = "Imported from a log";
   scenario.about =
@@ -82,11 +110,7 @@ ExitCode import_command(const Options& options) {
   const std::string text = format_scenario(scenario);
   parse_scenario(text, "the scenario for this log");
 
-  if (options.output.empty()) {
-    std::cout << text;
-  } else {
-    write_text_file(options.output, text);
-  }
+  write_output(options, text);
   if (notes.size() > most_notes) {
     notes[most_notes - 1] = fmt::format("and {} more", notes.size() - most_notes + 1);
     notes.resize(most_notes);

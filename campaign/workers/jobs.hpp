@@ -3,6 +3,7 @@
 #include "campaign/budget.hpp"
 #include "campaign/diff/other_side.hpp"
 #include "campaign/workers/scenario_fields.hpp"
+#include "scenarios/logs/learning.hpp"
 #include "scenarios/logs/matcher.hpp"
 #include "scenarios/search/exhaustive.hpp"
 #include "scenarios/search/search.hpp"
@@ -32,6 +33,12 @@ struct MatchJob {
   Scenario written;  ///< the settings in its config stay as they are
   uint64_t seed = 0;
   uint64_t runs = 0;
+};
+
+/// Answered with a list of `LogMessage`.
+struct LearnJob {
+  Campaign campaign;
+  std::vector<LoggingCall> calls;
 };
 
 /// Answered with a `Finding`, or null if no example shows the site.
@@ -98,6 +105,19 @@ void fields(const Visit& visit, MatchJob& job) {
   visit("written", job.written);
   visit("seed", job.seed);
   visit("runs", job.runs);
+}
+
+template <class Visit>
+void fields(const Visit& visit, LoggingCall& call) {
+  visit("file", call.file);
+  visit("is_warning", call.is_warning);
+  visit("literals", call.literals);
+}
+
+template <class Visit>
+void fields(const Visit& visit, LearnJob& job) {
+  visit("campaign", job.campaign);
+  visit("calls", job.calls);
 }
 
 template <class Visit>

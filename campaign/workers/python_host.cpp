@@ -22,6 +22,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A wheel's `sandglass` command sets it.
+constexpr const char* default_python_variable = "SANDGLASS_DEFAULT_PYTHON";
+
 bool exists(const fs::path& path) {
   std::error_code error;
   return fs::exists(path, error);
@@ -62,19 +65,20 @@ std::optional<fs::path> module_path(const fs::path& root, const ProviderInfo& pr
   return std::nullopt;
 }
 
+std::optional<fs::path> import_root_of(const fs::path& checkout, const ProviderInfo& provider) {
+  for (const std::string_view folder : split_words(provider.application->guest.import_roots)) {
+    fs::path root = fs::weakly_canonical(checkout / folder);
+    if (module_path(root, provider)) return root;
+  }
+  return std::nullopt;
+}
+
 fs::path find_import_root(const fs::path& checkout, const ProviderInfo& provider) {
   std::error_code error;
   if (!fs::is_directory(checkout, error))
     throw InputError(fmt::format("{}: there is no such directory", checkout.string()));
-  Names others;
-  for (const ProviderInfo& each : providers()) {
-    for (const std::string_view folder : split_words(each.application->guest.import_roots)) {
-      fs::path root = fs::weakly_canonical(checkout / folder);
-      if (!module_path(root, each)) continue;
-      if (&each == &provider) return root;
-      others.push_back(each.name);
-    }
-  }
+  if (auto root = import_root_of(checkout, provider)) return *root;
+  const Names others = providers_in(checkout);
   throw InputError(fmt::format(
       "{}: this checkout has no {} provider ({}); {}", checkout.string(), provider.name, provider.class_path,
       others.empty() ? fmt::format("name the top directory of a {} checkout", provider.application->title)
@@ -101,6 +105,7 @@ uint64_t fingerprint_of(const fs::path& path) {
 
 std::vector<fs::path> interpreters_for(const fs::path& checkout, const GuestLayout& layout) {
   std::vector<fs::path> candidates;
+  if (const char* own = std::getenv(default_python_variable)) candidates.emplace_back(own);
   for (const std::string_view folder : split_words(layout.environments))
     candidates.push_back(checkout / folder / "bin/python");
   const char* path = std::getenv("PATH");
@@ -116,7 +121,7 @@ std::vector<fs::path> interpreters_for(const fs::path& checkout, const GuestLayo
   std::vector<std::pair<fs::path, fs::path>> seen;
   for (const fs::path& candidate : candidates) {
     if (access(candidate.c_str(), X_OK) != 0) continue;
-    const std::pair identity{fs::canonical(candidate.parent_path()), fs::canonical(candidate)};
+    const std::pair identity{fs::canonical(fs::absolute(candidate).parent_path()), fs::canonical(candidate)};
     if (contains(seen, identity)) continue;
     seen.push_back(identity);
     found.push_back(candidate);
@@ -124,12 +129,13 @@ std::vector<fs::path> interpreters_for(const fs::path& checkout, const GuestLayo
   return found;
 }
 
-/// "ok", or what the interpreter lacks.
-std::string probe(const fs::path& python, const std::vector<std::string>& directories) {
+/// The first line that one of the guest's scripts prints.
+std::optional<std::string> run_script(const fs::path& python, std::string_view script,
+                                      const std::vector<std::string>& arguments) {
   std::vector<std::string> words{python, "-B", "-c",
                                  "import runpy, sys; runpy.run_path(sys.argv.pop(1), None, '__main__')",
-                                 own_directory() / "guest/sandglass_guest/probe.py"};
-  words.insert(words.end(), directories.begin(), directories.end());
+                                 own_directory() / "guest/sandglass_guest" / script};
+  words.insert(words.end(), arguments.begin(), arguments.end());
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw RunFailure("cannot make a socket");
@@ -144,9 +150,9 @@ std::string probe(const fs::path& python, const std::vector<std::string>& direct
     _exit(1);
   }
   close(ends[1]);
-  const auto line = LineSocket{ends[0]}.receive();
+  auto line = LineSocket{ends[0]}.receive();
   waitpid(child, nullptr, 0);
-  return line.value_or("it does not run as Python 3");
+  return line;
 }
 
 fs::path find_interpreter(const fs::path& checkout, const GuestLayout& layout, const std::string& python,
@@ -154,7 +160,8 @@ fs::path find_interpreter(const fs::path& checkout, const GuestLayout& layout, c
   std::string tried;
   for (const fs::path& candidate :
        python.empty() ? interpreters_for(checkout, layout) : std::vector<fs::path>{python}) {
-    const std::string verdict = probe(candidate, directories);
+    const std::string verdict =
+        run_script(candidate, "probe.py", directories).value_or("it does not run as Python 3");
     if (verdict == "ok") return candidate;
     tried += fmt::format("\n  {}: {}", candidate.string(), verdict);
   }
@@ -169,6 +176,12 @@ fs::path find_interpreter(const fs::path& checkout, const GuestLayout& layout, c
 }
 
 }  // namespace
+
+std::string PythonHost::logging_calls(const ProviderInfo& provider) const {
+  const fs::path top =
+      adapter.empty() ? module_path(import_root, provider).value().parent_path().parent_path() : checkout;
+  return run_script(python, "logging_calls.py", {top}).value_or("");
+}
 
 void PythonHost::exec_worker(int socket) const {
   const fs::path home = own_directory();
@@ -191,6 +204,19 @@ void PythonHost::exec_live(std::string_view plan) const {
   put_guest_on_path();
   exec({python, "-B", "-P", "-m", "sandglass_live", file});
   throw InputError(fmt::format("cannot run {}; name a Python 3.11 or later with --python", python.string()));
+}
+
+Names providers_in(const fs::path& checkout) {
+  Names found;
+  for (const ProviderInfo& each : providers()) {
+    if (!each.has(Trait::Adapter) && import_root_of(checkout, each)) found.push_back(each.name);
+  }
+  return found;
+}
+
+std::string default_python() {
+  const char* own = std::getenv(default_python_variable);
+  return own == nullptr ? "python3" : own;
 }
 
 PythonHost find_python_host(const fs::path& checkout, const std::string& python,

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/basics/names.hpp"
 #include "model/catalog/application.hpp"
 
 namespace sandglass {
@@ -19,14 +20,23 @@ struct PythonHost {
   std::filesystem::path base_checkout{};  ///< the other tree of a diff or a rolling deploy
   std::filesystem::path base_import_root{};
 
+  /// Those in the provider's package and the packages beside it, as JSON.
+  std::string logging_calls(const ProviderInfo& provider) const;
+
   /// Replaces this process with a worker on `socket`. Returns only if that fails.
   void exec_worker(int socket) const;
   /// Replaces this process with the guest's `sandglass_live`, which plays or exports the plan.
   [[noreturn]] void exec_live(std::string_view plan) const;
 };
 
-/// With `python` empty, tries the checkout's virtual environment and then the path. Throws InputError,
-/// saying what would work, if the checkout lacks a provider or no interpreter will do.
+/// The providers that the checkout has.
+Names providers_in(const std::filesystem::path& checkout);
+
+/// That of the environment in which the wheel is installed; or else the path's.
+std::string default_python();
+
+/// With `python` empty, tries a wheel's environment, the checkout's virtual environment and then the path.
+/// Throws InputError, saying what would work, if the checkout lacks a provider or no interpreter will do.
 PythonHost find_python_host(const std::filesystem::path& checkout, const std::string& python,
                             const std::vector<const ProviderInfo*>& wanted);
 

@@ -111,6 +111,12 @@ void fields(const Visit& visit, LogEntry& entry) {
 }
 
 template <class Visit>
+void fields(const Visit& visit, LogMessage& message) {
+  visit("pattern", message.pattern);
+  visit("event", message.event);
+}
+
+template <class Visit>
 void fields(const Visit& visit, Scenario& scenario) {
   visit("title", scenario.title);
   visit("about", scenario.about);
@@ -129,6 +135,7 @@ void fields(const Visit& visit, Scenario& scenario) {
   visit("real", scenario.real);
   visit("own_settings", scenario.own_settings);
   visit("model", scenario.model);
+  visit.optional("messages", scenario.messages);
 }
 
 }  // namespace sandglass

@@ -57,6 +57,10 @@ class Worker {
       const auto climb = decoded<MatchJob>(job.at("match"));
       return encode(match_log(simulator_, climb.from, climb.written.config, climb.seed, climb.runs));
     }
+    if (job.contains("learn")) {
+      const auto lesson = decoded<LearnJob>(job.at("learn"));
+      return encode(learn_messages(simulator_, lesson.campaign, lesson.calls));
+    }
     if (job.contains("log"))
       return format_log(simulator_.run(decoded<Scenario>(job.at("log")), {.logs = true}));
     if (job.contains("problems")) return encode(factory_.problems());

@@ -21,7 +21,7 @@ def docker(*arguments: str) -> "subprocess.CompletedProcess[str]":
 
 
 class Pool:
-    def __init__(self, gateway: str, marks_before_stop: bool) -> None:
+    def __init__(self, gateway: str, marks_before_stop: bool = False) -> None:
         self.gateway = gateway
         self.marks_before_stop = marks_before_stop
         self.store = redis.Redis.from_url("redis://redis", decode_responses=True)

@@ -90,4 +90,12 @@ struct LogEntry {
   bool operator==(const LogEntry&) const = default;
 };
 
+/// A wording that was learned from the code under test. scenarios/logs/pattern.hpp says how it matches.
+struct LogMessage {
+  std::string pattern;
+  std::optional<LogEvent> event{};  ///< none if it tells nothing
+
+  bool operator==(const LogMessage&) const = default;
+};
+
 }  // namespace sandglass

@@ -92,8 +92,9 @@ struct Scenario {
   std::string
       own_settings{};  ///< as JSON: what `config` cannot hold of an adapter's; or else unknown settings
   int model = latest_model;
-  bool predates_models = false;  ///< its file pins choices, but does not say in which model it was made
-  bool runs_base = false;        ///< set only in a copy that runs the worker's other tree
+  bool predates_models = false;        ///< its file pins choices, but does not say in which model it was made
+  bool runs_base = false;              ///< set only in a copy that runs the worker's other tree
+  std::vector<LogMessage> messages{};  ///< by which a run's lines are held against `log`
 
   bool operator==(const Scenario&) const = default;
 };

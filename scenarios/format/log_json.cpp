@@ -1,5 +1,4 @@
 #include "scenarios/format/log_json.hpp"
-#include "scenarios/logs/dialect.hpp"
 
 #include <fmt/core.h>
 
@@ -10,8 +9,11 @@ namespace sandglass {
 std::vector<LogEntry> read_log(const Node& list, const Scenario& scenario) {
   if (list.json().size() > most_log_events)
     list.fail(fmt::format("there are over {} events", most_log_events));
-  if (scenario.provider->logs == nullptr)
-    list.fail(fmt::format("only the {} provider's logs can be matched", provider_of_logs().name));
+  if (scenario.provider->logs == nullptr && scenario.messages.empty()) {
+    list.fail(
+        fmt::format("the {} provider's logs can be matched only with the 'messages' that `import` learns",
+                    scenario.provider->name));
+  }
   if (std::ranges::none_of(scenario.steps, is_work, &Step::action)) list.fail("no step could lead to it");
   std::vector<LogEntry> log;
   for (const Node& node : list.items()) {
@@ -25,6 +27,27 @@ std::vector<LogEntry> read_log(const Node& list, const Scenario& scenario) {
     if (const auto text = node.find("text")) entry.text = text->text();
   }
   return log;
+}
+
+std::vector<LogMessage> read_messages(const Node& list) {
+  if (list.json().size() > most_log_events)
+    list.fail(fmt::format("there are over {} messages", most_log_events));
+  std::vector<LogMessage> messages;
+  for (const Node& node : list.items()) {
+    node.allow_only({"pattern", "says"});
+    LogMessage& message = messages.emplace_back(LogMessage{node.at("pattern").text()});
+    const size_t last_open = message.pattern.rfind('{');
+    if (last_open != std::string::npos && message.pattern.find('}', last_open) == std::string::npos)
+      node.at("pattern").fail("a { is not closed");
+    if (const auto says = node.find("says")) message.event = says->named(log_events, "log event").event;
+  }
+  return messages;
+}
+
+Json log_message_to_json(const LogMessage& message) {
+  Json json{{"pattern", message.pattern}};
+  if (message.event) json["says"] = name_of(*message.event);
+  return json;
 }
 
 Json log_entry_to_json(const LogEntry& entry) {

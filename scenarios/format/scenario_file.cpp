@@ -155,7 +155,8 @@ void check_backend(const ProviderInfo& provider, Backend backend) {
 Scenario read_scenario(const Node& root) {
   root.check_format("scenario");
   root.allow_only({"format", "title", "about", "provider", "backend", "caller", "config", "without", "with",
-                   "preempt", "steps", "choices", "expect", "history", "log", "real", "model", "$schema"});
+                   "preempt", "steps", "choices", "expect", "history", "log", "messages", "real", "model",
+                   "$schema"});
   Scenario scenario;
   if (const auto title = root.find("title")) scenario.title = title->text();
   if (const auto about = root.find("about")) scenario.about = about->text();
@@ -177,6 +178,7 @@ Scenario read_scenario(const Node& root) {
   scenario.predates_models = scenario.choices && !root.find("model");
   if (const auto expect = root.find("expect")) scenario.expect = read_expectation(*expect);
   if (const auto history = root.find("history")) scenario.history = read_history(*history);
+  if (const auto messages = root.find("messages")) scenario.messages = read_messages(*messages);
   if (const auto log = root.find("log")) scenario.log = read_log(*log, scenario);
   return scenario;
 }
@@ -215,6 +217,8 @@ std::string format_scenario(const Scenario& scenario) {
   }
   if (scenario.history) add("history", history_to_json(*scenario.history));
   if (!scenario.log.empty()) lines.push_back(format_list("log", scenario.log, log_entry_to_json));
+  if (!scenario.messages.empty())
+    lines.push_back(format_list("messages", scenario.messages, log_message_to_json));
   return fmt::format("{{\n{}\n}}\n", join(lines, ",\n"));
 }
 

@@ -35,7 +35,9 @@ constexpr std::string_view frame = R"json({
                      "stand_in": {"$ref": "#/definitions/texts"}}},
     "log": {"type": "array", "items": {"type": "object", "additionalProperties": false, "required": ["says"],
       "properties": {"at": {"$ref": "#/definitions/duration"}, "says": {}, "on": {"$ref": "#/definitions/name"},
-                     "thread": {"$ref": "#/definitions/name"}, "port": {"type": "integer"}, "text": {"type": "string"}}}}
+                     "thread": {"$ref": "#/definitions/name"}, "port": {"type": "integer"}, "text": {"type": "string"}}}},
+    "messages": {"type": "array", "items": {"type": "object", "additionalProperties": false, "required": ["pattern"],
+      "properties": {"pattern": {"type": "string"}, "says": {}}}}
   },
   "definitions": {
     "name": {"type": ["string", "integer"], "minLength": 1, "maxLength": 200},
@@ -86,7 +88,8 @@ Json scenario_schema() {
   keys["provider"]["enum"] = names_of(providers());
   keys["backend"]["enum"] = names_of(backends());
   keys["caller"]["enum"] = names_of(caller_policies());
-  keys["log"]["items"]["properties"]["says"]["enum"] = names_of(log_events);
+  for (const char* list : {"log", "messages"})
+    keys[list]["items"]["properties"]["says"]["enum"] = names_of(log_events);
   Json& step = keys["steps"]["items"];
   step["properties"]["do"]["enum"] = names_of(actions());
   for (const ActionInfo& action : actions()) step["allOf"].push_back(step_schema(action));

@@ -16,7 +16,4 @@ struct LogDialect {
   Hook<void(Config&)> allow_uploads;
 };
 
-/// The provider whose logs `import` reads: the first that has a dialect.
-const ProviderInfo& provider_of_logs();
-
 }  // namespace sandglass

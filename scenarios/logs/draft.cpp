@@ -7,9 +7,12 @@
 #include <utility>
 
 #include "model/basics/names.hpp"
+#include "scenarios/format/config_format.hpp"
 #include "scenarios/logs/assign_gateways.hpp"
 #include "scenarios/logs/dialect.hpp"
 #include "scenarios/logs/failure_text.hpp"
+#include "scenarios/logs/mutation.hpp"
+#include "sim/run/callers.hpp"
 
 namespace sandglass {
 namespace {
@@ -81,7 +84,7 @@ class Drafter {
     if (turn->acquired && at > *turn->acquired + short_call) step.lasts = at - *turn->acquired;
     if (turn->reaped) {
       step = {.at = step.at, .action = Action::Upload, .on = step.on, .thread = step.thread};
-      scenario_.provider->logs->allow_uploads(scenario_.config);
+      if (scenario_.provider->logs != nullptr) scenario_.provider->logs->allow_uploads(scenario_.config);
     }
     return turns_.erase(turn);
   }
@@ -171,6 +174,7 @@ class Drafter {
     if (entry.event == Reaps && in_turn && turn->acquired && tells_releases_) turn->reaped = true;
     if ((entry.event == RolledBack || entry.event == Unready) && in_turn) end_turn(turn, now_);
     const auto is_waiting = [&](const Turn& one) { return !one.acquired && steps_[one.step].on == entry.on; };
+    if (scenario_.provider->logs == nullptr) return;
     if ((entry.event != Evicted && !is_stop_with_no_reason(entry)) || std::ranges::any_of(turns_, is_waiting))
       return;
     if (const LogEntry* launch = launch_after(entry)) {
@@ -226,7 +230,7 @@ class Drafter {
         imply_death(entry.thread, now_, "it fails its health check, and nothing stopped it");
         break;
       case CallFailed:
-        if (!entry.text.empty() && !is_unreachable(entry.text)) break;
+        if (scenario_.provider->logs != nullptr && !entry.text.empty() && !is_unreachable(entry.text)) break;
         if (!is_stopped_soon(entry.thread))
           imply_death(entry.thread, tells_releases_ ? now_ : sandbox.last_seen,
                       "calls to it fail, and nothing stopped it");
@@ -265,7 +269,7 @@ class Drafter {
   void imply_death(const std::string& thread, Time by, std::string_view because) {
     const Time at = by - std::min<Duration>(1s, (by - sandboxes_[thread].launched) / 2);
     if (std::exchange(sandboxes_[thread].alive, false))
-      infer({.at = at, .action = Action::ContainerDies, .thread = thread}, because);
+      infer({.at = at, .action = death_in(scenario_), .thread = thread}, because);
   }
 
   void take_port(const LogEntry& entry) {
@@ -306,16 +310,45 @@ class Drafter {
 }  // namespace
 
 void draft_steps(Scenario& scenario, std::vector<std::string>& notes) {
-  scenario.provider->logs->assume_settings(scenario, notes);
+  const ProviderInfo& provider = *scenario.provider;
+  if (provider.logs != nullptr) provider.logs->assume_settings(scenario, notes);
   std::vector<LogEntry> guessed = scenario.log;
-  assign_gateways(guessed, Settings{scenario.config, *scenario.provider}.renewal_interval, scenario.config);
+  const bool has_turns = provider.application->callers.steps.front().action == Action::Turn &&
+                         !std::ranges::all_of(guessed, &std::string::empty, &LogEntry::thread);
+  if (has_turns)
+    assign_gateways(guessed, Settings{scenario.config, *scenario.provider}.renewal_interval, scenario.config);
   const Duration idle_timeout =
       std::min<Duration>(Settings{scenario.config, *scenario.provider}.idle_timeout, 2h);
-  const Duration lead = assign_times(guessed, idle_timeout);
+  Duration lead = assign_times(guessed, idle_timeout);
+  // A pool is filled before it serves, and a gateway's start sets the beat of its timers.
+  const bool lacks_starts =
+      provider.logs == nullptr && std::ranges::count(guessed, Starts, &LogEntry::event) == 0;
+  if (lacks_starts || !has_turns) {
+    lead += 2min;
+    for (LogEntry& entry : guessed) *entry.at += 2min;
+  }
   for (LogEntry& entry : scenario.log) {
     if (entry.at) *entry.at += lead;
   }
-  Drafter{scenario, std::move(guessed), notes}.run();
+  if (has_turns) {
+    Drafter{scenario, std::move(guessed), notes}.run();
+  } else {
+    draft_tasks(scenario, guessed);
+  }
+  for (const std::string& gateway : lacks_starts ? gateways_of(scenario) : std::vector<std::string>{}) {
+    const Step first = *std::ranges::find(scenario.steps, gateway, &Step::on);
+    if (first.action != Action::Start)
+      scenario.steps.push_back(
+          {.at = std::min(Time{70s}, first.at - std::min(first.at - Time{}, Duration{1s})),
+           .action = Action::Start,
+           .on = gateway});
+  }
+  sort_steps(scenario);
+  const std::string_view store = provider.application->config.essential_key;
+  const bool shares_store =
+      provider.has(Trait::SharesLeases) && (gateways_of(scenario).size() > 1 || provider.has(Trait::Adapter));
+  if (shares_store && scenario.config.emplace(store, "redis").second)
+    notes.push_back(fmt::format("assumed that {} is redis", store));
 }
 
 }  // namespace sandglass

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "model/basics/names.hpp"
 
 namespace sandglass {
@@ -21,6 +23,26 @@ std::string quote_entry(const LogEntry& entry) {
   return fmt::format(
       "{}{} says \"{}\"", who(entry), when("at", entry),
       entry.text.empty() ? fmt::format("{} {}", name_of(entry.event), entry.thread) : entry.text);
+}
+
+const LogEntry* stop_under_a_turn(const std::vector<LogEntry>& log) {
+  // By gateway and conversation: the stop, if any, since the hand-over.
+  std::map<std::pair<std::string_view, std::string_view>, const LogEntry*> held;
+  for (const LogEntry& entry : log) {
+    if (is_handover(entry.event)) held[{entry.on, entry.thread}] = nullptr;
+    for (auto& [holder, stop] : held) {
+      if (entry.event == LogEvent::Stopped && holder.second == entry.thread && stop == nullptr) stop = &entry;
+    }
+    std::erase_if(held, [&](const auto& each) {
+      const bool is_over = entry.event == LogEvent::Starts || entry.event == LogEvent::ShutsDown;
+      const bool has_reason = entry.event == LogEvent::Unhealthy || entry.event == LogEvent::Reaps;
+      return (is_over && each.first.first == entry.on) || (has_reason && each.first.second == entry.thread);
+    });
+    if (entry.event != LogEvent::Released) continue;
+    if (const auto turn = held.extract({entry.on, entry.thread}); turn && turn.mapped() != nullptr)
+      return turn.mapped();
+  }
+  return nullptr;
 }
 
 std::vector<std::string> what_the_log_shows(const std::vector<LogEntry>& log) {

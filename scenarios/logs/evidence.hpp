@@ -12,4 +12,7 @@ std::vector<std::string> what_the_log_shows(const std::vector<LogEntry>& log);
 /// Such as `at 1:09.0 on B: "Failed to ..."`.
 std::string quote_entry(const LogEntry& entry);
 
+/// The first stop that came between a hand-over of that sandbox and its release, with no reason logged.
+const LogEntry* stop_under_a_turn(const std::vector<LogEntry>& log);
+
 }  // namespace sandglass

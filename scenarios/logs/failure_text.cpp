@@ -80,6 +80,8 @@ bool is_same_failure(std::string_view logged, std::string_view simulated) {
   const auto [run_what, run_why] = halves_of(simulated);
   const Names closed{"NoneType", "closed"};
   if (logged.empty()) return is_unreachable(run_why) || has_any(run_why, closed);
+  // The reason of a logged exception is in its traceback.
+  if (why.empty()) return say_the_same(what, run_what);
   if (is_unreachable(why) || is_unreachable(run_why)) return is_unreachable(why) && is_unreachable(run_why);
   return (has_any(why, closed) && has_any(run_why, closed)) ||
          (say_the_same(what, run_what) && say_the_same(why, run_why));

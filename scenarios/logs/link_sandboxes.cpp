@@ -22,7 +22,8 @@ void link_sandboxes(std::vector<LogLine>& lines) {
   for (size_t index = 0; index < lines.size(); ++index) {
     LogLine& line = lines[index];
     const bool is_stop = line.event == LogEvent::Stopped;
-    if (!line.sandbox.empty() || (!is_stop && line.event != LogEvent::Prepares)) continue;
+    if (!line.sandbox.empty() || (!is_stop && (line.event != LogEvent::Prepares || line.thread.empty())))
+      continue;
     std::string& sandbox = is_stop ? of_container[line.container] : of_thread[line.thread];
     // Failing that, what the same gateway says next names it.
     for (size_t next = index + 1; sandbox.empty() && next < std::min(lines.size(), index + lines_near);
@@ -34,7 +35,7 @@ void link_sandboxes(std::vector<LogLine>& lines) {
                         named.insert(later.sandbox).second;
       if (later.source == line.source && names_it) sandbox = later.sandbox;
     }
-    line.sandbox = sandbox.empty() && !is_stop ? "of " + line.thread : sandbox;
+    line.sandbox = sandbox.empty() && !is_stop ? sandbox_of(line.thread) : sandbox;
   }
 }
 

@@ -3,7 +3,6 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "model/basics/names.hpp"
-#include "scenarios/logs/dialect.hpp"
 #include "scenarios/logs/json_records.hpp"
 #include "scenarios/logs/stamp.hpp"
 
@@ -134,23 +133,6 @@ Envelope open_envelope(std::string_view line) {
 
 bool is_warning_level(std::string_view level) {
   return contains(Names{"warning", "warn", "error", "critical", "fatal"}, to_lower(level));
-}
-
-bool has_clue(std::string_view text) {
-  constexpr auto clues =
-      std::to_array<std::string_view>({"andbox", "ontainer", "thread", "lease", "replica"});
-  return std::ranges::any_of(clues, [&](auto clue) { return text.find(clue) != npos; });
-}
-
-std::optional<LogLine> read_message(std::string_view message, bool is_warning, const LogDialect& dialect) {
-  std::optional<LogLine> line = has_clue(message) ? dialect.parse_message(message) : std::nullopt;
-  if (!line && is_warning) line = LogLine{.event = LogEvent::Complains};
-  if (line && line->event && is_failure(*line->event)) line->text = message;
-  return line;
-}
-
-const ProviderInfo& provider_of_logs() {
-  return *std::ranges::find_if(providers(), [](const ProviderInfo& each) { return each.logs != nullptr; });
 }
 
 }  // namespace sandglass

@@ -7,8 +7,6 @@
 
 namespace sandglass {
 
-struct LogDialect;
-
 /// What one line of a gateway's log tells. Whatever it does not tell is empty.
 struct LogLine {
   std::optional<LogEvent> event{};
@@ -39,11 +37,10 @@ Envelope open_envelope(std::string_view line);
 
 bool is_warning_level(std::string_view level);
 
-/// Whether the text may be about sandboxes at all. Most lines of a gateway's log are not.
-bool has_clue(std::string_view text);
-
-/// What the dialect makes of a message. A warning that it does not know is a complaint.
-std::optional<LogLine> read_message(std::string_view message, bool is_warning, const LogDialect& dialect);
+/// What stands for a conversation's sandbox where no line names it.
+inline std::string sandbox_of(std::string_view thread) {
+  return "of " + std::string{thread};
+}
 
 /// Fills in each line's `sandbox` from what other lines say of its container or thread, and a launch's port.
 void link_sandboxes(std::vector<LogLine>& lines);

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "scenarios/logs/dialect.hpp"
 #include "scenarios/logs/evidence.hpp"
 #include "scenarios/logs/failure_text.hpp"
+#include "scenarios/logs/line_meaning.hpp"
+#include "scenarios/logs/message_reader.hpp"
 #include "scenarios/logs/transcript.hpp"
 
 namespace sandglass {
@@ -25,28 +26,24 @@ struct RunLog {
 
 RunLog log_of(const Ledger& ledger, bool names_gateways) {
   const Trace& trace = ledger.trace;
+  const MessageReader messages{ledger.scenario};
   std::vector<LogLine> lines;
   std::vector<EventId> events;
   for (size_t index = 0; index < trace.events.size(); ++index) {
-    const LogDialect& dialect = *ledger.scenario.provider->logs;
     std::optional<LogLine> line;
     if (const auto* logged = trace.events[index].as<event::Logged>())
-      line = read_message(trace.text(logged->message), is_warning_level(trace.text(logged->level)), dialect);
+      line = messages.read(trace.text(logged->message), is_warning_level(trace.text(logged->level)));
     // An application may log the traceback of what the provider raises.
     if (const auto* ended = trace.events[index].as<event::MethodEnded>();
         ended != nullptr && ended->error_type)
-      line = read_message(fmt::format("{}: {}", trace.text(ended->error_type), trace.text(ended->text)), true,
-                          dialect);
+      line =
+          messages.read(fmt::format("{}: {}", trace.text(ended->error_type), trace.text(ended->text)), true);
     if (!line || !line->event) continue;
     lines.push_back(std::move(*line));
     events.emplace_back(index);
   }
   link_sandboxes(lines);
-  std::map<std::string_view, ThreadId> threads;
-  for (const IncarnationRecord& made : ledger.incarnations) {
-    const std::string_view name = trace.text(made.name);
-    threads.emplace(name.substr(name.rfind('-') + 1), made.thread);
-  }
+  std::map<std::string, ThreadId> threads = threads_by_alias(ledger);
   RunLog log;
   std::vector<LogEntry> said;
   for (size_t index = 0; index < lines.size(); ++index) {
@@ -106,8 +103,11 @@ MatchScore::MatchScore(const Ledger& ledger) {
       const auto partner = std::ranges::find_if(lines, [&](size_t line) {
         const bool in_reach = entry.at ? abs(lateness(entry, *run.entries[line].at)) <= allowed
                                        : allowed > 0s || line >= latest;
-        const bool has_same_text =
-            entry.event < LogEvent::CallFailed || is_same_failure(entry.text, run.entries[line].text);
+        // A table gives each of the other failures one wording.
+        const bool has_one_text = ledger.scenario.provider->logs == nullptr
+                                      ? !is_failure(entry.event)
+                                      : entry.event < LogEvent::CallFailed;
+        const bool has_same_text = has_one_text || is_same_failure(entry.text, run.entries[line].text);
         return in_reach && (entry.on.empty() || entry.on == run.entries[line].on) && has_same_text;
       });
       if (partner == lines.end()) continue;

@@ -1,8 +1,12 @@
 #include "scenarios/logs/matcher.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "model/basics/names.hpp"
 #include "model/invariant.hpp"
+#include "scenarios/format/config_format.hpp"
 #include "scenarios/logs/evidence.hpp"
 #include "scenarios/logs/mutation.hpp"
 #include "sim/simulator.hpp"
@@ -19,11 +23,13 @@ bool breaks_any_invariant(const Ledger& ledger) {
                              [&](const Invariant& one) { return !judge(one, ledger).violations.empty(); });
 }
 
-// A fault must explain something to earn its place. A violation counts only where calls or checks failed, and
+// A fault must explain something to earn its place. A violation counts only where the log shows harm, and
 // for less than a fault, so it settles ties and never invents trouble.
 Match assess(const Ledger& ledger, const MatchScore& match_score) {
   const Scenario& scenario = ledger.scenario;
-  const bool unexplained = std::ranges::any_of(scenario.log, shows_trouble) && !breaks_any_invariant(ledger);
+  const LogEntry* harmful_stop = stop_under_a_turn(scenario.log);
+  const bool unexplained = (harmful_stop != nullptr || std::ranges::any_of(scenario.log, shows_trouble)) &&
+                           !breaks_any_invariant(ledger);
   const auto faults = std::ranges::count_if(
       scenario.steps, [](const Step& step) { return is_fault(step.action) || step.fails; });
   const auto events = std::ssize(scenario.log);
@@ -41,6 +47,8 @@ Match assess(const Ledger& ledger, const MatchScore& match_score) {
   if (doubt.empty() && unexplained && !match_score.missing.empty())
     doubt =
         "the closest run holds, but it lacks where " + quote_entry(scenario.log[match_score.missing.front()]);
+  if (doubt.empty() && unexplained && harmful_stop != nullptr && match_score.in_order < events)
+    doubt = fmt::format("the closest run holds, but in the log {} during a turn", quote_entry(*harmful_stop));
   return {scenario, score, match_score.matched, exact, 0, std::move(doubt)};
 }
 
@@ -54,7 +62,9 @@ Match match_log(Simulator& simulator, Scenario from, const Config& known, uint64
   Scenario trial = std::move(from);
   if (!trial.choices) trial.choices.emplace();
   // A start-up line shows when a provider was built, which may be before any work that the log tells of.
-  if (std::ranges::count(trial.log, LogEvent::Starts, &LogEntry::event) > 0)
+  const bool starts_lazily = contains(names_of(trial.provider->application->config.rules(*trial.provider)),
+                                      eager_start_key.substr(0, eager_start_key.find('.')));
+  if (starts_lazily && std::ranges::count(trial.log, LogEvent::Starts, &LogEntry::event) > 0)
     trial.config.emplace(eager_start_key, true);
   uint64_t made = 0;
   for (int64_t previous = INT64_MIN; made < runs && !best.exact;) {

@@ -10,6 +10,9 @@ namespace sandglass {
 /// length, or how long a sandbox took to start or stop. Nothing if there is no such line.
 std::optional<Scenario> steer(const Ledger& ledger, const MatchScore& match_score, Rng& rng);
 
+/// The fault by which one of the scenario's sandboxes ends, with nobody stopping it.
+Action death_in(const Scenario& scenario);
+
 /// A place where a run parts from the log.
 struct Discrepancy {
   Time at;

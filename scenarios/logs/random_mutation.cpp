@@ -1,6 +1,8 @@
 #include "model/basics/names.hpp"
+#include "scenarios/generate/draws.hpp"
 #include "scenarios/logs/failure_text.hpp"
 #include "scenarios/logs/mutation.hpp"
+#include "sim/run/callers.hpp"
 
 namespace sandglass {
 namespace {
@@ -26,8 +28,8 @@ class Mutator {
   }
 
   void change_calls() {
-    Step& turn = step_near([](const Step& step) { return step.action == Action::Turn; });
-    if (turn.action == Action::Turn) turn.takes = rng_.spread(50ms, rng_.one_in(4) ? 8min : 3s);
+    Step& turn = step_near([&](const Step& step) { return step.action == plain_work_; });
+    if (turn.action == plain_work_) turn.takes = rng_.spread(50ms, rng_.one_in(4) ? 8min : 3s);
   }
 
   /// A thread's later turns often stay where this one was, so they may move with it.
@@ -65,6 +67,15 @@ class Mutator {
                    Action::ContainerDies, Action::Crash, Action::SlowStart, Action::SlowStop, Action::Turn});
     if (step.action == Action::ContainerDies && scenario_.backend == Backend::Provisioner)
       step.action = Action::PlatformEvicts;
+    if (step.action == Action::Turn) step.action = plain_work_;
+    if (!has_table_ && is_fault(step.action)) {
+      const std::vector<Action> possible =
+          faults_of({.base = scenario_, .profile = rng_.pick({Profile::Standard, Profile::Hostile})});
+      if (possible.empty()) return;
+      step.action = possible[rng_.index(possible.size())];
+      draw_severity(step, scenario_, Profile::Hostile, rng_);
+    }
+    if (is_fault(step.action) && !can_strike(step.action, scenario_)) return;
     const ActionInfo& action = info(step.action);
     if (action.required.contains(Field::Thread) || action.optional.contains(Field::Thread)) {
       const bool as_placed = !place_.thread.empty() && !rng_.one_in(4);
@@ -118,6 +129,7 @@ class Mutator {
   }
 
   void change_setting(const Config& known) {
+    if (!has_table_) return redraw_setting(known);
     const bool replicas = rng_.one_in(2);
     const char* key = replicas ? "replicas" : "idle_timeout";
     if (!known.contains(key))
@@ -126,6 +138,15 @@ class Mutator {
   }
 
  private:
+  void redraw_setting(const Config& known) {
+    Scenario drawn = scenario_;
+    drawn.config = known;
+    scenario_.provider->application->draws.tight_config({.base = drawn}, gateways_.size(), drawn, rng_);
+    for (const auto& [key, value] : drawn.config) {
+      if (rng_.one_in(2)) scenario_.config[key] = value;
+    }
+  }
+
   const std::string& any_gateway() { return gateways_[rng_.index(gateways_.size())]; }
 
   /// One of the steps that fit, the likelier the nearer it is to the place. Any step if none fits.
@@ -150,9 +171,19 @@ class Mutator {
   const Discrepancy& place_;
   Rng& rng_;
   std::vector<std::string> gateways_;
+  const Action plain_work_ = scenario_.provider->application->callers.steps.front().action;
+  /// With a table, the faults and settings that a log leaves unsaid are known.
+  const bool has_table_ = scenario_.provider->logs != nullptr;
 };
 
 }  // namespace
+
+Action death_in(const Scenario& scenario) {
+  for (const Action death : {Action::ContainerDies, Action::PlatformEvicts}) {
+    if (applies(info(death), *scenario.provider, scenario.backend)) return death;
+  }
+  return Action::LifetimeReap;
+}
 
 std::vector<Discrepancy> discrepancies(const Ledger& ledger, const MatchScore& match_score) {
   const std::vector<LogEntry>& log = ledger.scenario.log;

@@ -4,8 +4,8 @@
 
 #include "model/basics/hash.hpp"
 #include "scenarios/format/log_json.hpp"
-#include "scenarios/logs/dialect.hpp"
 #include "scenarios/logs/line_reader.hpp"
+#include "scenarios/logs/message_reader.hpp"
 #include "scenarios/logs/stamp.hpp"
 #include "scenarios/logs/transcript.hpp"
 
@@ -18,13 +18,13 @@ constexpr size_t most_places = 10;
 
 class Collector {
  public:
-  explicit Collector(const LogFilter& filter)
-      : filter_(filter), wanted_(filter.sandboxes.begin(), filter.sandboxes.end()) {}
+  Collector(const LogFilter& filter, const MessageReader& messages)
+      : messages_(messages), filter_(filter), wanted_(filter.sandboxes.begin(), filter.sandboxes.end()) {}
 
   void read(const std::string& file, bool one_of_several) {
     int64_t number = 0;
     std::optional<Duration> last_stamp;
-    read_lines(file, dialect_.example, [&](std::string_view text) {
+    read_lines(file, messages_.advice(), [&](std::string_view text) {
       ++number;
       auto line = parse(text);
       if (!line) return ignore(text, file, number);
@@ -48,7 +48,7 @@ class Collector {
     // A traceback that follows a failure's own line is part of it.
     if (begins_trace && trace_ == Trace::None)
       trace_ = follows_failure_ ? Trace::OfFailure : Trace::OfOtherThings;
-    if (trace_ == Trace::None && !has_clue(text)) {
+    if (trace_ == Trace::None && !messages_.has_clue(text)) {
       follows_failure_ = follows_failure_ && find_stamp(text) == std::nullopt;
       return std::nullopt;
     }
@@ -67,14 +67,14 @@ class Collector {
     if (is_exception && trace_ == Trace::OfFailure) follows_failure_ = true;
     const Trace trace = is_exception ? std::exchange(trace_, Trace::None) : trace_;
     if (trace != Trace::None && (!is_exception || trace != Trace::OfSandbox) &&
-        (trace == Trace::OfFailure || !has_clue(message) || trim(message).starts_with("File \"") ||
+        (trace == Trace::OfFailure || !messages_.has_clue(message) || trim(message).starts_with("File \"") ||
          trim(message).starts_with("raise ")))
       return std::nullopt;
 
     const bool complains =
         is_exception ? trace == Trace::OfSandbox || is_about_sandboxes(message)
                      : envelope.is_warning && is_about_sandboxes(envelope.logger + envelope.message);
-    auto line = read_message(message, complains, dialect_);
+    auto line = messages_.read(message, complains);
     follows_failure_ = line && line->event && is_failure(*line->event);
     // A stack trace quotes the source of a logging call.
     if (!line || line->sandbox.starts_with('{') || line->sandbox.starts_with('%')) return std::nullopt;
@@ -139,7 +139,7 @@ class Collector {
 
   Trace trace_ = Trace::None;  ///< the traceback that is being read
   bool follows_failure_ = false;
-  const LogDialect& dialect_ = *provider_of_logs().logs;
+  const MessageReader& messages_;
   const LogFilter& filter_;
   std::set<std::string> wanted_;
   std::set<std::string> using_wanted_;
@@ -175,14 +175,15 @@ int64_t drop_second_pastes(std::vector<LogLine>& lines) {
 
 }  // namespace
 
-ParsedLogs read_logs(const std::vector<std::string>& files, const LogFilter& filter) {
-  Collector collector{filter};
+ParsedLogs read_logs(const std::vector<std::string>& files, const LogFilter& filter, const Scenario& like) {
+  const MessageReader messages{like};
+  Collector collector{filter, messages};
   for (const std::string& file : files) collector.read(file, files.size() > 1);
   ParsedLogs& reading = collector.reading;
   if (const int64_t dropped = drop_second_pastes(reading.lines))
     reading.ignored["that were pasted twice"] = dropped;
   const auto names_a_sandbox = [](const LogLine& line) {
-    return line.event && !(line.sandbox + line.thread).empty();
+    return line.event && (line.event == LogEvent::Prepares || !(line.sandbox + line.thread).empty());
   };
   if (std::ranges::any_of(reading.lines, names_a_sandbox)) return std::move(reading);
   std::string cause =
@@ -198,7 +199,7 @@ ParsedLogs read_logs(const std::vector<std::string>& files, const LogFilter& fil
         fmt::format("--sandbox, --since and --until leave out all of its {} (they need lines with a time)",
                     count_of(reading.filtered_out, "sandbox line"));
   }
-  throw InputError(fmt::format("{}: {}. {}", join(files, ", "), cause, provider_of_logs().logs->example));
+  throw InputError(fmt::format("{}: {}. {}", join(files, ", "), cause, messages.advice()));
 }
 
 }  // namespace sandglass

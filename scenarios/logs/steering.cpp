@@ -45,16 +45,35 @@ Step* step_behind(const Ledger& ledger, EventId line, Scenario& scenario) {
   return step ? &scenario.steps[step.index()] : nullptr;
 }
 
+/// A gateway's timers count from its start, which its log may not tell.
+bool shift_timers(const Ledger& ledger, const MatchScore::Pair& pair, Scenario& scenario) {
+  const Event& line = ledger.trace[pair.line];
+  const auto is_its = [&](const Step& step) { return step.on == ledger.trace.name(line.gateway); };
+  const auto start = std::ranges::find_if(scenario.steps, is_its);
+  if (line.caller || start == scenario.steps.end() || start->action != Action::Start ||
+      scenario.provider->logs != nullptr ||
+      std::ranges::count(scenario.log, LogEvent::Starts, &LogEntry::event) > 0)
+    return false;
+  const auto next = std::find_if(start + 1, scenario.steps.end(), is_its);
+  const Time wanted = start->at - pair.late;
+  if (wanted < Time{} || (next != scenario.steps.end() && wanted > next->at)) return false;
+  start->at = wanted;
+  return true;
+}
+
 bool correct(const Ledger& ledger, const MatchScore::Pair& pair, Scenario& scenario) {
   const LogEvent event = scenario.log[pair.entry].event;
   if (event == LogEvent::Created)
     return retime<event::Created>(ledger, pair, Choice::ReadyTime, Action::SlowStart, scenario);
+  if (event == LogEvent::Stopped && shift_timers(ledger, pair, scenario)) return true;
   if (event == LogEvent::Stopped)
     return retime<event::StopSent>(ledger, pair, Choice::StopTime, Action::SlowStop, scenario);
   Step* step = step_behind(ledger, pair.line, scenario);
   if (step == nullptr) return false;
   if (event == LogEvent::Released && step->action == Action::Turn) {
     step->lasts = std::max(step->lasts.value_or(0s) - pair.late, Duration{0});
+  } else if (event == LogEvent::Released && step->takes) {
+    step->takes = std::max<Duration>(*step->takes - pair.late, 1ms);
   } else if (event == LogEvent::Prepares || event == LogEvent::Launched || is_handover(event)) {
     step->at = std::max(Time{}, step->at - pair.late);
   } else {

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "scenarios/format/log_json.hpp"
-#include "scenarios/logs/dialect.hpp"
 #include "scenarios/logs/failure_text.hpp"
 #include "scenarios/logs/stamp.hpp"
 
@@ -48,6 +47,18 @@ std::map<std::string, std::string> name_gateways(const std::vector<LogLine>& lin
   return names;
 }
 
+/// A conversation's next sandbox may have another id.
+void name_by_threads(std::vector<LogLine>& lines) {
+  std::map<std::string, std::string> threads;
+  for (const LogLine& line : lines) {
+    if (!line.thread.empty()) threads.emplace(line.sandbox, line.thread);
+  }
+  for (LogLine& line : lines) {
+    if (const auto thread = threads.find(line.sandbox); thread != threads.end())
+      line.sandbox = sandbox_of(thread->second);
+  }
+}
+
 }  // namespace
 
 bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry) {
@@ -59,7 +70,7 @@ bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry) {
   return false;
 }
 
-Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes) {
+Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes, Scenario like) {
   std::vector<LogLine>& lines = reading.lines;
   put_in_order(lines);
   link_sandboxes(lines);
@@ -68,15 +79,15 @@ Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes) {
   std::erase_if(lines,
                 [&](const LogLine& line) { return !line.event || (line.only_meant && tells_launches); });
 
-  Scenario scenario;
-  scenario.provider = &provider_of_logs();
-  scenario.backend = reading.on_provisioner ? Backend::Provisioner : Backend::Docker;
-  scenario.config = std::move(reading.settings);
+  Scenario scenario = std::move(like);
+  if (reading.on_provisioner) scenario.backend = Backend::Provisioner;
+  scenario.config.merge(reading.settings);
   std::map<std::string, std::string> gateways = name_gateways(lines, notes);
   std::map<std::string, std::string> threads{{"", ""}};
   std::set<std::string> names;
   for (const LogLine& line : lines) names.insert({line.sandbox, line.thread, line.source});
   names.erase("");
+  if (scenario.provider->logs == nullptr) name_by_threads(lines);
   const std::optional<Duration> first = lines.front().stamp;
   if (!first) notes.emplace_back("left open: all times, since the lines have none");
   for (const LogLine& line : lines) {

@@ -23,12 +23,14 @@ struct ParsedLogs {
   std::vector<std::string> unread_places;  ///< the first few that speak of sandboxes, as "file:line"
 };
 
-/// Throws InputError if they have no line that will do, or too many.
-ParsedLogs read_logs(const std::vector<std::string>& files, const LogFilter& filter);
+/// `like` has the provider, and any messages that were learned. Throws InputError if they have no line that
+/// will do, or too many.
+ParsedLogs read_logs(const std::vector<std::string>& files, const LogFilter& filter,
+                     const Scenario& like = {});
 
-/// A scenario with no steps yet: the log in order, with made-up names and times from its first line on.
+/// `like` with the log in order, with made-up names and times from its first line on.
 /// `notes` is told what the names stand for, and what is left open.
-Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes);
+Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes, Scenario like = {});
 
 /// Whether the entry only repeats a complaint that its gateway has just made.
 bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry);

@@ -290,7 +290,7 @@ def _speed_up_pathlib() -> None:
 
     def quick_resolve(path: PosixPath, strict: bool = False) -> Any:
         # Since Python 3.12 a path is parsed only when it must be.
-        parts = getattr(path, "_raw_paths", ())
+        parts: list[str] = getattr(path, "_raw_paths", [])
         text = parts[0] if len(parts) == 1 else str(path)
         is_plain = type(path) is PosixPath and not strict and not _disk().has_links and text[:1] == "/"
         return normalised(text) if is_plain else resolve(path, strict)
