@@ -6,7 +6,7 @@ inputs:
     description: The tree to check. Annotations assume that it is the top of the repository.
     default: .
   base:
-    description: The tree before the change. With it the action runs `diff`, and without it `check`.
+    description: The tree or the git revision before the change. With it the action runs `diff`, and without it `check`.
   profile:
     description: steady, standard or hostile.
     default: standard
@@ -24,18 +24,40 @@ inputs:
   out:
     description: Where to write reports and counterexamples.
     default: sandglass-out
+  working-directory:
+    description: Where the command runs, and so whose settings it takes.
+    default: .
+  wheel:
+    description: The path or address of a wheel of sandglass. Without it, one is built once and cached.
 
 runs:
   using: composite
   steps:
-    - name: Build sandglass
+    - name: Name this version
+      id: source
+      if: inputs.wheel == ''
       shell: bash
       run: |
-        "$GITHUB_ACTION_PATH/scripts/build"
-        "$GITHUB_ACTION_PATH/scripts/install-packages" python3-greenlet
-        echo "$GITHUB_ACTION_PATH/build" >> "$GITHUB_PATH"
+        cd "$GITHUB_ACTION_PATH"
+        sum=$(find . /etc/os-release -name .git -prune -o -xtype f -print0 | sort -z | xargs -0 cat | sha256sum)
+        echo "key=sandglass-$RUNNER_ARCH-${sum%% *}" >> "$GITHUB_OUTPUT"
+    - id: cache
+      if: inputs.wheel == ''
+      uses: actions/cache/restore@v4
+      with: {key: "${{ steps.source.outputs.key }}", path: "${{ runner.temp }}/sandglass-wheels"}
+    - name: Install sandglass
+      shell: bash
+      env:
+        INPUT_WHEEL: ${{ inputs.wheel }}
+        WHEELS: ${{ runner.temp }}/sandglass-wheels
+      run: '"$GITHUB_ACTION_PATH/scripts/github-install"'
+    # Saved at once, since a job that finds a race would not save it at its end.
+    - if: inputs.wheel == '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with: {key: "${{ steps.source.outputs.key }}", path: "${{ runner.temp }}/sandglass-wheels"}
     - name: Search
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         INPUT_CHECKOUT: ${{ inputs.checkout }}
         INPUT_BASE: ${{ inputs.base }}
