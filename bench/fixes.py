@@ -6,6 +6,7 @@ from typing import Any
 from harness import FORGETS, Sandglass, print_heading, print_row
 
 COST_RUNS = 4000
+REMAINDER_RUNS = 200_000
 EXITS = {"crash", "shutdown"}
 
 
@@ -36,7 +37,7 @@ def cause_of(finding: Any) -> str:
     return "a memory store ends with its gateway" if in_memory and faults & EXITS else "other"
 
 
-def print_remainder(sandglass: Sandglass, runs: int) -> str:
+def print_remainder(sandglass: Sandglass, runs: int) -> None:
     search = ("check", "--with", "all", "--runs", runs)
     result = sandglass.result(*search)
     findings = result["findings"]
@@ -54,4 +55,8 @@ def print_remainder(sandglass: Sandglass, runs: int) -> str:
     others = {each["id"]: each["summary"] for each in findings + unfolded if cause_of(each) == "other"}
     for finding_id, summary in others.items():
         print(f"unexplained: {finding_id} {summary}")
-    return f"{len(findings)} findings in {runs:,} runs; {len(others)} of another kind"
+
+
+def print_tables(sandglass: Sandglass) -> None:
+    print_costs(sandglass)
+    print_remainder(sandglass, REMAINDER_RUNS)

@@ -16,9 +16,8 @@ from typing import Any
 
 from editing import callers_of, edited
 from edits import HARMLESS, MIDDLEWARE, PROOFS, PROVIDER, REGRESSIONS, TOOLS, UPLOADS, Edit
-from harness import CURRENT, REPOSITORY, Sandglass, make_parser, print_heading, print_row
+from harness import CURRENT, HALVES, REPOSITORY, Sandglass, make_parser, print_heading, print_row
 
-HALVES = {"tuned": slice(0, None, 2), "published": slice(1, None, 2), "both": slice(None)}
 GATES = ("diff", "baseline")
 
 

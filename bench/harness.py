@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,8 +14,14 @@ from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 CURRENT = "f1f4af99b"
-SITE = ("invariant", "kind", "path")
+HALVES = {"tuned": slice(0, None, 2), "published": slice(1, None, 2), "both": slice(None)}
 FORGETS = {"redis-flush", "redis-evict"}
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float  # of CPU time, with the workers'
+    megabytes: float  # at the peak of the largest process
 
 
 @dataclass
@@ -42,6 +49,14 @@ class Sandglass:
         with tempfile.TemporaryDirectory() as out:
             return json.loads(self.text(*arguments, "--json", "--out", out))
 
+    def measured(self, *arguments: object) -> tuple[Any, Usage]:
+        with tempfile.TemporaryDirectory() as out:
+            words = [self.program, *map(str, arguments), "--out", out]
+            with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+                used = os.wait4(process.pid, 0)[2]
+            usage = Usage(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+            return json.loads(Path(out, "result.json").read_text()), usage
+
     def listed(self, what: str) -> Any:
         return json.loads(self.text("list", what, "--json"))[what]
 
@@ -52,6 +67,14 @@ class Sandglass:
         path = Path(self.scratch.name, name)
         path.write_text(content if isinstance(content, str) else json.dumps(content))
         return path
+
+    def copy_with(self, checkout: Path, file: Path | str, source: bytes) -> Path:
+        copy = Path(tempfile.mkdtemp(dir=self.scratch.name))
+        shutil.copytree(
+            checkout / "backend", copy / "backend", ignore=shutil.ignore_patterns("tests", ".venv")
+        )
+        (copy / file).write_bytes(source)
+        return copy
 
     def take_out(self, clone: str, revision: str) -> Path:
         tree = Path(self.scratch.name, revision)

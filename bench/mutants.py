@@ -4,14 +4,17 @@ import ast
 import random
 import re
 import shutil
+import statistics
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import Sandglass, print_heading, print_row
-from hunt import Budget, Hunt, difference, findings_of_long_searches, same_hours
+from editing import FUNCTIONS, called_in
+from harness import HALVES, Sandglass, print_heading, print_row
+from hunt import Catch, Hunt, cost_shifts, difference, same_hours
 
 PACKAGE = Path("backend/packages/harness/deerflow/community")
 FILES = ("aio_sandbox/aio_sandbox_provider.py", "aio_sandbox/ownership/redis.py", "warm_pool_lifecycle.py")
@@ -20,7 +23,18 @@ LIFECYCLE = re.compile(
     "acquire|reuse|reclaim|register_[cd]|create_sandbox|destroy|release|evict|reap"
     "|idle_s|owner|lease|teardown|adopt|reconcile|forget|drop"
 )
-SAME_HOURS = 300
+STRATEGIES = ("mix", "random")
+SAME_HOURS = 30
+VISIBLE_SHIFT = 0.05
+HARDEST = 10
+PLAIN_TURNS = {
+    "format": 1,
+    "config": {"ownership": {"type": "redis"}},
+    "steps": [
+        {"at": 30 * index, "do": "turn", "on": "A", "thread": thread, "async": thread == "t2", "for": 5}
+        for index, thread in enumerate(("t1", "t1", "t2", "t2"))
+    ],
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +54,7 @@ def replaced(source: bytes, node: ast.expr, text: bytes) -> bytes:
 
 def mutants_of(file: str, source: bytes) -> Iterator[Mutant]:
     for function in ast.walk(ast.parse(source)):
-        if not isinstance(function, ast.FunctionDef) or not LIFECYCLE.search(function.name):
+        if not isinstance(function, FUNCTIONS) or not LIFECYCLE.search(function.name):
             continue
         for node in ast.walk(function):
             if isinstance(node, ast.If):
@@ -51,9 +65,10 @@ def mutants_of(file: str, source: bytes) -> Iterator[Mutant]:
                     f"flip `{test[:60]}`",
                     replaced(source, node.test, f"not ({test})".encode()),
                 )
-            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-                if (called := ast.unparse(node.value.func)).startswith("self."):
-                    yield Mutant(file, node.lineno, f"drop `{called}`", replaced(source, node.value, b"None"))
+            elif isinstance(node, ast.Expr) and called_in(node.value):
+                if re.match(r"(await )?(asyncio\.to_thread\()?self\.", ast.unparse(node)):
+                    dropped = replaced(source, node.value, b"None")
+                    yield Mutant(file, node.lineno, f"drop `{called_in(node.value)}`", dropped)
     for found in re.finditer(rb"(?m)^ *if .*(==|~=).* then$", source):
         for operator in re.finditer(rb"==|~=", found[0]):
             start = found.start() + operator.start()
@@ -66,47 +81,59 @@ def mutants_of(file: str, source: bytes) -> Iterator[Mutant]:
             )
 
 
-def never_ran(mutant: Mutant, result: Any) -> bool:
-    return any(
-        each["file"].endswith(mutant.file) and mutant.line in each["lines"]
-        for each in result["coverage"]["unreached"]
-    )
+def drawn(checkout: Path, half: str, count: int) -> list[Mutant]:
+    every = [each for file in FILES for each in mutants_of(file, (checkout / PACKAGE / file).read_bytes())]
+    random.Random(2).shuffle(every)
+    print(f"\n{min(count, len(every[HALVES[half]]))} mutants of {len(every)}")
+    return sorted(every[HALVES[half]][:count], key=lambda each: (each.file, each.line))
 
 
-def measure(sandglass: Sandglass, checkout: Path, count: int, runs: int) -> str:
-    """Prints a row for each mutant."""
-    search = ["--profile", "hostile", "--strategy", "mix"]
-    original = sandglass.guest(checkout)
-    plain = sandglass.result("check", *search, "--runs", runs, "--no-shrink", *original)
-    known = findings_of_long_searches(sandglass, ["--profile", "hostile"]) + plain["findings"]
-    hunt = Hunt(sandglass, known, original)
-    every = [
-        mutant for file in FILES for mutant in mutants_of(file, (checkout / PACKAGE / file).read_bytes())
-    ]
-    chosen = sorted(
-        random.Random(1).sample(every, min(count, len(every))), key=lambda each: (each.file, each.line)
-    )
+@dataclass(frozen=True)
+class Fate:
+    kind: str
+    detail: str
+    catches: tuple[Catch, ...] = ()
 
-    plain_hours = same_hours(sandglass, SAME_HOURS, original)
 
-    def verdict_on(number: int) -> tuple[str, str]:
-        """What catches the mutant, or else what it changes."""
-        copy = Path(sandglass.scratch.name, f"mutant-{number}")
-        shutil.copytree(checkout / PACKAGE.parent, copy / PACKAGE.parent)
-        (copy / PACKAGE / chosen[number].file).write_bytes(chosen[number].source)
+def fate_of(sandglass: Sandglass, hunt: Hunt, code: list[object], seconds: int, plain_hours: Any) -> Fate:
+    """A mutant on which an ordinary turn fails needs no search, and so counts for no strategy."""
+    ordinary = sandglass.result("replay", sandglass.write(f"plain-{id(code)}.json", PLAIN_TURNS), *code)
+    if ordinary["error"] or ordinary["errors"]:
+        return Fate("crashes", "")
+    catches = tuple(hunt.catch(strategy, seconds, code) for strategy in STRATEGIES)
+    if case := next((each.case for each in catches if each.case), None):
+        return Fate("crashes", "") if case == "a crash" else Fate("caught", f"`{case}`", catches)
+    hours = same_hours(sandglass, SAME_HOURS, code)
+    is_visible = max(cost_shifts(hours, plain_hours).values()) > VISIBLE_SHIFT
+    return Fate("costs more" if is_visible else "no effect seen", difference(hours, plain_hours), catches)
+
+
+def print_catches(
+    sandglass: Sandglass, checkout: Path, chosen: list[Mutant], seconds: int, jobs: int
+) -> None:
+    hunt = Hunt(sandglass, [], sandglass.guest(checkout))
+    plain_hours = same_hours(sandglass, SAME_HOURS, sandglass.guest(checkout))
+
+    def judge(mutant: Mutant) -> Fate:
+        copy = sandglass.copy_with(checkout, PACKAGE / mutant.file, mutant.source)
         try:
-            if never_ran(chosen[number], plain):
-                return "", "the line never ran"
-            if case := hunt.catch(search, 1, Budget(runs=runs), sandglass.guest(copy)).case:
-                return f"`{case}`", ""
-            return "", difference(same_hours(sandglass, SAME_HOURS, sandglass.guest(copy)), plain_hours)
+            return fate_of(sandglass, hunt, sandglass.guest(copy), seconds, plain_hours)
         finally:
             shutil.rmtree(copy)
 
-    print_heading("line", "change", "caught by", "or else, on the same hours")
-    caught = 0
-    with ThreadPoolExecutor(2) as pool:
-        for mutant, verdict in zip(chosen, pool.map(verdict_on, range(len(chosen)))):
-            caught += bool(verdict[0])
-            print_row([f"{Path(mutant.file).name}:{mutant.line}", mutant.change, *verdict])
-    return f"{caught} of {len(chosen)} caught, drawn from {len(every)}, in {runs:,} runs each"
+    print_heading("line", "change", "fate", "", *(f"`{strategy}`" for strategy in STRATEGIES))
+    fates = []
+    with ThreadPoolExecutor(jobs) as pool:
+        for mutant, fate in zip(chosen, pool.map(judge, chosen)):
+            fates.append(fate)
+            place = f"{Path(mutant.file).name}:{mutant.line}"
+            print_row([place, mutant.change, fate.kind, fate.detail, *fate.catches])
+    print(
+        "\n" + ", ".join(f"{kind}: {count}" for kind, count in Counter(each.kind for each in fates).items())
+    )
+    caught = [each.catches for each in fates if each.kind == "caught"]
+    for index, strategy in enumerate(STRATEGIES):
+        print(f"{strategy} catches {sum(each[index].case is not None for each in caught)}")
+    if hardest := sorted(caught, key=lambda each: each[0].seconds * each[-1].seconds)[-HARDEST:]:
+        lead = statistics.geometric_mean(each[-1].seconds / each[0].seconds for each in hardest)
+        print(f"On the {len(hardest)} hardest, {STRATEGIES[0]} is {lead:.1f} times sooner.")

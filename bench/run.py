@@ -1,52 +1,46 @@
-"""Measures the search, and prints the tables of docs/performance.md and docs/search.md."""
+"""Measures the search, and prints the tables of docs/performance.md, docs/search.md and docs/fixes.md."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import fixes
 import guards
-import known_races
 import mutants
 import speed
-from harness import Sandglass, make_parser, print_heading, print_row
+import waits
+from harness import HALVES, Sandglass, make_parser
 
-PARTS = ("speed", "live", "fixes", "guards", "mutants")
+PARTS = ("kernel", "rates", "memory", "diff", "first", "causes", "fixes", "guards", "mutants")
 
 
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--checkout", required=True, type=Path, help="of deer-flow; it is not changed")
+    parser.add_argument("--peer", help="another build of sandglass, to measure beside this one")
     parser.add_argument("--only", action="append", choices=PARTS)
-    parser.add_argument("--strategies", default="mix,random", help="to compare on the guards")
-    parser.add_argument("--seeds", type=int, default=20, help="for each guard and strategy")
+    parser.add_argument("--jobs", type=int, default=2, help="searches at once, where CPU time is measured")
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--mutants", type=int, default=30, help="of the real code")
+    parser.add_argument("--half", choices=HALVES, default="published", help="of the mutants")
+    parser.add_argument("--seconds", type=int, default=20, help="for each mutant and strategy")
     options = parser.parse_args()
-    sandglass, checkout = Sandglass(options.sandglass, options.python), options.checkout
-
-    def rows(part: str) -> Iterator[speed.Row]:
-        if part == "speed":
-            yield from speed.speed(sandglass, checkout)
-            yield from speed.scaling(sandglass)
-            yield from speed.memory(sandglass, checkout)
-        elif part == "live":
-            yield "the six live races and upload-500", "60 s", known_races.measure(sandglass, checkout)
-        elif part == "fixes":
-            fixes.print_costs(sandglass)
-            remainder = fixes.print_remainder(sandglass, 1_000_000)
-            yield "all fixes, `standard`", "only what needs the backend's help", remainder
-        elif part == "guards":
-            caught, lead = guards.measure(sandglass, options.strategies.split(","), options.seeds, seconds=10)
-            yield "guards caught within 10 CPU-seconds", "all with a visible effect", caught
-            yield "the default against `random`, on the ten hardest", "10 times less", lead
-        else:
-            yield "mutants of the real code", "", mutants.measure(
-                sandglass, checkout, options.mutants, runs=3200
-            )
-
-    table = [row for part in options.only or PARTS for row in rows(part)]
-    print_heading("what", "target", "measured")
-    for row in table:
-        print_row(row)
+    sandglass, checkout, jobs = Sandglass(options.sandglass, options.python), options.checkout, options.jobs
+    builds = [sandglass, *([Sandglass(options.peer, options.python)] if options.peer else [])]
+    parts: dict[str, Callable[[], None]] = {
+        "kernel": lambda: speed.print_kernel(sandglass),
+        "rates": lambda: speed.print_rates(builds, checkout),
+        "memory": lambda: speed.print_memory(builds, checkout),
+        "diff": lambda: waits.print_harmless_diff(builds, checkout, jobs),
+        "first": lambda: waits.print_first_violation(builds, checkout, options.seeds, jobs),
+        "causes": lambda: waits.print_causes_by_seed(sandglass, checkout, options.seeds, jobs),
+        "fixes": lambda: fixes.print_tables(sandglass),
+        "guards": lambda: guards.print_catches(sandglass, jobs),
+        "mutants": lambda: mutants.print_catches(
+            sandglass, checkout, mutants.drawn(checkout, options.half, options.mutants), options.seconds, jobs
+        ),
+    }
+    for part in options.only or PARTS:
+        parts[part]()
 
 
 if __name__ == "__main__":

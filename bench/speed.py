@@ -1,14 +1,12 @@
 """Speed, scaling and memory, each beside its peer in the same run."""
 
-import os
 import statistics
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from harness import REPOSITORY, Sandglass
+from harness import REPOSITORY, Sandglass, print_heading, print_row
 
-Row = tuple[str, str, str]
 ROUNDS = 3
 
 
@@ -34,28 +32,21 @@ def hours_per_second(sandglass: Sandglass, runs: int, jobs: int, *code: object) 
     return measure
 
 
-def speed(sandglass: Sandglass, checkout: Path) -> Iterator[Row]:
-    build = Path(sandglass.program).parent
-    subprocess.run(
-        ["cmake", "--build", build, "-t", "kernel_timers", "systemc_timers"], check=True, capture_output=True
-    )
-    guest_flags = sandglass.guest(checkout)
-    kernel, systemc, simpy, guest, native, guest_on_two, native_on_two = medians(
-        printed_by(build / "kernel_timers"),
-        printed_by(build / "systemc_timers"),
-        printed_by(sandglass.python or "python3", REPOSITORY / "bench/simpy_timers.py"),
-        hours_per_second(sandglass, 300, 1, *guest_flags),
-        hours_per_second(sandglass, 6000, 1),
-        hours_per_second(sandglass, 600, 2, *guest_flags),
-        hours_per_second(sandglass, 12000, 2),
-    )
-    against = f"{kernel / 1e6:.1f} M steps/s: {kernel / systemc:.1f} and {kernel / simpy:.0f} times"
-    yield "kernel on 16 timer tasks, against SystemC and SimPy", "2 and 15 times", against
-    hour = f"{simpy / guest:,.0f} ({guest:.1f} hours/s)"
-    yield "a guest's simulated hour, in SimPy steps", "at most 16,000", hour
-    yield "native against guest", "40 times", f"{native / guest:.0f} times ({native:,.0f} hours/s)"
-    two_jobs = f"native {native_on_two / native:.2f}, guest {guest_on_two / guest:.2f}"
-    yield "two jobs against one", "1.8 times", two_jobs
+def simpy_steps(sandglass: Sandglass) -> Callable[[], float]:
+    return printed_by(sandglass.python or "python3", REPOSITORY / "bench/simpy_timers.py")
+
+
+def print_rates(builds: list[Sandglass], checkout: Path) -> None:
+    guest = builds[0].guest(checkout)
+    print_heading("simulated hours a second", *(build.program for build in builds))
+    for name, runs, jobs, code in (
+        ("real code", 60, 1, guest),
+        ("real code, two jobs", 120, 2, guest),
+        ("the native model", 2000, 1, []),
+    ):
+        rates = medians(*(hours_per_second(build, runs, jobs, *code) for build in builds))
+        print_row([name, *(f"{rate:,.1f}" for rate in rates)])
+    print(f"\nSimPy makes {medians(simpy_steps(builds[0]))[0]:,.0f} timer steps a second.")
 
 
 def seconds_per_step(sandglass: Sandglass, gateways: int, threads: int, hours: int) -> Callable[[], float]:
@@ -83,32 +74,26 @@ def seconds_per_step(sandglass: Sandglass, gateways: int, threads: int, hours: i
     return measure
 
 
-def scaling(sandglass: Sandglass) -> Iterator[Row]:
+def print_kernel(sandglass: Sandglass) -> None:
+    build = Path(sandglass.program).parent
+    subprocess.run(
+        ["cmake", "--build", build, "-t", "kernel_timers", "systemc_timers"], check=True, capture_output=True
+    )
+    print_heading("", "kernel", "SystemC", "SimPy")
+    rates = medians(
+        printed_by(build / "kernel_timers"), printed_by(build / "systemc_timers"), simpy_steps(sandglass)
+    )
+    print_row(["million steps a second, of 16 timer tasks", *(f"{rate / 1e6:.2f}" for rate in rates)])
     sizes = ((3, 4, 1), (30, 4, 1), (3, 40, 1), (3, 4, 10))
     base, *larger = medians(*(seconds_per_step(sandglass, *size) for size in sizes))
     ratios = ", ".join(f"{each / base:.2f}" for each in larger)
-    yield "time per step with 10 times the gateways, threads, duration", "at most 1.5 times", ratios
+    print(f"\nWith ten times the gateways, threads and duration, a step takes {ratios} times as long.")
 
 
-def peak_megabytes(sandglass: Sandglass, runs: int, code: list[object]) -> float:
-    """Of the largest process, be it the parent or its worker."""
-    command = [
-        sandglass.program,
-        "check",
-        "--runs",
-        runs,
-        "--jobs",
-        1,
-        "--out",
-        Path(sandglass.scratch.name, "memory"),
-        *code,
-    ]
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
-        return float(os.wait4(process.pid, 0)[2].ru_maxrss) / 1024
-
-
-def memory(sandglass: Sandglass, checkout: Path) -> Iterator[Row]:
-    native = [peak_megabytes(sandglass, runs, []) for runs in (20_000, 200_000)]
-    guest = [peak_megabytes(sandglass, runs, sandglass.guest(checkout)) for runs in (1000, 10_000)]
-    measured = "native {:.0f} then {:.0f} MB, guest {:.0f} then {:.0f} MB".format(*native, *guest)
-    yield "memory per worker, and with 10 times the runs", "under 200 MB, no growth", measured
+def print_memory(builds: list[Sandglass], checkout: Path) -> None:
+    print_heading("MB for a worker", *(build.program for build in builds))
+    for name, runs, code in (("the native model", 5000, []), ("real code", 250, builds[0].guest(checkout))):
+        for each in (runs, 10 * runs):
+            search = ["check", "--runs", each, "--jobs", 1, "--no-shrink", *code]
+            peaks = [build.measured(*search)[1].megabytes for build in builds]
+            print_row([f"{name}, {each:,} runs", *(f"{peak:.0f}" for peak in peaks)])

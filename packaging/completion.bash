@@ -24,7 +24,7 @@ _sandglass() {
       elif [[ $word == -* ]]; then
         words=$("$program" "$command" --help 2>/dev/null | awk '/^  --/ { print $1 }')
       elif [[ $command == list ]]; then
-        words="providers scenarios invariants faults events profiles strategies guards fixes callers"
+        words="providers scenarios invariants faults events profiles strategies guards fixes callers known"
       elif [[ $command == run && $previous != --* ]]; then
         words=$(_sandglass_names "$program" scenarios)
       fi

@@ -169,12 +169,14 @@ UserConfig read_config_file(const std::filesystem::path& path, const ProviderInf
 }
 
 std::string advice_on_other_applications(const Application& application) {
-  std::string advice;
+  std::map<std::string_view, Names> by_title;
   for (const Application* other : applications()) {
-    if (other == &application || other == adapter_provider().application) continue;
-    advice += fmt::format("; for {} settings, add --provider {}", other->title,
-                          join(names_of(other->providers), " or "));
+    if (other != &application && other != adapter_provider().application)
+      std::ranges::copy(names_of(other->providers), back_inserter(by_title[other->title]));
   }
+  std::string advice;
+  for (const auto& [title, names] : by_title)
+    advice += fmt::format("; for {} settings, add --provider {}", title, join(names, " or "));
   return advice;
 }
 

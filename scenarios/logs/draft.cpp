@@ -137,6 +137,11 @@ class Drafter {
     start(entry.on, now_);
   }
 
+  /// A learned message may be the same for a new sandbox and for one that was running.
+  bool waited_for_start(const LogEntry& entry) {
+    return entry.event == Created && (scenario_.provider->logs != nullptr || !sandboxes_[entry.thread].alive);
+  }
+
   void read_handover(const LogEntry& entry) {
     auto turn = turn_of(entry.on, entry.thread);
     const bool held = turn != turns_.end() && turn->acquired;
@@ -146,7 +151,7 @@ class Drafter {
     }
     // Any other handover to a turn that has had one is that turn acquiring again.
     if (turn == turns_.end() || (held && entry.event == Reused))
-      turn = begin_turn(entry.on, entry.thread, now_ - (entry.event == Created ? 3s : 0s));
+      turn = begin_turn(entry.on, entry.thread, now_ - (waited_for_start(entry) ? 3s : 0s));
     if (!turn->acquired) turn->acquired = now_;
     sandboxes_[entry.thread].alive |= entry.event == Created;
     if (entry.port != 0 && entry.event == Created && sandboxes_[entry.thread].port == 0) take_port(entry);

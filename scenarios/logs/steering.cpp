@@ -46,26 +46,36 @@ Step* step_behind(const Ledger& ledger, EventId line, Scenario& scenario) {
 }
 
 /// A gateway's timers count from its start, which its log may not tell.
-bool shift_timers(const Ledger& ledger, const MatchScore::Pair& pair, Scenario& scenario) {
+bool shift_timers(const Ledger& ledger, const MatchScore::Pair& pair, bool with_peers, Scenario& scenario) {
   const Event& line = ledger.trace[pair.line];
   const auto is_its = [&](const Step& step) { return step.on == ledger.trace.name(line.gateway); };
   const auto start = std::ranges::find_if(scenario.steps, is_its);
   if (line.caller || start == scenario.steps.end() || start->action != Action::Start ||
-      scenario.provider->logs != nullptr ||
       std::ranges::count(scenario.log, LogEvent::Starts, &LogEntry::event) > 0)
     return false;
-  const auto next = std::find_if(start + 1, scenario.steps.end(), is_its);
-  const Time wanted = start->at - pair.late;
-  if (wanted < Time{} || (next != scenario.steps.end() && wanted > next->at)) return false;
-  start->at = wanted;
+  const Time from = start->at;
+  const Time wanted = from - pair.late;
+  const auto can_move = [&](const Step& begun) {
+    return wanted >= Time{} && std::ranges::none_of(scenario.steps, [&](const Step& step) {
+             return step.on == begun.on && &step != &begun && step.at < wanted;
+           });
+  };
+  if (!can_move(*start)) return false;
+  // Those that a deployment starts together keep the same beat.
+  for (Step& step : scenario.steps) {
+    if (&step == &*start || (with_peers && step.action == Action::Start && step.at == from && can_move(step)))
+      step.at = wanted;
+  }
   return true;
 }
 
-bool correct(const Ledger& ledger, const MatchScore::Pair& pair, Scenario& scenario) {
+bool correct(const Ledger& ledger, const MatchScore::Pair& pair, Rng& rng, Scenario& scenario) {
   const LogEvent event = scenario.log[pair.entry].event;
   if (event == LogEvent::Created)
     return retime<event::Created>(ledger, pair, Choice::ReadyTime, Action::SlowStart, scenario);
-  if (event == LogEvent::Stopped && shift_timers(ledger, pair, scenario)) return true;
+  if (event == LogEvent::Stopped && scenario.provider->logs == nullptr &&
+      shift_timers(ledger, pair, rng.one_in(2), scenario))
+    return true;
   if (event == LogEvent::Stopped)
     return retime<event::StopSent>(ledger, pair, Choice::StopTime, Action::SlowStop, scenario);
   Step* step = step_behind(ledger, pair.line, scenario);
@@ -95,7 +105,7 @@ std::optional<Scenario> steer(const Ledger& ledger, const MatchScore& match_scor
     const CallerId caller = ledger.trace[pair.line].caller;
     const std::string& thread = ledger.scenario.log[pair.entry].thread;
     if (threads.contains(thread) || (caller && !callers.insert(caller.value()).second)) continue;
-    if (!correct(ledger, pair, scenario)) continue;
+    if (!correct(ledger, pair, rng, scenario)) continue;
     threads.insert(thread);
     changed = true;
   }

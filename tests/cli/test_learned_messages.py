@@ -20,7 +20,8 @@ LOGGING = [
     ),
     (
         '                docker("stop", name)\n        elif',
-        '                docker("stop", name)\n                logging.info("Swept {} away".format(name))\n        elif',
+        '                docker("stop", name)\n'
+        '                logging.info("Swept {} away".format(name))\n        elif',
     ),
 ]
 

@@ -142,7 +142,7 @@ def test_a_baselines_race_is_an_expected_failure_until_it_is_marked_fixed(projec
     replace_in(project / PROVIDER_FILE, *reversed(UNMARKED_STOP))
     assert f" {count} passed in" in run_pytest(project)
     baseline.write_text('{"format": 1, "findings": [{"idd": "1"}]}')
-    assert "findings[0].idd" in run_pytest(project)
+    assert "findings[0]: unknown key 'idd'" in run_pytest(project, "-rE")
 
 
 def test_the_fixture_runs_a_search(project, run_pytest):
