@@ -160,7 +160,7 @@ SearchResult parallel_search(WorkerPool& workers, const Campaign& campaign, Budg
 }
 
 std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Campaign>& campaigns,
-                                      uint64_t runs) {
+                                      uint64_t runs, uint64_t first) {
   std::vector<SearchResult> searches(campaigns.size());
   ProgressLine progress;
   size_t next = 0;
@@ -168,7 +168,7 @@ std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Cam
     if (next == campaigns.size()) return std::nullopt;
     progress.show(fmt::format("trying counterexample {} of {}", next + 1, campaigns.size()));
     SearchResult& searched = searches[next];
-    return WorkerPool::Job{search_request(campaigns[next++], 0, runs),
+    return WorkerPool::Job{search_request(campaigns[next++], first, runs),
                            [&searched](const Json& value) { searched = decoded<SearchResult>(value); },
                            [&searched](const std::string& error) { searched = broken_down(0, error); }};
   });

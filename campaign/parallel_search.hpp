@@ -19,9 +19,9 @@ struct SearchOptions {
 SearchResult parallel_search(WorkerPool& workers, const Campaign& campaign, Budget budget,
                              SearchOptions search_options = {});
 
-/// Makes the first `runs` runs of each campaign, several campaigns at a time.
+/// Makes `runs` runs of each campaign, from run number `first`, several campaigns at a time.
 std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Campaign>& campaigns,
-                                      uint64_t runs);
+                                      uint64_t runs, uint64_t first = 0);
 
 /// The one run of a saved counterexample, on the code and with the switches of `like`.
 Campaign replay_of(const Scenario& saved, const std::string& invariant, const Campaign& like);

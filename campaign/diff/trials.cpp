@@ -12,17 +12,18 @@ namespace sandglass {
 namespace {
 
 struct Round {
-  uint64_t runs;
+  int64_t runs;  ///< with those of the rounds before
   int64_t most_routes_of_a_cause;
 };
 /// Each round is made only for the findings that the one before left open.
-constexpr auto rounds = std::to_array<Round>({{40, INT64_MAX}, {200, 2}, {1000, 1}});
+constexpr auto rounds = std::to_array<Round>({{40, INT64_MAX}, {120, 2}, {250, 1}, {500, 1}, {1000, 1}});
 /// For all of a comparison's findings and rounds together.
 constexpr double accepted_chance = 0.01;
 
 std::vector<SearchResult> searched_whole(WorkerPool& workers, const std::vector<Campaign>& campaigns,
-                                         uint64_t runs) {
-  std::vector<SearchResult> searches = search_each(workers, campaigns, runs);
+                                         int64_t first, int64_t end) {
+  std::vector<SearchResult> searches =
+      search_each(workers, campaigns, static_cast<uint64_t>(end - first), static_cast<uint64_t>(first));
   for (const SearchResult& searched : searches) {
     if (searched.breakdown) throw RunFailure("around a counterexample: " + searched.breakdown->message);
   }
@@ -39,12 +40,12 @@ bool are_alike(const Trial& trial) {
 
 /// One route that is beyond chance settles its cause. Of the others, those that lean the most go on.
 std::vector<size_t> still_open(const std::vector<const Finding*>& findings, const std::vector<Trial>& trials,
-                               const Round& round) {
+                               const Round& round, int64_t runs_made) {
   std::vector<size_t> open;
   Counts routes;
   for (size_t index = 0; index < findings.size(); ++index) {
     if (trials[index].is_beyond_chance) routes[findings[index]->cause] = INT64_MAX;
-    if (!are_alike(trials[index])) open.push_back(index);
+    if (trials[index].runs == runs_made && !are_alike(trials[index])) open.push_back(index);
   }
   std::ranges::stable_sort(open, {},
                            [&](size_t index) { return 2 * trials[index].there - trials[index].here; });
@@ -96,10 +97,10 @@ Scenario counterexample_of(const Finding& finding) {
 std::vector<Trial> try_on_both(const TrialSides& sides, const std::vector<const Finding*>& findings) {
   std::vector<Trial> trials(findings.size());
   const double limit = accepted_chance / static_cast<double>(findings.size() * rounds.size());
+  int64_t made = 0;
   for (const Round& round : rounds) {
     if (interrupted()) break;
-    const uint64_t runs = round.runs;
-    const std::vector<size_t> open = still_open(findings, trials, round);
+    const std::vector<size_t> open = still_open(findings, trials, round, made);
     std::vector<Campaign> here;
     std::vector<Campaign> there;
     for (const size_t index : open) {
@@ -112,14 +113,16 @@ std::vector<Trial> try_on_both(const TrialSides& sides, const std::vector<const 
       there.push_back(here.back());
       there.back().base = sides.other.moved(here.back().base);
     }
-    const std::vector<SearchResult> own = searched_whole(sides.here, here, runs);
-    const std::vector<SearchResult> other = searched_whole(sides.there, there, runs);
+    const std::vector<SearchResult> own = searched_whole(sides.here, here, made, round.runs);
+    const std::vector<SearchResult> other = searched_whole(sides.there, there, made, round.runs);
     for (size_t index = 0; index < open.size(); ++index) {
       const Site& race = findings[open[index]]->site;
       Trial& trial = trials[open[index]];
-      trial = {static_cast<int64_t>(runs), runs_showing(own[index], race), runs_showing(other[index], race)};
+      trial = {round.runs, trial.here + runs_showing(own[index], race),
+               trial.there + runs_showing(other[index], race)};
       trial.is_beyond_chance = chance_of_split(trial.here, trial.there) < limit && !are_alike(trial);
     }
+    made = round.runs;
   }
   return trials;
 }
