@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import REPOSITORY, Sandglass, print_heading, print_row
 
 ROUNDS = 3
+NATIVE: list[object] = []
 
 
 def medians(*measures: Callable[[], float]) -> list[float]:
@@ -42,7 +43,7 @@ def print_rates(builds: list[Sandglass], checkout: Path) -> None:
     for name, runs, jobs, code in (
         ("real code", 60, 1, guest),
         ("real code, two jobs", 120, 2, guest),
-        ("the native model", 2000, 1, []),
+        ("the native model", 2000, 1, NATIVE),
     ):
         rates = medians(*(hours_per_second(build, runs, jobs, *code) for build in builds))
         print_row([name, *(f"{rate:,.1f}" for rate in rates)])
@@ -92,7 +93,10 @@ def print_kernel(sandglass: Sandglass) -> None:
 
 def print_memory(builds: list[Sandglass], checkout: Path) -> None:
     print_heading("MB for a worker", *(build.program for build in builds))
-    for name, runs, code in (("the native model", 5000, []), ("real code", 250, builds[0].guest(checkout))):
+    for name, runs, code in (
+        ("the native model", 5000, NATIVE),
+        ("real code", 250, builds[0].guest(checkout)),
+    ):
         for each in (runs, 10 * runs):
             search = ["check", "--runs", each, "--jobs", 1, "--no-shrink", *code]
             peaks = [build.measured(*search)[1].megabytes for build in builds]

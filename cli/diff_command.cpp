@@ -14,6 +14,14 @@ bool is_file(const std::string& path) {
   return std::filesystem::is_regular_file(path, error);
 }
 
+/// An adapter that lies in the head is a part of it, so the base runs its own, if it has one.
+std::string adapter_of_base(const Options& head, const std::filesystem::path& base) {
+  std::error_code error;
+  const auto inside = std::filesystem::relative(head.adapter, head.checkout, error);
+  const bool is_inside = !head.adapter.empty() && !inside.empty() && *inside.begin() != "..";
+  return is_inside && is_file(base / inside) ? (base / inside).string() : head.adapter;
+}
+
 /// The flags as they stand for each side, base first: each has its own `checkout` and `config`, and `base` is
 /// the other's tree.
 std::pair<Options, Options> sides_of(const Options& options) {
@@ -43,6 +51,7 @@ std::pair<Options, Options> sides_of(const Options& options) {
     }
     base.checkout = *tree;
   }
+  base.adapter = adapter_of_base(head, base.checkout);
   base.base = head.checkout;
   head.base = base.checkout;
   return sides;

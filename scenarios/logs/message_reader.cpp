@@ -73,7 +73,7 @@ std::optional<LogLine> MessageReader::read(std::string_view message, bool is_war
 std::string MessageReader::advice() const {
   if (provider_.logs != nullptr) {
     return fmt::format(
-        "{}\nFor another revision or provider, add --checkout DIR and --provider NAME, or --adapter FILE.",
+        "For another revision or provider, add --checkout DIR and --provider NAME, or --adapter FILE.\n{}",
         provider_.logs->example);
   }
   std::string text = fmt::format("Import needs INFO lines of the {} provider, such as:", provider_.name);

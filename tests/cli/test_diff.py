@@ -1,10 +1,12 @@
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
 
+import pytest
 from harness import (
     BINARY,
     KILL,
@@ -196,3 +198,23 @@ def test_the_commands_of_the_ci_page_work(toy):
     for block in blocks:
         finished = run_script(re.sub(r"--runs \d+", "--runs 4", block), project, BASE_REVISION="HEAD")
         assert finished.returncode == 0, block + finished.stdout + finished.stderr
+
+
+@long_search
+@pytest.mark.parametrize("layout", ["top", "folder", "new adapter", "new adapter that extends the path"])
+def test_an_adapter_in_the_head_does_not_bring_the_heads_code_to_the_base(sandglass, layout):
+    head = sandglass.directory / "head"
+    folder = head if layout == "top" else head / "tools"
+    shutil.copytree(REPO / "examples/adapter", folder)
+    if "path" in layout:
+        extend = "import os, sys\nsys.path.insert(0, os.path.dirname(__file__))\nfrom pool import"
+        replace_in(folder / "adapter.py", "from pool import", extend)
+    base = shutil.copytree(head, sandglass.directory / "base")
+    replace_in(folder / "pool.py", "if not self.store.exists(name):", "if True:")
+    if layout.startswith("new"):
+        (base / "tools/adapter.py").unlink()
+    trees = ("--base", base, "--head", head, "--adapter", folder / "adapter.py", "--python", sys.executable)
+    search = ("--profile", "steady", "--fault", "none", "--strategy", "random", "--runs", 3)
+    result = sandglass.json("diff", *trees, *search, "--invariant", "no-deadlock", exits=(0, 1))
+    assert result["digest"] != result["base"]["digest"]
+    assert "Pool.sweep" in [each["function"] for each in result["changed_functions"]]

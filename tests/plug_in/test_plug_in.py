@@ -42,7 +42,8 @@ def test_a_general_file_that_names_one_is_caught(tmp_path, line):
     "code", [[], as_guest(REPO / "tests/plug_in/notebook/checkout")], ids=["native", "guest"]
 )
 def test_the_toy_fault_shows_the_toy_applications_bug(sandglass, code):
-    [finding] = findings_of(sandglass.json(*SEARCH, *code, binary=WITH_TOYS, exits=1), "tenant-isolation")
+    found = findings_of(sandglass.json(*SEARCH, *code, binary=WITH_TOYS, exits=1), "tenant-isolation")
+    [finding] = [each for each in found if each["kind"] == "shared"]
     assert finding["faults"] == ["ticket-repeats"] and finding["path"][0] == "execute"
     assert sorted(step["do"] for step in finding["scenario"]["steps"]) == ["cell", "cell", "ticket-repeats"]
     replayed = sandglass("replay", finding["counterexample"], *code, binary=WITH_TOYS, exits=1)

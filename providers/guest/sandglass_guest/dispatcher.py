@@ -29,8 +29,10 @@ _RUNS_BETWEEN_FULL_COLLECTIONS = 32
 class Dispatcher:
     def __init__(self, checkout: str, import_root: str, adapter_file: str, base: tuple[str, str]) -> None:
         self._adapter_file = adapter_file
-        self._sources = Sources(checkout, import_root, adapter_file)
-        self._base_sources = Sources(*base, adapter_file, is_base=True) if base[0] else self._sources
+        self._sources = Sources(checkout, import_root, adapter_file, base[0])
+        self._base_sources = (
+            Sources(*base, adapter_file, checkout, is_base=True) if base[0] else self._sources
+        )
         self._loaders: dict[object, Loader] = {}
         self._lives: dict[int, Life] = {}
         self._disks: dict[str, disk.Disk] = {}

@@ -132,7 +132,9 @@ class AdapterApplication:
             Adapter=BareAdapter, Gateway=SimpleNamespace, __getattr__=unsupplied
         )
         file = Path(self.setup.checkout, self.setup.use)
-        sys.path.insert(0, str(file.parent))
+        # An adapter from elsewhere may lie beside another revision of the code.
+        is_in_checkout = file.resolve().is_relative_to(Path(self.setup.checkout).resolve())
+        sys.path.insert(0 if is_in_checkout else len(sys.path), str(file.parent))
         kinds = [each for each in runpy.run_path(str(file)).values() if isinstance(each, type)]
         kind = [each for each in kinds if issubclass(each, BareAdapter) and each is not BareAdapter][-1]
         os.environ.update(kind.environment)

@@ -49,14 +49,22 @@ def _find_in(directories: Sequence[str], name: str) -> ModuleSpec | None:
 
 
 class Sources:
-    def __init__(self, checkout: str, import_root: str, adapter: str, is_base: bool = False) -> None:
+    def __init__(
+        self, checkout: str, import_root: str, adapter: str, other_tree: str, is_base: bool = False
+    ) -> None:
+        """`other_tree` is the one that this is compared with, if any."""
         self.checkout = checkout
         self.is_base = is_base
+        self._other_tree = other_tree
         self._interpreter_path = list(sys.path)
-        first = [os.path.dirname(adapter), import_root] if adapter else [import_root]
-        disk.show_real([checkout, *first])
+        beside = [os.path.dirname(adapter)] if adapter else []
+        disk.show_real([checkout, import_root, *beside])
+        # An adapter from elsewhere may lie beside another revision of the code.
+        first = [each for each in map(self._own, beside) if Path(each).is_relative_to(checkout)]
         above = [str(each) for each in Path(import_root).parents if each.is_relative_to(checkout)]
-        self._roots = list(dict.fromkeys([*first, *_projects_in(checkout), *above]))
+        self._roots = list(dict.fromkeys([*first, import_root, *_projects_in(checkout), *above, *beside]))
+        if adapter and posix.access(self._own(adapter), os.R_OK):
+            adapter = self._own(adapter)
         self._specs: dict[str, ModuleSpec | None] = {}
         if adapter:
             self._specs["adapter"] = ModuleSpec(
@@ -84,9 +92,16 @@ class Sources:
         spec = self.find(package)
         return _exports_of(spec.origin, spec.parent) if spec and spec.origin else {}
 
+    def _own(self, path: str) -> str:
+        """A place in the other tree stands for the same place in this one. One may hold the other."""
+        trees = [
+            each for each in (self.checkout, self._other_tree) if each and Path(path).is_relative_to(each)
+        ]
+        return str(self.checkout / Path(path).relative_to(max(trees, key=len))) if trees else path
+
     def _take_additions(self) -> None:
         """What the code adds to `sys.path` is more of its own."""
-        added = [os.path.abspath(each) for each in sys.path if each not in self._interpreter_path]
+        added = [self._own(os.path.abspath(each)) for each in sys.path if each not in self._interpreter_path]
         sys.path[:] = self._interpreter_path
         if new := [each for each in added if each not in self._roots]:
             disk.show_real(new)
