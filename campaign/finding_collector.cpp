@@ -109,7 +109,8 @@ WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std:
   const bool shrinks = options_.shrinks && (!shared || options_.shrinks_shared) && !accepted;
   ExplainJob job{site, {}, shrinks && !first.saved && !interrupted(), campaign.base};
   if (!shared) job.holds_on = options_.against;
-  if (leads_.erase(&site) == 0 && !site.decision.empty()) job.effort = Effort::Light;
+  const bool leads = leads_.erase(&site) > 0;
+  if (!site.decision.empty()) job.effort = leads ? Effort::Bounded : Effort::Light;
   // Spares, in case the first does not shrink well: the simplest of the site, whatever struck in them.
   std::vector<Example> examples;
   for (const Group& group : groups)

@@ -36,9 +36,14 @@ ShrinkState::ShrinkState(Simulator& simulator, const Invariant& invariant, Site 
   reproduces_ = consider(std::move(scenario), false);
 }
 
+void ShrinkState::limit_events(int64_t events) {
+  constexpr int64_t runs_to_get_short = 20;
+  most_events_ = events + runs_to_get_short * events_made_;
+}
+
 bool ShrinkState::consider(Scenario candidate, bool same_run) {
   sort_steps(candidate);
-  if (candidate == scenario_ || budget_ <= 0) return false;
+  if (candidate == scenario_ || budget_ <= 0 || events_made_ > most_events_) return false;
   --budget_;
   if (std::ranges::find(refused_, candidate) != refused_.end()) return false;
   if (!passes_trial(candidate, same_run)) {
@@ -54,6 +59,7 @@ bool ShrinkState::passes_trial(const Scenario& candidate, bool same_run) {
   try {
     // Once the steps alone show it, the aftermath's own turns may not stand in for them.
     const Trace& trace = simulator_.run(candidate, {.aftermath = needs_aftermath()});
+    events_made_ += std::ssize(trace.events);
     const Ledger ledger{candidate, trace};
     const auto violation = violation_at(invariant_, site_, ledger);
     if (!violation || (same_run && trace.digest != digest_)) return false;

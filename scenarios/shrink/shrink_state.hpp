@@ -23,6 +23,9 @@ class ShrinkState {
   ShrinkState(Simulator& simulator, const Invariant& invariant, Site site, Scenario scenario, int budget,
               Condition also = {});
 
+  /// Ends the trials after so many events, beside an allowance for the first run's length.
+  void limit_events(int64_t events);
+
   bool reproduces() const { return reproduces_; }
   const Scenario& scenario() const { return scenario_; }
   Time violated_at() const { return violated_at_; }
@@ -56,6 +59,8 @@ class ShrinkState {
   Scenario scenario_;
   std::vector<Scenario> refused_;  ///< passes and rounds often come to the same candidate
   int budget_;
+  int64_t events_made_ = 0;
+  int64_t most_events_ = INT64_MAX;
   bool reproduces_ = false;
   bool in_aftermath_ = true;  ///< the violation comes after the last step has ended
   Time violated_at_{};

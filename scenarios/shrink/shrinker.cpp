@@ -14,6 +14,9 @@ namespace {
 
 constexpr int most_runs = 1500;
 constexpr int most_light_runs = 120;
+/// Real code makes some 5,000 events a second.
+constexpr int64_t most_events = 80'000;
+constexpr int64_t most_light_events = 10'000;
 constexpr int most_rounds = 4;
 
 /// Writes down what the run did anyway: the real start of each queued caller, and its follow-ups as steps.
@@ -121,9 +124,10 @@ void drop_idle_queueing(ShrinkState& state) {
 
 std::optional<Scenario> shrink(Simulator& simulator, const Invariant& invariant, const Site& site,
                                Scenario scenario, const Config& pinned, Condition also, Effort effort) {
-  const int budget = effort == Effort::Full ? most_runs : most_light_runs;
+  const int budget = effort == Effort::Light ? most_light_runs : most_runs;
   ShrinkState state{simulator, invariant, site, std::move(scenario), budget, std::move(also)};
   if (!state.reproduces()) return std::nullopt;
+  if (effort != Effort::Full) state.limit_events(effort == Effort::Light ? most_light_events : most_events);
   if (!invariant.needs_quiet) make_timing_explicit(state);
   for (int round = 0; round < most_rounds; ++round) {
     const int before = state.improvements();

@@ -6,7 +6,8 @@ namespace sandglass {
 
 enum class Effort : uint8_t {
   Full,
-  Light,  ///< enough to tell which faults it needs; its times stay as they are
+  Bounded,  ///< for slow code: the longer its runs stay, the fewer it gets
+  Light,    ///< also bounded, and only enough to tell which faults it needs; its times stay as they are
 };
 
 /// Reduces a scenario to the fewest faults, gateways, threads and steps that still break an invariant at
