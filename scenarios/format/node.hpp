@@ -17,7 +17,7 @@ using Json = nlohmann::ordered_json;
 
 inline constexpr int deepest_nesting = 64;
 /// The parser needs some 300 bytes for each byte, at worst.
-inline constexpr size_t largest_yaml = size_t{512} << 10U;
+inline constexpr size_t largest_yaml = size_t{384} << 10U;
 /// The value of `"format"` in every file that this release writes.
 inline constexpr int file_format = 1;
 

@@ -95,12 +95,13 @@ Match match_log(Simulator& simulator, Scenario from, const Config& known, uint64
     } while (rng.one_in(4) && std::ranges::any_of(trial.steps, is_work, &Step::action));
   }
   // A guess that was kept along with one that helped may explain nothing.
-  for (size_t index = best.exact ? best.scenario.steps.size() : 0; index-- > 0;) {
+  for (size_t index = runs > 1 ? best.scenario.steps.size() : 0; index-- > 0;) {
     if (index >= best.scenario.steps.size() || !is_fault(best.scenario.steps[index].action)) continue;
     Scenario fewer = best.scenario;
     fewer.steps.erase(fewer.steps.begin() + static_cast<ptrdiff_t>(index));
     const Ledger ledger{fewer, simulator.run(fewer, {.logs = true})};
-    if (Match match = assess(ledger, MatchScore{ledger}); match.exact) best = std::move(match);
+    Match match = assess(ledger, MatchScore{ledger});
+    if (best.exact ? match.exact : match.score >= best.score) best = std::move(match);
   }
   best.runs = made;
   return best;

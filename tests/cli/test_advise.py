@@ -116,4 +116,4 @@ def test_an_unknown_keys_value_reaches_the_provider_and_no_output(sandglass, toy
 
 def test_a_large_yaml_file_is_refused(sandglass):
     config = sandglass.write("config.yaml", USE + "other: [" + "0," * 300_000 + "]\n")
-    assert "larger than 512 KiB" in sandglass("check", "--config", config, exits=2).stderr
+    assert "larger than 384 KiB" in sandglass("check", "--config", config, exits=2).stderr

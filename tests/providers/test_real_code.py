@@ -8,7 +8,7 @@ from harness import CURRENT, KILL, REPO, commands_in, findings_of, needed, real_
 
 def test_the_adoption_kill_is_found_small_and_called_fixed(sandglass, deer_flow):
     before, after = deer_flow("5eb59cb13^"), deer_flow("5eb59cb13")
-    search = ("--profile", "steady", "--strategy", "random", "--runs", 60)
+    search = ("--profile", "steady", "--strategy", "random", "--invariant", KILL, "--runs", 8)
     kills = findings_of(sandglass.json("check", *search, *real_guest(before), exits=1), KILL)
     assert len(kills[0]["scenario"]["steps"]) <= 6 and kills[0]["faults"] == []
     fixed = sandglass.json("diff", "--base", before, "--head", after, *search, *real_python())
