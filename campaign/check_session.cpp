@@ -130,7 +130,7 @@ void CheckSession::note_breakdown(const Campaign& campaign, const SearchResult& 
                               runs.size() >= SearchResult::most_spins ? ", and then gave up" : "");
 }
 
-LineCoverage CheckSession::covered_lines() {
+LineCoverage CheckSession::covered_lines(bool with_callers) {
   LineCoverage lines;
   if (!workers_.hosts_guest() || !result.error.empty()) return lines;
   const auto add = [&](const Json& value) {
@@ -141,12 +141,12 @@ LineCoverage CheckSession::covered_lines() {
     }
   };
   workers_.broadcast(
-      {dump({{"coverage", true}}), add, [&](const std::string& error) { result.error = error; }});
+      {dump({{"coverage", with_callers}}), add, [&](const std::string& error) { result.error = error; }});
   return lines;
 }
 
 void CheckSession::collect_coverage() {
-  const LineCoverage lines = covered_lines();
+  const LineCoverage lines = covered_lines(false);
   if (lines.empty()) return;
   Coverage& coverage = result.coverage.emplace();
   for (const auto& [file, functions] : lines) {

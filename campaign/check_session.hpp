@@ -32,9 +32,10 @@ class CheckSession {
   void conclude(ExplainOptions explain_options = {});
 
   FindingCollector& collector() { return collector_; }
-  /// What the guest's runs have reached so far.
-  LineCoverage covered_lines();
-  /// Puts that into the result.
+  /// What the guest's runs have reached so far: with callers, also in the checkout's code outside the
+  /// provider.
+  LineCoverage covered_lines(bool with_callers = true);
+  /// Puts the provider's part into the result.
   void collect_coverage();
 
   /// Records the first breakdown as the result's error, and saves the run that had it.

@@ -139,6 +139,8 @@ class ProviderFactory {
   virtual std::vector<std::string> problems() { return {}; }
   /// Over all runs so far. Empty for native providers.
   virtual LineCoverage coverage() { return {}; }
+  /// Also of the code that calls the provider.
+  virtual LineCoverage coverage_with_callers() { return coverage(); }
 };
 
 }  // namespace sandglass

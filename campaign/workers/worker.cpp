@@ -64,7 +64,8 @@ class Worker {
     if (job.contains("log"))
       return format_log(simulator_.run(decoded<Scenario>(job.at("log")), {.logs = true}));
     if (job.contains("problems")) return encode(factory_.problems());
-    if (job.contains("coverage")) return encode(factory_.coverage());
+    if (job.contains("coverage"))
+      return encode(job["coverage"] == true ? factory_.coverage_with_callers() : factory_.coverage());
     if (job.contains("calls")) return calls(decoded<Scenario>(job.at("calls")));
     if (job.contains("live")) return live(decoded<Scenario>(job.at("live")));
     return encode(explain(decoded<ExplainJob>(job.at("explain"))));

@@ -200,9 +200,9 @@ std::vector<std::string> GuestFactory::problems() {
   return found;
 }
 
-LineCoverage GuestFactory::coverage() {
+LineCoverage GuestFactory::ask_coverage(const char* question) {
   LineCoverage coverage;
-  Reader lines = guest_.ask("coverage");
+  Reader lines = guest_.ask(question);
   for (size_t left = lines.tuple(); left > 0; --left) {
     lines.tuple();
     auto& file = coverage[std::string{lines.text()}];

@@ -90,6 +90,19 @@ def test_changed_functions_are_listed_with_whether_a_run_reached_them(sandglass,
     assert "the changed function Handle.download_file" in result["not_searched"]
 
 
+def test_a_change_outside_the_providers_package_is_listed_too(sandglass, toy):
+    trees = toy(), toy()
+    for tree, value in zip(trees, (1, 2)):
+        (tree / "backend/packages/harness/deerflow/helper.py").write_text(
+            f"def size():\n    return {value}\n"
+        )
+        replace_in(tree / PROVIDER_FILE, "import time\n", "import time\nfrom deerflow.helper import size\n")
+        replace_in(tree / PROVIDER_FILE, *in_acquire("size()"))
+    result = diff(sandglass, *trees)
+    assert [(each["function"], each["reached"]) for each in result["changed_functions"]] == [("size", True)]
+    assert not any("helper" in each["file"] for each in result["coverage"]["unreached"])
+
+
 def commit(project):
     git = "git -c user.name=test -c user.email=test@example.com"
     assert run_script(f"git init -q && git add . && {git} commit -qm base", project).returncode == 0

@@ -57,7 +57,8 @@ class Dispatcher:
                 "end": self._end,
                 "stack": _stack,
                 "traceback": _traceback,
-                "coverage": coverage.report,
+                "coverage": lambda: coverage.report(with_callers=False),
+                "coverage_with_callers": lambda: coverage.report(with_callers=True),
                 "problems": lambda: [
                     each for loader in self._loaders.values() for each in problems_in(loader)
                 ],

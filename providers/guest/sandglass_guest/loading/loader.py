@@ -189,6 +189,8 @@ class Loader:
         if self._copies[name] <= _MOST_COPIES:
             self._code[name] = marshal.loads(marshal.dumps(self._code[name]))
             if self.is_tested(name):
+                coverage.provider_files.add(stacks.guest_files[file])
+            if not self.sources.is_base:
                 coverage.watch(stacks.guest_files[file], self._code[name])
         return self._code[name]
 
