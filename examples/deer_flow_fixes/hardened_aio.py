@@ -1,7 +1,7 @@
 """deer-flow's AIO provider with its known races closed. It is written against deer-flow f1f4af99b.
 
-Copy this file into the checkout's `backend/`, and set `sandbox.use: hardened_aio:AllFixes`. Each other class
-has one fix alone, and a class that derives from several has those. docs/fixes.md says what each costs.
+Copy this file into the checkout's `backend/`, and set `sandbox.use: hardened_aio:Recommended`. Each class
+before it has one fix alone, and a class that derives from several has those. docs/fixes.md gives the costs.
 """
 
 from __future__ import annotations
@@ -50,6 +50,10 @@ class _Fix(AioSandboxProvider):  # type: ignore[misc]
     def _set_up(self, backend: Any) -> None:
         pass
 
+    def _is_in_a_call(self, sandbox_id: str) -> bool:
+        handle = self._sandboxes.get(sandbox_id)
+        return handle is not None and bool(handle._lock.locked())
+
     def _ask_store(self, script: str, key: str, *arguments: object) -> int | None:
         """None if Redis does not answer."""
         from redis import RedisError
@@ -62,7 +66,7 @@ class _Fix(AioSandboxProvider):  # type: ignore[misc]
 
 
 class LapseGrace(_Fix):
-    """A vanished lease may have been a peer's by then. So a warm sandbox is not claimed back."""
+    """A vanished lease may have been a peer's by then. So a quiet sandbox is not claimed back."""
 
     _MARK_IF_OWN = """
         if redis.call('GET', KEYS[1]) ~= 'own:' .. ARGV[1] then return 0 end
@@ -74,8 +78,14 @@ class LapseGrace(_Fix):
         with _while("renewing"):
             super()._renew_owned_leases()
 
+    def _is_busy(self, sandbox_id: str) -> bool:
+        """A run that failed or was cancelled leaves its sandbox active, with nobody on it."""
+        quiet_for = time.time() - self._last_activity.get(sandbox_id, 0)
+        is_recent = sandbox_id in self._sandboxes and quiet_for < self._ownership._ttl_ms / 1000
+        return is_recent or self._is_in_a_call(sandbox_id)
+
     def _refresh_ownership(self, sandbox_id: str) -> bool:
-        if not self._is_shared or _doing.get() != "renewing" or sandbox_id in self._sandboxes:
+        if not self._is_shared or _doing.get() != "renewing" or self._is_busy(sandbox_id):
             return bool(super()._refresh_ownership(sandbox_id))
         try:
             return bool(self._ownership.renew(sandbox_id) is RenewOutcome.RENEWED)
@@ -83,11 +93,15 @@ class LapseGrace(_Fix):
             return True
 
     def _destroy_warm_entry(self, *arguments: Any, **keywords: Any) -> Any:
-        with _while("stopping a warm sandbox"):
+        with _while("stopping its own"):
             return super()._destroy_warm_entry(*arguments, **keywords)
 
+    def _destroy_tracked(self, *arguments: Any, **keywords: Any) -> Any:
+        with _while("stopping its own"):
+            return super()._destroy_tracked(*arguments, **keywords)
+
     def _claim_ownership(self, sandbox_id: str, *, for_destroy: bool = False) -> bool:
-        if not self._is_shared or _doing.get() != "stopping a warm sandbox":
+        if not self._is_shared or _doing.get() != "stopping its own":
             return bool(super()._claim_ownership(sandbox_id, for_destroy=for_destroy))
         key = self._ownership._key(sandbox_id)
         return bool(self._ask_store(self._MARK_IF_OWN, key, self._owner_id, self._marker_ms))
@@ -241,10 +255,6 @@ class CountUsers(_Fix):
             super().release(sandbox_id)
             self._tell_peers(sandbox_id, is_in_use=self._users[sandbox_id] > 0)
 
-    def _is_in_a_call(self, sandbox_id: str) -> bool:
-        handle = self._sandboxes.get(sandbox_id)
-        return handle is not None and bool(handle._lock.locked())
-
     def _renew_owned_leases(self) -> None:
         """An upload and a cancelled run never release, so users that have gone quiet no longer count."""
         super()._renew_owned_leases()
@@ -265,6 +275,9 @@ class CountUsers(_Fix):
         super()._destroy_tracked(sandbox_id, still_reapable=is_reapable)
 
     def _claim_ownership(self, sandbox_id: str, *, for_destroy: bool = False) -> bool:
+        # Asked first too, since a mark that is taken back costs the lease, and the next try with it.
+        if for_destroy and self._tell_peers(sandbox_id, is_in_use=False):
+            return False
         if not super()._claim_ownership(sandbox_id, for_destroy=for_destroy):
             return False
         if for_destroy and self._tell_peers(sandbox_id, is_in_use=False):
@@ -335,7 +348,9 @@ class MarkerOutlastsStop(_Fix):
             super()._release_ownership(sandbox_id)
 
 
-class AllFixes(
-    CountUsers, LapseGrace, ClaimedRollback, OwnPorts, CheckIdentity, OwnStarts, MarkerOutlastsStop
-):
-    pass
+class Recommended(LapseGrace, ClaimedRollback, OwnPorts, CheckIdentity, OwnStarts, MarkerOutlastsStop):
+    """Those that bring no new cause."""
+
+
+class AllFixes(CountUsers, Recommended):
+    """A caller that never releases then keeps its sandbox from eviction until the idle timeout."""

@@ -8,6 +8,23 @@
 namespace sandglass {
 namespace {
 
+bool is_timed_to_the_moment(const Step& step) {
+  return step.when && (step.when->moment == TriggerEvent::Locks || step.when->moment == TriggerEvent::Calls);
+}
+
+/// "The next lock after 180.146 s" is another place in code that is a little slower. An event of the world,
+/// such as the marking of a lease, is the same place on any revision.
+void anchor_to_an_event(Scenario& scenario, Rng& rng) {
+  using enum TriggerEvent;
+  constexpr std::array events{MarksLease, MarksLease, TakesLease, SendsStop, Acquired, Releases};
+  const TriggerEvent event = events.at(rng.index(events.size()));
+  for (Step& step : scenario.steps) {
+    if (!is_timed_to_the_moment(step)) continue;
+    step.when = Trigger{.moment = event, .on = step.when->on};
+    step.at = std::max(Time{}, step.at - 2s);
+  }
+}
+
 /// No profile lets a thread have two turns at once, and `steady` keeps all of its callers apart. Nor may a
 /// fault grow longer, since the profile bounds that.
 void nudge(Scenario& scenario, Profile profile, Rng& rng) {
@@ -46,6 +63,8 @@ Scenario scenario_for(const Campaign& campaign, uint64_t run) {
   if (run == 0) return scenario;
   Rng rng{mix(campaign.seed, run)};
   if (campaign.kind == Campaign::Kind::Neighbourhood) {
+    if (scenario.model > 1 && std::ranges::any_of(scenario.steps, is_timed_to_the_moment) && rng.one_in(2))
+      anchor_to_an_event(scenario, rng);
     nudge(scenario, campaign.profile, rng);
     if (rng.one_in(2)) return scenario;
   }

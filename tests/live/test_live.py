@@ -272,8 +272,8 @@ def test_deer_flows_exported_races_fail_until_they_are_fixed(sandglass, deer_flo
     playing = []
     for race, racy, mended, use in [
         ("peer-adopts", before, after, {}),
-        ("stale-owner", current, current, {"RACE_USE": "hardened_aio:AllFixes"}),
-        ("port-reuse", current, current, {"RACE_USE": "hardened_aio:AllFixes"}),
+        ("stale-owner", current, current, {"RACE_USE": "hardened_aio:Recommended"}),
+        ("port-reuse", current, current, {"RACE_USE": "hardened_aio:Recommended"}),
     ]:
         file = sandglass.directory / f"test_{race.replace('-', '_')}.py"
         guest = ("--checkout", racy, "--python", python_with_clients())
