@@ -101,8 +101,11 @@ std::vector<std::string> values_of(const toml::node& node, const SettingKey& key
   if (!node.is_string() || node.as_string()->get().empty())
     throw InputError(key.kind == ValueKind::Number ? "expected a whole number" : "expected a string");
   const std::string& text = node.as_string()->get();
-  if (key.choices != nullptr && !contains(key.choices(), to_lower(trim(text))))
-    throw InputError(unknown_name(key.name, text, key.choices()));
+  if (key.choices != nullptr) {
+    std::string name = to_lower(trim(text));
+    if (!contains(key.choices(), name)) throw InputError(unknown_name(key.name, text, key.choices()));
+    return {std::move(name)};
+  }
   const bool is_path =
       key.kind == ValueKind::Path || (key.kind == ValueKind::Program && text.find('/') != std::string::npos);
   return {is_path && file.has_parent_path() ? (file.parent_path() / text).lexically_normal().string() : text};
