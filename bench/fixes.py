@@ -6,7 +6,7 @@ from typing import Any
 from harness import FORGETS, Sandglass, print_heading, print_row
 
 COST_RUNS = 4000
-REMAINDER_RUNS = 200_000
+REMAINDER_RUNS = 1_000_000
 EXITS = {"crash", "shutdown"}
 
 
