@@ -85,6 +85,7 @@ class Order:
         self.first_unplanned = ""
         # Whether the first that was missed did come, with nothing in its place: the machine is slow.
         self.was_only_late = False
+        self._latest_call: dict[tuple[str, str], Ticket] = {}
         for at, gateway, caller, what, subject, *rest in rows:
             last = rest[0] if rest else ""
             phases = {last: at} if isinstance(last, str) else {"sent": at, "lands": at, "answered": last}
@@ -129,15 +130,22 @@ class Order:
             own = [each for each in due if each.caller == caller]
             ticket = own[0] if own and caller else min(own or due, key=lambda each: each.subject != subject)
             ticket.is_claimed = True
+            self._latest_call[gateway, ticket.caller] = ticket
             return ticket
         if (
             self.first_missed in alike
             and now < self.first_missed.at + 3 * _PATIENCE
             and not self.first_unplanned
+            and not self._was_overtaken(self.first_missed)
         ):
             self.was_only_late = True
         self.first_unplanned = self.first_unplanned or f"{gateway} {what} {subject}, at {now:.3f} s"
         return Ticket(gateway, caller or "", what, subject)
+
+    def _was_overtaken(self, missed: Ticket) -> bool:
+        """Whether its caller has made another call in its place, which passed for a later one."""
+        latest = self._latest_call.get((missed.gateway, missed.caller))
+        return bool(missed.caller) and latest is not None and latest.at > missed.at
 
     def claim_step(
         self, gateway: str, caller: str, what: str, subject: str, at: float | None
