@@ -109,6 +109,13 @@ void add_profile_flags(CLI::App& app, Options& options) {
       ->transform(whole_number(1, most_gateways));
 }
 
+void add_budget_of_each_search(CLI::App& app, Options& options) {
+  app.add_option("--runs", options.runs, "for each search")->transform(whole_number(1, largest_number));
+  app.add_option("--seed", options.seed, "1 by default")->transform(whole_number(0, largest_number));
+  app.add_option("--jobs", options.jobs, "worker processes; all cores by default")
+      ->transform(whole_number(1, most_jobs));
+}
+
 CLI::App* add_advise_command(CLI::App& app, Options& options) {
   CLI::App* advise =
       app.add_subcommand("advise", "Say which causes apply to a deployment, and what removes each");
@@ -126,10 +133,7 @@ CLI::App* add_advise_command(CLI::App& app, Options& options) {
   advise->add_option("--profile", options.profile, "steady, standard (the default) or hostile")
       ->type_name("NAME");
   advise->add_option("--python", options.python, "the interpreter that runs a checkout")->type_name("EXE");
-  advise->add_option("--runs", options.runs, "for each search")->transform(whole_number(1, largest_number));
-  advise->add_option("--seed", options.seed, "1 by default")->transform(whole_number(0, largest_number));
-  advise->add_option("--jobs", options.jobs, "worker processes; all cores by default")
-      ->transform(whole_number(1, most_jobs));
+  add_budget_of_each_search(*advise, options);
   advise->add_flag("--json", options.json, "print the result as JSON, and nothing else");
   add_checkout_flag(*advise, options);
   return advise;
@@ -141,10 +145,7 @@ CLI::App* add_init_command(CLI::App& app, Options& options) {
   init->add_option("--action", options.action, "where the workflow gets sandglass")
       ->type_name("OWNER/NAME@REF");
   init->add_option("--baseline", options.baseline, "sandglass-baseline.json by default")->type_name("FILE");
-  init->add_option("--runs", options.runs, "for each search")->transform(whole_number(1, largest_number));
-  init->add_option("--seed", options.seed, "1 by default")->transform(whole_number(0, largest_number));
-  init->add_option("--jobs", options.jobs, "worker processes; all cores by default")
-      ->transform(whole_number(1, most_jobs));
+  add_budget_of_each_search(*init, options);
   add_checkout_flag(*init, options);
   add_subject_flags(*init, options);
   add_guest_flags(*init, options);
