@@ -6,7 +6,6 @@ names it if it reports as new a cause that the scenarios show on the edited tree
 
 import ast
 import json
-import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Callable
@@ -50,10 +49,8 @@ class Bench:
         )
 
     def tree_with(self, edit: Edit) -> Path:
-        tree = self.base.with_name(f"edit-{id(edit)}")
-        shutil.copytree(self.base, tree, ignore=shutil.ignore_patterns("tests", "docs"))
-        (tree / edit.file).write_text(edited((tree / edit.file).read_text(), edit.function, edit.change))
-        return tree
+        source = edited((self.base / edit.file).read_text(), edit.function, edit.change)
+        return self.sandglass.copy_with(self.base, edit.file, source.encode())
 
     def gate(self, name: str, tree: Path) -> Any:
         guest = self.sandglass.guest(tree)

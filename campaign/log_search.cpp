@@ -49,13 +49,8 @@ Match climb(WorkerPool& workers, const Campaign& campaign, Scenario from, Budget
 std::vector<LogMessage> learn_messages(WorkerPool& workers, const Campaign& campaign) {
   const Json calls = Json::parse(workers.host().logging_calls(*campaign.base.provider), nullptr, false);
   if (calls.is_discarded()) throw RunFailure("cannot read the logging calls of this code");
-  std::vector<LogMessage> messages;
-  std::optional<WorkerPool::Job> job{
-      {dump({{"learn", encode(LearnJob{campaign, decoded<std::vector<LoggingCall>>(calls)})}}),
-       [&](const Json& value) { messages = decoded<std::vector<LogMessage>>(value); },
-       [](const std::string& error) { throw RunFailure(error); }}};
-  workers.run([&] { return std::exchange(job, std::nullopt); });
-  return messages;
+  const LearnJob job{campaign, decoded<std::vector<LoggingCall>>(calls)};
+  return decoded<std::vector<LogMessage>>(workers.ask({{"learn", encode(job)}}));
 }
 
 Match search_for_log(WorkerPool& workers, const Campaign& campaign, Budget budget) {

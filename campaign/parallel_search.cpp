@@ -195,12 +195,7 @@ std::vector<std::string> problems_seen_by(WorkerPool& workers) {
 }
 
 std::string record_run(WorkerPool& workers, const Scenario& scenario, Record record) {
-  std::string text;
-  std::optional<WorkerPool::Job> job{{dump({{record == Record::Log ? "log" : "calls", encode(scenario)}}),
-                                      [&](const Json& value) { value.get_to(text); },
-                                      [](const std::string& error) { throw RunFailure(error); }}};
-  workers.run([&] { return std::exchange(job, std::nullopt); });
-  return text;
+  return workers.ask({{record == Record::Log ? "log" : "calls", encode(scenario)}}).get<std::string>();
 }
 
 }  // namespace sandglass

@@ -25,12 +25,7 @@ Campaign one_run_of(const Options& options) {
 Json planned(WorkerPool& workers, Campaign& campaign) {
   std::vector<std::string> notes;
   if (campaign.base.predates_models) find_again(workers, campaign, notes);
-  Json plan;
-  std::optional<WorkerPool::Job> job{{dump({{"live", encode(scenario_for(campaign, 0))}}),
-                                      [&](const Json& value) { plan = value; },
-                                      [](const std::string& error) { throw RunFailure(error); }}};
-  workers.run([&] { return std::exchange(job, std::nullopt); });
-  return plan;
+  return workers.ask({{"live", encode(scenario_for(campaign, 0))}});
 }
 
 /// Replaces this process with the guest's `sandglass_live`.

@@ -15,6 +15,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "campaign/workers/jobs.hpp"
 #include "campaign/workers/worker.hpp"
 #include "model/basics/errors.hpp"
 #include "providers/native_factory.hpp"
@@ -49,6 +50,14 @@ void WorkerPool::run(const std::function<std::optional<Job>()>& next) {
     if (busy() == 0) return;
     finish_one();
   }
+}
+
+Json WorkerPool::ask(const Json& request) {
+  Json answer;
+  std::optional<Job> job{{dump(request), [&](const Json& value) { answer = value; },
+                          [](const std::string& error) { throw RunFailure(error); }}};
+  run([&] { return std::exchange(job, std::nullopt); });
+  return answer;
 }
 
 void WorkerPool::broadcast(const Job& job) {

@@ -34,6 +34,8 @@ class WorkerPool {
 
   /// Asks `next` for a job whenever a worker is free, until it has none and none is running.
   void run(const std::function<std::optional<Job>()>& next);
+  /// The value of one job. Throws RunFailure.
+  Json ask(const Json& request);
   /// Gives the same job to every worker that has been started.
   void broadcast(const Job& job);
 

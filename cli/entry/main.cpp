@@ -246,7 +246,7 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race, advise, import_logs})
     command->add_flag("--no-settings", options.no_settings, "pass over sandglass.toml and [tool.sandglass]");
   // An empty value, as from an unset shell variable, must not quietly stand for the default.
-  for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race, advise, init}) {
+  for (CLI::App* command : app.get_subcommands({})) {
     for (CLI::Option* option : command->get_options()) {
       if (option->get_expected_min() > 0 && option->get_name() != "--reason") option->check(not_empty());
     }

@@ -27,9 +27,9 @@ bool Leases::claim(Slot& slot) {
   return claim_as(LeaseOperation::Claim, slot);
 }
 
-bool Leases::claim_to_destroy(Slot& slot, bool is_warm) {
+bool Leases::claim_to_destroy(Slot& slot, bool is_spare) {
   if (!env_.has(Guard::ClaimBeforeDestroy)) return true;
-  const bool only_own = is_warm && env_.has(Fix::LapseGrace) && env_.settings.redis;
+  const bool only_own = is_spare && env_.has(Fix::LapseGrace) && env_.settings.redis;
   if (!claim_as(only_own ? LeaseOperation::ClaimOwnToDestroy : destroy_claim(), slot)) return false;
   // A peer joins the users and then takes the lease; this marks the lease and then asks. One sees the other.
   if (!users_.peer_may_use(slot)) return true;
@@ -79,11 +79,17 @@ LeaseOperation Leases::destroy_claim() const {
   return env_.has(Guard::TeardownMarker) ? LeaseOperation::ClaimToDestroy : LeaseOperation::Claim;
 }
 
+// A run that failed or was cancelled leaves its sandbox active, with nobody on it.
+bool Leases::is_busy(const Slot& slot) const {
+  return slot.active && (env_.runtime.wall_clock() - slot.active->last_activity < env_.settings.lease ||
+                         slot.active->client->used_since(env_.runtime.now()));
+}
+
 bool Leases::refresh(Slot& slot, bool just_used) {
   const Frame frame{env_.runtime, "_refresh_ownership"};
   Answer<int64_t> answer = store_.apply(LeaseOperation::Renew, slot);
   if (answer.ok() && answer.value == lease_lapsed) {
-    const bool gives_up = env_.has(Fix::LapseGrace) && env_.settings.redis && !slot.active && !just_used;
+    const bool gives_up = env_.has(Fix::LapseGrace) && env_.settings.redis && !just_used && !is_busy(slot);
     if (gives_up || !env_.has(Guard::LapsedIsNotLost)) return false;
     answer = store_.apply(LeaseOperation::Claim, slot);
     if (answer.ok() && answer.value != 0) {

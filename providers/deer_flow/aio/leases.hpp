@@ -16,8 +16,8 @@ class Leases {
   Published publish(Slot& slot);
   /// Succeeds only if the lease is free or already this gateway's.
   bool claim(Slot& slot);
-  /// `is_warm`: this gateway has no caller on the sandbox, and so a peer may have.
-  bool claim_to_destroy(Slot& slot, bool is_warm = false);
+  /// `is_spare`: this gateway has no caller on the sandbox, and so a peer may have.
+  bool claim_to_destroy(Slot& slot, bool is_spare = false);
   void release(Slot& slot);
   /// Renews the lease, and forgets the sandbox if a peer has it.
   void refresh_or_forget(Slot& slot, bool just_used = false);
@@ -37,6 +37,7 @@ class Leases {
  private:
   bool claim_as(LeaseOperation operation, Slot& slot);
   LeaseOperation destroy_claim() const;
+  bool is_busy(const Slot& slot) const;
   bool refresh(Slot& slot, bool just_used);
   void beat(Slot& slot, Heartbeat& heartbeat);
 

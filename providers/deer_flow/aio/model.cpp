@@ -55,7 +55,7 @@ constexpr auto guard_table = std::to_array<Switch>({
 
 constexpr auto fix_table = std::to_array<Switch>({
     {Fix::LapseGrace, "lapse-grace",
-     "a warm sandbox whose lease has vanished is given up, and must sit out the adoption grace"},
+     "a quiet sandbox whose lease has vanished is given up, and must sit out the adoption grace"},
     {Fix::ClaimedRollback, "claimed-rollback",
      "a rollback stops a new sandbox only under a claim, and else leaves it to be adopted"},
     {Fix::OwnPorts, "own-ports",

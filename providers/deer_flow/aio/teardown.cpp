@@ -89,13 +89,13 @@ void Teardown::unreserve(Slot& slot) {
 void Teardown::destroy_reserved(Slot& slot) {
   const Frame frame{env_.runtime, "_destroy_reserved"};
   const bool claim_first = env_.has(Guard::ClaimBeforeUntrack);
-  if (claim_first && !leases_.claim_to_destroy(slot)) {
+  if (claim_first && !leases_.claim_to_destroy(slot, true)) {
     env_.log("WARNING", "Refusing to destroy sandbox {}: owned by another instance", slot.id);
     return;
   }
   env_.critical_section();
   const auto info = untrack(slot);
-  if (!claim_first && !leases_.claim_to_destroy(slot)) return;
+  if (!claim_first && !leases_.claim_to_destroy(slot, true)) return;
   if (!info) {
     leases_.release(slot);
   } else if (stop_under_marker(slot, *info)) {

@@ -133,7 +133,9 @@ Wiring::Handle Wiring::get(const std::string& sandbox_id) {
 Outcome<Wiring::Handle> Wiring::ensure_sandbox(const AgentRun& run, std::string& sandbox_id, bool async) {
   Runtime& runtime = env_.runtime;
   build(async);
-  Handle sandbox = sandbox_id.empty() ? nullptr : get(sandbox_id);
+  // A run is counted as a user by its own acquire, so the id from an earlier one will not do.
+  const bool must_acquire = env_.has(Fix::CountUsers) && states_[run.caller.value()].in_context.empty();
+  Handle sandbox = sandbox_id.empty() || must_acquire ? nullptr : get(sandbox_id);
   if (!sandbox) {
     const auto acquired = reported(runtime, Method::Acquire, [&] {
       return provider_.acquire(run.tenant, mode_of(run, runtime.now(), async));
