@@ -64,10 +64,10 @@ set_source_files_properties(sim/services/services.cpp providers/applications.cpp
 
 # One archive, since the model declares the tables that the services and applications fill. For C++ providers
 # its headers are <sandglass/...>, built or installed.
-add_library(sandglass_library STATIC)
 foreach(folder IN ITEMS model sim scenarios providers reports campaign api)
-  target_sources(sandglass_library PRIVATE $<TARGET_OBJECTS:sandglass_${folder}>)
+  list(APPEND library_objects $<TARGET_OBJECTS:sandglass_${folder}>)
 endforeach()
+add_library(sandglass_library STATIC ${library_objects})
 target_link_libraries(sandglass_library PUBLIC ${dependencies})
 target_compile_features(sandglass_library PUBLIC cxx_std_20)
 target_include_directories(sandglass_library INTERFACE
@@ -83,8 +83,9 @@ target_include_directories(sandglass_internal INTERFACE $<TARGET_PROPERTY:sandgl
 add_library(sandglass_main OBJECT cli/entry/main.cpp)
 target_compile_definitions(sandglass_main PRIVATE SANDGLASS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sandglass_main PRIVATE sandglass_cli CLI11::CLI11)
-add_executable(sandglass $<TARGET_OBJECTS:sandglass_main> $<TARGET_OBJECTS:sandglass_cli>)
-target_link_libraries(sandglass PRIVATE sandglass_library)
+# Of each inline function the linker keeps the first copy, so the unoptimised objects come last.
+add_executable(sandglass ${library_objects} $<TARGET_OBJECTS:sandglass_cli> $<TARGET_OBJECTS:sandglass_main>)
+target_link_libraries(sandglass PRIVATE ${dependencies})
 sandglass_unoptimised(sandglass_main sandglass_cli)
 
 # The executable finds the worker library and the guest's Python beside itself.

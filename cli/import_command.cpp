@@ -53,7 +53,7 @@ std::vector<std::string> causes_that_fit(const Scenario& scenario) {
   const Match match =
       search_for_log(workers, guess, {.runs = events_in_all_runs / (scenario.log.size() + 10)});
   if (!match.doubt.empty()) return {};
-  guess.base = match.scenario;
+  guess.base = match.pinned;
   CheckSession session{workers, {{}, false, false}};
   session.search(guess, {.runs = 1}, false);
   session.conclude();

@@ -17,7 +17,6 @@ namespace sandglass {
 namespace {
 
 constexpr uint64_t default_scenario_runs = 200;
-constexpr uint64_t default_log_runs = 4000;
 constexpr uint64_t most_exhaustive_runs = 1'000'000;
 
 ExitCode print_record(WorkerPool& workers, const Campaign& campaign, Record record) {
@@ -46,14 +45,19 @@ Searched search_scenario(const Options& options, CheckSession& session, WorkerPo
   }
   if (campaign.base.log.empty()) return {session.search(campaign, share_of(default_scenario_runs))};
   // Only the closest run is judged: the others are guesses that the log does not bear out.
-  Match match = search_for_log(workers, campaign, share_of(default_log_runs));
+  Match match = search_for_log(workers, campaign, share_of(default_runs_for(campaign.base)));
   Campaign closest = campaign;
-  closest.base = std::move(match.scenario);
-  closest.base.log.clear();
-  closest.base.messages.clear();
+  closest.base = std::move(match.pinned);
   if (const FaultNames faults = faults_in(closest.base); !faults.empty())
     session.result.notes.push_back("to log what the log has, the closest run needs " + join(faults, ", "));
-  return {session.search(closest, {.runs = 1}), match.in_order, false, match.doubt};
+  SearchResult searched = session.search(closest, {.runs = 1});
+  if (campaign.only_invariants.empty() || contains(campaign.only_invariants, "no-leak")) {
+    for (Scenario& run : runs_before_silences(closest.base, campaign.base.log)) {
+      const Campaign earlier{.kind = closest.kind, .base = std::move(run), .only_invariants = {"no-leak"}};
+      searched.add(session.search(earlier, {.runs = 1}));
+    }
+  }
+  return {std::move(searched), match.in_order, false, match.doubt};
 }
 
 std::string describe_bound(const Options& options, const Searched& search) {

@@ -3,7 +3,28 @@
 #include <span>
 #include <string>
 
+#include "model/basics/ids.hpp"
+#include "model/basics/time.hpp"
+#include "model/scenario/choice.hpp"
+
 namespace sandglass {
+
+/// Makes choices as the run comes to them.
+class Prompter {
+ public:
+  struct Question {
+    const ChoiceKey& key;
+    Time now;
+    CallerId caller;
+    Duration timer;  ///< whose lateness is to be chosen
+  };
+
+  /// Nothing leaves the choice as it would be. One that is pinned is not asked.
+  virtual std::optional<int64_t> answer(const Question& question) = 0;
+
+ protected:
+  ~Prompter() = default;
+};
 
 struct RunOptions {
   bool detailed = false;                 ///< keep every call, log line and stack
@@ -13,6 +34,7 @@ struct RunOptions {
   bool record_beats = false;             ///< fill `Trace::beats`
   bool aftermath = true;                 ///< after the last step, go on to judge recovery and leaks
   std::span<const std::string> focus{};  ///< a point notes whether one of these functions is on its stack
+  Prompter* prompter = nullptr;
 };
 
 }  // namespace sandglass

@@ -29,7 +29,7 @@ struct ExploreJob {
 
 /// Answered with a `Match`.
 struct MatchJob {
-  Scenario from;
+  Guess from;
   Scenario written;  ///< the settings in its config stay as they are
   uint64_t seed = 0;
   uint64_t runs = 0;
@@ -100,6 +100,20 @@ void fields(const Visit& visit, Explored& explored) {
 }
 
 template <class Visit>
+void fields(const Visit& visit, Cue& cue) {
+  visit("choice", cue.choice);
+  visit("owner", cue.owner);
+  visit("at", cue.at);
+  visit("value", cue.value);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Guess& guess) {
+  visit("scenario", guess.scenario);
+  visit("cues", guess.cues);
+}
+
+template <class Visit>
 void fields(const Visit& visit, MatchJob& job) {
   visit("from", job.from);
   visit("written", job.written);
@@ -122,7 +136,8 @@ void fields(const Visit& visit, LearnJob& job) {
 
 template <class Visit>
 void fields(const Visit& visit, Match& match) {
-  visit("scenario", match.scenario);
+  visit("guess", match.guess);
+  visit("pinned", match.pinned);
   visit("score", match.score);
   visit("in_order", match.in_order);
   visit("exact", match.exact);

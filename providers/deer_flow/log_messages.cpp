@@ -58,6 +58,9 @@ constexpr auto messages = std::to_array<Message>({
     {"Could not re-establish lapsed lease for {sandbox}", LogEvent::StoreFailed},
     {"Sandbox ownership claim failed for {sandbox}", LogEvent::StoreFailed},
     {"Failed to release sandbox ownership for {sandbox}", LogEvent::StoreFailed},
+    {"Could not read sandbox ownership for {sandbox}", LogEvent::StoreFailed},
+    {"Failed to stop container {target}", LogEvent::Complains},
+    {"Container name {name} already in use", LogEvent::Complains},
     {"Failed to {} in sandbox: ", LogEvent::CallFailed},
     // This warning only repeats the config.
     {"Sandbox ownership store cannot coordinate"},

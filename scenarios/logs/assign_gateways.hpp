@@ -2,13 +2,15 @@
 
 #include <vector>
 
-#include "model/scenario/config.hpp"
-#include "model/scenario/log_entry.hpp"
+#include "model/scenario/scenario.hpp"
 
 namespace sandglass {
 
-/// Gives each entry that lacks them a likely gateway, and a failed call a likely thread.
-void assign_gateways(std::vector<LogEntry>& log, Duration renewal_interval, const Config& config);
+/// Gives each entry that lacks one a likely gateway. Each must have its time.
+void assign_gateways(std::vector<LogEntry>& log, const Scenario& scenario);
+
+/// Gives the entries of each second times of their own, in their order.
+void spread_within_seconds(std::vector<LogEntry>& log);
 
 /// Gives each entry a time of its own: within its second if it has one, and else a likely one.
 /// If the log tells of sandboxes from before its first line, that line is moved to leave room for their past.

@@ -5,6 +5,16 @@
 
 namespace sandglass {
 
+void spread_within_seconds(std::vector<LogEntry>& log) {
+  for (auto first = log.begin(); first != log.end();) {
+    const auto end =
+        std::find_if(first, log.end(), [&](const LogEntry& entry) { return entry.at != first->at; });
+    const Duration share = Duration{1s} / (end - first + 1);
+    for (Duration offset = share; first != end; ++first, offset += share)
+      *first->at += std::chrono::floor<std::chrono::milliseconds>(offset);
+  }
+}
+
 Duration assign_times(std::vector<LogEntry>& log, Duration idle_timeout) {
   using enum LogEvent;
   constexpr Duration until_reaped = 70s;
@@ -17,13 +27,7 @@ Duration assign_times(std::vector<LogEntry>& log, Duration idle_timeout) {
       log[index].at = now += waits ? idle_timeout + until_reaped : 6s;
     }
   }
-  for (auto first = log.begin(); first != log.end();) {
-    const auto end =
-        std::find_if(first, log.end(), [&](const LogEntry& entry) { return entry.at != first->at; });
-    const Duration share = Duration{1s} / (end - first + 1);
-    for (Duration offset = share; first != end; ++first, offset += share)
-      *first->at += std::chrono::floor<std::chrono::milliseconds>(offset);
-  }
+  spread_within_seconds(log);
   Duration lead{};
   std::set<std::string> seen{""};
   std::set<std::string> used;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/scenario/scenario.hpp"
+#include "scenarios/logs/cues.hpp"
 
 namespace sandglass {
 
@@ -8,8 +8,7 @@ namespace sandglass {
 /// `notes` is told of each fault and setting that is inferred, and why.
 void draft_steps(Scenario& scenario, std::vector<std::string>& notes);
 
-/// The same for a log whose lines say when each caller came and went, but name no conversation. `log` is the
-/// scenario's, with every time filled in.
-void draft_tasks(Scenario& scenario, const std::vector<LogEntry>& log);
+/// The cues that go with those steps. None if the log has no times, or names no conversation.
+std::vector<Cue> cues_for(const Scenario& imported);
 
 }  // namespace sandglass

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
 #include "model/basics/names.hpp"
 
@@ -43,6 +44,48 @@ const LogEntry* stop_under_a_turn(const std::vector<LogEntry>& log) {
       return turn.mapped();
   }
   return nullptr;
+}
+
+const LogEntry* stop_between_two_calls(const std::vector<LogEntry>& log) {
+  // An acquire may wait for the stop before it logs.
+  constexpr Duration longest_gap = longest_silence + 5s;
+  struct Gap {
+    const LogEntry* release = nullptr;
+    const LogEntry* stop = nullptr;
+  };
+  std::map<std::string_view, Gap> gaps;  // by conversation
+  for (const LogEntry& entry : log) {
+    Gap& gap = gaps[entry.thread];
+    if (entry.event == LogEvent::Released && entry.at) gap = {&entry};
+    if (gap.release == nullptr) continue;
+    if (entry.event == LogEvent::Stopped) gap.stop = &entry;
+    if (entry.event < LogEvent::Prepares || entry.event > LogEvent::Discovered) continue;
+    const bool is_near = entry.on == gap.release->on && entry.at <= *gap.release->at + longest_gap;
+    if (is_near && gap.stop != nullptr) return gap.stop;
+    // The stop may still be under way, unless the sandbox was there to be had.
+    if (!is_near || entry.event != LogEvent::Prepares) gap = {};
+  }
+  return nullptr;
+}
+
+std::vector<Time> starts_after_silence(const std::vector<LogEntry>& log, const Settings& settings) {
+  std::vector<Time> starts;
+  if (settings.idle_timeout == 0s) return starts;
+  const Duration shortest = settings.idle_timeout + 3 * settings.lease + 3min;
+  std::set<std::string_view> running;
+  for (size_t index = 0; index < log.size() && log[index].at; ++index) {
+    const LogEntry& entry = log[index];
+    if (entry.event == LogEvent::Launched || entry.event == LogEvent::Created) running.insert(entry.thread);
+    if (entry.event == LogEvent::Stopped || entry.event == LogEvent::Unhealthy) running.erase(entry.thread);
+    if (entry.event != LogEvent::Starts || index == 0 || *entry.at - *log[index - 1].at < shortest) continue;
+    const auto has_lasted = [&](std::string_view thread) {
+      const auto later = std::span{log}.subspan(index);
+      const auto next = std::ranges::find(later, thread, &LogEntry::thread);
+      return next != later.end() && (next->event == LogEvent::Discovered || next->event == LogEvent::Adopted);
+    };
+    if (std::ranges::any_of(running, has_lasted)) starts.push_back(*entry.at);
+  }
+  return starts;
 }
 
 std::vector<std::string> what_the_log_shows(const std::vector<LogEntry>& log) {

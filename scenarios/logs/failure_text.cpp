@@ -75,7 +75,28 @@ bool is_unreachable(std::string_view failure) {
   return has_any(failure, {"Connection re", "disconnected", "502", "connection attempts failed"});
 }
 
+bool says_it_is_gone(std::string_view failure) {
+  return has_any(failure, {"No such container"});
+}
+
+bool says_the_name_is_taken(std::string_view failure) {
+  return has_any(failure, {"already in use"});
+}
+
+bool says_it_timed_out(std::string_view failure) {
+  return has_any(failure, {"Timeout", "timed out"});
+}
+
+bool is_of_a_renewal(std::string_view failure) {
+  return has_any(failure, {"renew"});
+}
+
+bool is_of_reconciliation(std::string_view failure) {
+  return has_any(failure, {"reconciliation"});
+}
+
 bool is_same_failure(std::string_view logged, std::string_view simulated) {
+  if (logged == simulated && !logged.empty()) return true;
   const auto [what, why] = halves_of(logged);
   const auto [run_what, run_why] = halves_of(simulated);
   const Names closed{"NoneType", "closed"};

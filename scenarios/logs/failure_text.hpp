@@ -12,6 +12,12 @@ std::string shareable(std::string_view failure, const std::set<std::string>& nam
 /// Whether it says that nothing answered. A proxy in between may word that in any of several ways.
 bool is_unreachable(std::string_view failure);
 
+bool says_it_is_gone(std::string_view failure);
+bool says_the_name_is_taken(std::string_view failure);
+bool says_it_timed_out(std::string_view failure);
+bool is_of_a_renewal(std::string_view failure);
+bool is_of_reconciliation(std::string_view failure);
+
 /// Whether a run's failure is the one in the log, which may have more detail. The first release kept no
 /// text, and knew only of calls that found nobody, or a closed client.
 bool is_same_failure(std::string_view logged, std::string_view simulated);

@@ -22,6 +22,8 @@ void link_sandboxes(std::vector<LogLine>& lines) {
   for (size_t index = 0; index < lines.size(); ++index) {
     LogLine& line = lines[index];
     const bool is_stop = line.event == LogEvent::Stopped;
+    if (line.sandbox.empty() && line.event == LogEvent::Complains && !line.container.empty())
+      line.sandbox = of_container[line.container];
     if (!line.sandbox.empty() || (!is_stop && (line.event != LogEvent::Prepares || line.thread.empty())))
       continue;
     std::string& sandbox = is_stop ? of_container[line.container] : of_thread[line.thread];

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "scenarios/logs/evidence.hpp"
+#include "model/basics/hash.hpp"
 #include "scenarios/logs/failure_text.hpp"
 #include "scenarios/logs/line_meaning.hpp"
-#include "scenarios/logs/message_reader.hpp"
 #include "scenarios/logs/transcript.hpp"
 
 namespace sandglass {
@@ -24,13 +23,12 @@ struct RunLog {
   std::vector<EventId> events;
 };
 
-RunLog log_of(const Ledger& ledger, bool names_gateways) {
+RunLog log_of(const Ledger& ledger, MessageCache& messages, bool names_gateways) {
   const Trace& trace = ledger.trace;
-  const MessageReader messages{ledger.scenario};
   std::vector<LogLine> lines;
   std::vector<EventId> events;
   for (size_t index = 0; index < trace.events.size(); ++index) {
-    std::optional<LogLine> line;
+    const LogLine* line = nullptr;
     if (const auto* logged = trace.events[index].as<event::Logged>())
       line = messages.read(trace.text(logged->message), is_warning_level(trace.text(logged->level)));
     // An application may log the traceback of what the provider raises.
@@ -38,8 +36,8 @@ RunLog log_of(const Ledger& ledger, bool names_gateways) {
         ended != nullptr && ended->error_type)
       line =
           messages.read(fmt::format("{}: {}", trace.text(ended->error_type), trace.text(ended->text)), true);
-    if (!line || !line->event) continue;
-    lines.push_back(std::move(*line));
+    if (line == nullptr) continue;
+    lines.push_back(*line);
     events.emplace_back(index);
   }
   link_sandboxes(lines);
@@ -55,7 +53,7 @@ RunLog log_of(const Ledger& ledger, bool names_gateways) {
                    names_gateways ? std::string{trace.name(event.gateway)} : "",
                    thread ? trace.threads[thread.index()].name : line.thread,
                    line.port,
-                   shareable(line.text)};
+                   line.text};
     const bool is_raised = event.as<event::MethodEnded>() != nullptr;
     if (line.only_meant || (!is_raised && repeats(said, entry))) continue;
     if (!is_raised) said.push_back(entry);
@@ -63,6 +61,11 @@ RunLog log_of(const Ledger& ledger, bool names_gateways) {
     log.events.push_back(events[index]);
   }
   return log;
+}
+
+/// An excerpt may lack the line that says whose container a complaint is about.
+std::pair<LogEvent, std::string_view> kind_of(const LogEntry& entry) {
+  return {entry.event, entry.event == LogEvent::Complains ? std::string_view{} : entry.thread};
 }
 
 Duration lateness(const LogEntry& wanted, Time at) {
@@ -84,13 +87,20 @@ int64_t longest_in_order(const std::vector<MatchScore::Pair>& pairs) {
 
 }  // namespace
 
-MatchScore::MatchScore(const Ledger& ledger) {
+const LogLine* MessageCache::read(std::string_view message, bool is_warning) {
+  const auto [known, is_new] = lines_.try_emplace(mix(hash_text(message), is_warning ? 1 : 0));
+  std::optional<LogLine>& line = known->second;
+  if (is_new && (line = reader_.read(message, is_warning))) line->text = shareable(line->text);
+  return line && line->event ? &*line : nullptr;
+}
+
+MatchScore::MatchScore(const Ledger& ledger, MessageCache& messages) {
   const std::vector<LogEntry>& log = ledger.scenario.log;
   const RunLog run =
-      log_of(ledger, std::ranges::any_of(log, [](const LogEntry& entry) { return !entry.on.empty(); }));
+      log_of(ledger, messages, std::ranges::any_of(log, [](const LogEntry& entry) { return !entry.on.empty(); }));
   std::map<std::pair<LogEvent, std::string_view>, std::vector<size_t>> unpaired;
   for (size_t index = 0; index < run.entries.size(); ++index)
-    unpaired[{run.entries[index].event, run.entries[index].thread}].push_back(index);
+    unpaired[kind_of(run.entries[index])].push_back(index);
 
   // Lines that are on time pair first, so that a missing one does not take its neighbour's.
   std::vector<std::optional<size_t>> partners(log.size());
@@ -99,7 +109,7 @@ MatchScore::MatchScore(const Ledger& ledger) {
     for (size_t index = 0; index < log.size(); ++index) {
       const LogEntry& entry = log[index];
       if (partners[index]) continue;
-      std::vector<size_t>& lines = unpaired[{entry.event, entry.thread}];
+      std::vector<size_t>& lines = unpaired[kind_of(entry)];
       const auto partner = std::ranges::find_if(lines, [&](size_t line) {
         const bool in_reach = entry.at ? abs(lateness(entry, *run.entries[line].at)) <= allowed
                                        : allowed > 0s || line >= latest;
@@ -107,8 +117,8 @@ MatchScore::MatchScore(const Ledger& ledger) {
         const bool has_one_text = ledger.scenario.provider->logs == nullptr
                                       ? !is_failure(entry.event)
                                       : entry.event < LogEvent::CallFailed;
-        const bool has_same_text = has_one_text || is_same_failure(entry.text, run.entries[line].text);
-        return in_reach && (entry.on.empty() || entry.on == run.entries[line].on) && has_same_text;
+        return in_reach && (entry.on.empty() || entry.on == run.entries[line].on) &&
+               (has_one_text || is_same_failure(entry.text, run.entries[line].text));
       });
       if (partner == lines.end()) continue;
       partners[index] = latest = *partner;
@@ -150,21 +160,6 @@ MatchScore::MatchScore(const Ledger& ledger) {
         extra.push_back(entry);
     }
   }
-}
-
-std::string MatchScore::doubt(const std::vector<LogEntry>& log) const {
-  for (const size_t index : missing) {
-    if (is_failure(log[index].event) || log[index].event == LogEvent::Stopped)
-      return "no run explains where " + quote_entry(log[index]);
-  }
-  for (const LogEntry& entry : extra) {
-    if (is_failure(entry.event))
-      return fmt::format("in the closest run {}, and the log does not", quote_entry(entry));
-  }
-  constexpr int64_t least_percent = 80;
-  if (100 * matched >= least_percent * std::ssize(log)) return {};
-  return fmt::format("under {}% of the log is matched{}", least_percent,
-                     missing.empty() ? " in order" : ", and not where " + quote_entry(log[missing.front()]));
 }
 
 }  // namespace sandglass

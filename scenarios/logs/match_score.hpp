@@ -1,8 +1,25 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "model/ledger.hpp"
+#include "scenarios/logs/message_reader.hpp"
 
 namespace sandglass {
+
+/// The runs that are held against one log repeat their messages, so each is read only once.
+class MessageCache {
+ public:
+  /// It keeps a reference to the scenario's messages.
+  explicit MessageCache(const Scenario& like) : reader_(like) {}
+
+  /// Null unless the message tells of an event.
+  const LogLine* read(std::string_view message, bool is_warning);
+
+ private:
+  MessageReader reader_;
+  std::unordered_map<uint64_t, std::optional<LogLine>> lines_;
+};
 
 /// How closely what a run logged follows its scenario's log.
 struct MatchScore {
@@ -14,7 +31,7 @@ struct MatchScore {
   };
 
   /// The run must have kept its log lines.
-  explicit MatchScore(const Ledger& ledger);
+  MatchScore(const Ledger& ledger, MessageCache& messages);
 
   std::vector<Pair> pairs;
   std::vector<size_t> missing;  ///< entries with no pair
@@ -23,9 +40,6 @@ struct MatchScore {
   int64_t matched = 0;          ///< the same, for each gateway alone, since their clocks may differ
   int64_t on_time = 0;
   int64_t wrong_ports = 0;
-
-  /// Why the run cannot be taken for what the log tells of; or empty.
-  std::string doubt(const std::vector<LogEntry>& log) const;
 };
 
 }  // namespace sandglass

@@ -2,12 +2,13 @@
 
 #include "model/basics/rng.hpp"
 #include "scenarios/logs/match_score.hpp"
+#include "scenarios/logs/matcher.hpp"
 
 // Ways to change a scenario so that its run may come closer to its log.
 namespace sandglass {
 
 /// Where the run logged the right thing at the wrong time, corrects what decides that time: a turn's start or
-/// length, or how long a sandbox took to start or stop. Nothing if there is no such line.
+/// length, or a gateway's start or crash. Nothing if there is no such line.
 std::optional<Scenario> steer(const Ledger& ledger, const MatchScore& match_score, Rng& rng);
 
 /// The fault by which one of the scenario's sandboxes ends, with nobody stopping it.
@@ -23,6 +24,6 @@ struct Discrepancy {
 std::vector<Discrepancy> discrepancies(const Ledger& ledger, const MatchScore& match_score);
 
 /// Makes one guess at what the log leaves open near `place`: a time, a gateway, a setting or a silent fault.
-void mutate_near(Scenario& scenario, const Discrepancy& place, const Config& known, Rng& rng);
+void mutate_near(Guess& guess, const Discrepancy& place, const Config& known, Rng& rng);
 
 }  // namespace sandglass

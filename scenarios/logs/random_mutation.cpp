@@ -9,12 +9,13 @@ namespace {
 
 class Mutator {
  public:
-  Mutator(Scenario& scenario, const Discrepancy& place, Rng& rng)
-      : scenario_(scenario),
-        steps_(scenario.steps),
+  Mutator(Guess& guess, const Discrepancy& place, Rng& rng)
+      : scenario_(guess.scenario),
+        steps_(scenario_.steps),
+        cues_(guess.cues),
         place_(place),
         rng_(rng),
-        gateways_(gateways_of(scenario)) {}
+        gateways_(gateways_of(scenario_)) {}
 
   void move_step() {
     Step& step = step_near([](const Step& /*any*/) { return true; });
@@ -75,6 +76,8 @@ class Mutator {
       step.action = possible[rng_.index(possible.size())];
       draw_severity(step, scenario_, Profile::Hostile, rng_);
     }
+    if (!cues_.empty() && (step.action == Action::SlowStart || step.action == Action::SlowStop))
+      return move_cue();
     if (is_fault(step.action) && !can_strike(step.action, scenario_)) return;
     const ActionInfo& action = info(step.action);
     if (action.required.contains(Field::Thread) || action.optional.contains(Field::Thread)) {
@@ -121,6 +124,7 @@ class Mutator {
   }
 
   void change_choice() {
+    if (!cues_.empty()) return move_cue();
     const Choice choice = rng_.pick({Choice::ReadyTime, Choice::StopTime, Choice::ThinkTime});
     const std::string& thread = step_near([](const Step& step) { return is_work(step.action); }).thread;
     const auto use = static_cast<uint32_t>(rng_.between(1, 4));
@@ -138,6 +142,19 @@ class Mutator {
   }
 
  private:
+  void move_cue() {
+    const Time near = place_.at - rng_.spread(100ms, 30s) + 1s;
+    Cue& cue = *std::ranges::min_element(cues_, {}, [&](const Cue& each) {
+      return abs(each.at - near) / (each.owner == place_.thread ? 8 : 1);
+    });
+    const Duration reach = rng_.spread(100ms, 4s);
+    if (cue.choice == Choice::SubagentShare) {
+      cue.value = std::clamp<int64_t>(cue.value + rng_.between(-3, 3), 0, 100);
+    } else {
+      cue.at += rng_.between(-reach, reach);
+    }
+  }
+
   void redraw_setting(const Config& known) {
     Scenario drawn = scenario_;
     drawn.config = known;
@@ -168,6 +185,7 @@ class Mutator {
 
   Scenario& scenario_;
   std::vector<Step>& steps_;
+  std::vector<Cue>& cues_;
   const Discrepancy& place_;
   Rng& rng_;
   std::vector<std::string> gateways_;
@@ -206,9 +224,10 @@ std::vector<Discrepancy> discrepancies(const Ledger& ledger, const MatchScore& m
   return places;
 }
 
-void mutate_near(Scenario& scenario, const Discrepancy& place, const Config& known, Rng& rng) {
+void mutate_near(Guess& guess, const Discrepancy& place, const Config& known, Rng& rng) {
+  const Scenario& scenario = guess.scenario;
   const bool gateways_open = std::ranges::any_of(scenario.log, &std::string::empty, &LogEntry::on);
-  Mutator mutator{scenario, place, rng};
+  Mutator mutator{guess, place, rng};
   const bool has_errors = std::ranges::any_of(scenario.log, [](const LogEntry& entry) {
     return entry.event >= LogEvent::CallFailed && !entry.text.empty() && !is_unreachable(entry.text);
   });

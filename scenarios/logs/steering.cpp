@@ -1,42 +1,10 @@
+#include <algorithm>
 #include <set>
 
 #include "scenarios/logs/mutation.hpp"
 
 namespace sandglass {
 namespace {
-
-/// Makes the thread's latest start or stop before `line` shorter by `late`.
-template <class Began>
-bool retime(const Ledger& ledger, const MatchScore::Pair& pair, Choice choice, Action slowness,
-            Scenario& scenario) {
-  const Trace& trace = ledger.trace;
-  const std::string& thread = scenario.log[pair.entry].thread;
-  uint32_t use = 0;
-  size_t began = 0;
-  for (size_t index = 0; index < pair.line.index(); ++index) {
-    const auto* what = trace.events[index].template as<Began>();
-    if (what == nullptr || trace.name(ledger[what->incarnation].thread) != thread) continue;
-    ++use;
-    began = index;
-  }
-  if (use == 0) return false;
-  const ChoiceInfo& kind = info(choice);
-  const Duration wanted = std::max(ledger.time_of(pair.line) - trace.events[began].at - pair.late -
-                                       (choice == Choice::ReadyTime ? 500ms : 0ms),
-                                   Duration{kind.low});
-  const auto* fault = trace.events[began - 1].template as<event::FaultStruck>();
-  if (fault != nullptr && fault->action == slowness) {
-    scenario.steps[fault->step.index()].takes = wanted;
-  } else if (wanted > Duration{kind.high} + 1s) {
-    scenario.steps.push_back({.at = std::max(Time{}, trace.events[began].at - 1s),
-                              .action = slowness,
-                              .thread = thread,
-                              .takes = wanted});
-  } else if (scenario.backend == Backend::Docker || choice == Choice::ReadyTime) {
-    scenario.choices->pins[{thread, choice, use}] = std::min(wanted.count(), kind.high);
-  }
-  return true;
-}
 
 Step* step_behind(const Ledger& ledger, EventId line, Scenario& scenario) {
   const CallerId caller = ledger.trace[line].caller;
@@ -69,22 +37,38 @@ bool shift_timers(const Ledger& ledger, const MatchScore::Pair& pair, bool with_
   return true;
 }
 
+/// An orphan is adopted a fixed time after its gateway last renewed its lease.
+bool shift_crash(const Ledger& ledger, const MatchScore::Pair& pair, Scenario& scenario) {
+  const Time adopted = ledger.time_of(pair.line);
+  const auto crash = std::find_if(scenario.steps.rbegin(), scenario.steps.rend(), [&](const Step& step) {
+    return step.action == Action::Crash && step.at < adopted;
+  });
+  if (crash == scenario.steps.rend() || pair.late > -30s) return false;
+  const auto restart = std::find_if(crash.base(), scenario.steps.end(), [&](const Step& step) {
+    return step.action == Action::Start && step.on == crash->on;
+  });
+  crash->at = std::min(crash->at - pair.late, restart == scenario.steps.end() ? Time{forever} : restart->at);
+  return true;
+}
+
 bool correct(const Ledger& ledger, const MatchScore::Pair& pair, Rng& rng, Scenario& scenario) {
   const LogEvent event = scenario.log[pair.entry].event;
-  if (event == LogEvent::Created)
-    return retime<event::Created>(ledger, pair, Choice::ReadyTime, Action::SlowStart, scenario);
-  if (event == LogEvent::Stopped && scenario.provider->logs == nullptr &&
-      shift_timers(ledger, pair, rng.one_in(2), scenario))
-    return true;
   if (event == LogEvent::Stopped)
-    return retime<event::StopSent>(ledger, pair, Choice::StopTime, Action::SlowStop, scenario);
+    return scenario.provider->logs == nullptr && shift_timers(ledger, pair, rng.one_in(2), scenario);
+  if (event == LogEvent::Adopted) return shift_crash(ledger, pair, scenario);
   Step* step = step_behind(ledger, pair.line, scenario);
-  if (step == nullptr) return false;
+  if (step == nullptr || ledger[ledger.trace[pair.line].caller].kind == CallerKind::Subagent) return false;
   if (event == LogEvent::Released && step->action == Action::Turn) {
     step->lasts = std::max(step->lasts.value_or(0s) - pair.late, Duration{0});
   } else if (event == LogEvent::Released && step->takes) {
     step->takes = std::max<Duration>(*step->takes - pair.late, 1ms);
   } else if (event == LogEvent::Prepares || event == LogEvent::Launched || is_handover(event)) {
+    // A later acquire of the turn comes at its cue.
+    const bool is_first = std::ranges::none_of(ledger.methods, [&](const MethodRecord& method) {
+      return method.caller == ledger.trace[pair.line].caller && before(method.ended, pair.line) &&
+             method.method == Method::Acquire;
+    });
+    if (!is_first || event == LogEvent::Created) return false;
     step->at = std::max(Time{}, step->at - pair.late);
   } else {
     return false;

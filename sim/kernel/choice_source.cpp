@@ -16,7 +16,9 @@ size_t ChoiceSource::add_owner(const std::string& name) {
 
 int64_t ChoiceSource::pinned_or(const ChoiceKey& key, int64_t drawn) {
   const auto pin = choices_.pins.find(key);
-  const int64_t value = pin == choices_.pins.end() ? drawn : pin->second;
+  const int64_t value = pin != choices_.pins.end() ? pin->second
+                        : prompt_                  ? prompt_(key).value_or(drawn)
+                                                   : drawn;
   if (made_ != nullptr && value != info(key.choice).usual) made_->emplace(key, value);
   return value;
 }

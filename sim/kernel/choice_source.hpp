@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,12 @@ namespace sandglass {
 /// The one source of chance in a run. A value depends only on its key and the `Choices`.
 class ChoiceSource {
  public:
-  /// `made`, if given, collects every choice that is not the default one.
-  ChoiceSource(const Choices& choices, Pins* made) : choices_(choices), made_(made) {}
+  using Prompt = std::function<std::optional<int64_t>(const ChoiceKey&)>;
+
+  /// `made`, if given, collects every choice that is not the default one. `prompt` may make those that are
+  /// not pinned.
+  ChoiceSource(const Choices& choices, Pins* made, Prompt prompt = {})
+      : choices_(choices), made_(made), prompt_(std::move(prompt)) {}
 
   /// Returns the number by which to draw for that owner.
   size_t add_owner(const std::string& name);
@@ -26,8 +31,8 @@ class ChoiceSource {
     const uint32_t use = ++owner.uses[static_cast<size_t>(choice)];
     const uint64_t key = (uint64_t{use} << 8U) | static_cast<uint8_t>(choice);
     const int64_t value = choices_.seed ? in_range(mix(owner.seed, key), kind.low, kind.high) : kind.usual;
-    return made_ == nullptr && !owner.pinned.contains(choice) ? value
-                                                              : pinned_or({owner.name, choice, use}, value);
+    const bool is_plain = made_ == nullptr && !prompt_ && !owner.pinned.contains(choice);
+    return is_plain ? value : pinned_or({owner.name, choice, use}, value);
   }
 
  private:
@@ -42,6 +47,7 @@ class ChoiceSource {
 
   const Choices& choices_;
   Pins* made_;
+  Prompt prompt_;
   std::span<const ChoiceInfo> kinds_ = choice_kinds();
   std::vector<Owner> owners_;
 };

@@ -53,7 +53,7 @@ class GatewayRuntime final : public Runtime {
     uint64_t ids_made = 0;
   };
 
-  Duration late(Duration duration) { return duration + Duration{run_.draw(Choice::TimerLateness)}; }
+  Duration late(Duration duration) { return duration + run_.draw_lateness(duration); }
 
   RunContext& run_;
   Kernel& kernel_;

@@ -17,7 +17,7 @@ RunContext::RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& 
       armed(kernel, recorder),
       triggers(kernel, scenario, trace, recorder, options.record_points),
       choices_(scenario.choices ? *scenario.choices : default_choices_,
-               options.record_choices ? &trace.choices_made : nullptr),
+               options.record_choices ? &trace.choices_made : nullptr, prompt_of(options.prompter)),
       world_owner_(choices_.add_owner("")) {
   trace.gateways = gateways_of(scenario);
   trace.declared.pooled = scenario.provider->has(Trait::Pooled);
@@ -30,6 +30,13 @@ RunContext::RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& 
                        is_work(step.action) ? add_thread(step) : ThreadId{}});
   }
   conversation_states.resize(trace.threads.size());
+}
+
+ChoiceSource::Prompt RunContext::prompt_of(Prompter* prompter) {
+  if (prompter == nullptr) return {};
+  return [this, prompter](const ChoiceKey& key) {
+    return prompter->answer({key, kernel.now(), kernel.context().caller, timer_});
+  };
 }
 
 void RunContext::assume(std::string_view what) {

@@ -59,6 +59,11 @@ class RunContext {
     return thread ? choices_.draw(thread_owners_[thread.index()], choice) : draw(choice);
   }
 
+  Duration draw_lateness(Duration timer) {
+    timer_ = timer;
+    return Duration{draw(Choice::TimerLateness)};
+  }
+
   /// Records, once in a run, something that its findings rest on.
   void assume(std::string_view what);
   /// Adds a remark for every report of the run.
@@ -87,10 +92,12 @@ class RunContext {
 
   ThreadId add_thread(const Step& step);
   void note_blocked_loop();
+  ChoiceSource::Prompt prompt_of(Prompter* prompter);
 
   const Choices default_choices_;
   ChoiceSource choices_;
   size_t world_owner_;
+  Duration timer_{};
   std::vector<size_t> gateway_owners_;
   std::vector<size_t> thread_owners_;
   std::vector<StepActors> actors_;

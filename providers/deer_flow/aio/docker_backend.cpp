@@ -35,6 +35,12 @@ class DockerBackend final : public SandboxBackend {
         continue;
       }
       if (started.status == Status::NameTaken) {
+        env_.log("ERROR",
+                 "Failed to start container using docker: docker: Error response from daemon: Conflict. The "
+                 "container name \"/{}\" is already in use by container \"{}\".",
+                 slot.container_name, started.value.id);
+        env_.log("WARNING", "Container name {} already in use, attempting to discover existing sandbox instance",
+                 slot.container_name);
         if (const auto existing = discover(slot)) return *existing;
       }
       return Failure{"RuntimeError",

@@ -9,6 +9,11 @@ enum class LeaseOperation : uint8_t { Take, Claim, ClaimToDestroy, ClaimOwnToDes
 /// What `Renew` answers, beside 1 for renewed and 0 for lost.
 inline constexpr int64_t lease_lapsed = -1;
 
+/// How the Redis client words a call that got no answer.
+inline std::string_view error_of(Status status) {
+  return status == Status::TimedOut ? "Timeout reading from socket" : "Connection refused";
+}
+
 /// A lease says who may reap a sandbox: `own:<gateway>`, or `del:<gateway>` during a teardown.
 /// It is kept in Redis, or in this gateway's memory where no peer can see it.
 class LeaseStore {

@@ -39,9 +39,8 @@ bool Leases::claim_to_destroy(Slot& slot, bool is_spare) {
 
 void Leases::release(Slot& slot) {
   const Frame frame{env_.runtime, "_release_ownership"};
-  if (!store_.apply(LeaseOperation::Release, slot).ok()) {
-    env_.log("WARNING", "Failed to release sandbox ownership for {}", slot.id);
-  }
+  if (const Answer<int64_t> answer = store_.apply(LeaseOperation::Release, slot); !answer.ok())
+    env_.log("WARNING", "Failed to release sandbox ownership for {}: {}", slot.id, error_of(answer.status));
 }
 
 void Leases::refresh_or_forget(Slot& slot, bool just_used) {
@@ -71,7 +70,7 @@ bool Leases::claim_as(LeaseOperation operation, Slot& slot) {
   const Frame frame{env_.runtime, "_claim_ownership"};
   const Answer<int64_t> claimed = store_.apply(operation, slot);
   if (claimed.ok()) return claimed.value != 0;
-  env_.log("WARNING", "Sandbox ownership claim failed for {} (treating as not owned)", slot.id);
+  env_.log("WARNING", "Sandbox ownership claim failed for {} (treating as not owned): {}", slot.id, error_of(claimed.status));
   return !env_.has(Guard::ClaimFailsClosed);
 }
 
@@ -97,7 +96,7 @@ bool Leases::refresh(Slot& slot, bool just_used) {
     }
   }
   if (answer.ok()) return answer.value != 0;
-  env_.log("WARNING", "Could not renew sandbox ownership for {}, will retry", slot.id);
+  env_.log("WARNING", "Could not renew sandbox ownership for {}, will retry: {}", slot.id, error_of(answer.status));
   return env_.has(Guard::RenewalFailsOpen);
 }
 

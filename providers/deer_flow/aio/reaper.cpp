@@ -49,7 +49,11 @@ bool Reaper::past_grace(Slot& slot, Time now) {
   if (!env_.settings.redis || !env_.has(Guard::AdoptionGrace)) return true;
   const Frame frame{env_.runtime, "_adoptable_after_grace"};
   const Answer<bool> owned = leases_.has_owner(slot);
-  if (!owned.ok()) return false;
+  if (!owned.ok()) {
+    env_.log("WARNING", "Could not read sandbox ownership for {} during reconciliation (deferring adoption): {}",
+             slot.id, error_of(owned.status));
+    return false;
+  }
   if (owned.value) {
     if (env_.has(Guard::GraceReset)) slot.unowned_since.reset();
     return false;

@@ -42,7 +42,12 @@ void Teardown::destroy_unready(Slot& slot, const SandboxInfo& info) {
 
 void Teardown::destroy_untracked(Slot& slot, const SandboxInfo& info) {
   if (!reserve(slot, Only::IfUntracked)) return;
-  if (leases_.claim_to_destroy(slot)) stop_under_marker(slot, info);
+  if (leases_.claim_to_destroy(slot)) {
+    stop_under_marker(slot, info);
+  } else {
+    env_.log("WARNING", "Not destroying unready sandbox {}: owned by another instance or ownership unavailable",
+             slot.id);
+  }
   unreserve(slot);
 }
 

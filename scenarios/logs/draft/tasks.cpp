@@ -1,7 +1,7 @@
 #include <deque>
 #include <map>
 
-#include "scenarios/logs/draft.hpp"
+#include "scenarios/logs/draft/parts.hpp"
 #include "scenarios/logs/mutation.hpp"
 #include "sim/run/callers.hpp"
 

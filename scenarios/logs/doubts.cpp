@@ -1,0 +1,81 @@
+#include "scenarios/logs/doubts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/invariant.hpp"
+#include "scenarios/logs/evidence.hpp"
+
+namespace sandglass {
+namespace {
+
+std::string what_does_not_match(const std::vector<LogEntry>& log, const MatchScore& score) {
+  for (const size_t index : score.missing) {
+    if (is_failure(log[index].event) || log[index].event == LogEvent::Stopped)
+      return "no run explains where " + quote_entry(log[index]);
+  }
+  for (const LogEntry& entry : score.extra) {
+    if (is_failure(entry.event))
+      return fmt::format("in the closest run {}, and the log does not", quote_entry(entry));
+  }
+  constexpr int64_t least_percent = 80;
+  if (100 * score.matched >= least_percent * std::ssize(log)) return {};
+  return fmt::format("under {}% of the log is matched{}", least_percent,
+                     score.missing.empty() ? " in order"
+                                           : ", and not where " + quote_entry(log[score.missing.front()]));
+}
+
+/// A call that reaches the wrong sandbox logs nothing, so the log cannot say that there was none.
+std::string address_that_passed_on(const Ledger& ledger) {
+  const Trace& trace = ledger.trace;
+  std::map<Address, IncarnationId> owners;
+  for (size_t index = 0; index < trace.events.size(); ++index) {
+    const auto* exposed = trace.events[index].as<event::Exposed>();
+    if (exposed == nullptr) continue;
+    const IncarnationId earlier = std::exchange(owners[exposed->address], exposed->incarnation);
+    if (!earlier || ledger[earlier].thread == ledger[exposed->incarnation].thread) continue;
+    for (const Hold& hold : ledger.holds) {
+      if (hold.incarnation != earlier || !hold.covers(EventId{index})) continue;
+      return fmt::format("at {} the address of {}'s sandbox passed to {}'s during a turn, whose next call would "
+                         "have gone there",
+                         format_clock(trace.events[index].at), trace.name(ledger[earlier].thread),
+                         trace.name(ledger[exposed->incarnation].thread));
+    }
+  }
+  return {};
+}
+
+/// What keeps a run that holds from clearing the log.
+std::string what_may_be_harm(const Ledger& ledger, const MatchScore& score) {
+  const std::vector<LogEntry>& log = ledger.scenario.log;
+  const LogEntry* harmful_stop = stop_under_a_turn(log);
+  const bool shows_trouble = std::ranges::any_of(log, [](const LogEntry& entry) {
+    return entry.event == LogEvent::CallFailed || entry.event == LogEvent::Unhealthy;
+  });
+  // That nothing is wrong, though calls failed, can be said only of the whole log.
+  if ((shows_trouble || harmful_stop != nullptr) && !score.missing.empty())
+    return "it lacks where " + quote_entry(log[score.missing.front()]);
+  if (harmful_stop != nullptr && score.in_order < std::ssize(log))
+    return fmt::format("in the log {} during a turn", quote_entry(*harmful_stop));
+  if (const LogEntry* stop = stop_between_two_calls(log))
+    return "not if a subagent made the release just before " + quote_entry(*stop);
+  return address_that_passed_on(ledger);
+}
+
+}  // namespace
+
+bool breaks_any_invariant(const Ledger& ledger) {
+  return std::ranges::any_of(invariants(),
+                             [&](const Invariant& one) { return !judge(one, ledger).violations.empty(); });
+}
+
+std::string doubt_about(const Ledger& ledger, const MatchScore& match_score) {
+  std::string doubt = what_does_not_match(ledger.scenario.log, match_score);
+  if (!doubt.empty() || breaks_any_invariant(ledger)) return doubt;
+  doubt = what_may_be_harm(ledger, match_score);
+  return doubt.empty() ? doubt : "the closest run holds, but " + doubt;
+}
+
+}  // namespace sandglass
