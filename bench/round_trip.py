@@ -46,7 +46,14 @@ class RoundTrip:
     def violating(self, seed: int) -> Run | None:
         """The seed's first, with its gravest cause. The model finds it, where there is one."""
         options = self._options
-        search = ["--provider", options.provider, "--profile", options.profile, "--strategy", options.strategy]
+        search = [
+            "--provider",
+            options.provider,
+            "--profile",
+            options.profile,
+            "--strategy",
+            options.strategy,
+        ]
         search += ["--baseline", self._nothing_known, "--fail-fast", "--no-shrink", "--runs", MOST_RUNS]
         searched = ["--jobs", 1] if options.provider == "aio" else self._code
         findings = self._sandglass.result("check", *search, "--seed", seed, *searched)["findings"]
@@ -110,7 +117,9 @@ def main() -> None:
             rows["near misses"] = list(filter(None, pool.map(trip.near_miss, violating)))
         for label, runs in rows.items():
             tally = Counter(word for words in pool.map(trip.outcome, runs) for word in words)
-            print_row([label, len(runs), *(tally[word] for word in ("back", "found", "inconclusive", "holds"))])
+            print_row(
+                [label, len(runs), *(tally[word] for word in ("back", "found", "inconclusive", "holds"))]
+            )
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ namespace sandglass {
 struct Budget {
   uint64_t runs = UINT64_MAX;
   double seconds = 1e18;
+
+  bool is_timed() const { return runs == UINT64_MAX; }
 };
 
 inline constexpr uint64_t most_shards = 100'000;

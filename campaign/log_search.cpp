@@ -69,7 +69,8 @@ uint64_t default_runs_for(const Scenario& imported) {
 
 Match search_for_log(WorkerPool& workers, const Campaign& campaign, Budget budget) {
   const Guess draft{campaign.base, cues_for(campaign.base)};
-  if (!workers.hosts_guest() || !campaign.base.provider->native) return climb(workers, campaign, draft, budget);
+  if (!workers.hosts_guest() || !campaign.base.provider->native)
+    return climb(workers, campaign, draft, budget);
   // The native model is some sixty times faster, so it finds the way. Only a run of the real code counts.
   budget.seconds /= 2;
   WorkerPool models{std::nullopt, static_cast<int>(workers.size())};

@@ -13,7 +13,7 @@ namespace {
 constexpr uint64_t model_runs_for_each_run = 8;
 constexpr uint64_t most_model_runs = 12'000;
 constexpr uint64_t first_model_runs = 512;
-constexpr double share_of_time = 0.1;
+constexpr double most_model_seconds = 30;
 constexpr size_t leads_for_each_cause = 3;
 
 SearchResult violations_in(WorkerPool& workers, const Campaign& campaign, std::vector<Scenario> scenarios) {
@@ -82,24 +82,31 @@ bool lies_within(const Scenario& scenario, const Campaign& campaign) {
 
 }  // namespace
 
+bool can_scout(const WorkerPool& workers, const Campaign& campaign) {
+  return workers.hosts_guest() && has_native_twin(campaign.base) && campaign.strategy == "mix";
+}
+
+Budget scouting_budget(Budget search) {
+  if (search.is_timed()) return {.seconds = std::min(search.seconds / 2, most_model_seconds)};
+  return {.runs =
+              std::min(std::min(search.runs, most_model_runs) * model_runs_for_each_run, most_model_runs)};
+}
+
 SearchResult scout(WorkerPool& workers, const Campaign& campaign, Budget budget) {
-  if (!workers.hosts_guest() || !has_native_twin(campaign.base) || campaign.strategy != "mix" ||
-      interrupted())
-    return {};
+  if (!can_scout(workers, campaign) || interrupted()) return {};
   WorkerPool models{std::nullopt, static_cast<int>(workers.size())};
-  const uint64_t most_runs =
-      std::min(std::min(budget.runs, most_model_runs) * model_runs_for_each_run, most_model_runs);
   // The real code may lack the model's first race, so it is its own runs that end the search.
   Campaign on_model = campaign;
   on_model.fail_fast_unless.reset();
   const Stopwatch stopwatch;
   SearchResult modelled;
-  for (uint64_t runs = campaign.fail_fast_unless ? first_model_runs : most_runs;; runs *= 2) {
-    const Budget part{std::min(runs, most_runs), budget.seconds * share_of_time - stopwatch.seconds()};
+  for (uint64_t runs = campaign.fail_fast_unless ? first_model_runs : budget.runs;; runs *= 2) {
+    const Budget part{std::min(runs, budget.runs), budget.seconds - stopwatch.seconds()};
     modelled = parallel_search(models, on_model, part, {.so_far = std::move(modelled)});
     SearchResult found = violations_in(workers, campaign, leads_in(modelled, on_model));
     found.cpu_seconds += modelled.cpu_seconds;
-    if (found.ends_search() || runs >= most_runs || part.seconds <= 0 || interrupted()) return found;
+    const bool is_spent = runs >= budget.runs || stopwatch.seconds() >= budget.seconds;
+    if (found.ends_search() || is_spent || interrupted()) return found;
   }
 }
 

@@ -7,8 +7,13 @@
 // Scenarios that are likelier to break real code than drawn ones. Only its own runs of them count.
 namespace sandglass {
 
-/// Searches the native model several times as long as `budget` lets the real code be searched, and runs the
-/// simplest scenarios of each cause on `workers`. The result has their violations, and counts no runs.
+bool can_scout(const WorkerPool& workers, const Campaign& campaign);
+
+/// What the model gets beside a search of real code: several times its runs, or a part of its time.
+Budget scouting_budget(Budget search);
+
+/// Searches the native model, and runs the simplest scenarios of each cause on `workers`. The result has
+/// their violations, and counts no runs.
 SearchResult scout(WorkerPool& workers, const Campaign& campaign, Budget budget);
 
 /// The same for those scenarios of the library that lie within the campaign.

@@ -37,7 +37,7 @@ ExitCode check_command(const Options& options) {
   Baseline baseline = baseline_from(options);
   if (options.resume && options.baseline.empty()) baseline.model = ProgressFile::model_in(options.out);
   Campaign campaign = generated_campaign(options, runs_python(options), baseline);
-  const Budget budget = budget_from(options, default_check_runs);
+  Budget budget = budget_from(options, default_check_runs);
   if (options.fail_fast) stop_at_first_new(baseline, campaign);
   SearchOptions search_options{.shard = shard_from(options.shard), .skips_spins = true};
   if (search_options.shard.share_of(budget.runs, strategy_of(campaign).series_length) == 0) {
@@ -60,13 +60,15 @@ ExitCode check_command(const Options& options) {
   session.knows_coverage = !options.resume;
   session.replay_saved(baseline, campaign);
   // The model has only the races that were there before, so it can show a gate nothing new.
-  const bool scouts =
-      (options.baseline.empty() || options.update_baseline) && search_options.shard.number == 1;
-  SearchResult scouted = scouts && options.fail_fast ? scout(workers, campaign, budget) : SearchResult{};
+  const bool scouts = (options.baseline.empty() || options.update_baseline) &&
+                      search_options.shard.number == 1 && can_scout(workers, campaign);
+  const Budget for_model = scouting_budget(budget);
+  if (scouts && budget.is_timed()) budget.seconds -= for_model.seconds;
+  SearchResult scouted = scouts && options.fail_fast ? scout(workers, campaign, for_model) : SearchResult{};
   SearchResult searched = session.make_runs(campaign, scouted.failed_fast ? Budget{.runs = 1} : budget,
                                             std::move(search_options));
   progress_file.write(searched);
-  if (scouts && !options.fail_fast && !searched.ends_search()) scouted = scout(workers, campaign, budget);
+  if (scouts && !options.fail_fast && !searched.ends_search()) scouted = scout(workers, campaign, for_model);
   searched.add(scouted);
   session.add(campaign, searched);
   if (!options.shard.empty()) result.shard = progress_file.text_of(searched);

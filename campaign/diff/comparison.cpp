@@ -69,7 +69,9 @@ void try_known_races(const Side& base, const Side& head, Budget budget) {
   add_both(base, head, {only_in(library.base, library.head), only_in(library.head, library.base)}, false);
   Campaign scouted = base.campaign;
   scouted.strategy = "mix";
-  base.session.add(base.campaign, scout(base.session.workers(), scouted, {budget.runs / 2, budget.seconds}));
+  const Budget part =
+      budget.is_timed() ? Budget{.seconds = budget.seconds / 5} : Budget{.runs = budget.runs / 2};
+  base.session.add(base.campaign, scout(base.session.workers(), scouted, scouting_budget(part)));
 }
 
 void search_around_changes(Side base, Side head, Budget budget) {

@@ -93,7 +93,8 @@ class GatewayAssigner {
       gateways.resize(std::max(gateways.size(), writer + 1), GatewayGuess{{}});
       if (entry.event == LogEvent::Starts) gateways[writer] = GatewayGuess{entry.at};
       for (size_t gateway = 0; gateway < gateways.size(); ++gateway)
-        gateway == writer ? gateways[gateway].follow(facts_, index) : gateways[gateway].overhear(facts_, index);
+        gateway == writer ? gateways[gateway].follow(facts_, index)
+                          : gateways[gateway].overhear(facts_, index);
       if (!states.insert(assignment.hash()).second) continue;
       assignment.cost = cost;
       choices_.push_back({std::exchange(assignment.last_choice, choices_.size()), writer});

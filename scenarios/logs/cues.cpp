@@ -14,13 +14,13 @@ constexpr Duration leeway = 800ms;
 
 bool is_cued(Choice choice) {
   using enum Choice;
-  return choice == OutageHangs || choice == TimerLateness || (choice >= ReadyTime && choice <= RemovalTime && choice != CallTime);
+  return choice == OutageHangs || choice == TimerLateness ||
+         (choice >= ReadyTime && choice <= RemovalTime && choice != CallTime);
 }
 
 }  // namespace
 
-CueFollower::CueFollower(const Scenario& scenario, const std::vector<Cue>& cues)
-    : scenario_(scenario) {
+CueFollower::CueFollower(const Scenario& scenario, const std::vector<Cue>& cues) : scenario_(scenario) {
   for (const Cue& cue : cues) cues_[{cue.owner, cue.choice}].push_back(cue);
   for (auto& [key, alike] : cues_) std::ranges::stable_sort(alike, {}, &Cue::at);
 }
@@ -71,7 +71,8 @@ std::optional<int64_t> CueFollower::time_until_cue(const ChoiceKey& key, Time no
            (step.thread.empty() || step.thread == key.owner);
   });
   if (wanted <= Duration{kind.high} + 2 * leeway || is_armed)
-    return std::clamp(wanted.count(), kind.low / 2, slowness == Action::SlowStop ? kind.high : slowest.count());
+    return std::clamp(wanted.count(), kind.low / 2,
+                      slowness == Action::SlowStop ? kind.high : slowest.count());
   faults_.push_back(
       {.at = std::max(Time{}, now - 1ms), .action = slowness, .thread = key.owner, .takes = wanted});
   return wanted.count();

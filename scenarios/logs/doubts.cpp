@@ -22,9 +22,9 @@ std::string what_does_not_match(const std::vector<LogEntry>& log, const MatchSco
   }
   constexpr int64_t least_percent = 80;
   if (100 * score.matched >= least_percent * std::ssize(log)) return {};
-  return fmt::format("under {}% of the log is matched{}", least_percent,
-                     score.missing.empty() ? " in order"
-                                           : ", and not where " + quote_entry(log[score.missing.front()]));
+  return fmt::format(
+      "under {}% of the log is matched{}", least_percent,
+      score.missing.empty() ? " in order" : ", and not where " + quote_entry(log[score.missing.front()]));
 }
 
 /// A call that reaches the wrong sandbox logs nothing, so the log cannot say that there was none.
@@ -38,10 +38,11 @@ std::string address_that_passed_on(const Ledger& ledger) {
     if (!earlier || ledger[earlier].thread == ledger[exposed->incarnation].thread) continue;
     for (const Hold& hold : ledger.holds) {
       if (hold.incarnation != earlier || !hold.covers(EventId{index})) continue;
-      return fmt::format("at {} the address of {}'s sandbox passed to {}'s during a turn, whose next call would "
-                         "have gone there",
-                         format_clock(trace.events[index].at), trace.name(ledger[earlier].thread),
-                         trace.name(ledger[exposed->incarnation].thread));
+      return fmt::format(
+          "at {} the address of {}'s sandbox passed to {}'s during a turn, whose next call would "
+          "have gone there",
+          format_clock(trace.events[index].at), trace.name(ledger[earlier].thread),
+          trace.name(ledger[exposed->incarnation].thread));
     }
   }
   return {};

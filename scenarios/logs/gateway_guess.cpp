@@ -73,7 +73,8 @@ int64_t GatewayGuess::count(Has has) const {
   return std::ranges::count(pool_, has, &Tracked::has);
 }
 
-// A gateway takes the lowest port that is free, and that it has not given to a sandbox which it never stopped.
+// A gateway takes the lowest port that is free, and that it has not given to a sandbox which it never
+// stopped.
 int GatewayGuess::cost_of_launch(const LogFacts& facts, size_t index, const Tracked& tracked) const {
   const auto is_reserved = [&](int64_t port) { return contains(reserved_ports_, port); };
   const bool port_fits = !started_ || (!is_reserved(facts.log[index].port) &&
@@ -127,17 +128,21 @@ int GatewayGuess::misfit(const LogFacts& facts, size_t index) const {
     case Adopted: return unless(!has_it, impossible);
     case Launched: return cost_of_launch(facts, index, tracked);
     case Created:
-    case RolledBack: return unless(tracked.has == Has::Starting || !facts.told.contains(Launched), impossible);
+    case RolledBack:
+      return unless(tracked.has == Has::Starting || !facts.told.contains(Launched), impossible);
     case Unready: return unless(tracked.has == Has::Starting || tracked.is_stopping, rare);
     case Reused: return unless(tracked.has == Has::Active, impossible) + moved;
     // A release parks the sandbox at once, but its line waits for a call in flight.
-    case Reclaimed: return unless(tracked.has == Has::Warm, has_it && tracked.ran_last ? uncommon : impossible) + moved;
+    case Reclaimed:
+      return unless(tracked.has == Has::Warm, has_it && tracked.ran_last ? uncommon : impossible) + moved;
     case Released: {
       // A subagent releases too, and so does a run that never acquired.
-      const bool goes_on = tracked.ran_last && (tracked.has != Has::Warm || *entry.at - tracked.since < longest_silence);
+      const bool goes_on =
+          tracked.ran_last && (tracked.has != Has::Warm || *entry.at - tracked.since < longest_silence);
       return goes_on ? 0 : tracked.has == Has::Active ? 2 * slight : uncommon;
     }
-    case Reaps: return unless(tracked.is_stopping || tracked.has == Has::Active, has_it ? slight : impossible);
+    case Reaps:
+      return unless(tracked.is_stopping || tracked.has == Has::Active, has_it ? slight : impossible);
     case Evicted:
       return unless(tracked.is_stopping || !facts.told.contains(Stopped), impossible) +
              unless(count(Has::Starting) > 0, uncommon);

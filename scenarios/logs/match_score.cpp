@@ -96,8 +96,8 @@ const LogLine* MessageCache::read(std::string_view message, bool is_warning) {
 
 MatchScore::MatchScore(const Ledger& ledger, MessageCache& messages) {
   const std::vector<LogEntry>& log = ledger.scenario.log;
-  const RunLog run =
-      log_of(ledger, messages, std::ranges::any_of(log, [](const LogEntry& entry) { return !entry.on.empty(); }));
+  const RunLog run = log_of(
+      ledger, messages, std::ranges::any_of(log, [](const LogEntry& entry) { return !entry.on.empty(); }));
   std::map<std::pair<LogEvent, std::string_view>, std::vector<size_t>> unpaired;
   for (size_t index = 0; index < run.entries.size(); ++index)
     unpaired[kind_of(run.entries[index])].push_back(index);

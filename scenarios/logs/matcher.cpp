@@ -19,8 +19,9 @@ namespace {
 Match assess(const Ledger& ledger, const MatchScore& match_score, int64_t cued_faults) {
   const Scenario& scenario = ledger.scenario;
   const bool unexplained = stop_under_a_turn(scenario.log) != nullptr && !breaks_any_invariant(ledger);
-  const auto faults = cued_faults + std::ranges::count_if(
-      scenario.steps, [](const Step& step) { return is_fault(step.action) || step.fails; });
+  const auto faults = cued_faults + std::ranges::count_if(scenario.steps, [](const Step& step) {
+                        return is_fault(step.action) || step.fails;
+                      });
   const auto events = std::ssize(scenario.log);
   // Any other line may be late or missing, but the run says nothing unless it has just the log's failures.
   const auto wrong_failures =

@@ -65,7 +65,8 @@ bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry) {
   if (entry.event != LogEvent::CallFailed && entry.event != LogEvent::Complains) return false;
   for (auto earlier = log.rbegin(); earlier != log.rend(); ++earlier) {
     if (earlier->on == entry.on)
-      return earlier->event == entry.event && earlier->thread == entry.thread && is_same_failure(earlier->text, entry.text);
+      return earlier->event == entry.event && earlier->thread == entry.thread &&
+             is_same_failure(earlier->text, entry.text);
   }
   return false;
 }

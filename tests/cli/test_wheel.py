@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import greenlet
@@ -44,6 +45,13 @@ def installed(wheel, python, directory):
 @pytest.fixture(scope="module")
 def programs(wheel, tmp_path_factory):
     return installed(wheel, sys.executable, tmp_path_factory.mktemp("wheel") / "an env")
+
+
+def test_each_bundled_library_comes_with_its_licence(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+    licences = " ".join(Path(name).name for name in names if "/licences/" in name).replace("ssl", "crypto")
+    bundled = [re.match(r"lib([a-z]{3})", Path(name).name) for name in names if ".libs/lib" in name]
+    assert bundled and [each.string for each in bundled if each[1] not in licences] == []
 
 
 @pytest.fixture

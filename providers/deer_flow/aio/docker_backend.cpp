@@ -39,7 +39,8 @@ class DockerBackend final : public SandboxBackend {
                  "Failed to start container using docker: docker: Error response from daemon: Conflict. The "
                  "container name \"/{}\" is already in use by container \"{}\".",
                  slot.container_name, started.value.id);
-        env_.log("WARNING", "Container name {} already in use, attempting to discover existing sandbox instance",
+        env_.log("WARNING",
+                 "Container name {} already in use, attempting to discover existing sandbox instance",
                  slot.container_name);
         if (const auto existing = discover(slot)) return *existing;
       }

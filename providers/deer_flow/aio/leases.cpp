@@ -70,7 +70,8 @@ bool Leases::claim_as(LeaseOperation operation, Slot& slot) {
   const Frame frame{env_.runtime, "_claim_ownership"};
   const Answer<int64_t> claimed = store_.apply(operation, slot);
   if (claimed.ok()) return claimed.value != 0;
-  env_.log("WARNING", "Sandbox ownership claim failed for {} (treating as not owned): {}", slot.id, error_of(claimed.status));
+  env_.log("WARNING", "Sandbox ownership claim failed for {} (treating as not owned): {}", slot.id,
+           error_of(claimed.status));
   return !env_.has(Guard::ClaimFailsClosed);
 }
 
@@ -96,7 +97,8 @@ bool Leases::refresh(Slot& slot, bool just_used) {
     }
   }
   if (answer.ok()) return answer.value != 0;
-  env_.log("WARNING", "Could not renew sandbox ownership for {}, will retry: {}", slot.id, error_of(answer.status));
+  env_.log("WARNING", "Could not renew sandbox ownership for {}, will retry: {}", slot.id,
+           error_of(answer.status));
   return env_.has(Guard::RenewalFailsOpen);
 }
 

@@ -50,7 +50,8 @@ bool Reaper::past_grace(Slot& slot, Time now) {
   const Frame frame{env_.runtime, "_adoptable_after_grace"};
   const Answer<bool> owned = leases_.has_owner(slot);
   if (!owned.ok()) {
-    env_.log("WARNING", "Could not read sandbox ownership for {} during reconciliation (deferring adoption): {}",
+    env_.log("WARNING",
+             "Could not read sandbox ownership for {} during reconciliation (deferring adoption): {}",
              slot.id, error_of(owned.status));
     return false;
   }

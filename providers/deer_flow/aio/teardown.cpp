@@ -45,7 +45,8 @@ void Teardown::destroy_untracked(Slot& slot, const SandboxInfo& info) {
   if (leases_.claim_to_destroy(slot)) {
     stop_under_marker(slot, info);
   } else {
-    env_.log("WARNING", "Not destroying unready sandbox {}: owned by another instance or ownership unavailable",
+    env_.log("WARNING",
+             "Not destroying unready sandbox {}: owned by another instance or ownership unavailable",
              slot.id);
   }
   unreserve(slot);

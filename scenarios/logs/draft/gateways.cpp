@@ -68,7 +68,8 @@ void draft_gateways(Draft& draft) {
     const LogEntry& last = draft.log[life.last_line];
     // With nothing to go by, it restarted at once.
     const Time silent = std::max(*last.at + 1s, silent_by(draft, life).value_or(by) - 1s);
-    draft.infer({.at = std::min(silent, by - 10ms), .action = Action::Crash, .on = last.on}, last.on + because);
+    draft.infer({.at = std::min(silent, by - 10ms), .action = Action::Crash, .on = last.on},
+                last.on + because);
   };
   for (size_t index = 0; index < draft.log.size(); ++index) {
     const LogEntry& entry = draft.log[index];

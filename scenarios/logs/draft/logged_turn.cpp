@@ -12,7 +12,8 @@ constexpr Duration margin = 1500ms;
 /// Calls that no line tells of keep a sandbox from idling, and can reach the wrong one.
 std::vector<Time> silent_calls(const LoggedTurn& turn, const Draft& draft) {
   const Duration idle_timeout = draft.settings.idle_timeout;
-  const Duration pace = idle_timeout > 0s ? std::clamp<Duration>(idle_timeout / 4, 1s, usual_pace) : usual_pace;
+  const Duration pace =
+      idle_timeout > 0s ? std::clamp<Duration>(idle_timeout / 4, 1s, usual_pace) : usual_pace;
   std::vector<Time> calls;
   for (const auto& [handle, from, open_until] : turn.quiet) {
     const Time until = std::min(open_until, turn.end) - margin;
@@ -25,7 +26,8 @@ std::vector<Time> silent_calls(const LoggedTurn& turn, const Draft& draft) {
     }
     // Two calls at once can upset a sandbox's shell, and the later one complains.
     for (const LogEntry& entry : draft.log) {
-      if (entry.event == LogEvent::Complains && entry.thread.empty() && *entry.at > from && *entry.at < until + margin / 2)
+      if (entry.event == LogEvent::Complains && entry.thread.empty() && *entry.at > from &&
+          *entry.at < until + margin / 2)
         wanted.push_back(*entry.at - (entry.on == turn.step.on ? 100ms : 150ms));
     }
     for (const Time at : wanted) {

@@ -24,7 +24,7 @@ struct LoggedTurn {
   Time last_line{};
   std::optional<Time> waits_since{};  ///< for a new sandbox
   bool may_be_cancelled = false;      ///< no line explains why that wait might end with none
-  bool owes_a_release = false;  ///< a subagent has parked the sandbox, and its line is still to come
+  bool owes_a_release = false;        ///< a subagent has parked the sandbox, and its line is still to come
   std::vector<Time> subagent_ends{};
   std::vector<Time> logged_calls{};
   std::vector<Quiet> quiet{};

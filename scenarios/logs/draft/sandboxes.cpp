@@ -47,7 +47,8 @@ const LoggedSandbox* SandboxHistory::reached(const LoggedSandbox& meant, int64_t
 LoggedSandbox& SandboxHistory::begin(const LogEntry& entry, Time launched) {
   LoggedSandbox*& newest = newest_[entry.thread];
   const auto asked = found_none_.find(entry.thread);
-  const bool was_missed = newest != nullptr && asked != found_none_.end() && asked->second > newest->last_seen;
+  const bool was_missed =
+      newest != nullptr && asked != found_none_.end() && asked->second > newest->last_seen;
   imply_death(newest, was_missed ? asked->second : launched, "it is made anew, and nothing stopped it");
   newest = &all.emplace_back(LoggedSandbox{entry.thread, 0, launched, launched + usual_start, launched});
   take_port(*newest, entry.port);
@@ -98,12 +99,14 @@ void SandboxHistory::read(const LogEntry& entry) {
     if (!sandbox->has_ended()) sandbox->stopped = now;
     if (is_starting) sandbox->ready = now + 10s;
   }
-  if (entry.event == Unhealthy) imply_death(sandbox, now, "it fails its health check, and nothing stopped it");
+  if (entry.event == Unhealthy)
+    imply_death(sandbox, now, "it fails its health check, and nothing stopped it");
   if (entry.event == Complains && says_it_is_gone(entry.text)) {
     const auto own = made_.find({entry.on, entry.thread});
     if (is_starting && now - sandbox->launched < 70s) {
       imply_death(sandbox, sandbox->launched + 1s, "it never becomes ready, and is gone");
-    } else if (own == made_.end() || own->second == sandbox || is_starting) imply_death(sandbox, now, "a stop finds it gone");
+    } else if (own == made_.end() || own->second == sandbox || is_starting)
+      imply_death(sandbox, now, "a stop finds it gone");
   }
 }
 

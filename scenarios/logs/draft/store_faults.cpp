@@ -7,7 +7,7 @@ namespace {
 using enum LogEvent;
 
 /// A timer of the run may be this far from the log's.
-constexpr Duration leeway = 900ms;
+constexpr Duration timer_drift = 900ms;
 
 class StoreReader {
  public:
@@ -17,7 +17,8 @@ class StoreReader {
     for (index_ = 0; index_ < draft_.log.size(); ++index_) {
       const LogEntry& entry = draft_.log[index_];
       now_ = *entry.at;
-      if (entry.event == Starts) std::erase_if(leases_, [&](auto& each) { return each.second.on == entry.on; });
+      if (entry.event == Starts)
+        std::erase_if(leases_, [&](auto& each) { return each.second.on == entry.on; });
       if (entry.event == StoreFailed) imply_outage(entry);
       if (entry.event == RolledBack && !is_stopped_by_peer(entry)) imply_outage(entry);
       if (!entry.thread.empty()) follow_lease(entry);
@@ -42,7 +43,8 @@ class StoreReader {
     const bool finds_none = entry.event == Complains && says_it_is_gone(entry.text);
     // Whoever stops a sandbox deletes its lease, which a peer with a stale entry then writes again.
     if (entry.event == Reestablished && (lease != nullptr || sandbox->launched == Time{})) {
-      evict(entry.thread, lease == nullptr ? now_ - leeway : std::max(now_ - leeway, just_after(*lease)),
+      evict(entry.thread,
+            lease == nullptr ? now_ - timer_drift : std::max(now_ - timer_drift, just_after(*lease)),
             "a lease is re-established, so the store had lost it");
     }
     if ((entry.event == Stopped || finds_none) && lease != nullptr && lease->on != entry.on &&
@@ -102,25 +104,25 @@ class StoreReader {
     if (const auto known = outages_.find(entry.on); known != outages_.end()) {
       Step& outage = steps[known->second];
       if (asked - (outage.at + *outage.lasts) < 2 * store_timeout) {
-        outage.lasts = std::max(*outage.lasts, asked + leeway - outage.at);
+        outage.lasts = std::max(*outage.lasts, asked + timer_drift - outage.at);
         return;
       }
     }
     outages_[entry.on] = steps.size();
     const bool has_peers = std::ranges::any_of(draft_.log, [&](auto& one) { return one.on != entry.on; });
-    draft_.infer({.at = asked - leeway,
+    draft_.infer({.at = asked - timer_drift,
                   .action = Action::RedisOutage,
                   .on = has_peers ? entry.on : "",
-                  .lasts = 2 * leeway},
+                  .lasts = 2 * timer_drift},
                  "the store does not answer");
   }
 
   Draft& draft_;
   size_t index_ = 0;
   Time now_{};
-  std::map<std::string, Lease> leases_;    ///< by thread
+  std::map<std::string, Lease> leases_;     ///< by thread
   std::map<std::string, Time> last_asked_;  ///< by gateway
-  std::map<std::string, size_t> outages_;  ///< by gateway: the step of its latest
+  std::map<std::string, size_t> outages_;   ///< by gateway: the step of its latest
 };
 
 }  // namespace

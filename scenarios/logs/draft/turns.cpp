@@ -123,13 +123,15 @@ class TurnReader {
     started_[entry.on] = now_;
     drop_handles(entry.on);
     const auto is_its = [&](const LoggedTurn& turn) { return turn.step.on == entry.on; };
-    for (Turn turn; (turn = std::ranges::find_if(open_, is_its)) != open_.end();) end_unseen(turn, last_use_if_not_reaped(last_line_[entry.on]));
+    for (Turn turn; (turn = std::ranges::find_if(open_, is_its)) != open_.end();)
+      end_unseen(turn, last_use_if_not_reaped(last_line_[entry.on]));
   }
 
   /// A sandbox that the log does not show being made had a turn before the log begins.
   void imply_past(const LogEntry& entry) {
     if (entry.event >= Prepares && entry.event <= Created) return;
-    const bool fails_later = draft_.after(index_, [](auto& one) { return one.event == CallFailed; }) != nullptr;
+    const bool fails_later =
+        draft_.after(index_, [](auto& one) { return one.event == CallFailed; }) != nullptr;
     const bool is_reaped = entry.event == Reaps || entry.event == Stopped;
     const bool from_peer = entry.event == Adopted || entry.event == Discovered || (is_reaped && fails_later);
     const std::string maker = !from_peer ? entry.on : gateway_name(entry.on == gateway_name(0) ? 1 : 0);
@@ -164,7 +166,8 @@ class TurnReader {
                     .thread = entry.thread,
                     .takes = 80s},
                    "it never becomes ready");
-    if (entry.event == Reaps || entry.event == Stopped || entry.event == Unhealthy || entry.event == LostLease)
+    if (entry.event == Reaps || entry.event == Stopped || entry.event == Unhealthy ||
+        entry.event == LostLease)
       drop_handle(entry.on, entry.thread, now_);
     if (entry.event == Stopped) allow_for_skew(entry);
     if (draft_.has_table && (entry.event == Evicted || is_stop_with_no_reason(entry))) imply_newcomer(entry);
@@ -177,7 +180,8 @@ class TurnReader {
     const LogEntry* reason = draft_.after(index_, [&](const LogEntry& one) { return one.on == entry.on; });
     const bool is_of_orphan = reason != nullptr && reason->thread == entry.thread &&
                               (reason->event == Reaps || reason->event == Evicted);
-    return (entry.event == Stopped || entry.event == Complains) && waited > 55s && waited < 3min && !is_of_orphan;
+    return (entry.event == Stopped || entry.event == Complains) && waited > 55s && waited < 3min &&
+           !is_of_orphan;
   }
 
   /// The thread's next line that a caller logs.
@@ -192,7 +196,8 @@ class TurnReader {
   /// An upload acquires beside a turn, and never releases.
   bool is_upload(const LogEntry& entry) {
     if (!draft_.has_table || !tells_releases_) return false;
-    if (entry.event == Reused) return last_end_.contains(entry.thread) || turn_of(entry.on, entry.thread) != open_.end();
+    if (entry.event == Reused)
+      return last_end_.contains(entry.thread) || turn_of(entry.on, entry.thread) != open_.end();
     const LogEntry* next = next_work(index_);
     return entry.event != Prepares && entry.event != Launched && next != nullptr && next->event == Released &&
            next->on != entry.on && turn_of(next->on, entry.thread) != open_.end() &&
@@ -222,7 +227,8 @@ class TurnReader {
       return std::clamp(now_, stopped + 50ms, stopped + 300ms);
     } else if (entry.event == Discovered && stopped < now_ && now_ - stopped <= discovery_patience + 500ms) {
       came = std::min(stopped - 100ms, now_ - 1s);
-      const Time answered = came + std::min<Duration>(std::chrono::round<std::chrono::seconds>(now_ - came), 4s);
+      const Time answered =
+          came + std::min<Duration>(std::chrono::round<std::chrono::seconds>(now_ - came), 4s);
       // What answered was the port's next owner.
       for (LoggedSandbox& other : draft_.sandboxes.all) {
         if (other.port == sandbox->port && other.launched > came && other.launched < now_)
@@ -269,7 +275,8 @@ class TurnReader {
                                  (entry.event == Launched || entry.event == Created ||
                                   (entry.event == Discovered && !turn->may_be_cancelled));
     const bool has_it = active_.contains({entry.on, entry.thread});
-    if (turn != open_.end() && has_it && entry.event == Reclaimed && takes_turns_ && is_released_soon(entry)) {
+    if (turn != open_.end() && has_it && entry.event == Reclaimed && takes_turns_ &&
+        is_released_soon(entry)) {
       end_subagent(*turn, now_ - 500ms);
       turn->owes_a_release = true;
     } else if (turn != open_.end() && !goes_on_waiting && (turn->waits_since || has_it)) {
@@ -316,9 +323,9 @@ class TurnReader {
   }
 
   void read_release(const LogEntry& entry) {
-    const bool waited_for_store = index_ > 0 && log_[index_ - 1].event == StoreFailed &&
-                                  log_[index_ - 1].thread == entry.thread && now_ - *log_[index_ - 1].at < 1s &&
-                                  says_it_timed_out(log_[index_ - 1].text);
+    const bool waited_for_store =
+        index_ > 0 && log_[index_ - 1].event == StoreFailed && log_[index_ - 1].thread == entry.thread &&
+        now_ - *log_[index_ - 1].at < 1s && says_it_timed_out(log_[index_ - 1].text);
     const Time began = waited_for_store ? now_ - store_timeout : now_;
     auto turn = turn_of(entry.on, entry.thread);
     if (turn != open_.end() && std::exchange(turn->owes_a_release, false)) return;
@@ -372,7 +379,8 @@ class TurnReader {
     turn->logged_calls.push_back(called);
     turn->last_line = now_;
     if (sandbox.stopped && *sandbox.stopped < now_ + Duration{info(Choice::StopTime).high}) {
-      if (*sandbox.stopped > now_) sandbox.last_answer = std::min(sandbox.last_answer.value_or(now_), called + 50ms);
+      if (*sandbox.stopped > now_)
+        sandbox.last_answer = std::min(sandbox.last_answer.value_or(now_), called + 50ms);
     } else if (sandbox.port == suspect->second.port && sandbox.last_seen <= now_ &&
                sandbox.died.value_or(now_) >= now_) {
       sandbox.died = tells_releases_ ? called + 50ms : std::max(sandbox.last_seen, now_ - 10s);
@@ -398,13 +406,15 @@ class TurnReader {
       return one.on == eviction.on && one.event == Prepares && *one.at > now_ - 3min;
     };
     const auto waits = [&](const LoggedTurn& one) { return one.waits_since && one.step.on == eviction.on; };
-    if (std::ranges::any_of(open_, waits) || std::ranges::any_of(std::span{log_}.first(index_), asked)) return;
+    if (std::ranges::any_of(open_, waits) || std::ranges::any_of(std::span{log_}.first(index_), asked))
+      return;
     const auto next = std::span{log_}.subspan(index_, std::min<size_t>(log_.size() - index_, 4));
     const auto launch = std::ranges::find_if(next, [&](const LogEntry& one) {
       return one.on == eviction.on && (one.event == Launched || one.event == Created);
     });
     if (launch != next.end()) {
-      begin(eviction.on, launch->thread, draft_.sandboxes.at(index_)->stopped.value_or(now_) - 5s)->waits_since = now_;
+      begin(eviction.on, launch->thread, draft_.sandboxes.at(index_)->stopped.value_or(now_) - 5s)
+          ->waits_since = now_;
     } else {
       end(begin(eviction.on, fmt::format("x{}", index_), now_ - 5s), now_);
       draft_.scenario.config["replicas"] = 1.0;

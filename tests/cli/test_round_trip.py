@@ -1,0 +1,64 @@
+"""A run's own log, imported and matched, gives that run's cause back."""
+
+import json
+import re
+
+import pytest
+from harness import long_search
+
+pytestmark = long_search
+REDIS = {"replicas": 1, "idle_timeout": 60, "ownership": {"type": "redis"}}
+
+
+def turn(at, on, thread="t1", lasts="10s", **more):
+    return {"at": at, "do": "turn", "on": on, "thread": thread, "for": lasts, "async": True, **more}
+
+
+def matched(sandglass, run, exits, prefix=r"\g<0>"):
+    log = re.sub(r"(?m)^\S+ +\| ", prefix, sandglass("replay", run, "--log").stdout)
+    sandglass("import", sandglass.write("gateway.log", log), "--output", "imported.json")
+    return sandglass.json("run", "imported.json", "--runs", 100, "--no-shrink", exits=exits)
+
+
+def causes_of(result):
+    return [each["id"] for each in result["causes"]]
+
+
+@pytest.mark.parametrize("prefix", [r"\g<0>", ""], ids=["prefixed", "stripped"])
+def test_an_hour_with_faults_nearly_always_gives_its_cause_back(sandglass, prefix):
+    came_back = 0
+    for seed in range(101, 109):
+        search = ("check", "--strategy", "random", "--seed", seed, "--fail-fast", "--no-shrink", "--jobs", 1)
+        finding = sandglass.json(*search, exits=1)["findings"][0]
+        run = sandglass.write("run.json", json.dumps(finding["scenario"]))
+        back = matched(sandglass, run, (1, 3), prefix)
+        assert back["scenarios"][0]["log_matched"] > 0.8 * back["scenarios"][0]["log_events"]
+        came_back += finding["cause"] in causes_of(back)
+    assert came_back >= 6
+
+
+def test_subagents_and_runs_that_never_release_are_matched_and_hold(sandglass):
+    steps = [
+        turn("1s", "A", lasts="40s", subagents=2),
+        turn("60s", "B", fails=True),
+        turn("80s", "A"),
+        turn("100s", "B", "t2", cancel_after="1s"),
+        turn("400s", "A", "t2", lasts="90s"),
+        {"at": "399s", "do": "slow-start", "takes": "30s"},
+    ]
+    back = matched(sandglass, sandglass.scenario(steps, config={**REDIS, "replicas": 3}), exits=0)
+    outcome = back["scenarios"][0]
+    assert outcome["log_matched"] == outcome["log_events"] > 25
+    assert "to log what the log has, the closest run needs slow-start" in back["notes"]
+
+
+def test_a_stop_that_may_have_come_under_a_subagents_parent_is_no_pass(sandglass):
+    steps = [turn("1s", "A"), turn("15s", "A", "t2"), turn("25s", "A"), turn("200s", "B", "t3")]
+    back = matched(sandglass, sandglass.scenario(steps, config=REDIS), exits=3)
+    assert not back["findings"] and "subagent" in back["scenarios"][0]["log_doubt"]
+
+
+def test_a_sandbox_that_outlasts_a_long_silence_is_a_leak(sandglass):
+    steps = [turn("1s", "A"), {"at": "20s", "do": "crash", "on": "A", "for": "1s"}]
+    run = sandglass.scenario(steps, config=REDIS, choices={"t1/late-follow-up/1": 1})
+    assert causes_of(matched(sandglass, run, exits=1)) == causes_of(sandglass.json("replay", run, exits=1))
