@@ -13,6 +13,8 @@ from live import generated
 
 MOST_RUNS = 20_000
 NEAR_MISS_SEEDS = 6
+# The import was tuned on the seeds before it.
+FIRST_SEED = 201
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class RoundTrip:
 
 def first(wanted: int, make: Callable[[int], Run | None], pool: ThreadPoolExecutor) -> list[Run]:
     runs: list[Run] = []
-    seeds = count(1)
+    seeds = count(FIRST_SEED)
     while len(runs) < wanted:
         runs += filter(None, pool.map(make, [next(seeds) for _ in range(wanted - len(runs))]))
     return runs

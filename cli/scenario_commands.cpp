@@ -57,6 +57,8 @@ Searched search_scenario(const Options& options, CheckSession& session, WorkerPo
       searched.add(session.search(earlier, {.runs = 1}));
     }
   }
+  if (match.doubt.empty() && searched.violations.empty() && !match.possible_harm.empty())
+    match.doubt = "the closest run holds, but " + match.possible_harm;
   return {std::move(searched), match.in_order, false, match.doubt};
 }
 

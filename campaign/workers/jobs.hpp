@@ -143,6 +143,7 @@ void fields(const Visit& visit, Match& match) {
   visit("exact", match.exact);
   visit("runs", match.runs);
   visit("doubt", match.doubt);
+  visit("possible_harm", match.possible_harm);
 }
 
 template <class Visit>

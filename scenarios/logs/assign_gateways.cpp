@@ -32,7 +32,9 @@ struct Assignment {
 class GatewayAssigner {
  public:
   GatewayAssigner(std::span<const LogEntry> log, const Scenario& scenario)
-      : facts_(log, scenario), width_(std::clamp<size_t>(lines_in_all_beams / log.size(), 16, 200)) {}
+      : facts_(log, scenario),
+        is_meant_for_one_(scenario.provider->logs != nullptr && !facts_.settings.redis),
+        width_(std::clamp<size_t>(lines_in_all_beams / log.size(), 16, 200)) {}
 
   /// The number of each entry's gateway.
   std::vector<size_t> run() {
@@ -51,10 +53,14 @@ class GatewayAssigner {
     size_t gateway;
   };
 
-  /// A start is that of a gateway which has ended, or else of a new one.
-  static size_t starter(const Assignment& assignment) {
-    const auto ended = std::ranges::find_if(assignment.gateways, &GatewayGuess::has_ended);
-    return static_cast<size_t>(ended - assignment.gateways.begin()) % most_gateways;
+  /// A start is that of a gateway which has ended, or else of a new one. A store in memory is meant for one
+  /// gateway, so there a restart is likelier.
+  std::vector<std::pair<int, size_t>> starters(const Assignment& assignment) const {
+    const std::vector<GatewayGuess>& gateways = assignment.gateways;
+    const auto ended = std::ranges::find_if(gateways, &GatewayGuess::has_ended);
+    const size_t next = static_cast<size_t>(ended - gateways.begin()) % most_gateways;
+    if (is_meant_for_one_ && next == 1 && gateways.size() == 1) return {{0, 0}, {1, next}};
+    return {{0, next}};
   }
 
   std::vector<std::pair<int, size_t>> options_of(const Assignment& assignment, size_t index) const {
@@ -62,7 +68,7 @@ class GatewayAssigner {
     for (size_t gateway = 0; gateway < most_gateways && !entry.on.empty(); ++gateway) {
       if (entry.on == gateway_name(gateway)) return {{0, gateway}};
     }
-    if (entry.event == LogEvent::Starts) return {{0, starter(assignment)}};
+    if (entry.event == LogEvent::Starts) return starters(assignment);
     std::vector<std::pair<int, size_t>> options;
     const size_t known = assignment.gateways.size();
     for (size_t gateway = 0; gateway < known; ++gateway)
@@ -104,6 +110,7 @@ class GatewayAssigner {
   }
 
   const LogFacts facts_;
+  const bool is_meant_for_one_;
   size_t width_;
   std::vector<Chosen> choices_;
 };

@@ -5,27 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "model/invariant.hpp"
 #include "scenarios/logs/evidence.hpp"
 
 namespace sandglass {
 namespace {
-
-std::string what_does_not_match(const std::vector<LogEntry>& log, const MatchScore& score) {
-  for (const size_t index : score.missing) {
-    if (is_failure(log[index].event) || log[index].event == LogEvent::Stopped)
-      return "no run explains where " + quote_entry(log[index]);
-  }
-  for (const LogEntry& entry : score.extra) {
-    if (is_failure(entry.event))
-      return fmt::format("in the closest run {}, and the log does not", quote_entry(entry));
-  }
-  constexpr int64_t least_percent = 80;
-  if (100 * score.matched >= least_percent * std::ssize(log)) return {};
-  return fmt::format(
-      "under {}% of the log is matched{}", least_percent,
-      score.missing.empty() ? " in order" : ", and not where " + quote_entry(log[score.missing.front()]));
-}
 
 /// A call that reaches the wrong sandbox logs nothing, so the log cannot say that there was none.
 std::string address_that_passed_on(const Ledger& ledger) {
@@ -48,35 +31,43 @@ std::string address_that_passed_on(const Ledger& ledger) {
   return {};
 }
 
-/// What keeps a run that holds from clearing the log.
+}  // namespace
+
+std::string what_does_not_match(const std::vector<LogEntry>& log, const MatchScore& score) {
+  for (const size_t index : score.missing) {
+    if (is_failure(log[index].event) || log[index].event == LogEvent::Stopped)
+      return "no run explains where " + quote_entry(log[index]);
+  }
+  for (const LogEntry& entry : score.extra) {
+    if (is_failure(entry.event))
+      return fmt::format("in the closest run {}, and the log does not", quote_entry(entry));
+  }
+  constexpr int64_t least_percent = 80;
+  if (100 * score.matched >= least_percent * std::ssize(log)) return {};
+  return fmt::format(
+      "under {}% of the log is matched{}", least_percent,
+      score.missing.empty() ? " in order" : ", and not where " + quote_entry(log[score.missing.front()]));
+}
+
 std::string what_may_be_harm(const Ledger& ledger, const MatchScore& score) {
   const std::vector<LogEntry>& log = ledger.scenario.log;
   const LogEntry* harmful_stop = stop_under_a_turn(log);
   const bool shows_trouble = std::ranges::any_of(log, [](const LogEntry& entry) {
-    return entry.event == LogEvent::CallFailed || entry.event == LogEvent::Unhealthy;
+    return is_failure(entry.event) && entry.event != LogEvent::LostLease;
   });
-  // That nothing is wrong, though calls failed, can be said only of the whole log.
+  // That nothing is wrong, though something failed, can be said only of the whole log.
   if ((shows_trouble || harmful_stop != nullptr) && !score.missing.empty())
     return "it lacks where " + quote_entry(log[score.missing.front()]);
   if (harmful_stop != nullptr && score.in_order < std::ssize(log))
     return fmt::format("in the log {} during a turn", quote_entry(*harmful_stop));
   if (const LogEntry* stop = stop_between_two_calls(log))
     return "not if a subagent made the release just before " + quote_entry(*stop);
+  if (const LogEntry* reap = reap_before_a_call(log))
+    return "not if a turn had begun to use that sandbox when " + quote_entry(*reap);
+  if (const LogEntry* release = release_on_an_acquire(log))
+    return "not if an upload had acquired that sandbox and not yet got it when " + quote_entry(*release);
+  if (const LogEntry* call = failure_near_a_stop(log)) return "a stop may be why " + quote_entry(*call);
   return address_that_passed_on(ledger);
-}
-
-}  // namespace
-
-bool breaks_any_invariant(const Ledger& ledger) {
-  return std::ranges::any_of(invariants(),
-                             [&](const Invariant& one) { return !judge(one, ledger).violations.empty(); });
-}
-
-std::string doubt_about(const Ledger& ledger, const MatchScore& match_score) {
-  std::string doubt = what_does_not_match(ledger.scenario.log, match_score);
-  if (!doubt.empty() || breaks_any_invariant(ledger)) return doubt;
-  doubt = what_may_be_harm(ledger, match_score);
-  return doubt.empty() ? doubt : "the closest run holds, but " + doubt;
 }
 
 }  // namespace sandglass

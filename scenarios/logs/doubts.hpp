@@ -4,9 +4,10 @@
 
 namespace sandglass {
 
-bool breaks_any_invariant(const Ledger& ledger);
+/// Why a run says nothing of the incident in the log; or empty.
+std::string what_does_not_match(const std::vector<LogEntry>& log, const MatchScore& score);
 
-/// Why a run says nothing of the incident in its scenario's log; or empty.
-std::string doubt_about(const Ledger& ledger, const MatchScore& match_score);
+/// What keeps a run that holds from clearing the log; or empty.
+std::string what_may_be_harm(const Ledger& ledger, const MatchScore& score);
 
 }  // namespace sandglass

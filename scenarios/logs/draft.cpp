@@ -6,6 +6,7 @@
 #include "scenarios/logs/assign_gateways.hpp"
 #include "scenarios/logs/dialect.hpp"
 #include "scenarios/logs/draft/parts.hpp"
+#include "scenarios/logs/evidence.hpp"
 #include "scenarios/logs/mutation.hpp"
 #include "sim/run/callers.hpp"
 
@@ -15,6 +16,13 @@ namespace {
 bool tells_of_turns(const Scenario& scenario) {
   return scenario.provider->application->callers.steps.front().action == Action::Turn &&
          !std::ranges::all_of(scenario.log, &std::string::empty, &LogEntry::thread);
+}
+
+bool has_ended_before(const Scenario& scenario, Time time) {
+  return std::ranges::any_of(scenario.steps, [&](const Step& step) {
+    return (step.action == Action::Crash || step.action == Action::Shutdown) && step.at < time &&
+           step.at > time - slowest_stop;
+  });
 }
 
 std::vector<Cue> draft_conversations(Scenario& scenario, std::vector<LogEntry> log,
@@ -35,6 +43,9 @@ std::vector<Cue> draft_conversations(Scenario& scenario, std::vector<LogEntry> l
       draft.infer({.at = *sandbox.died, .action = death_in(scenario), .thread = thread}, sandbox.why_dead);
     if (sandbox.stopped && times_stops)
       draft.cues.push_back({Choice::StopTime, thread, *sandbox.stopped - 20ms});
+    // A gateway that has ended logs no stop. If it had sent one, that is what ended the sandbox.
+    if (sandbox.died && times_stops && has_ended_before(scenario, *sandbox.died))
+      draft.cues.push_back({Choice::StopTime, thread, *sandbox.died - 20ms});
     if (sandbox.last_answer) draft.cues.push_back({Choice::ServesFor, thread, *sandbox.last_answer});
   }
   return std::move(draft.cues);

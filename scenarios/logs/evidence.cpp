@@ -6,9 +6,13 @@
 #include <set>
 
 #include "model/basics/names.hpp"
+#include "scenarios/logs/failure_text.hpp"
 
 namespace sandglass {
 namespace {
+
+/// An acquire may wait for a stop before it logs.
+constexpr Duration longest_gap = longest_silence + 5s;
 
 std::string when(std::string_view preposition, const LogEntry& entry) {
   return entry.at ? fmt::format(" {} {}", preposition, format_clock(*entry.at)) : "";
@@ -47,8 +51,6 @@ const LogEntry* stop_under_a_turn(const std::vector<LogEntry>& log) {
 }
 
 const LogEntry* stop_between_two_calls(const std::vector<LogEntry>& log) {
-  // An acquire may wait for the stop before it logs.
-  constexpr Duration longest_gap = longest_silence + 5s;
   struct Gap {
     const LogEntry* release = nullptr;
     const LogEntry* stop = nullptr;
@@ -64,6 +66,63 @@ const LogEntry* stop_between_two_calls(const std::vector<LogEntry>& log) {
     if (is_near && gap.stop != nullptr) return gap.stop;
     // The stop may still be under way, unless the sandbox was there to be had.
     if (!is_near || entry.event != LogEvent::Prepares) gap = {};
+  }
+  return nullptr;
+}
+
+const LogEntry* reap_before_a_call(const std::vector<LogEntry>& log) {
+  std::map<std::pair<std::string_view, std::string_view>, const LogEntry*> reaps;
+  std::set<std::string_view> held;
+  for (const LogEntry& entry : log) {
+    if (is_handover(entry.event)) held.insert(entry.thread);
+    const bool ends_hold = entry.event == LogEvent::Released || entry.event == LogEvent::Stopped ||
+                           entry.event == LogEvent::Reaps;
+    const bool was_held = ends_hold && held.erase(entry.thread) > 0;
+    const LogEntry*& reap = reaps[{entry.on, entry.thread}];
+    if (entry.event == LogEvent::Reaps && was_held && entry.at) reap = &entry;
+    if (entry.event == LogEvent::Prepares && reap != nullptr && entry.at <= *reap->at + longest_gap)
+      return reap;
+  }
+  return nullptr;
+}
+
+const LogEntry* release_on_an_acquire(const std::vector<LogEntry>& log) {
+  struct Arrivals {
+    std::optional<Time> first;
+    std::optional<Time> second;
+  };
+  std::map<std::pair<std::string_view, std::string_view>, Arrivals> arrivals;
+  for (const LogEntry& entry : log) {
+    Arrivals& came = arrivals[{entry.on, entry.thread}];
+    if (entry.event == LogEvent::Reused) {
+      came.second = entry.at;
+    } else if (is_handover(entry.event)) {
+      came = {entry.at, {}};
+    } else if (entry.event == LogEvent::Released) {
+      // A first caller of long ago has more likely ended unseen, and this may be the second's own release.
+      const bool is_recent = came.first && entry.at <= *came.first + 2min;
+      if (came.second && entry.at <= *came.second + (is_recent ? 1s : 0s)) return &entry;
+      came = {};
+    }
+  }
+  return nullptr;
+}
+
+const LogEntry* failure_near_a_stop(const std::vector<LogEntry>& log) {
+  for (const LogEntry& call : log) {
+    const bool may_be_a_stops = call.event == LogEvent::CallFailed
+                                    ? is_unreachable(call.text)
+                                    : call.event == LogEvent::Complains && says_the_name_is_taken(call.text);
+    if (!may_be_a_stops || !call.at) continue;
+    const auto is_near = [&](const LogEntry& other) {
+      // A stop is logged as it ends, and not at all if its gateway ends first.
+      if (other.event == LogEvent::Stopped)
+        return other.at >= *call.at - 1s && other.at <= *call.at + longest_silence;
+      const bool ends_gateway =
+          other.event == LogEvent::ShutsDown || (other.event == LogEvent::Starts && &other != log.data());
+      return ends_gateway && other.at <= call.at && other.at >= *call.at - slowest_stop;
+    };
+    if (std::ranges::any_of(log, is_near)) return &call;
   }
   return nullptr;
 }

@@ -8,6 +8,8 @@ namespace sandglass {
 
 /// A run that goes on makes its next call, or ends, within this time.
 inline constexpr Duration longest_silence = 20s;
+/// Even a stuck daemon has ended a stop by then.
+inline constexpr Duration slowest_stop = 130s;
 
 /// What the log itself shows, in words: who held what, and which stops and failures came under whom.
 std::vector<std::string> what_the_log_shows(const std::vector<LogEntry>& log);
@@ -19,6 +21,17 @@ std::string quote_entry(const LogEntry& entry);
 /// acquire. That is harmless between two turns, but a subagent's release looks the same, with its parent's
 /// next call for the acquire.
 const LogEntry* stop_between_two_calls(const std::vector<LogEntry>& log);
+
+/// The first reap of an unreleased sandbox that the same gateway's next acquire follows closely. A run that
+/// has the id from an earlier one logs nothing as it begins, so it may have had that sandbox.
+const LogEntry* reap_before_a_call(const std::vector<LogEntry>& log);
+
+/// The first release within a second of a second caller's acquire, which may then have found no handle.
+const LogEntry* release_on_an_acquire(const std::vector<LogEntry>& log);
+
+/// The first call that found nothing at its address, or start that found its name taken, while a stop was
+/// under way, or may have been.
+const LogEntry* failure_near_a_stop(const std::vector<LogEntry>& log);
 
 /// The starts of gateways that find a sandbox still running, after a silence in which any gateway would have
 /// reaped it.

@@ -13,7 +13,6 @@ namespace {
 constexpr int slight = 1;
 constexpr int uncommon = 3;
 constexpr int rare = 5;
-constexpr Duration slowest_stop = 130s;
 
 int unless(bool fits, int cost) {
   return fits ? 0 : cost;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/basics/names.hpp"
+#include "model/invariant.hpp"
 #include "scenarios/format/config_format.hpp"
 #include "scenarios/logs/doubts.hpp"
 #include "scenarios/logs/evidence.hpp"
@@ -13,6 +14,11 @@
 
 namespace sandglass {
 namespace {
+
+bool breaks_any_invariant(const Ledger& ledger) {
+  return std::ranges::any_of(invariants(),
+                             [&](const Invariant& one) { return !judge(one, ledger).violations.empty(); });
+}
 
 // A fault must explain something to earn its place. A violation counts only where the log shows harm, and
 // for less than a fault, so it settles ties and never invents trouble.
@@ -54,7 +60,8 @@ struct Attempt {
 Match kept(const Attempt& attempt, const Guess& guess) {
   Match match = attempt.match;
   match.guess = guess;
-  match.doubt = doubt_about(attempt.ledger, attempt.score);
+  match.doubt = what_does_not_match(guess.scenario.log, attempt.score);
+  match.possible_harm = what_may_be_harm(attempt.ledger, attempt.score);
   match.pinned = attempt.follower.pinned();
   match.pinned.log.clear();
   match.pinned.messages.clear();

@@ -16,11 +16,12 @@ struct Guess {
 struct Match {
   Guess guess;
   int64_t score = INT64_MIN;
-  int64_t in_order = 0;  ///< how many of the log's events it has, in each gateway's order
-  bool exact = false;    ///< no run could come closer
-  uint64_t runs = 0;     ///< that it took to find
-  std::string doubt{};   ///< why it says nothing of the incident; or empty
-  Scenario pinned{};     ///< the same run, with no log or cues
+  int64_t in_order = 0;         ///< how many of the log's events it has, in each gateway's order
+  bool exact = false;           ///< no run could come closer
+  uint64_t runs = 0;            ///< that it took to find
+  std::string doubt{};          ///< why it says nothing of the incident; or empty
+  std::string possible_harm{};  ///< why it does not clear the log even if it holds; or empty
+  Scenario pinned{};            ///< the same run, with no log or cues
 };
 
 /// Changes the steps of `from` bit by bit, for up to `runs` runs, and keeps each change that brings what

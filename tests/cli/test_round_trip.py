@@ -52,10 +52,37 @@ def test_subagents_and_runs_that_never_release_are_matched_and_hold(sandglass):
     assert "to log what the log has, the closest run needs slow-start" in back["notes"]
 
 
-def test_a_stop_that_may_have_come_under_a_subagents_parent_is_no_pass(sandglass):
-    steps = [turn("1s", "A"), turn("15s", "A", "t2"), turn("25s", "A"), turn("200s", "B", "t3")]
-    back = matched(sandglass, sandglass.scenario(steps, config=REDIS), exits=3)
-    assert not back["findings"] and "subagent" in back["scenarios"][0]["log_doubt"]
+@pytest.mark.parametrize(
+    "steps, doubt",
+    [
+        ([turn("15s", "A", "t2"), turn("25s", "A"), turn("200s", "B", "t3")], "a subagent made the release"),
+        ([turn("20s", "A", fails=True), turn("130s", "A")], "a turn had begun to use"),
+        (
+            [{"at": "13.5s", "do": "upload", "on": "A", "thread": "t1", "beside": True}],
+            "an upload had acquired",
+        ),
+        (
+            [
+                turn("20s", "A", lasts="60s"),
+                turn("22s", "B", "t2"),
+                {"at": "40s", "do": "container-dies", "thread": "t1"},
+            ],
+            "a stop may be why",
+        ),
+    ],
+    ids=["subagent", "reap", "upload", "failed call"],
+)
+def test_a_log_that_a_race_would_have_written_too_is_no_pass(sandglass, steps, doubt):
+    run = sandglass.scenario([turn("1s", "A"), *steps], config={**REDIS, "thread_data_mounts": False})
+    back = matched(sandglass, run, exits=3)
+    assert not back["findings"] and doubt in back["scenarios"][0]["log_doubt"]
+
+
+def test_a_second_start_on_a_store_in_memory_is_taken_for_a_restart(sandglass):
+    steps = [turn("1s", "A"), {"at": "20s", "do": "crash", "on": "A", "for": "1s"}, turn("30s", "A")]
+    matched(sandglass, sandglass.scenario(steps, config={"ownership": {"type": "memory"}}), exits=0)
+    drafted = json.loads(sandglass("import", "gateway.log").stdout)["steps"]
+    assert {step["on"] for step in drafted} == {"A"} and "crash" in [step["do"] for step in drafted]
 
 
 def test_a_sandbox_that_outlasts_a_long_silence_is_a_leak(sandglass):

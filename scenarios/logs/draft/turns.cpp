@@ -310,6 +310,13 @@ class TurnReader {
     return false;
   }
 
+  /// A parent asks its model before it ends, so a release in the same moment as a subagent's is another's.
+  bool is_siblings(const LoggedTurn& turn) const {
+    const LogEntry* next = next_work(index_);
+    return !turn.subagent_ends.empty() && now_ - turn.subagent_ends.back() < 600ms && next != nullptr &&
+           next->on == turn.step.on && *next->at < now_ + longest_silence;
+  }
+
   /// A run that has its conversation's sandbox id from an earlier one logs no acquire.
   Turn begin_with_saved_id(const LogEntry& entry, const std::string& thread, Time at) {
     end_turns_elsewhere({.on = entry.on, .thread = thread});
@@ -337,7 +344,8 @@ class TurnReader {
     drop_handle(entry.on, entry.thread, began);
     if (turn == open_.end()) return;
     turn->last_line = now_;
-    if (turn->acquired && std::ssize(turn->subagent_ends) < most_subagents && is_subagents(entry)) {
+    if (turn->acquired && std::ssize(turn->subagent_ends) < most_subagents &&
+        (is_subagents(entry) || is_siblings(*turn))) {
       end_subagent(*turn, began);
     } else {
       end(turn, began);
