@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from editing import edited
+from editing import Change, edited, renamed
 from edits import LOG, PROVIDER
 from harness import Sandglass, print_heading, print_row
 
@@ -15,17 +15,25 @@ MOST_RUNS = 20_000
 
 def print_harmless_diff(builds: list[Sandglass], checkout: Path, jobs: int) -> None:
     source = (checkout / PROVIDER).read_text()
-    head = builds[0].copy_with(checkout, PROVIDER, edited(source, "release", LOG).encode())
-    # An edit writes its file anew, so the base's is written the same way.
-    base = builds[0].copy_with(checkout, PROVIDER, edited(source, "release", lambda *_: None).encode())
 
-    def cell(build: Sandglass) -> str:
+    def tree(function: str, change: Change) -> Path:
+        return builds[0].copy_with(checkout, PROVIDER, edited(source, function, change).encode())
+
+    def cell(build: Sandglass, head: Path) -> str:
         result, usage = build.measured("diff", "--base", base, "--head", *build.guest(head)[1:], "--jobs", 1)
         return f"{usage.seconds:.0f} s, {result['verdict']}"
 
-    print_heading("", *(build.program for build in builds))
+    # An edit writes its file anew, so the base's is written the same way.
+    base = tree("release", lambda *_: None)
+    heads = {
+        "a renamed function": tree("_destroy_warm_entry", renamed),
+        "a log line under a lock": tree("release", LOG),
+    }
+    print_heading("the default `diff` of", *(build.program for build in builds))
     with ThreadPoolExecutor(jobs) as pool:
-        print_row(["the default `diff` of a harmless edit", *pool.map(cell, builds)])
+        rows = {name: [pool.submit(cell, build, head) for build in builds] for name, head in heads.items()}
+        for name, cells in rows.items():
+            print_row([name, *(each.result() for each in cells)])
 
 
 def print_first_violation(builds: list[Sandglass], checkout: Path, seeds: int, jobs: int) -> None:

@@ -84,9 +84,15 @@ ExitCode diff_command(const Options& options) {
   const Side head{head_session, campaign};
   const bool aims = options.strategy.empty() && campaign.base.model > 1 &&
                     campaign.base.provider->application->caller_policies.empty();
-  Result result = compare_sides(
-      base, head, baseline,
-      {budget, {options.max_failed_rise, options.max_acquire_rise}, aims, options.update_baseline});
+  // Scouting still tries the model's races on the base, so their fixes are seen.
+  const bool may_spare_base = options.runs == 0 && options.time.empty() &&
+                              before.checkout != after.checkout && has_native_twin(campaign.base);
+  Result result = compare_sides(base, head, baseline,
+                                {budget,
+                                 {options.max_failed_rise, options.max_acquire_rise},
+                                 aims,
+                                 options.update_baseline,
+                                 may_spare_base});
   if (options.rolling && result.error.empty() && !interrupted()) {
     CheckSession both{head_workers, session_options(options)};
     both.knows_coverage = false;

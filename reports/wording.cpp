@@ -132,8 +132,12 @@ std::string headline(const Result& result) {
 
 std::string effort(const Result& result) {
   const double hours = static_cast<double>(result.stats.simulated_ms) / 3.6e6;
-  return fmt::format("{}{}, {:.{}f} simulated hours, seed {}", count_of(result.stats.runs, "run"),
-                     result.base_stats ? " on each side" : "", hours, hours < 10 ? 1 : 0, result.seed);
+  const std::string sides = !result.base_stats ? ""
+                            : result.base_stats->runs == result.stats.runs
+                                ? " on each side"
+                                : fmt::format(" on the head and {} on the base", result.base_stats->runs);
+  return fmt::format("{}{}, {:.{}f} simulated hours, seed {}", count_of(result.stats.runs, "run"), sides,
+                     hours, hours < 10 ? 1 : 0, result.seed);
 }
 
 std::string what_went_wrong(const Finding& finding) {

@@ -9,6 +9,7 @@
 #include "campaign/scouting.hpp"
 #include "model/basics/names.hpp"
 #include "model/results/cause.hpp"
+#include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
@@ -74,7 +75,52 @@ void try_known_races(const Side& base, const Side& head, Budget budget) {
   base.session.add(base.campaign, scout(base.session.workers(), scouted, scouting_budget(part)));
 }
 
-void search_around_changes(Side base, Side head, Budget budget) {
+OtherSide seen_from(const Side& side, const Side& other) {
+  const bool has_own_tree = side.session.workers().checkout() != other.session.workers().checkout();
+  return {has_own_tree, side.campaign.base, other.campaign.base};
+}
+
+/// Whether the base breaks as the head does in each of the head's examples.
+bool base_shares_violations(const Side& base, const Side& head, const SearchResult& of_head) {
+  const OtherSide there = seen_from(head, base);
+  std::vector<const Site*> sites;
+  std::vector<Campaign> replays;
+  for (const auto& [site, groups] : of_head.violations) {
+    for (const auto& [struck, group] : groups) {
+      for (const ViolationGroup::Example& example : group.examples) {
+        sites.push_back(&site);
+        replays.push_back({.kind = Campaign::Kind::Searched,
+                           .base = there.moved(scenario_of(head.campaign, example.run, example.scenario)),
+                           .only_invariants = {site.invariant}});
+      }
+    }
+  }
+  const std::vector<SearchResult> searches = search_each(base.session.workers(), replays, 1);
+  return std::ranges::equal(searches, sites, [](const SearchResult& searched, const Site* site) {
+    return runs_showing(searched, *site) > 0;
+  });
+}
+
+bool are_alike(const Searches& searched) {
+  return searched.base.stats.digest == searched.head.stats.digest;
+}
+
+/// Only the head's runs can show a new cause. The base's would mostly repeat them, unless the sides differ.
+Searches search_sparing_base(const Side& base, const Side& head, Budget budget) {
+  Searches searched = search_both(base, head, {.runs = strategy_of(head.campaign).series_length});
+  if (!are_alike(searched) || !std::ranges::all_of(changes_between(base, head), &ChangedFunction::reached))
+    return search_both(base, head, budget, std::move(searched));
+  searched.head = head.session.make_runs(head.campaign, budget, {.so_far = std::move(searched.head)});
+  if (searched.head.ends_search() || !base_shares_violations(base, head, searched.head))
+    return search_both(base, head, budget, std::move(searched));
+  head.session.result.notes.emplace_back(
+      "the base did just what the head did in every run that both made, so it made fewer. To look harder for "
+      "a "
+      "fix of a rare race, give --runs");
+  return searched;
+}
+
+void search_around_changes(Side base, Side head, Budget budget, bool spares_base) {
   std::vector<std::string> focus;
   for (const ChangedFunction& changed : changes_between(base, head)) focus.push_back(own_name(changed));
   for (Campaign* campaign : {&base.campaign, &head.campaign}) {
@@ -84,17 +130,13 @@ void search_around_changes(Side base, Side head, Budget budget) {
   }
   const Stats paired_before = base.session.result.stats;
   const Stats paired_after = head.session.result.stats;
-  add_both(base, head, search_both(base, head, budget));
+  add_both(base, head,
+           spares_base ? search_sparing_base(base, head, budget) : search_both(base, head, budget));
   // Each side went its own way in those runs, so their costs cannot be set side by side.
   for (const auto& [side, paired] : {std::pair{&base, &paired_before}, std::pair{&head, &paired_after}}) {
     side->session.result.stats.measures = paired->measures;
     side->session.result.stats.errors = paired->errors;
   }
-}
-
-OtherSide seen_from(const Side& side, const Side& other) {
-  const bool has_own_tree = side.session.workers().checkout() != other.session.workers().checkout();
-  return {has_own_tree, side.campaign.base, other.campaign.base};
 }
 
 /// What one side's searches saw of a cause, whatever its routes.
@@ -201,7 +243,8 @@ Result compare_sides(const Side& base, const Side& head, const Baseline& baselin
   const Budget whole = options.budget;
   const Searches paired = compare_costs(base, head, options);
   if (const auto made = static_cast<uint64_t>(paired.head.stats.runs); options.aims && whole.runs > made) {
-    search_around_changes(base, head, {whole.runs - made, whole.seconds / 2});
+    search_around_changes(base, head, {whole.runs - made, whole.seconds / 2},
+                          options.may_spare_base && are_alike(paired));
     try_known_races(base, head, whole);
   }
   const std::vector<ChangedFunction> changed = changes_between(base, head);

@@ -17,9 +17,11 @@ struct ComparisonOptions {
   /// The first runs are the campaign's own, and the rest `guided`, aimed at the functions that have changed.
   bool aims = false;
   bool shrinks_unchanged = false;
+  /// The base makes only the first of the guided runs, if nothing shows that it behaves otherwise.
+  bool may_spare_base = false;
 };
 
-/// Searches both sides with the same budget, and sorts their findings into new, fixed and unchanged.
+/// Searches both sides, and sorts their findings into new, fixed and unchanged.
 Result compare_sides(const Side& base, const Side& head, const Baseline& baseline, ComparisonOptions options);
 
 /// Searches gateways of both trees side by side, in `both`. Adds what shows there and on neither tree alone.

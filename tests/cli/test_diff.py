@@ -53,6 +53,15 @@ def test_a_tree_against_itself_or_with_a_function_renamed_has_nothing_new(sandgl
     assert changes(diff(sandglass, racy, toy(UNMARKED_STOP, ("reap(", "collect(")))) == {"unchanged"}
 
 
+@long_search
+def test_by_default_a_base_that_behaves_as_the_head_makes_fewer_runs(sandglass, toy):
+    trees = ("--base", toy(UNMARKED_STOP), "--head", toy(UNMARKED_STOP, ("reap(", "collect(")))
+    search = ("--python", sys.executable, "--profile", "steady", "--invariant", KILL, "--gateways", 2)
+    same = sandglass.json("diff", *trees, *search)
+    assert (same["runs"], same["base"]["runs"]) == (1000, 148) and changes(same) == {"unchanged"}
+    assert "1000 runs on the head and 148 on the base" in sandglass.out("report.md").read_text()
+
+
 def test_renaming_a_variable_or_moving_lines_changes_no_id(sandglass, toy):
     moved = toy(
         UNMARKED_STOP, ("key = ", "lease = "), ("(key)", "(lease)"), ("import time\n", "import time\n\n\n")
