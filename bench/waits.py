@@ -11,6 +11,8 @@ from edits import LOG, PROVIDER
 from harness import Sandglass, print_heading, print_row
 
 MOST_RUNS = 20_000
+# With shrinking, about a minute.
+SEARCH_TIME = "40s"
 
 
 def print_harmless_diff(builds: list[Sandglass], checkout: Path, jobs: int) -> None:
@@ -55,7 +57,8 @@ def print_first_violation(builds: list[Sandglass], checkout: Path, seeds: int, j
 
 def print_causes_by_seed(sandglass: Sandglass, checkout: Path, seeds: int, jobs: int) -> None:
     def search(seed: int) -> tuple[Any, float]:
-        result, usage = sandglass.measured("check", "--seed", seed, "--jobs", 1, *sandglass.guest(checkout))
+        flags = ["--time", SEARCH_TIME, "--seed", seed, "--jobs", 1, *sandglass.guest(checkout)]
+        result, usage = sandglass.measured("check", *flags)
         return result["causes"], usage.seconds
 
     with ThreadPoolExecutor(jobs) as pool:
@@ -65,4 +68,4 @@ def print_causes_by_seed(sandglass: Sandglass, checkout: Path, seeds: int, jobs:
     for cause, count in Counter(cause["id"] for causes in found for cause in causes).most_common():
         print_row([f"`{cause}`", titles[cause], count])
     counts = ", ".join(str(len(causes)) for causes in found)
-    print(f"\nThe default check takes {statistics.median(times):.0f} s, and explains {counts} causes.")
+    print(f"\nA check of {SEARCH_TIME} takes {statistics.median(times):.0f} s, and explains {counts} causes.")

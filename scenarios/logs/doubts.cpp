@@ -62,11 +62,14 @@ std::string what_may_be_harm(const Ledger& ledger, const MatchScore& score) {
     return fmt::format("in the log {} during a turn", quote_entry(*harmful_stop));
   if (const LogEntry* stop = stop_between_two_calls(log))
     return "not if a subagent made the release just before " + quote_entry(*stop);
-  if (const LogEntry* reap = reap_before_a_call(log))
-    return "not if a turn had begun to use that sandbox when " + quote_entry(*reap);
+  if (const LogEntry* stop = stop_before_a_call(log))
+    return "not if a turn was using that sandbox when " + quote_entry(*stop);
   if (const LogEntry* release = release_on_an_acquire(log))
     return "not if an upload had acquired that sandbox and not yet got it when " + quote_entry(*release);
   if (const LogEntry* call = failure_near_a_stop(log)) return "a stop may be why " + quote_entry(*call);
+  if (const std::vector<Time> starts = starts_after_silence(log, ledger.settings); !starts.empty())
+    return "only if some turn kept a sandbox in use all through the silence before " +
+           format_clock(starts.front());
   return address_that_passed_on(ledger);
 }
 

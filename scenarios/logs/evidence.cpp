@@ -70,18 +70,22 @@ const LogEntry* stop_between_two_calls(const std::vector<LogEntry>& log) {
   return nullptr;
 }
 
-const LogEntry* reap_before_a_call(const std::vector<LogEntry>& log) {
-  std::map<std::pair<std::string_view, std::string_view>, const LogEntry*> reaps;
-  std::set<std::string_view> held;
+const LogEntry* stop_before_a_call(const std::vector<LogEntry>& log) {
+  // By gateway and conversation: the stop, if any, since the hand-over.
+  std::map<std::pair<std::string_view, std::string_view>, const LogEntry*> held;
   for (const LogEntry& entry : log) {
-    if (is_handover(entry.event)) held.insert(entry.thread);
-    const bool ends_hold = entry.event == LogEvent::Released || entry.event == LogEvent::Stopped ||
-                           entry.event == LogEvent::Reaps;
-    const bool was_held = ends_hold && held.erase(entry.thread) > 0;
-    const LogEntry*& reap = reaps[{entry.on, entry.thread}];
-    if (entry.event == LogEvent::Reaps && was_held && entry.at) reap = &entry;
-    if (entry.event == LogEvent::Prepares && reap != nullptr && entry.at <= *reap->at + longest_gap)
-      return reap;
+    for (auto& [holder, stop] : held) {
+      const bool stops = entry.event == LogEvent::Reaps || entry.event == LogEvent::Stopped;
+      if (stops && entry.at && holder.second == entry.thread && stop == nullptr) stop = &entry;
+    }
+    if (entry.event == LogEvent::Starts && !entry.on.empty())
+      std::erase_if(held, [&](const auto& each) { return each.first.first == entry.on; });
+    if (entry.event < LogEvent::Prepares || entry.event > LogEvent::Released) continue;
+    const auto turn = held.extract({entry.on, entry.thread});
+    const LogEntry* stop = turn ? turn.mapped() : nullptr;
+    if (entry.event == LogEvent::Prepares && stop != nullptr && entry.at <= *stop->at + longest_gap)
+      return stop;
+    if (is_handover(entry.event)) held[{entry.on, entry.thread}] = nullptr;
   }
   return nullptr;
 }

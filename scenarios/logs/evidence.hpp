@@ -22,9 +22,10 @@ std::string quote_entry(const LogEntry& entry);
 /// next call for the acquire.
 const LogEntry* stop_between_two_calls(const std::vector<LogEntry>& log);
 
-/// The first reap of an unreleased sandbox that the same gateway's next acquire follows closely. A run that
-/// has the id from an earlier one logs nothing as it begins, so it may have had that sandbox.
-const LogEntry* reap_before_a_call(const std::vector<LogEntry>& log);
+/// The first stop of an unreleased sandbox that its holder's next acquire follows closely. The run may have
+/// ended unseen, or it may have lost the sandbox between two calls; and one that has the id from an earlier
+/// run logs nothing as it begins.
+const LogEntry* stop_before_a_call(const std::vector<LogEntry>& log);
 
 /// The first release within a second of a second caller's acquire, which may then have found no handle.
 const LogEntry* release_on_an_acquire(const std::vector<LogEntry>& log);

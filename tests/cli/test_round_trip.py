@@ -56,7 +56,7 @@ def test_subagents_and_runs_that_never_release_are_matched_and_hold(sandglass):
     "steps, doubt",
     [
         ([turn("15s", "A", "t2"), turn("25s", "A"), turn("200s", "B", "t3")], "a subagent made the release"),
-        ([turn("20s", "A", fails=True), turn("130s", "A")], "a turn had begun to use"),
+        ([turn("20s", "A", fails=True), turn("130s", "A")], "a turn was using"),
         (
             [{"at": "13.5s", "do": "upload", "on": "A", "thread": "t1", "beside": True}],
             "an upload had acquired",
