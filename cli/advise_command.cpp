@@ -90,8 +90,8 @@ ExitCode advise_command(const Options& options) {
   const AdviceRules* rules = (wanted != nullptr ? wanted : providers().data())->application->config.advice;
   if (rules == nullptr)
     throw InputError(fmt::format("there is no advice for the {} provider; use `check`", options.provider));
-  DescribedDeployment described =
-      rules->read({options.config, options.env_file, options.compose, options.helm_values}, wanted);
+  DescribedDeployment described = rules->read(
+      {options.config, options.env_file, options.compose, options.helm_values, options.gateways > 0}, wanted);
   for (const std::string& note : described.config.notes) std::cerr << printable(note) << '\n';
 
   Options flags = options;

@@ -4,18 +4,16 @@
 
 #include <charconv>
 #include <nlohmann/json.hpp>
-#include <sstream>
 #include <utility>
 
 #include "providers/deer_flow/application.hpp"
+#include "providers/deer_flow/compose_variables.hpp"
 #include "scenarios/format/step_json.hpp"
 #include "scenarios/format/text_file.hpp"
 
 // What deer-flow's environment file, Compose file and Helm values say of a deployment.
 namespace sandglass::deer_flow {
 namespace {
-
-using Variables = std::map<std::string, std::string, std::less<>>;
 
 /// What the files around the config say. Each part has its source in words.
 struct Surroundings {
@@ -24,67 +22,6 @@ struct Surroundings {
   std::pair<std::string, std::string> service_type{"NodePort", "the provisioner's default"};
   std::string names_redis{};  ///< empty if nothing does
 };
-
-void add_variable(std::string_view line, Variables& variables) {
-  const size_t equals = line.find('=');
-  if (equals != std::string_view::npos)
-    variables[std::string{trim(line.substr(0, equals))}] = line.substr(equals + 1);
-}
-
-Variables read_environment_file(const std::string& file) {
-  Variables variables;
-  std::string whole = file.empty() ? "" : read_text_file(file);
-  std::ranges::replace(whole, '\r', '\n');
-  std::istringstream lines{whole};
-  for (std::string text; std::getline(lines, text);) {
-    std::string_view line = trim(text);
-    if (line.starts_with("export ")) line.remove_prefix(line.find(' '));
-    if (!line.starts_with('#')) add_variable(line, variables);
-  }
-  for (auto& [name, value] : variables) {
-    const std::string_view text = trim(value);
-    const bool is_quoted = text.starts_with('"') || text.starts_with('\'');
-    value = std::string{is_quoted ? text.substr(1, text.find(text[0], 1) - 1)
-                                  : trim(text.substr(0, text.find(" #")))};
-  }
-  return variables;
-}
-
-/// Compose's `${NAME}`, `${NAME:-default}` and `${NAME-default}`. Any other form is left empty.
-std::string interpolated(std::string text, const Variables& variables) {
-  for (size_t start = text.rfind("${"); start != std::string::npos;
-       start = start == 0 ? std::string::npos : text.rfind("${", start - 1)) {
-    const size_t end = text.find('}', start);
-    if (end == std::string::npos) continue;
-    const std::string inside = text.substr(start + 2, end - start - 2);
-    const size_t dash = inside.find('-');
-    const auto found = variables.find(inside.substr(0, inside.find_first_of(":-")));
-    const bool is_set =
-        found != variables.end() && (!found->second.empty() || inside.find(":-") == std::string::npos);
-    text.replace(start, end - start + 1,
-                 is_set                      ? found->second
-                 : dash == std::string::npos ? ""
-                                             : inside.substr(dash + 1));
-  }
-  return text;
-}
-
-std::string scalar_text(const Node& node) {
-  return node.is_text() ? node.text() : node.json().dump();
-}
-
-/// A service that has an `env_file` is taken to name the one that was given.
-Variables environment_of(const Node& service, const Variables& given) {
-  Variables own;
-  if (const auto listed = service.find("environment"); listed && listed->is_object()) {
-    for (const auto& [name, value] : listed->members()) own[name] = scalar_text(value);
-  } else if (listed) {
-    for (const Node& item : listed->items()) add_variable(item.text(), own);
-  }
-  for (auto& [name, value] : own) value = interpolated(value, given);
-  if (service.find("env_file")) own.insert(given.begin(), given.end());
-  return own;
-}
 
 int gateway_count(std::string_view text, const std::string& place) {
   int count = 0;
@@ -105,24 +42,35 @@ void read_variables(Variables of_gateway, Variables of_provisioner, const std::s
   if (!type.empty()) found.service_type = {type, file + " sets SANDBOX_SERVICE_TYPE"};
 }
 
-void read_compose(const std::string& file, const Variables& given, Surroundings& found) {
+int workers_of(const Node& gateway, const Variables& given, const Variables& environment) {
+  constexpr std::string_view flag = "--workers";
+  if (const auto command = gateway.find("command")) {
+    // What Compose leaves of `$$NAME` is expanded by the container's shell.
+    const std::string words =
+        interpolated(interpolated(scalar_text(*command), given, *command), environment, *command);
+    if (const size_t start = words.find(flag); start != std::string::npos) {
+      const size_t value = words.find_first_not_of(" \n=,'\"\\", start + flag.size());
+      return gateway_count(words.substr(std::min(value, words.size())), command->place());
+    }
+  }
+  // It is uvicorn's default for that flag.
+  const auto usual = environment.find("WEB_CONCURRENCY");
+  return usual == environment.end() ? 1 : gateway_count(usual->second, gateway.place() + ": WEB_CONCURRENCY");
+}
+
+void read_compose(const DeploymentFiles& files, const Variables& given, Surroundings& found) {
+  const std::string& file = files.compose;
   const Node services = Node::parse_yaml(read_text_file(file), file, {"services"}).at("services");
   const Node gateway = services.at("gateway");
   const auto provisioner = services.find("provisioner");
   Variables environment = environment_of(gateway, given);
   read_variables(environment, provisioner ? environment_of(*provisioner, given) : Variables{}, file, found);
 
-  int workers = 1;
-  if (const auto command = gateway.find("command")) {
-    const std::string words = interpolated(scalar_text(*command), given);
-    if (const size_t flag = words.find("--workers"); flag != std::string::npos)
-      workers = gateway_count(words.substr(std::min(words.find_first_of("0123456789", flag), words.size())),
-                              command->place());
-  }
+  const int workers = files.has_gateway_count ? 1 : workers_of(gateway, given, environment);
   const auto deploy = gateway.find("deploy");
   const auto replicas = deploy ? deploy->find("replicas") : gateway.find("scale");
   const int containers =
-      replicas ? gateway_count(interpolated(scalar_text(*replicas), given), replicas->place()) : 1;
+      replicas ? gateway_count(interpolated(scalar_text(*replicas), given, *replicas), replicas->place()) : 1;
   found.gateways = {
       gateway_count(std::to_string(workers * containers), file),
       fmt::format("{} has {} of {}", file, count_of(containers, "container"), count_of(workers, "worker"))};
@@ -171,7 +119,7 @@ DescribedDeployment read_deployment_files(const DeploymentFiles& files, const Pr
   std::optional<UserConfig> user;
   const Variables given = read_environment_file(files.environment);
   if (!files.compose.empty()) {
-    read_compose(files.compose, given, found);
+    read_compose(files, given, found);
   } else if (!files.helm_values.empty()) {
     const Node values = Node::parse_yaml(read_text_file(files.helm_values), files.helm_values,
                                          {"gateway", "persistence", "provisioner", "redis", "config"});

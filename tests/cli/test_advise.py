@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from harness import as_guest, in_acquire, long_search, needed, replace_in
 
 USE = "sandbox:\n  use: deerflow.community.aio_sandbox:AioSandboxProvider\n"
@@ -42,6 +43,39 @@ def test_the_deployment_is_read_from_its_files(sandglass):
     assert understood(sandglass, *helm) == (3, "redis", "ClusterIP", False)
     assert "leave --compose" in sandglass("advise", *helm, *compose, exits=2).stderr
     assert "needs --config" in sandglass("advise", *compose, exits=2).stderr
+
+
+@pytest.mark.parametrize(
+    "gateway, expected",
+    [
+        ({"command": "uvicorn app --workers $N"}, (3, "memory")),
+        ({"command": ["uvicorn", "--workers", "${UNSET:-${N}}", "--port", "8"]}, (3, "memory")),
+        ({"command": "uvicorn --workers=${N:+2}${UNSET:+4}${EMPTY:+5}"}, (2, "memory")),
+        ({"command": "sh -c 'uvicorn --workers $${M:-1}'", "environment": {"M": 4}}, (4, "memory")),
+        ({"environment": ["WEB_CONCURRENCY=${N?say how-many}"]}, (3, "memory")),
+        ({"environment": {"DEER_FLOW_STREAM_BRIDGE_REDIS_URL": None}}, (1, "memory")),
+        ({"environment": {"DEER_FLOW_STREAM_BRIDGE_REDIS_URL": "$UNSET"}}, (1, "memory")),
+        ({"environment": {"DEER_FLOW_STREAM_BRIDGE_REDIS_URL": "${UNSET:?}"}}, (1, "redis")),
+        ({"environment": ["DEER_FLOW_SANDBOX_OWNERSHIP_REDIS_URL"]}, (1, "redis")),
+        ({"command": "uvicorn --workers $UNSET --limit-concurrency 5"}, "expected a number of gateways"),
+        ({"command": "uvicorn --workers ${N"}, "is not closed"),
+        ({"command": "${A:-" * 21 + "}" * 21}, "nested over 20 deep"),
+    ],
+)
+def test_a_compose_files_variables_are_expanded_as_compose_does(sandglass, gateway, expected):
+    variables = "N=3\nEMPTY=\nDEER_FLOW_SANDBOX_OWNERSHIP_REDIS_URL=redis://redis\n"
+    flags = [
+        "--config",
+        sandglass.write("config.yaml", USE),
+        "--env-file",
+        sandglass.write(".env", variables),
+    ]
+    flags += ["--compose", sandglass.write("compose.yaml", json.dumps({"services": {"gateway": gateway}}))]
+    if isinstance(expected, str):
+        assert expected in sandglass("advise", *flags, exits=2).stderr
+        assert understood(sandglass, *flags, "--gateways", 2)[0] == 2
+    else:
+        assert understood(sandglass, *flags)[:2] == expected
 
 
 def test_deer_flows_stock_deployments_are_understood(sandglass):

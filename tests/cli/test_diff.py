@@ -218,7 +218,8 @@ def test_the_commands_of_the_ci_page_work(toy):
     blocks = commands_in("docs/ci.md")
     assert len(blocks) >= 3
     for block in blocks:
-        finished = run_script(re.sub(r"--runs \d+", "--runs 4", block), project, BASE_REVISION="HEAD")
+        script = re.sub(r"--runs \d+", "--runs 4", block).replace("sandglass diff", "sandglass diff --runs 4")
+        finished = run_script(script, project, BASE_REVISION="HEAD")
         assert finished.returncode == 0, block + finished.stdout + finished.stderr
 
 
