@@ -33,6 +33,9 @@ struct SearchOdds {
     size_t most_steps = 20;  ///< a longer scenario is not built on
     /// The aftermath is half of a short run's cost, and most races are over before it.
     Chance with_aftermath{20, 100};
+    /// Otherwise a whole series would have one config and one number of gateways.
+    Chance new_scenario{1, 8};
+    Chance with_long_turn{1, 2};  ///< of those
   } guided;
 
   /// How often a kind of call is aimed at; any other has a weight of 1.

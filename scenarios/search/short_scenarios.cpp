@@ -52,6 +52,19 @@ Scenario ShortScenarios::draw() {
   return scenario;
 }
 
+Scenario ShortScenarios::draw_with_long_turn() {
+  Scenario scenario = draw();
+  const auto turn = std::ranges::find_if(scenario.steps, [](const Step& step) {
+    return is_work(step.action) && info(step.action).takes(Field::For) && !step.cancel_after;
+  });
+  if (turn == scenario.steps.end()) return scenario;
+  // A lease lapses, a peer waits as long again, and the sandbox idles. Each waits for a periodic check.
+  const Settings settings{scenario.config, *scenario.provider};
+  const Duration timers = 2 * settings.lease + std::min<Duration>(settings.idle_timeout, 10min) + 3min;
+  turn->lasts = turn->lasts.value_or(0s) + std::min<Duration>(timers, 20min);
+  return scenario;
+}
+
 Scenario ShortScenarios::draw_with_burst() {
   Scenario scenario = draw();
   const Time at = scenario.steps.back().at + rng_.between(0s, 15s);

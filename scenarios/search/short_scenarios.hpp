@@ -12,7 +12,9 @@ class ShortScenarios {
 
   /// A few turns, some seconds or some timeouts apart.
   Scenario draw();
-  /// The same, and then callers that arrive together, and some faults.
+  /// The same, with a turn that outlasts the timers, so that only their upkeep protects its sandbox.
+  Scenario draw_with_long_turn();
+  /// As `draw`, and then callers that arrive together, and some faults.
   Scenario draw_with_burst();
 
   /// These keep the timing that `step` has. There is no fault if the one drawn has nothing to strike.
