@@ -114,10 +114,18 @@ class StoryBuilder {
       if (event.task != decided.task || event.at != decided.at || draft.line.kind == "log") continue;
       if (nearest == nullptr || distance(draft) <= distance(*nearest)) nearest = &draft;
     }
-    if (nearest == nullptr) return;
+    if (nearest == nullptr) nearest = &last_draft_by(decided);
     nearest->decides = nearest->key = true;
     nearest->line.weight = Weight::Essential;
     causal_[nearest->event.index()] = true;
+  }
+
+  /// The last that is told of its gateway before the decision; or else the violation.
+  Draft& last_draft_by(const Event& decided) {
+    const auto found = std::find_if(drafts_.rbegin(), drafts_.rend(), [&](const Draft& draft) {
+      return draft.gateway == decided.gateway && draft.line.kind != "log" && before(draft.event, decided_);
+    });
+    return found == drafts_.rend() ? drafts_.back() : *found;
   }
 
   /// The weightiest causes, and among equals the latest. A sentence is told once.

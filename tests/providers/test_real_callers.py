@@ -41,3 +41,12 @@ def test_the_default_gate_fails_on_a_planted_bug(sandglass, deer_flow, place):
 def test_the_shipped_baselines_hold_on_the_unedited_tree(sandglass, deer_flow, baseline):
     result = sandglass.json("check", "--baseline", REPO / baseline, *real_guest(deer_flow(CURRENT)))
     assert result["verdict"] == "known" and not any("directly" in note for note in result["notes"])
+
+
+def test_one_series_of_short_runs_notices_that_no_lease_is_renewed(sandglass, deer_flow):
+    checkout = deer_flow(CURRENT)
+    search = ("check", "--strategy", "guided", "--runs", 128, "--profile", "steady", "--fault", "none")
+    search += ("--invariant", "no-cross-instance-kill", "--no-shrink", *real_guest(checkout))
+    sandglass(*search)
+    replace_in(checkout / PLANTED["async acquire"][0], "self._renew_owned_leases()", "pass")
+    sandglass(*search, exits=1)

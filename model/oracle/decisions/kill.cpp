@@ -154,13 +154,15 @@ class KillReader {
     return trace_[first].at;
   }
 
-  /// Of the killer's own callers on the sandbox.
+  /// Of the killer's own callers on the sandbox. For one that never releases, it is its hand-over.
   EventId last_release() const {
     EventId last;
     for (const Hold& hold : ledger_.holds) {
-      if (hold.incarnation == sandbox_ && ledger_[hold.caller].gateway == killer_ &&
-          before(hold.ended, stop_))
-        last = std::max(last, hold.ended, before);
+      if (hold.incarnation != sandbox_ || ledger_[hold.caller].gateway != killer_ ||
+          !before(hold.ended, stop_))
+        continue;
+      const bool is_released = trace_[hold.ended].as<event::MethodBegan>() != nullptr;
+      last = std::max(last, is_released ? hold.ended : hold.began, before);
     }
     return last ? last : stop_;
   }
