@@ -6,9 +6,10 @@ names it if it reports as new a cause that the scenarios show on the edited tree
 
 import ast
 import json
+import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,9 @@ GATES = ("diff", "baseline")
 
 
 class Bench:
-    def __init__(self, sandglass: Sandglass, clone: str, runs: int | None) -> None:
+    def __init__(self, sandglass: Sandglass, clone: str, runs: int | None, gates: Sequence[str]) -> None:
         self.sandglass = sandglass
+        self.gates = gates
         self.budget = ["--jobs", 1, *(["--runs", runs] if runs else [])]
         self.base = sandglass.take_out(clone, CURRENT)
         # An edit writes its file anew, so the base's are written the same way.
@@ -50,7 +52,10 @@ class Bench:
 
     def tree_with(self, edit: Edit) -> Path:
         source = edited((self.base / edit.file).read_text(), edit.function, edit.change)
-        return self.sandglass.copy_with(self.base, edit.file, source.encode())
+        tree = self.sandglass.copy_with(self.base, edit.file, source.encode())
+        # The baseline gate reads its commit from there.
+        shutil.copytree(self.base / ".git", tree / ".git")
+        return tree
 
     def gate(self, name: str, tree: Path) -> Any:
         guest = self.sandglass.guest(tree)
@@ -60,7 +65,7 @@ class Bench:
 
     def harmless(self, edit: Edit) -> list[str]:
         tree = self.tree_with(edit)
-        results = [self.gate(name, tree) for name in GATES]
+        results = [self.gate(name, tree) for name in self.gates]
         return [
             ("passes" if each["verdict"] in ("holds", "known") else f"FAILS: {why(each)}") + took(each)
             for each in results
@@ -76,7 +81,7 @@ class Bench:
         for file in (PROVIDER, MIDDLEWARE, TOOLS, UPLOADS):
             near |= callers_of((tree / file).read_text(), edit.function)
         cells = [proof]
-        for result in (self.gate(name, tree) for name in GATES):
+        for result in (self.gate(name, tree) for name in self.gates):
             named = [each for each in new_in(result) if each["id"] in planted]
             places = [each["decided_at"]["function"] for each in named]
             if named:
@@ -114,9 +119,11 @@ def main() -> None:
     parser.add_argument("--half", choices=HALVES, default="published")
     parser.add_argument("--runs", type=int, help="for each gate, in place of its default")
     parser.add_argument("--only", choices=("harmless", "regressions"))
+    parser.add_argument("--gate", choices=GATES, help="only this one")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    bench = Bench(Sandglass(options.sandglass, options.python), options.clone, options.runs)
+    gates = [options.gate] if options.gate else GATES
+    bench = Bench(Sandglass(options.sandglass, options.python), options.clone, options.runs, gates)
     parts: dict[str, tuple[list[Edit], Callable[[Edit], list[str]], list[str]]] = {
         "regressions": (REGRESSIONS, bench.regression, ["proved by"]),
         "harmless": (HARMLESS, bench.harmless, []),
@@ -125,12 +132,12 @@ def main() -> None:
         if options.only not in (None, part):
             continue
         chosen = edits[HALVES[options.half]]
-        tallies: dict[str, Counter[str]] = {name: Counter() for name in GATES}
-        print_heading("function", "edit", *columns, *GATES)
+        tallies: dict[str, Counter[str]] = {name: Counter() for name in gates}
+        print_heading("function", "edit", *columns, *gates)
         with ThreadPoolExecutor(options.jobs) as pool:
             for edit, cells in zip(chosen, pool.map(score, chosen)):
                 print_row([f"`{edit.function}`", edit.what, *cells])
-                for name, cell in zip(GATES, cells[-len(GATES) :]):
+                for name, cell in zip(gates, cells[-len(gates) :]):
                     tallies[name][cell.partition(":")[0].partition(",")[0]] += 1
         for name, tally in tallies.items():
             print(

@@ -59,6 +59,9 @@ Searched search_scenario(const Options& options, CheckSession& session, WorkerPo
   }
   if (match.doubt.empty() && searched.violations.empty() && !match.possible_harm.empty())
     match.doubt = "the closest run holds, but " + match.possible_harm;
+  if (match.doubt.empty() && searched.violations.empty())
+    session.result.notes.emplace_back(
+        "this clears only what the log tells: a cancelled or stalled caller can meet a race and log nothing");
   return {std::move(searched), match.in_order, false, match.doubt};
 }
 

@@ -146,7 +146,8 @@ def test_failures_of_other_things_are_left_alone(sandglass):
         '  File "/app/model.py", line 1',
         "OSError: no",
     ]
-    assert verdict_on(sandglass, log_of(CREATED, *others, RELEASED), exits=0)["verdict"] == "holds"
+    result = verdict_on(sandglass, log_of(CREATED, *others, RELEASED), exits=0)
+    assert result["verdict"] == "holds" and "clears only what the log tells" in " ".join(result["notes"])
 
 
 def test_an_error_is_reproduced_by_the_fault_that_gives_its_text(sandglass):
