@@ -2,9 +2,9 @@
 
 #include <iostream>
 
-#include "campaign/advice.hpp"
-#include "campaign/gate.hpp"
-#include "campaign/not_searched.hpp"
+#include "campaign/advice/advice.hpp"
+#include "campaign/gate/gate.hpp"
+#include "campaign/search/not_searched.hpp"
 #include "cli/setup.hpp"
 #include "reports/formats.hpp"
 #include "reports/json_fields.hpp"

@@ -2,9 +2,9 @@
 
 #include <charconv>
 
-#include "campaign/check_session.hpp"
-#include "campaign/progress_file.hpp"
-#include "campaign/scouting.hpp"
+#include "campaign/search/check_session.hpp"
+#include "campaign/search/progress_file.hpp"
+#include "campaign/search/scouting.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/errors.hpp"

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "campaign/diff/comparison.hpp"
-#include "campaign/git.hpp"
-#include "campaign/interruption.hpp"
+#include "campaign/gate/comparison.hpp"
+#include "campaign/gate/git.hpp"
+#include "campaign/workers/interruption.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "campaign/real_packages.hpp"
+#include "campaign/workers/real_packages.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/names.hpp"
 #include "reports/wording.hpp"

@@ -3,18 +3,18 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "campaign/check_session.hpp"
-#include "campaign/log_search.hpp"
+#include "campaign/search/check_session.hpp"
+#include "campaign/search/log_search.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
+#include "logs/draft.hpp"
+#include "logs/evidence.hpp"
+#include "logs/stamp.hpp"
+#include "logs/transcript.hpp"
 #include "model/results/cause.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/config_format.hpp"
 #include "scenarios/format/scenario_file.hpp"
-#include "scenarios/logs/draft.hpp"
-#include "scenarios/logs/evidence.hpp"
-#include "scenarios/logs/stamp.hpp"
-#include "scenarios/logs/transcript.hpp"
 
 namespace sandglass {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "campaign/check_session.hpp"
-#include "campaign/git.hpp"
-#include "campaign/upgrade.hpp"
+#include "campaign/gate/git.hpp"
+#include "campaign/search/check_session.hpp"
+#include "campaign/search/upgrade.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"

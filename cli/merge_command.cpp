@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "campaign/shards.hpp"
+#include "campaign/search/shards.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 

@@ -5,8 +5,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "campaign/progress_file.hpp"
-#include "campaign/shards.hpp"
+#include "campaign/search/progress_file.hpp"
+#include "campaign/search/shards.hpp"
 #include "model/basics/names.hpp"
 
 namespace sandglass {

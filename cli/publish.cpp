@@ -4,9 +4,9 @@
 
 #include <iostream>
 
-#include "campaign/gate.hpp"
-#include "campaign/not_searched.hpp"
-#include "campaign/real_packages.hpp"
+#include "campaign/gate/gate.hpp"
+#include "campaign/search/not_searched.hpp"
+#include "campaign/workers/real_packages.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/names.hpp"
 #include "reports/formats.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "campaign/progress.hpp"
+#include "campaign/workers/progress.hpp"
 #include "cli/out_directory.hpp"
 #include "model/scenario/scenario.hpp"
 

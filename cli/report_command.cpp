@@ -1,4 +1,4 @@
-#include "campaign/shards.hpp"
+#include "campaign/search/shards.hpp"
 #include "cli/publish.hpp"
 #include "model/basics/names.hpp"
 #include "reports/formats.hpp"

@@ -2,15 +2,15 @@
 
 #include <iostream>
 
-#include "campaign/check_session.hpp"
-#include "campaign/expectation.hpp"
-#include "campaign/log_search.hpp"
-#include "campaign/parallel_explore.hpp"
-#include "campaign/upgrade.hpp"
+#include "campaign/search/check_session.hpp"
+#include "campaign/search/expectation.hpp"
+#include "campaign/search/log_search.hpp"
+#include "campaign/search/parallel_explore.hpp"
+#include "campaign/search/upgrade.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
+#include "logs/evidence.hpp"
 #include "model/basics/names.hpp"
-#include "scenarios/logs/evidence.hpp"
 
 // `run` and `replay`.
 namespace sandglass {

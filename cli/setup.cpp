@@ -5,9 +5,9 @@
 
 #include <iostream>
 
-#include "campaign/git.hpp"
-#include "campaign/interruption.hpp"
-#include "campaign/second_look.hpp"
+#include "campaign/gate/git.hpp"
+#include "campaign/gate/second_look.hpp"
+#include "campaign/workers/interruption.hpp"
 #include "model/catalog/native_model.hpp"
 #include "model/invariant.hpp"
 #include "reports/wording.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "campaign/check_session.hpp"
-#include "campaign/gate.hpp"
+#include "campaign/gate/gate.hpp"
+#include "campaign/search/check_session.hpp"
 #include "cli/options.hpp"
 #include "scenarios/format/baseline.hpp"
 

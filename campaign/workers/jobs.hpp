@@ -1,10 +1,10 @@
 #pragma once
 
-#include "campaign/budget.hpp"
-#include "campaign/diff/other_side.hpp"
+#include "campaign/gate/other_side.hpp"
+#include "campaign/search/budget.hpp"
 #include "campaign/workers/scenario_fields.hpp"
-#include "scenarios/logs/learning.hpp"
-#include "scenarios/logs/matcher.hpp"
+#include "logs/learning.hpp"
+#include "logs/matcher.hpp"
 #include "scenarios/search/exhaustive.hpp"
 #include "scenarios/search/search.hpp"
 #include "scenarios/shrink/shrinker.hpp"

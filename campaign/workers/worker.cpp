@@ -7,9 +7,9 @@
 
 #include "campaign/live/plan.hpp"
 #include "campaign/live/rehearsal.hpp"
-#include "campaign/progress.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "campaign/workers/line_socket.hpp"
+#include "campaign/workers/progress.hpp"
 #include "campaign/workers/simplest_example.hpp"
 #include "providers/native_factory.hpp"
 #include "reports/calls.hpp"

@@ -5,8 +5,8 @@
 #include <csignal>
 #include <iostream>
 
-#include "campaign/interruption.hpp"
-#include "campaign/real_packages.hpp"
+#include "campaign/workers/interruption.hpp"
+#include "campaign/workers/real_packages.hpp"
 #include "cli/options.hpp"
 #include "cli/settings.hpp"
 #include "model/basics/names.hpp"

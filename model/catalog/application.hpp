@@ -17,7 +17,7 @@ struct ConfigFormat;   // scenarios/format/config_format.hpp
 struct Draws;          // scenarios/generate/draws.hpp
 struct ErrorContract;  // model/catalog/error_contract.hpp
 struct LeaseCodec;     // model/catalog/lease_codec.hpp
-struct LogDialect;     // scenarios/logs/dialect.hpp
+struct LogDialect;     // logs/dialect.hpp
 struct NativeModel;    // model/catalog/native_model.hpp
 
 /// What a provider does or promises.

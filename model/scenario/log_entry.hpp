@@ -90,7 +90,7 @@ struct LogEntry {
   bool operator==(const LogEntry&) const = default;
 };
 
-/// A wording that was learned from the code under test. scenarios/logs/pattern.hpp says how it matches.
+/// A wording that was learned from the code under test. logs/pattern.hpp says how it matches.
 struct LogMessage {
   std::string pattern;
   std::optional<LogEvent> event{};  ///< none if it tells nothing

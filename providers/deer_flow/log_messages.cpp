@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
+#include "logs/dialect.hpp"
+#include "logs/pattern.hpp"
 #include "model/basics/names.hpp"
 #include "providers/deer_flow/application.hpp"
-#include "scenarios/logs/dialect.hpp"
-#include "scenarios/logs/pattern.hpp"
 
 // The messages of deer-flow's AIO provider, in all its revisions, and what each tells.
 namespace sandglass::deer_flow {

@@ -2,15 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
-#include "campaign/checkpoint.hpp"
+#include "campaign/search/checkpoint.hpp"
+#include "logs/draft.hpp"
+#include "logs/transcript.hpp"
 #include "reports/formats.hpp"
 #include "reports/result_json.hpp"
 #include "scenarios/format/baseline.hpp"
 #include "scenarios/format/config_format.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
-#include "scenarios/logs/draft.hpp"
-#include "scenarios/logs/transcript.hpp"
 
 namespace sandglass::test {
 namespace {

@@ -6,7 +6,7 @@ from math import inf
 import pytest
 from harness import REPO
 
-sys.path.insert(0, str(REPO / "providers/guest"))
+sys.path.insert(0, str(REPO / "python"))
 from sandglass_live.judge import CallerLife, ContainerLife, Fact, Record, violations_in  # noqa: E402
 
 T1, T2 = ("user", "t1"), ("user", "t2")

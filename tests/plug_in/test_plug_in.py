@@ -8,7 +8,7 @@ from harness import BINARY, REPO, as_guest, findings_of
 
 WITH_TOYS = BINARY.parent / "plug_in/sandglass"
 SEARCH = ("check", "--provider", "notebook", "--invariant", "tenant-isolation", "--runs", 128)
-GENERAL = "api campaign cli cmake model reports scenarios sim providers/bridge providers/guest".split()
+GENERAL = "api campaign cli cmake logs model reports scenarios sim bridge python".split()
 NAMES = re.compile(
     r"deer[-_ ]?flow|rag[-_ ]?flow|(?<![a-z])aio(?![a-z])|(?<![a-z])del:|ownership\.", re.IGNORECASE
 )

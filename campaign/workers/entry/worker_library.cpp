@@ -1,9 +1,9 @@
 #include <sys/types.h>
 #include <csignal>
 
+#include "bridge/guest_factory.hpp"
 #include "campaign/workers/entry/containment.hpp"
 #include "campaign/workers/worker.hpp"
-#include "providers/bridge/guest_factory.hpp"
 #include "sim/kernel/context.hpp"
 
 // The library that a Python worker loads with ctypes.

@@ -1,0 +1,134 @@
+#include "bridge/guest.hpp"
+
+#include <fmt/core.h>
+
+#include "model/basics/errors.hpp"
+
+namespace sandglass::bridge {
+namespace {
+
+/// Messages to this task go to the guest's dispatcher.
+constexpr int32_t dispatcher = -1;
+
+void write_awaited_functions(Writer& out, const Scenario& scenario) {
+  std::vector<std::string_view> names;
+  for (const Step& step : scenario.steps) {
+    if (step.when && step.when->moment == TriggerEvent::Enters) names.push_back(step.when->function);
+  }
+  out.tuple(names.size());
+  for (const std::string_view name : names) out.text(name);
+}
+
+}  // namespace
+
+int32_t Guest::new_life(const Services& services, const Scenario& scenario) {
+  if (services_ == nullptr) {
+    services_ = &services;
+    command("begin", 9).boolean(services.runtime.detailed());
+    out_.text(scenario.provider->application->guest.module)
+        .text(class_path_of(scenario))
+        .text(info(scenario.backend).name);
+    out_.boolean(Deployment{scenario}.shares_disk).integer(scenario.model).tuple(scenario.real.size());
+    for (const std::string& package : scenario.real) out_.text(package);
+    write_awaited_functions(out_, scenario);
+    out_.boolean(scenario.preempt == Preemption::Lines);
+    channel_.exchange(out_.bytes());
+  }
+  return lives_++;
+}
+
+void Guest::end_run() {
+  if (services_ == nullptr) return;
+  services_ = nullptr;
+  lives_ = 0;
+  ask("end");
+}
+
+Reader Guest::invoke(int32_t life, std::string_view method, const WriteArguments& arguments) {
+  Runtime& runtime = services_->runtime;
+  command("invoke", 5).integer(runtime.current_task().value()).integer(runtime.context().caller.value());
+  arguments(out_.integer(life).text(method));
+  return serve();
+}
+
+TaskId Guest::spawn(CallerId caller, Duration first_sleep) {
+  const auto body = [this, first_sleep] {
+    if (first_sleep > 0s) services_->runtime.sleep(first_sleep, true);
+    command("thread", 1).integer(services_->runtime.current_task().value());
+    serve();
+  };
+  return services_->runtime.spawn(body, caller);
+}
+
+void Guest::capture(TaskId task, std::vector<StackFrame>& frames) {
+  command("stack", 1).integer(task.value());
+  Reader stack{channel_.exchange(out_.bytes())};
+  for (size_t left = stack.tuple(); left > 0; --left) {
+    stack.tuple();
+    frames.push_back({intern(stack.text()), intern(stack.text()), stack.integer()});
+  }
+}
+
+Reader Guest::ask(std::string_view question) {
+  command(question, 0);
+  return Reader{channel_.exchange(out_.bytes())};
+}
+
+Writer& Guest::command(std::string_view name, size_t arguments) {
+  out_.clear();
+  return out_.tuple(2).integer(dispatcher).tuple(arguments + 1).text(name);
+}
+
+Reader Guest::serve() {
+  Runtime& runtime = services_->runtime;
+  const TaskId task = runtime.current_task();
+  runtime.context().stack_source = this;
+  const std::function<Writer&()> answer = [this, task]() -> Writer& {
+    out_.clear();
+    return out_.tuple(2).integer(task.value());
+  };
+  // Other tasks use the channel while this one blocks, so it keeps its own copy of its request.
+  std::string request;
+  std::string problem;
+  try {
+    while (true) {
+      Reader message = exchange_for_task();
+      request = message.rest();
+      message.tuple();
+      const std::string_view operation = message.text();
+      if (operation == "done") {
+        runtime.context().stack_source = nullptr;
+        return message;
+      }
+      Reader arguments{request};
+      arguments.tuple();
+      perform(*this, arguments.text(), arguments, answer);
+    }
+  } catch (const RunFailure& failure) {
+    problem = failure.what();
+  }
+  command("traceback", 2).integer(task.value()).raw(problem);
+  throw RunFailure(fmt::format("{}\n{}", problem, Reader{channel_.exchange(out_.bytes())}.text()));
+}
+
+Reader Guest::exchange_for_task() {
+  Runtime& runtime = services_->runtime;
+  int64_t& points_left = runtime.points_left();
+  CallerId& caller = runtime.context().caller;
+  SharedState& shared = channel_.shared;
+  shared = {runtime.now().time_since_epoch().count(), runtime.clock_offset().count(), points_left,
+            caller.value()};
+  const Reader message{channel_.exchange(out_.bytes())};
+  points_left = shared.points_left;
+  caller = CallerId{static_cast<size_t>(shared.caller)};
+  for (const int64_t task : std::span{shared.woken}.first(static_cast<size_t>(shared.woken_count)))
+    runtime.unpark(TaskId{static_cast<size_t>(task)});
+  return message;
+}
+
+std::string_view Guest::intern(std::string_view text) {
+  const auto known = interned_.find(text);
+  return known != interned_.end() ? *known : *interned_.emplace(text).first;
+}
+
+}  // namespace sandglass::bridge

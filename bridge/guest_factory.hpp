@@ -1,0 +1,28 @@
+#pragma once
+
+#include "bridge/guest.hpp"
+
+namespace sandglass::bridge {
+
+/// Makes providers that are a checkout's own Python.
+class GuestFactory final : public ProviderFactory {
+ public:
+  explicit GuestFactory(Channel& channel) : guest_(channel) {}
+
+  std::unique_ptr<SandboxProvider> make_sandbox_provider(const Services& services, const Scenario& scenario,
+                                                         std::string_view gateway) override;
+  std::unique_ptr<CodeProvider> make_code_provider(const Services& services, const Scenario& scenario,
+                                                   std::string_view gateway) override;
+  void end_run() override { guest_.end_run(); }
+  bool may_vary() const override { return true; }
+  std::vector<std::string> problems() override;
+  LineCoverage coverage() override { return ask_coverage("coverage"); }
+  LineCoverage coverage_with_callers() override { return ask_coverage("coverage_with_callers"); }
+
+ private:
+  LineCoverage ask_coverage(const char* question);
+
+  Guest guest_;
+};
+
+}  // namespace sandglass::bridge

@@ -1,0 +1,220 @@
+#include "campaign/gate/gate.hpp"
+
+#include <fmt/core.h>
+
+#include "campaign/workers/interruption.hpp"
+#include "model/basics/hash.hpp"
+#include "model/invariant.hpp"
+#include "reports/wording.hpp"
+#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/format/text_file.hpp"
+#include "scenarios/search/search.hpp"
+#include "scenarios/search/strategies/strategy.hpp"
+
+namespace sandglass {
+namespace {
+
+constexpr int64_t million = 1'000'000;
+
+void sort_findings(std::vector<Finding>& findings) {
+  const Names statuses{"new", "fixed", "undecided", "unchanged", "known"};
+  const Names gravity = names_of(invariants());
+  std::ranges::sort(findings, {}, [&](const Finding& finding) {
+    return std::tuple{std::ranges::find(statuses, status_of(finding)),
+                      std::ranges::find(gravity, finding.site.invariant), finding.faults.size(),
+                      -finding.count, finding.id};
+  });
+}
+
+std::string verdict_of(const Result& result) {
+  if (!result.error.empty()) return "error";
+  if (!log_doubt_in(result).empty()) return "inconclusive";
+  if (std::ranges::any_of(result.findings, is_new) || !result.cost_rises.empty()) return "violated";
+  if (result.interrupted || exercised_nothing(result) || !result.unjudged.empty()) return "inconclusive";
+  const bool any_left =
+      std::ranges::any_of(result.findings, [](const Finding& one) { return one.change != "fixed"; });
+  return any_left ? "known" : "holds";
+}
+
+/// Whether the finding is the entry's race, be it in a form that needs fewer faults.
+bool is_entrys_race(const Baseline::Entry& entry, const Finding& finding) {
+  if (!entry.cause.empty()) return finding.change != "fixed" && finding.cause == entry.cause;
+  const bool alike = finding.site.has_route_of(entry.site) &&
+                     (includes(entry.faults, finding.faults) || includes(finding.faults, entry.faults));
+  return finding.change != "fixed" && (finding.id == entry.id || alike);
+}
+
+bool occurs(const Baseline::Entry& entry, const Result& result) {
+  return std::ranges::any_of(result.findings, [&](const Finding& one) { return is_entrys_race(entry, one); });
+}
+
+std::string second_id(const Finding& finding, const std::string& change) {
+  return to_hex(hash_text(finding.id + finding.cause + change)).substr(0, finding.id.size());
+}
+
+std::string about_finding(const std::string& id) {
+  return fmt::format("Finding {}, which shares its route with one of another cause.", id);
+}
+
+void record_rates(const Result& result, Baseline& baseline) {
+  Counts seen;
+  for (const Finding& finding : result.findings) seen[finding.cause] += finding.count;
+  for (Baseline::Entry& entry : baseline.entries) {
+    if (entry.cause.empty()) continue;
+    entry.per_million_runs =
+        std::max<int64_t>(seen[entry.cause], 1) * million / std::max<int64_t>(result.stats.runs, 1);
+  }
+}
+
+void update_baseline(const GateOptions& options, Baseline& baseline, const Result& result) {
+  // An entry of an earlier model has been looked for in this one, and hands its reason to what was found.
+  std::vector<Baseline::Entry> outdated;
+  std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) {
+    const bool was_sought =
+        options.searched != nullptr && entry.concerns(*options.searched, options.invariants);
+    if (entry.fixed || !entry.scenario || entry.scenario->model == result.model || !was_sought) return false;
+    outdated.push_back(entry);
+    return true;
+  });
+  for (Baseline::Entry& entry : baseline.entries) {
+    entry.fixed = entry.fixed || std::ranges::count(result.no_longer_seen, entry.id, &MissingEntry::id) > 0;
+  }
+  for (const Finding& finding : result.findings) {
+    const Baseline::Entry* accepting = baseline.accepting(finding);
+    constexpr int64_t most_routes_of_a_cause = 3;
+    const auto routes = std::ranges::count_if(baseline.entries, [&](const Baseline::Entry& entry) {
+      return !entry.fixed && entry.cause == finding.cause;
+    });
+    const bool is_listed =
+        routes >= most_routes_of_a_cause ||
+        std::ranges::any_of(baseline.entries, [&](const Baseline::Entry& entry) {
+          return !entry.fixed && entry.site == finding.site && includes(finding.faults, entry.faults);
+        });
+    if (finding.change == "fixed" || (accepting != nullptr && (accepting->cause.empty() || is_listed)))
+      continue;
+    const auto earlier = std::ranges::find_if(
+        outdated, [&](const Baseline::Entry& entry) { return is_entrys_race(entry, finding); });
+    const std::string reason = accepting != nullptr        ? accepting->reason
+                               : earlier != outdated.end() ? earlier->reason
+                               : options.reason.empty()    ? "accepted with --update-baseline; say why here"
+                                                           : options.reason;
+    std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) {
+      return entry.id == finding.id && (entry.cause.empty() || entry.cause == finding.cause);
+    });
+    baseline.entries.push_back({finding.id, finding.site, finding.faults, finding.summary, reason, false,
+                                parse_scenario(finding.scenario, finding.id),
+                                finding.site.decision.empty() ? "" : finding.cause});
+  }
+  if (options.records_rates) record_rates(result, baseline);
+  baseline.model = result.model;
+  if (!result.strategy.empty()) baseline.strategy = result.strategy;
+  if (baseline.strategy.empty()) baseline.strategy = default_strategy;
+  write_text_file(options.update, format_baseline(baseline));
+}
+
+}  // namespace
+
+void apply_baseline(Baseline baseline, const GateOptions& options, Result& result) {
+  // After a breakdown, an entry that was not seen may simply not have been tried.
+  const bool whole = result.error.empty() && !interrupted();
+  if (options.searched != nullptr && whole) {
+    for (const Baseline::Entry& entry : baseline.entries) {
+      if (entry.fixed || !entry.concerns(*options.searched, options.invariants) || occurs(entry, result))
+        continue;
+      result.no_longer_seen.push_back({entry.id, entry.site.invariant, entry.summary});
+    }
+  }
+  if (!options.update.empty() && whole) {
+    sort_findings(result.findings);
+    std::ranges::stable_sort(result.findings, {}, [](const Finding& each) {
+      return std::pair{each.site.decision.empty() ? Demand{} : demand_of(each.faults), each.faults.size()};
+    });
+    update_baseline(options, baseline, result);
+  }
+  for (Finding& finding : result.findings) {
+    const Baseline::Entry* entry = baseline.accepting(finding);
+    finding.known = entry != nullptr;
+    if (entry != nullptr) finding.reason = entry->reason;
+  }
+}
+
+std::string search_hash(const Campaign& campaign) {
+  Scenario settings = campaign.base;
+  settings.without = settings.with = settings.real = {};
+  const std::string facts =
+      fmt::format("{} {} {} {} {}", format_scenario(settings), static_cast<int>(campaign.profile),
+                  join(campaign.only_faults, ","), campaign.gateways, campaign.strategy);
+  return to_hex(hash_text(facts));
+}
+
+void notice_rises(const Campaign& campaign, const SearchResult& searched, Baseline& baseline,
+                  Result& result) {
+  // One lucky series of a search can show a rare cause several times.
+  constexpr int64_t factor = 10;
+  constexpr int64_t margin = 4;
+  if (baseline.search != search_hash(campaign)) return;
+  Counts seen;
+  for (const auto& [site, groups] : searched.violations) {
+    int64_t runs = 0;
+    for (const auto& [struck, group] : groups) runs += group.count;
+    seen[cause_key(site)] = std::max(seen[cause_key(site)], runs);
+  }
+  std::set<std::string> told;
+  for (Baseline::Entry& entry : baseline.entries) {
+    const int64_t expected_in_million = entry.per_million_runs * searched.stats.runs;
+    entry.is_outgrown = !entry.fixed && entry.per_million_runs > 0 &&
+                        seen[entry.cause] > factor * expected_in_million / million + margin;
+    if (!entry.is_outgrown || !told.insert(entry.cause).second) continue;
+    result.notes.push_back(
+        fmt::format("{} is in the baseline, but it showed in {} runs, where about {} were expected",
+                    entry.cause, seen[entry.cause], (expected_in_million + million - 1) / million));
+  }
+}
+
+void stop_at_first_new(const Baseline& baseline, Campaign& campaign) {
+  auto& known = campaign.fail_fast_unless.emplace();
+  for (const Baseline::Entry& entry : baseline.entries) {
+    if (entry.fixed) continue;
+    if (entry.cause.empty()) {
+      known[site_hash(entry.site)].push_back(fault_bits(entry.faults));
+      continue;
+    }
+    std::vector<uint64_t>& needs = known[hash_text(entry.cause)];
+    if (entry.faults.empty()) needs.push_back(0);
+    for (const ActionInfo& fault : faults()) {
+      const FaultNames one{std::string{fault.name}};
+      if (demand_of(one) >= demand_of(entry.faults) && !contains(needs, fault_bits(one)))
+        needs.push_back(fault_bits(one));
+    }
+  }
+}
+
+void tell_ids_apart(std::vector<Finding>& findings) {
+  std::ranges::sort(findings, {},
+                    [](const Finding& each) { return std::tie(each.id, each.cause, each.change); });
+  std::string previous;
+  for (Finding& finding : findings) {
+    if (std::exchange(previous, finding.id) != finding.id) continue;
+    finding.id = second_id(finding, finding.change);
+    Scenario scenario = parse_scenario(finding.scenario, finding.id);
+    scenario.about = about_finding(finding.id);
+    finding.scenario = format_scenario(scenario);
+  }
+}
+
+void restore_ids(const Scenario& counterexample, std::vector<Finding>& findings) {
+  for (Finding& finding : findings) {
+    for (const std::string change : {"", "new", "fixed", "unchanged", "undecided"}) {
+      const std::string id = second_id(finding, change);
+      if (counterexample.about == about_finding(id)) finding.id = id;
+    }
+  }
+}
+
+void settle_verdict(Result& result) {
+  result.interrupted = interrupted();
+  result.verdict = verdict_of(result);
+  sort_findings(result.findings);
+}
+
+}  // namespace sandglass

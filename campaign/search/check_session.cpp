@@ -1,0 +1,166 @@
+#include "campaign/search/check_session.hpp"
+
+#include <fmt/core.h>
+
+#include "campaign/search/known_races.hpp"
+#include "campaign/search/progress_file.hpp"
+#include "campaign/search/upgrade.hpp"
+#include "campaign/workers/interruption.hpp"
+#include "campaign/workers/jobs.hpp"
+#include "campaign/workers/progress.hpp"
+#include "model/invariant.hpp"
+#include "model/provider.hpp"
+#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/format/text_file.hpp"
+
+namespace sandglass {
+
+namespace {
+
+std::string describe_later_additions(const Campaign& campaign) {
+  Campaign latest = campaign;
+  latest.base.model = latest_model;
+  std::vector<std::string> added;
+  for (const Invariant& invariant : invariants()) {
+    if (applies(invariant, latest.base) && !applies(invariant, campaign.base))
+      added.emplace_back(invariant.name);
+  }
+  for (const Action fault : faults_of(latest)) {
+    if (!contains(faults_of(campaign), fault)) added.emplace_back(info(fault).name);
+  }
+  added.emplace_back("the newer callers and fakes");
+  return fmt::format("not in this baseline's scope, and so not searched: {}. --update-baseline adds them",
+                     join(added, ", "));
+}
+
+}  // namespace
+
+CheckSession::CheckSession(WorkerPool& workers, SessionOptions options)
+    : options_(std::move(options)), workers_(workers) {
+  if (!options_.saves_findings) return;
+  collector_.on_finding = [this](const Finding& finding) {
+    // A later finding that needs fewer faults may yet take its place.
+    write_text_file(found_so_far(options_.out) / (finding.id + ".json"), finding.scenario);
+  };
+}
+
+void CheckSession::replay_saved(const Baseline& baseline, const Campaign& like) {
+  std::vector<Campaign> cases;
+  std::vector<Site> sites;
+  for (const Baseline::Entry& entry : baseline.entries) {
+    if (!entry.scenario || !entry.concerns(like.base, like.only_invariants)) continue;
+    Campaign& saved = cases.emplace_back(replay_of(*entry.scenario, entry.site.invariant, like));
+    if (saved.base.model < like.base.model && !entry.fixed) {
+      saved.base.model = like.base.model;
+      std::vector<std::string> told_as_no_longer_seen;
+      find_again(workers_, saved, told_as_no_longer_seen);
+    }
+    sites.push_back(entry.site);
+  }
+  std::vector<SearchResult> searches = search_each(workers_, cases, 1);
+  for (size_t index = 0; index < cases.size(); ++index) {
+    // What follows from the saved race is not its own finding. If the race has moved, it is shrunk anew.
+    auto& violations = searches[index].violations;
+    const bool as_saved = violations.contains(sites[index]);
+    if (as_saved) std::erase_if(violations, [&](const auto& seen) { return seen.first != sites[index]; });
+    collector_.add(cases[index], searches[index], as_saved);
+    note_breakdown(cases[index], searches[index]);
+  }
+  result.regression_cases += std::ssize(cases);
+}
+
+SearchResult CheckSession::search(const Campaign& campaign, Budget budget, bool shrink) {
+  if (!result.error.empty() || interrupted()) return {};
+  SearchResult searched = make_runs(campaign, budget);
+  add(campaign, searched, shrink);
+  return searched;
+}
+
+SearchResult CheckSession::make_runs(const Campaign& campaign, Budget budget, SearchOptions search_options) {
+  if (!result.error.empty() || interrupted()) return std::move(search_options.so_far);
+  const Stopwatch stopwatch;
+  SearchResult searched = parallel_search(workers_, campaign, budget, std::move(search_options));
+  result.search_seconds += stopwatch.seconds();
+  return searched;
+}
+
+void CheckSession::add(const Campaign& campaign, const SearchResult& searched, bool shrink) {
+  result.stats += searched.stats;
+  result.model = campaign.base.model;
+  if (campaign.kind == Campaign::Kind::Generated && campaign.base.model < latest_model)
+    result.notes.push_back(describe_later_additions(campaign));
+  for (const std::string& package : campaign.base.real) {
+    if (!contains(result.real, package)) result.real.push_back(package);
+  }
+  result.search_cpu_seconds += searched.cpu_seconds;
+  collector_.add(campaign, searched, !shrink);
+  note_breakdown(campaign, searched);
+}
+
+void CheckSession::conclude(ExplainOptions explain_options) {
+  // Before shrinking, whose runs are no part of what the search covered.
+  if (knows_coverage) collect_coverage();
+  result.is_native = !workers_.hosts_guest();
+  result.is_unshrunk = !options_.shrinks;
+  explain_options.shrinks &= options_.shrinks;
+  try {
+    collector_.explain(workers_, result.findings, std::move(explain_options));
+    if (!interrupted() && result.error.empty()) match_known_races(workers_, result.findings);
+  } catch (const RunFailure& failure) {
+    if (result.error.empty()) result.error = failure.what();
+  }
+}
+
+void CheckSession::note_breakdown(const Campaign& campaign, const SearchResult& searched) {
+  if ((!searched.breakdown && searched.spins.empty()) || !result.error.empty()) return;
+  const SearchResult::Breakdown& shown = searched.breakdown ? *searched.breakdown : searched.spins.front();
+  result.error = fmt::format("{}\nin run {} of seed {}", trim(shown.message), shown.run, campaign.seed);
+  // A worker that died took its series' scenario with it.
+  if (!options_.out.empty() && (!shown.scenario.empty() || campaign.strategy == "random")) {
+    const auto file = options_.out / "breakdown.json";
+    write_text_file(file, format_scenario(scenario_of(campaign, shown.run, shown.scenario)));
+    result.error += ", which is saved as " + file.string();
+  }
+  if (searched.spins.empty()) return;
+  std::vector<std::string> runs;
+  runs.reserve(searched.spins.size());
+  for (const SearchResult::Breakdown& spin : searched.spins) runs.push_back(std::to_string(spin.run));
+  result.error += fmt::format("\nruns that spun: {}; the search left out {}{}", join(runs, ", "),
+                              count_of(static_cast<int64_t>(searched.runs_lost), "run"),
+                              runs.size() >= SearchResult::most_spins ? ", and then gave up" : "");
+}
+
+LineCoverage CheckSession::covered_lines(bool with_callers) {
+  LineCoverage lines;
+  if (!workers_.hosts_guest() || !result.error.empty()) return lines;
+  const auto add = [&](const Json& value) {
+    for (const auto& [file, functions] : decoded<LineCoverage>(value)) {
+      for (const auto& [function, ran] : functions) {
+        for (const auto& [line, has_run] : ran) lines[file][function][line] |= has_run;
+      }
+    }
+  };
+  workers_.broadcast(
+      {dump({{"coverage", with_callers}}), add, [&](const std::string& error) { result.error = error; }});
+  return lines;
+}
+
+void CheckSession::collect_coverage() {
+  const LineCoverage lines = covered_lines(false);
+  if (lines.empty()) return;
+  Coverage& coverage = result.coverage.emplace();
+  for (const auto& [file, functions] : lines) {
+    for (const auto& [function, ran] : functions) {
+      Unreached unreached{file, function, false, {}};
+      for (const auto& [line, has_run] : ran) {
+        if (!has_run) unreached.lines.push_back(line);
+      }
+      unreached.whole = unreached.lines.size() == ran.size();
+      coverage.lines += std::ssize(ran);
+      coverage.lines_run += std::ssize(ran) - std::ssize(unreached.lines);
+      if (!unreached.lines.empty()) coverage.unreached.push_back(std::move(unreached));
+    }
+  }
+}
+
+}  // namespace sandglass

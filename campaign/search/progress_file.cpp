@@ -1,0 +1,52 @@
+#include "campaign/search/progress_file.hpp"
+
+#include <fmt/core.h>
+
+#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/format/text_file.hpp"
+
+namespace sandglass {
+
+constexpr double seconds_between_checkpoints = 5;
+
+SearchResult ProgressFile::read() const {
+  Checkpoint saved = parse_checkpoint(read_text_file(file_), file_);
+  const std::string differs =
+      saved.shard.number != checkpoint_.shard.number ? "the shard" : difference(saved, checkpoint_);
+  if (!differs.empty()) {
+    throw InputError(fmt::format(
+        "{}: it is of another search, which differs in {}; give --resume the same flags as before",
+        file_.string(), differs));
+  }
+  saved.searched.breakdown.reset();
+  return std::move(saved.searched);
+}
+
+int ProgressFile::model_in(const std::filesystem::path& out) {
+  const std::filesystem::path file = ProgressFile{out, {}}.file_;
+  return parse_checkpoint(read_text_file(file), file).campaign.base.model;
+}
+
+void ProgressFile::follow(const SearchResult& total, const SearchResult& added) {
+  for (const auto& [site, groups] : added.violations) {
+    if (!written_.insert(site).second) continue;
+    const auto shown =
+        std::ranges::find_if(groups, [](const auto& group) { return !group.second.examples.empty(); });
+    const ViolationGroup::Example& example = shown->second.examples.front();
+    write_text_file(found_so_far(out_) / fmt::format("{}-run-{}.json", site.invariant, example.run),
+                    format_scenario(scenario_of(checkpoint_.campaign, example.run, example.scenario)));
+  }
+  if (stopwatch_.seconds() >= seconds_between_checkpoints) write(total);
+}
+
+std::string ProgressFile::text_of(const SearchResult& total) {
+  checkpoint_.searched = total;
+  return format_checkpoint(checkpoint_);
+}
+
+void ProgressFile::write(const SearchResult& total) {
+  write_text_file(file_, text_of(total) + "\n");
+  stopwatch_ = {};
+}
+
+}  // namespace sandglass

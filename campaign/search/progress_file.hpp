@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+
+#include "campaign/search/checkpoint.hpp"
+#include "campaign/workers/progress.hpp"
+
+namespace sandglass {
+
+/// Where counterexamples are kept as they are found, until the result has been written.
+inline std::filesystem::path found_so_far(const std::filesystem::path& out) {
+  return out / "sandglass-found-so-far";
+}
+
+/// Keeps on disk, while a search goes on, how far it has got and a run for each site that it has found.
+class ProgressFile {
+ public:
+  ProgressFile(const std::filesystem::path& out, Checkpoint checkpoint)
+      : out_(out), file_(out / "progress.json"), checkpoint_(std::move(checkpoint)) {}
+
+  /// Throws InputError if the file is of another search.
+  SearchResult read() const;
+  void follow(const SearchResult& total, const SearchResult& added);
+  void write(const SearchResult& total);
+  /// What `write` would put in the file.
+  std::string text_of(const SearchResult& total);
+
+  /// A search goes on in the model in which it began. Throws InputError.
+  static int model_in(const std::filesystem::path& out);
+
+ private:
+  std::filesystem::path out_;
+  std::filesystem::path file_;
+  Checkpoint checkpoint_;
+  std::set<Site> written_;
+  Stopwatch stopwatch_;
+};
+
+}  // namespace sandglass

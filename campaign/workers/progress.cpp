@@ -1,0 +1,27 @@
+#include "campaign/workers/progress.hpp"
+
+#include <unistd.h>
+
+#include <iostream>
+
+namespace sandglass {
+namespace {
+
+constexpr double refresh_seconds = 0.1;
+constexpr const char* erase_line = "\r\033[K";
+
+}  // namespace
+
+ProgressLine::ProgressLine() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+ProgressLine::~ProgressLine() {
+  if (shown_at_ >= 0) std::cerr << erase_line << std::flush;
+}
+
+void ProgressLine::show(const std::string& text) {
+  if (!on_terminal_ || (shown_at_ >= 0 && stopwatch_.seconds() - shown_at_ < refresh_seconds)) return;
+  shown_at_ = stopwatch_.seconds();
+  std::cerr << erase_line << text << std::flush;
+}
+
+}  // namespace sandglass
