@@ -43,7 +43,6 @@ set(dependencies fmt::fmt Boost::headers Boost::context OpenSSL::Crypto nlohmann
                  lua5.1-cjson yaml-cpp ZLIB::ZLIB ICU::uc ICU::i18n)
 
 include(cmake/functions.cmake)
-include(cmake/released_headers.cmake)
 
 sandglass_folder(model ${dependencies})
 sandglass_folder(sim sandglass_model)
@@ -64,7 +63,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/api ${PROJECT_BINARY_DIR}/include/api/san
 set_source_files_properties(sim/services/services.cpp providers/applications.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# One archive, since the model declares the tables that the services and applications fill. For C++ providers
+# One archive, since model/ declares the tables that the services and applications fill. For C++ providers
 # its headers are <sandglass/...>, built or installed.
 foreach(folder IN ITEMS model sim scenarios logs providers bridge reports campaign api)
   list(APPEND library_objects $<TARGET_OBJECTS:sandglass_${folder}>)
@@ -73,7 +72,7 @@ add_library(sandglass_library STATIC ${library_objects})
 target_link_libraries(sandglass_library PUBLIC ${dependencies})
 target_compile_features(sandglass_library PUBLIC cxx_std_20)
 target_include_directories(sandglass_library INTERFACE
-  "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/api;${PROJECT_BINARY_DIR}/include/model;${released_headers}>")
+  "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include/api;${PROJECT_BINARY_DIR}/include/model>")
 set_target_properties(sandglass_library PROPERTIES OUTPUT_NAME sandglass EXPORT_NAME sandglass)
 add_library(sandglass::sandglass ALIAS sandglass_library)
 

@@ -6,9 +6,8 @@
 #include "model/invariant.hpp"
 #include "model/provider.hpp"
 #include "model/sync.hpp"
-#include "released_names.hpp"
 
-// Checks a provider that is written in C++ against the model's interfaces. See docs/library.md.
+// Checks a provider that is written in C++ against the interfaces of model/. See docs/library.md.
 namespace sandglass {
 
 /// What scenarios to draw.

@@ -43,7 +43,7 @@ def print_rates(builds: list[Sandglass], checkout: Path) -> None:
     for name, runs, jobs, code in (
         ("real code", 60, 1, guest),
         ("real code, two jobs", 120, 2, guest),
-        ("the native model", 2000, 1, NATIVE),
+        ("the native provider", 2000, 1, NATIVE),
     ):
         rates = medians(*(hours_per_second(build, runs, jobs, *code) for build in builds))
         print_row([name, *(f"{rate:,.1f}" for rate in rates)])
@@ -94,7 +94,7 @@ def print_kernel(sandglass: Sandglass) -> None:
 def print_memory(builds: list[Sandglass], checkout: Path) -> None:
     print_heading("MB for a worker", *(build.program for build in builds))
     for name, runs, code in (
-        ("the native model", 5000, NATIVE),
+        ("the native provider", 5000, NATIVE),
         ("real code", 250, builds[0].guest(checkout)),
     ):
         for each in (runs, 10 * runs):

@@ -24,11 +24,11 @@ void write_awaited_functions(Writer& out, const Scenario& scenario) {
 int32_t Guest::new_life(const Services& services, const Scenario& scenario) {
   if (services_ == nullptr) {
     services_ = &services;
-    command("begin", 9).boolean(services.runtime.detailed());
+    command("begin", 8).boolean(services.runtime.detailed());
     out_.text(scenario.provider->application->guest.module)
         .text(class_path_of(scenario))
         .text(info(scenario.backend).name);
-    out_.boolean(Deployment{scenario}.shares_disk).integer(scenario.model).tuple(scenario.real.size());
+    out_.boolean(Deployment{scenario}.shares_disk).tuple(scenario.real.size());
     for (const std::string& package : scenario.real) out_.text(package);
     write_awaited_functions(out_, scenario);
     out_.boolean(scenario.preempt == Preemption::Lines);
@@ -90,6 +90,7 @@ Reader Guest::serve() {
   // Other tasks use the channel while this one blocks, so it keeps its own copy of its request.
   std::string request;
   std::string problem;
+  bool is_spin = false;
   try {
     while (true) {
       Reader message = exchange_for_task();
@@ -106,9 +107,12 @@ Reader Guest::serve() {
     }
   } catch (const RunFailure& failure) {
     problem = failure.what();
+    is_spin = dynamic_cast<const Spin*>(&failure) != nullptr;
   }
   command("traceback", 2).integer(task.value()).raw(problem);
-  throw RunFailure(fmt::format("{}\n{}", problem, Reader{channel_.exchange(out_.bytes())}.text()));
+  problem = fmt::format("{}\n{}", problem, Reader{channel_.exchange(out_.bytes())}.text());
+  if (is_spin) throw Spin(problem);
+  throw RunFailure(problem);
 }
 
 Reader Guest::exchange_for_task() {

@@ -91,7 +91,7 @@ ExitCode advise_command(const Options& options) {
   if (rules == nullptr)
     throw InputError(fmt::format("there is no advice for the {} provider; use `check`", options.provider));
   DescribedDeployment described = rules->read(
-      {options.config, options.env_file, options.compose, options.helm_values, options.gateways > 0}, wanted);
+      {options.config, options.env_file, options.compose, options.helm_values, options.gateways}, wanted);
   for (const std::string& note : described.config.notes) std::cerr << printable(note) << '\n';
 
   Options flags = options;
@@ -99,11 +99,9 @@ ExitCode advise_command(const Options& options) {
   flags.provider = described.config.provider->name;
   if (described.config.backend) flags.backend = info(described.config.backend->backend).name;
   Campaign campaign = generated_campaign(flags, runs_python(options), {}, &described.config);
-  campaign.gateways = options.gateways > 0 ? options.gateways : described.gateways;
+  campaign.gateways = described.gateways;
   campaign.caller_pinned = campaign.keeps_config = true;
   std::vector<std::string>& facts = described.facts;
-  if (options.gateways > 0 && !facts.empty())
-    facts.front() = count_of(options.gateways, "gateway") + " (--gateways)";
   facts.insert(facts.begin(), {describe(campaign, code_name(options)), describe_settings(campaign.base)});
 
   WorkerPool workers = workers_for(flags, {campaign});

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "campaign/gate/second_look.hpp"
 #include "campaign/search/check_session.hpp"
 #include "campaign/search/progress_file.hpp"
 #include "campaign/search/scouting.hpp"
@@ -35,10 +36,8 @@ Shard shard_from(const std::string& text) {
 ExitCode check_command(const Options& options) {
   const Stopwatch stopwatch;
   Baseline baseline = baseline_from(options);
-  if (options.resume && options.baseline.empty()) baseline.model = ProgressFile::model_in(options.out);
   Campaign campaign = generated_campaign(options, runs_python(options), baseline);
   Budget budget = budget_from(options, default_check_runs);
-  if (options.fail_fast) stop_at_first_new(baseline, campaign);
   SearchOptions search_options{.shard = shard_from(options.shard), .skips_spins = true};
   if (search_options.shard.share_of(budget.runs, strategy_of(campaign).series_length) == 0) {
     throw InputError(fmt::format("--shard {}: it would get none of {} runs, which are dealt out {} at a time",
@@ -46,6 +45,8 @@ ExitCode check_command(const Options& options) {
   }
   WorkerPool workers = workers_for(options, {campaign});
   std::optional<OutDirectory> out{options};
+  renew_old_entries(workers, campaign, baseline);
+  if (options.fail_fast) stop_at_first_new(baseline, campaign);
   ProgressFile progress_file{options.out,
                              {campaign, workers.code_fingerprint(), search_options.shard, budget.runs, {}}};
   if (options.resume) search_options.so_far = progress_file.read();
@@ -59,16 +60,16 @@ ExitCode check_command(const Options& options) {
   result.strategy = campaign.strategy;
   session.knows_coverage = !options.resume;
   session.replay_saved(baseline, campaign);
-  // The model has only the races that were there before, so it can show a gate nothing new.
+  // The native provider has only the races that were there before, so it can show a gate nothing new.
   const bool scouts = (options.baseline.empty() || options.update_baseline) &&
                       search_options.shard.number == 1 && can_scout(workers, campaign);
-  const Budget for_model = scouting_budget(budget);
-  if (scouts && budget.is_timed()) budget.seconds -= for_model.seconds;
-  SearchResult scouted = scouts && options.fail_fast ? scout(workers, campaign, for_model) : SearchResult{};
+  const Budget for_native = scouting_budget(budget);
+  if (scouts && budget.is_timed()) budget.seconds -= for_native.seconds;
+  SearchResult scouted = scouts && options.fail_fast ? scout(workers, campaign, for_native) : SearchResult{};
   SearchResult searched = session.make_runs(campaign, scouted.failed_fast ? Budget{.runs = 1} : budget,
                                             std::move(search_options));
   progress_file.write(searched);
-  if (scouts && !options.fail_fast && !searched.ends_search()) scouted = scout(workers, campaign, for_model);
+  if (scouts && !options.fail_fast && !searched.ends_search()) scouted = scout(workers, campaign, for_native);
   searched.add(scouted);
   session.add(campaign, searched);
   if (!options.shard.empty()) result.shard = progress_file.text_of(searched);

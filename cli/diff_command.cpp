@@ -2,6 +2,7 @@
 
 #include "campaign/gate/comparison.hpp"
 #include "campaign/gate/git.hpp"
+#include "campaign/gate/second_look.hpp"
 #include "campaign/workers/interruption.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
@@ -62,7 +63,7 @@ std::pair<Options, Options> sides_of(const Options& options) {
 ExitCode diff_command(const Options& options) {
   constexpr uint64_t default_runs = 1000;
   const Stopwatch stopwatch;
-  const Baseline baseline = baseline_from(options);
+  Baseline baseline = baseline_from(options);
   auto [before, after] = sides_of(options);
   const Campaign old_campaign = generated_campaign(before, runs_python(before), baseline);
   const Campaign campaign = generated_campaign(after, runs_python(after), baseline);
@@ -78,13 +79,13 @@ ExitCode diff_command(const Options& options) {
   WorkerPool base_workers = workers_for(before, {old_campaign});
   const OutDirectory out{options};
 
+  renew_old_entries(head_workers, campaign, baseline);
   CheckSession base_session{base_workers, session_options(options)};
   CheckSession head_session{head_workers, session_options(options)};
   const Side base{base_session, old_campaign};
   const Side head{head_session, campaign};
-  const bool aims = options.strategy.empty() && campaign.base.model > 1 &&
-                    campaign.base.provider->application->caller_policies.empty();
-  // Scouting still tries the model's races on the base, so their fixes are seen.
+  const bool aims = options.strategy.empty() && campaign.base.provider->application->caller_policies.empty();
+  // Scouting still tries the native provider's races on the base, so their fixes are seen.
   const bool may_spare_base = options.runs == 0 && options.time.empty() &&
                               before.checkout != after.checkout && has_native_twin(campaign.base);
   Result result = compare_sides(base, head, baseline,

@@ -2,7 +2,6 @@
 
 #include <iostream>
 
-#include "campaign/workers/real_packages.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/names.hpp"
 #include "reports/wording.hpp"
@@ -19,9 +18,6 @@ ExitCode doctor_command(const Options& options) {
   const Campaign campaign = generated_campaign(one_worker, true, {});
   WorkerPool workers = workers_for(one_worker, {campaign});
   const SearchResult tried = search_each(workers, {campaign}, trial_runs).front();
-  if (tried.breakdown && real_package_wanted_by(tried.breakdown->message))
-    throw RunFailure(tried.breakdown->message);
-
   std::vector<std::string> problems = problems_seen_by(workers);
   if (tried.breakdown) {
     problems.insert(problems.begin(), "a trial run broke down: " + tried.breakdown->message);

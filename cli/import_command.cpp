@@ -44,7 +44,7 @@ std::vector<std::string> describe_reading(const ParsedLogs& reading) {
   return notes;
 }
 
-/// Those of the first guess, on the native model, once that has been put right a little.
+/// Those of the first guess, on the native provider, once that has been put right a little.
 std::vector<std::string> causes_that_fit(const Scenario& scenario) {
   constexpr uint64_t events_in_all_runs = 5000;
   if (scenario.provider->logs == nullptr || scenario.log.size() > events_in_all_runs / 10) return {};

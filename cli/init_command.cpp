@@ -129,8 +129,7 @@ ExitCode init_command(const Options& given) {
     if (const ExitCode code = accept_todays_causes(options); code != ExitCode::Holds) return code;
     say(fmt::format("wrote {}, which accepts those causes", options.baseline));
   } else {
-    write_unless_there(options.baseline,
-                       format_baseline({.entries = {}, .strategy = std::string{default_strategy}}));
+    write_unless_there(options.baseline, format_baseline({}));
   }
   write_unless_there(settings.empty() ? fs::path{settings_file_name} : settings, format_settings(options));
   if (!names_baseline) say(fmt::format("  Add to it: baseline = \"{}\"", options.baseline));

@@ -4,7 +4,7 @@
 
 #include "cli/options.hpp"
 #include "model/basics/names.hpp"
-#include "model/catalog/native_model.hpp"
+#include "model/catalog/native_provider.hpp"
 #include "model/invariant.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/baseline.hpp"
@@ -43,7 +43,7 @@ Table names_and_summaries(const Rows& rows) {
   return table;
 }
 
-Table switch_table(std::span<const Switch> NativeModel::*kind) {
+Table switch_table(std::span<const Switch> NativeProvider::*kind) {
   std::vector<Switch> switches;
   for (const ProviderInfo& provider : providers()) {
     if (provider.native != nullptr) std::ranges::copy(provider.native->*kind, std::back_inserter(switches));
@@ -119,8 +119,8 @@ constexpr auto listings = std::to_array<Listing>({
     {"events", [] { return names_and_summaries(trigger_events()); }},
     {"profiles", [] { return names_and_summaries(profiles()); }},
     {"strategies", [] { return names_and_summaries(strategies()); }},
-    {"fixes", [] { return switch_table(&NativeModel::fixes); }},
-    {"guards", [] { return switch_table(&NativeModel::guards); }},
+    {"fixes", [] { return switch_table(&NativeProvider::fixes); }},
+    {"guards", [] { return switch_table(&NativeProvider::guards); }},
     {"callers", [] { return names_and_summaries(caller_policies()); }},
     {"known", nullptr},
 });

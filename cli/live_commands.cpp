@@ -2,7 +2,7 @@
 
 #include "campaign/gate/git.hpp"
 #include "campaign/search/check_session.hpp"
-#include "campaign/search/upgrade.hpp"
+#include "campaign/search/find_again.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
@@ -23,8 +23,7 @@ Campaign one_run_of(const Options& options) {
 
 /// The plan, or why there is none, as `obstacle` or `never_came`.
 Json planned(WorkerPool& workers, Campaign& campaign) {
-  std::vector<std::string> notes;
-  if (campaign.base.predates_models) find_again(workers, campaign, notes);
+  renew_if_outdated(workers, campaign);
   return workers.ask({{"live", encode(scenario_for(campaign, 0))}});
 }
 
@@ -36,7 +35,7 @@ Json planned(WorkerPool& workers, Campaign& campaign) {
   PythonHost host{.python = options.python.empty() ? default_python() : options.python};
   Json plan;
   {
-    // With no checkout, the native model makes the plan, and the interpreter only writes it down.
+    // With no checkout, the native provider makes the plan, and the interpreter only writes it down.
     Options planning = options;
     if (!runs_python(options)) planning.python.clear();
     WorkerPool workers = workers_for(planning, {campaign});

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "campaign/gate/second_look.hpp"
 #include "campaign/search/shards.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
@@ -27,6 +28,7 @@ ExitCode merge_command(const Options& given) {
     std::cerr << "sandglass: joining the shards' findings as they are; with --checkout they are shrunk as in "
                  "one search\n";
   }
+  if (has_the_code) renew_old_entries(workers, first.campaign, baseline);
   CheckSession session{workers, session_options(options)};
   merge_shards(shards, baseline, session);
   Result& result = session.result;

@@ -6,7 +6,6 @@
 
 #include "campaign/gate/gate.hpp"
 #include "campaign/search/not_searched.hpp"
-#include "campaign/workers/real_packages.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/names.hpp"
 #include "reports/formats.hpp"
@@ -58,8 +57,6 @@ void write_output(const Options& options, std::string_view text) {
 
 ExitCode publish(const Options& options, const OutDirectory& directory, const Scenario& like, Result result,
                  const Stopwatch& since_start, const Options* on_base) {
-  // The command is started again on the real package.
-  if (real_package_wanted_by(result.error)) throw RunFailure(result.error);
   const std::filesystem::path out = options.out;
   result.command = options.command;
   result.seed = options.seed;

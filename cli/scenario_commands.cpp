@@ -4,9 +4,9 @@
 
 #include "campaign/search/check_session.hpp"
 #include "campaign/search/expectation.hpp"
+#include "campaign/search/find_again.hpp"
 #include "campaign/search/log_search.hpp"
 #include "campaign/search/parallel_explore.hpp"
-#include "campaign/search/upgrade.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "logs/evidence.hpp"
@@ -57,11 +57,15 @@ Searched search_scenario(const Options& options, CheckSession& session, WorkerPo
       searched.add(session.search(earlier, {.runs = 1}));
     }
   }
-  if (match.doubt.empty() && searched.violations.empty() && !match.possible_harm.empty())
-    match.doubt = "the closest run holds, but " + match.possible_harm;
-  if (match.doubt.empty() && searched.violations.empty())
-    session.result.notes.emplace_back(
-        "this clears only what the log tells: a cancelled or stalled caller can meet a race and log nothing");
+  if (match.doubt.empty() && searched.violations.empty()) {
+    if (match.possible_harm.empty()) {
+      session.result.notes.emplace_back(
+          "this clears only what the log tells: a cancelled or stalled caller can meet a race and log "
+          "nothing");
+    } else {
+      match.doubt = "the closest run holds, but " + match.possible_harm;
+    }
+  }
   return {std::move(searched), match.in_order, false, match.doubt};
 }
 
@@ -94,8 +98,10 @@ ExitCode run_command(const Options& options) {
                                                        runs_python(options) ? code_name(options) : "native");
   std::vector<Searched> searches;
   searches.reserve(campaigns.size());
-  for (const Campaign& campaign : campaigns)
+  for (Campaign& campaign : campaigns) {
+    if (auto note = renew_if_outdated(workers, campaign)) result.notes.push_back(*std::move(note));
     searches.push_back(search_scenario(options, session, workers, campaign));
+  }
   session.conclude();
   hold_against(baseline, options, workers, campaigns.front(), result);
   for (size_t index = 0; index < campaigns.size(); ++index) {
@@ -126,7 +132,9 @@ ExitCode replay_command(const Options& options) {
   CheckSession session{workers, session_options(options)};
   Result& result = session.result;
   result.subject = describe(campaign, code_name(options));
-  const bool has_moved = campaign.base.predates_models && find_again(workers, campaign, result.notes);
+  const Scenario written = campaign.base;
+  if (auto note = renew_if_outdated(workers, campaign)) result.notes.push_back(*std::move(note));
+  const bool has_moved = campaign.base != written;
   const SearchResult searched = session.search(campaign, {.runs = 1}, false);
   session.conclude();
   restore_ids(campaign.base, result.findings);

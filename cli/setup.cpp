@@ -8,7 +8,7 @@
 #include "campaign/gate/git.hpp"
 #include "campaign/gate/second_look.hpp"
 #include "campaign/workers/interruption.hpp"
-#include "model/catalog/native_model.hpp"
+#include "model/catalog/native_provider.hpp"
 #include "model/invariant.hpp"
 #include "reports/wording.hpp"
 #include "scenarios/format/config_format.hpp"
@@ -46,8 +46,6 @@ void apply_config(const Options& options, const UserConfig& user, Scenario& scen
   if (user.provider != scenario.provider) scenario.backend = user.provider->default_backend;
   scenario.provider = user.provider;
   for (const auto& [key, value] : user.config) scenario.config[key] = value;
-  if (scenario.model == 1)
-    scenario.config.insert(user.first_model_config.begin(), user.first_model_config.end());
   if (!user.own_settings.empty()) scenario.own_settings = user.own_settings;
   if (!user.backend) return;
   scenario.backend = user.backend->backend;
@@ -68,7 +66,7 @@ void check_native_or_guest(const Scenario& scenario, bool has_guest) {
     throw InputError(fmt::format("the {} provider needs --adapter FILE", provider.name));
   if (!has_guest && provider.native == nullptr) {
     throw InputError(
-        fmt::format("the {} provider has no native model; add --checkout DIR to run {}'s own code",
+        fmt::format("the {} provider has no native provider; add --checkout DIR to run {}'s own code",
                     provider.name, provider.application->title));
   }
   if (!has_guest && class_path_of(scenario) != provider.class_path && !provider.has(Trait::Adapter))
@@ -129,9 +127,6 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
   if (!options.preempt.empty())
     scenario.preempt = find_named(preemptions, "preemption", options.preempt).preemption;
   for (const std::string& name : options.invariants) {
-    if (find_named(invariants(), "invariant", name).since_model > scenario.model)
-      throw InputError(
-          fmt::format("the invariant {} is not in this baseline's scope; --update-baseline adds it", name));
     if (!applies(find_named(invariants(), "invariant", name), *scenario.provider, scenario.backend)) {
       throw InputError(
           fmt::format("the invariant {} does not apply to the {} provider", name, scenario.provider->name));
@@ -176,9 +171,7 @@ std::string code_name(const Options& options) {
 
 Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline,
                             const UserConfig* config) {
-  Scenario base;
-  base.model = options.update_baseline ? latest_model : baseline.model;
-  Campaign campaign = apply_flags(options, base, nullptr, config);
+  Campaign campaign = apply_flags(options, {}, nullptr, config);
   check_native_or_guest(campaign.base, has_guest);
   check_baseline_is_for(options, baseline, *campaign.base.provider);
   campaign.profile = find_named(profiles(), "profile", options.profile).profile;
@@ -188,8 +181,7 @@ Campaign generated_campaign(const Options& options, bool has_guest, const Baseli
   const bool compares =
       options.command == "diff" || !campaign.base.provider->application->caller_policies.empty();
   campaign.strategy = options.strategy;
-  if (campaign.strategy.empty()) campaign.strategy = compares ? "random" : baseline.strategy;
-  if (campaign.strategy.empty()) campaign.strategy = default_strategy;
+  if (campaign.strategy.empty()) campaign.strategy = compares ? "random" : default_strategy;
   strategy_of(campaign);
   choose_faults(options, campaign);
   return campaign;
@@ -221,7 +213,7 @@ Budget budget_from(const Options& options, uint64_t default_runs) {
 WorkerPool workers_for(const Options& options, const std::vector<Campaign>& campaigns) {
   const std::string& checkout = options.checkout;
   if (!options.python.empty() && !runs_python(options))
-    throw InputError("--python needs --checkout or --adapter; without one, the native model runs");
+    throw InputError("--python needs --checkout or --adapter; without one, the native provider runs");
   for (const std::string& package : options.real) {
     const Names stand_ins{"httpx", "pydantic", "redis", "requests"};
     if (!contains(stand_ins, package))
@@ -261,6 +253,7 @@ void hold_against(Baseline baseline, const Options& options, WorkerPool& workers
   const bool is_whole_search = like.kind == Campaign::Kind::Generated && !options.baseline.empty() &&
                                !options.fail_fast && options.shard.empty();
   const bool can_run = result.error.empty() && !interrupted() && workers.hosts_guest();
+  if (result.error.empty() && !interrupted()) renew_old_entries(workers, like, baseline);
   if (can_run) follow_renames(workers, like, result, baseline);
   const bool is_check = like.kind == Campaign::Kind::Generated && options.command != "diff";
   const bool records_search = options.update_baseline && is_check && is_whole_search;

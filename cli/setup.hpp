@@ -14,7 +14,7 @@ struct UserConfig;
 bool runs_python(const Options& options);
 std::string code_name(const Options& options);
 
-/// For `check` and `diff`. The baseline may name the strategy.
+/// For `check` and `diff`.
 Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline,
                             const UserConfig* config = nullptr);
 /// For `run` and `replay`: the scenario, with the flags applied over it.

@@ -53,8 +53,8 @@ set_source_files_properties(tests/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION
 sandglass_unoptimised(sandglass_tests sandglass_toys)
 add_dependencies(sandglass_tests sandglass plug_in_sandglass plug_in_worker)
 
-# The tests build these against an installed package. This target is for clang-tidy.
-add_library(released_programs OBJECT EXCLUDE_FROM_ALL tests/released/names.cpp tests/released/library/pool_test.cpp)
+# The tests build this against an installed package. This target is for clang-tidy.
+add_library(released_programs OBJECT EXCLUDE_FROM_ALL tests/released/library/pool_test.cpp)
 target_link_libraries(released_programs PRIVATE sandglass::sandglass)
 
 add_executable(pool_test EXCLUDE_FROM_ALL examples/library/pool_test.cpp)

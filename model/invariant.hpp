@@ -32,7 +32,6 @@ struct Invariant {
   void (*judge)(const Ledger& ledger, Judgement& judgement);
   Needs needs = {};
   bool needs_quiet = false;  ///< it is judged on what follows the last step
-  int since_model = 1;
 };
 
 std::span<const Invariant> invariants();
@@ -41,9 +40,6 @@ std::span<const Invariant> invariants();
 std::vector<std::string> invariant_cases();
 
 bool applies(const Invariant& invariant, const ProviderInfo& provider, Backend backend);
-
-/// Whether a search of the scenario's provider, backend and model judges it.
-bool applies(const Invariant& invariant, const Scenario& scenario);
 
 Judgement judge(const Invariant& invariant, const Ledger& ledger);
 

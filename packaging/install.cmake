@@ -12,7 +12,7 @@ install(DIRECTORY docs DESTINATION share/doc/sandglass)
 
 install(TARGETS sandglass_library
         EXPORT sandglass-targets DESTINATION lib/sandglass INCLUDES DESTINATION include include/sandglass)
-install(DIRECTORY model api/ ${released_headers}/ DESTINATION include/sandglass
+install(DIRECTORY model api/ DESTINATION include/sandglass
         FILES_MATCHING PATTERN "*.hpp" PATTERN oracle EXCLUDE)
 install(EXPORT sandglass-targets NAMESPACE sandglass:: DESTINATION lib/cmake/sandglass)
 include(CMakePackageConfigHelpers)

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/catalog/native_model.hpp"
+#include "model/catalog/native_provider.hpp"
 
 namespace sandglass {
 namespace {
@@ -10,9 +10,9 @@ namespace {
 template <class Interface>
 std::unique_ptr<Interface> make_native(const Services& services, const Scenario& scenario,
                                        std::string_view gateway) {
-  const NativeModel* model = scenario.provider->native;
-  if (model == nullptr) throw RunFailure(fmt::format("{} has no native model", scenario.provider->name));
-  return std::get<NativeModel::Make<Interface>>(model->make)(services, scenario, gateway);
+  const NativeProvider* native = scenario.provider->native;
+  if (native == nullptr) throw RunFailure(fmt::format("{} has no native provider", scenario.provider->name));
+  return std::get<NativeProvider::Make<Interface>>(native->make)(services, scenario, gateway);
 }
 
 }  // namespace

@@ -137,7 +137,7 @@ std::string section(const Cause& cause) {
 std::string format_issue(const Cause& cause, const IssueFacts& facts) {
   const Finding& finding = cause.lead();
   const Diagnosis& diagnosis = finding.diagnosis;
-  const std::string code = facts.is_native        ? "sandglass's model of the provider, and not on its code"
+  const std::string code = facts.is_native        ? "sandglass's native provider, and not on its code"
                            : facts.commit.empty() ? "the unedited code of a tree that is at no commit"
                                                   : "the unedited code of commit " + facts.commit;
   std::string text = fmt::format(

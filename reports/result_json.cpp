@@ -25,7 +25,6 @@ void plain_fields(const Visit& visit, Result& result) {
   visit("coverage", result.coverage);
   visit.optional("strategy", result.strategy);
   visit.optional("real", result.real);
-  visit.optional("model", result.model);
   visit.optional("notes", result.notes);
   visit.optional("interrupted", result.interrupted);
   visit.optional("native", result.is_native);
@@ -127,7 +126,10 @@ void write_indented(const Json& json, int depth, std::string& text) {
 }  // namespace
 
 Json result_to_json(const Result& result) {
-  Json json{{"format", 1}, {"verdict", result.verdict}};
+  Json json{{"format", 1},
+            {"model", format_revision},
+            {"search_version", search_version},
+            {"verdict", result.verdict}};
   json.update(stats_to_json(result.stats));
   plain_fields(FieldWriter{json}, const_cast<Result&>(result));
   json["base"] = result.base_stats ? stats_to_json(*result.base_stats) : Json{};

@@ -7,7 +7,7 @@
 #include "sim/run/callers.hpp"
 #include "sim/services/service.hpp"
 
-// Joins what the services and the applications declare into the tables that the model looks things up in.
+// Joins what the services and the applications declare into the tables that model/ looks things up in.
 namespace sandglass {
 namespace {
 

@@ -4,7 +4,7 @@
 
 #include "campaign/gate/trials.hpp"
 #include "campaign/workers/interruption.hpp"
-#include "model/catalog/native_model.hpp"
+#include "model/catalog/native_provider.hpp"
 #include "model/invariant.hpp"
 #include "model/oracle/decisions/titles.hpp"
 #include "model/results/cause.hpp"

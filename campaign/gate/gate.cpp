@@ -36,16 +36,11 @@ std::string verdict_of(const Result& result) {
   return any_left ? "known" : "holds";
 }
 
-/// Whether the finding is the entry's race, be it in a form that needs fewer faults.
-bool is_entrys_race(const Baseline::Entry& entry, const Finding& finding) {
-  if (!entry.cause.empty()) return finding.change != "fixed" && finding.cause == entry.cause;
-  const bool alike = finding.site.has_route_of(entry.site) &&
-                     (includes(entry.faults, finding.faults) || includes(finding.faults, entry.faults));
-  return finding.change != "fixed" && (finding.id == entry.id || alike);
-}
-
 bool occurs(const Baseline::Entry& entry, const Result& result) {
-  return std::ranges::any_of(result.findings, [&](const Finding& one) { return is_entrys_race(entry, one); });
+  return std::ranges::any_of(result.findings, [&](const Finding& finding) {
+    return finding.change != "fixed" &&
+           (entry.cause.empty() ? finding.id == entry.id : finding.cause == entry.cause);
+  });
 }
 
 std::string second_id(const Finding& finding, const std::string& change) {
@@ -67,15 +62,6 @@ void record_rates(const Result& result, Baseline& baseline) {
 }
 
 void update_baseline(const GateOptions& options, Baseline& baseline, const Result& result) {
-  // An entry of an earlier model has been looked for in this one, and hands its reason to what was found.
-  std::vector<Baseline::Entry> outdated;
-  std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) {
-    const bool was_sought =
-        options.searched != nullptr && entry.concerns(*options.searched, options.invariants);
-    if (entry.fixed || !entry.scenario || entry.scenario->model == result.model || !was_sought) return false;
-    outdated.push_back(entry);
-    return true;
-  });
   for (Baseline::Entry& entry : baseline.entries) {
     entry.fixed = entry.fixed || std::ranges::count(result.no_longer_seen, entry.id, &MissingEntry::id) > 0;
   }
@@ -92,12 +78,9 @@ void update_baseline(const GateOptions& options, Baseline& baseline, const Resul
         });
     if (finding.change == "fixed" || (accepting != nullptr && (accepting->cause.empty() || is_listed)))
       continue;
-    const auto earlier = std::ranges::find_if(
-        outdated, [&](const Baseline::Entry& entry) { return is_entrys_race(entry, finding); });
-    const std::string reason = accepting != nullptr        ? accepting->reason
-                               : earlier != outdated.end() ? earlier->reason
-                               : options.reason.empty()    ? "accepted with --update-baseline; say why here"
-                                                           : options.reason;
+    const std::string reason = accepting != nullptr     ? accepting->reason
+                               : options.reason.empty() ? "accepted with --update-baseline; say why here"
+                                                        : options.reason;
     std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) {
       return entry.id == finding.id && (entry.cause.empty() || entry.cause == finding.cause);
     });
@@ -106,9 +89,6 @@ void update_baseline(const GateOptions& options, Baseline& baseline, const Resul
                                 finding.site.decision.empty() ? "" : finding.cause});
   }
   if (options.records_rates) record_rates(result, baseline);
-  baseline.model = result.model;
-  if (!result.strategy.empty()) baseline.strategy = result.strategy;
-  if (baseline.strategy.empty()) baseline.strategy = default_strategy;
   write_text_file(options.update, format_baseline(baseline));
 }
 
@@ -174,11 +154,7 @@ void notice_rises(const Campaign& campaign, const SearchResult& searched, Baseli
 void stop_at_first_new(const Baseline& baseline, Campaign& campaign) {
   auto& known = campaign.fail_fast_unless.emplace();
   for (const Baseline::Entry& entry : baseline.entries) {
-    if (entry.fixed) continue;
-    if (entry.cause.empty()) {
-      known[site_hash(entry.site)].push_back(fault_bits(entry.faults));
-      continue;
-    }
+    if (entry.fixed || entry.cause.empty()) continue;
     std::vector<uint64_t>& needs = known[hash_text(entry.cause)];
     if (entry.faults.empty()) needs.push_back(0);
     for (const ActionInfo& fault : faults()) {

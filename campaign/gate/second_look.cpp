@@ -6,11 +6,27 @@
 #include "campaign/gate/changed_functions.hpp"
 #include "campaign/gate/trials.hpp"
 #include "campaign/search/check_session.hpp"
+#include "campaign/search/find_again.hpp"
 #include "campaign/search/parallel_search.hpp"
 #include "campaign/workers/interruption.hpp"
 #include "model/results/cause.hpp"
 
 namespace sandglass {
+
+void renew_old_entries(WorkerPool& workers, const Campaign& like, Baseline& baseline) {
+  for (Baseline::Entry& entry : baseline.entries) {
+    if (entry.fixed || !entry.scenario || !entry.scenario->is_outdated ||
+        !entry.concerns(like.base, like.only_invariants))
+      continue;
+    const auto found = find_again(workers, replay_of(*entry.scenario, {}, like), entry.site);
+    if (!found) continue;
+    entry.site = found->site;
+    entry.cause = cause_key(entry.site);
+    entry.scenario->steps = found->scenario.steps;
+    entry.scenario->choices = found->scenario.choices;
+    entry.scenario->is_outdated = false;
+  }
+}
 
 void follow_renames(WorkerPool& workers, const Campaign& like, const Result& result, Baseline& baseline) {
   std::vector<Baseline::Entry*> unseen;

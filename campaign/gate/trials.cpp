@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
+#include <boost/math/distributions/binomial.hpp>
 
 #include "campaign/search/parallel_search.hpp"
 #include "campaign/workers/interruption.hpp"
@@ -78,20 +78,13 @@ int64_t runs_showing(const SearchResult& searched, const Site& race) {
 }
 
 double chance_of_split(int64_t hits_here, int64_t hits_there) {
-  const auto all = static_cast<double>(hits_here + hits_there);
-  double chance = 0;
-  for (int64_t fewer = 0; fewer <= hits_there; ++fewer) {
-    const auto part = static_cast<double>(fewer);
-    chance += std::exp(std::lgamma(all + 1) - std::lgamma(part + 1) - std::lgamma(all - part + 1) -
-                       all * std::log(2));
-  }
-  return chance;
+  if (hits_here == 0) return 1;
+  const boost::math::binomial fair{static_cast<double>(hits_here + hits_there)};
+  return cdf(fair, static_cast<double>(hits_there));
 }
 
 Scenario counterexample_of(const Finding& finding) {
-  Scenario scenario = parse_scenario(finding.scenario, finding.id);
-  if (std::exchange(scenario.predates_models, false)) scenario.model = 1;
-  return scenario;
+  return parse_scenario(finding.scenario, finding.id);
 }
 
 std::vector<Trial> try_on_both(const TrialSides& sides, const std::vector<const Finding*>& findings) {

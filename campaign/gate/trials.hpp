@@ -34,7 +34,6 @@ int64_t runs_showing(const SearchResult& searched, const Site& race);
 /// The chance that so many or more of the hits fall on one side, if two sides with equal runs are alike.
 double chance_of_split(int64_t hits_here, int64_t hits_there);
 
-/// The finding's counterexample, in the model in which it was found.
 Scenario counterexample_of(const Finding& finding);
 
 }  // namespace sandglass

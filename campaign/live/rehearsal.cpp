@@ -82,7 +82,7 @@ class Rehearser {
   static void for_each_site(const Ledger& ledger, Visit visit) {
     Decisions decisions{ledger};
     for (const Invariant& invariant : invariants()) {
-      if (!applies(invariant, ledger.scenario)) continue;
+      if (!applies(invariant, *ledger.scenario.provider, ledger.scenario.backend)) continue;
       for (const Violation& violation : judge(invariant, ledger).violations)
         visit(decisions.site_of(violation), ledger.time_of(violation.at));
     }

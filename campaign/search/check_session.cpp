@@ -4,7 +4,6 @@
 
 #include "campaign/search/known_races.hpp"
 #include "campaign/search/progress_file.hpp"
-#include "campaign/search/upgrade.hpp"
 #include "campaign/workers/interruption.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "campaign/workers/progress.hpp"
@@ -14,26 +13,6 @@
 #include "scenarios/format/text_file.hpp"
 
 namespace sandglass {
-
-namespace {
-
-std::string describe_later_additions(const Campaign& campaign) {
-  Campaign latest = campaign;
-  latest.base.model = latest_model;
-  std::vector<std::string> added;
-  for (const Invariant& invariant : invariants()) {
-    if (applies(invariant, latest.base) && !applies(invariant, campaign.base))
-      added.emplace_back(invariant.name);
-  }
-  for (const Action fault : faults_of(latest)) {
-    if (!contains(faults_of(campaign), fault)) added.emplace_back(info(fault).name);
-  }
-  added.emplace_back("the newer callers and fakes");
-  return fmt::format("not in this baseline's scope, and so not searched: {}. --update-baseline adds them",
-                     join(added, ", "));
-}
-
-}  // namespace
 
 CheckSession::CheckSession(WorkerPool& workers, SessionOptions options)
     : options_(std::move(options)), workers_(workers) {
@@ -49,12 +28,7 @@ void CheckSession::replay_saved(const Baseline& baseline, const Campaign& like) 
   std::vector<Site> sites;
   for (const Baseline::Entry& entry : baseline.entries) {
     if (!entry.scenario || !entry.concerns(like.base, like.only_invariants)) continue;
-    Campaign& saved = cases.emplace_back(replay_of(*entry.scenario, entry.site.invariant, like));
-    if (saved.base.model < like.base.model && !entry.fixed) {
-      saved.base.model = like.base.model;
-      std::vector<std::string> told_as_no_longer_seen;
-      find_again(workers_, saved, told_as_no_longer_seen);
-    }
+    cases.push_back(replay_of(*entry.scenario, entry.site.invariant, like));
     sites.push_back(entry.site);
   }
   std::vector<SearchResult> searches = search_each(workers_, cases, 1);
@@ -86,9 +60,6 @@ SearchResult CheckSession::make_runs(const Campaign& campaign, Budget budget, Se
 
 void CheckSession::add(const Campaign& campaign, const SearchResult& searched, bool shrink) {
   result.stats += searched.stats;
-  result.model = campaign.base.model;
-  if (campaign.kind == Campaign::Kind::Generated && campaign.base.model < latest_model)
-    result.notes.push_back(describe_later_additions(campaign));
   for (const std::string& package : campaign.base.real) {
     if (!contains(result.real, package)) result.real.push_back(package);
   }

@@ -4,6 +4,7 @@
 
 #include "campaign/workers/jobs.hpp"
 #include "model/invariant.hpp"
+#include "model/results/result.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 
@@ -41,14 +42,13 @@ bool is_whole(const Checkpoint& checkpoint) {
 Json stored(const Campaign& campaign) {
   Json json = encode(campaign);
   json["base"] = format_scenario(campaign.base);
-  json["model"] = campaign.base.model;
   return json;
 }
 
 }  // namespace
 
 std::string format_checkpoint(const Checkpoint& checkpoint) {
-  Json json{{"format", file_format}};
+  Json json{{"format", file_format}, {"search_version", search_version}};
   json.update(encode(checkpoint));
   json["campaign"] = stored(checkpoint.campaign);
   json["survey"]["cpu_seconds"] = 0;
@@ -62,8 +62,8 @@ Checkpoint parse_checkpoint(const std::string& text, const std::string& file) {
     Json json = root.json();
     Json& base = json.at("campaign").at("base");
     base = encode(parse_scenario(base.get<std::string>(), file));
-    base["model"] = std::clamp(json.at("campaign").value("model", 1), 1, latest_model);
     auto checkpoint = decoded<Checkpoint>(json);
+    checkpoint.is_outdated = json.value("search_version", 0) != search_version;
     if (is_whole(checkpoint)) return checkpoint;
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();

@@ -12,6 +12,7 @@ struct Checkpoint {
   Shard shard;
   uint64_t runs = 0;  ///< that all shards together were asked for
   SearchResult searched;
+  bool is_outdated = false;  ///< another release made those runs, and today's would draw others
 };
 
 std::string format_checkpoint(const Checkpoint& checkpoint);

@@ -2,7 +2,7 @@
 
 #include "campaign/gate/trials.hpp"
 #include "campaign/search/parallel_search.hpp"
-#include "model/catalog/native_model.hpp"
+#include "model/catalog/native_provider.hpp"
 #include "model/results/cause.hpp"
 #include "scenarios/format/library.hpp"
 #include "scenarios/format/scenario_file.hpp"
@@ -58,14 +58,13 @@ std::map<std::string, std::string> library_scenarios(WorkerPool& workers, const 
   return scenarios;
 }
 
-std::string fix_of(WorkerPool& native, const NativeModel& model, const Cause& cause) {
+std::string fix_of(WorkerPool& native, const NativeProvider& provider, const Cause& cause) {
   std::vector<Campaign> routes;
   std::map<std::string, size_t> tried;
   for (const Finding* route : cause.routes) {
     Campaign around{.kind = Campaign::Kind::Neighbourhood, .base = counterexample_of(*route)};
     if (around.base.steps.size() > most_steps || ++tried[route->site.invariant] > most_routes_of_an_invariant)
       continue;
-    around.base.model = latest_model;
     if (around.base.preempt != Preemption::Lines) routes.push_back(std::move(around));
   }
   // Any fix shifts the timing a little, which would hide a race that shows so seldom.
@@ -75,7 +74,7 @@ std::string fix_of(WorkerPool& native, const NativeModel& model, const Cause& ca
   // Several may hide a symptom. The one that mends the mistake leaves the least wrong.
   std::string best;
   int64_t least_left = as_it_is.anything;
-  for (const Switch& fix : model.fixes) {
+  for (const Switch& fix : provider.fixes) {
     std::vector<Campaign> fixed = routes;
     for (Campaign& route : fixed) route.base.with.emplace_back(fix.name);
     const Shown left = shown_around(native, fixed, cause.id);

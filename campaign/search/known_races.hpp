@@ -5,7 +5,7 @@
 
 namespace sandglass {
 
-/// Names, for each cause, a library scenario whose run has the same cause, and a fix of the native model
+/// Names, for each cause, a library scenario whose run has the same cause, and a fix of the native provider
 /// under which its routes no longer show. Both are found by running them.
 void match_known_races(WorkerPool& workers, std::vector<Finding>& findings);
 

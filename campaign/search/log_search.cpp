@@ -16,7 +16,7 @@ namespace {
 // does not depend on the number of workers.
 constexpr uint64_t climbs_in_a_round = 4;
 constexpr uint64_t runs_in_a_climb = 100;
-/// After the model's search, real code gets one in so many of the budget's runs.
+/// After the native provider's search, real code gets one in so many of the budget's runs.
 constexpr uint64_t guest_share = 10;
 /// A longer one gets fewer of them.
 constexpr int64_t events_of_a_short_log = 40;
@@ -71,16 +71,16 @@ Match search_for_log(WorkerPool& workers, const Campaign& campaign, Budget budge
   const Guess draft{campaign.base, cues_for(campaign.base)};
   if (!workers.hosts_guest() || !campaign.base.provider->native)
     return climb(workers, campaign, draft, budget);
-  // The native model is some sixty times faster, so it finds the way. Only a run of the real code counts.
+  // The native provider is some sixty times faster, so it finds the way. Only a run of the real code counts.
   budget.seconds /= 2;
-  WorkerPool models{std::nullopt, static_cast<int>(workers.size())};
-  const Match modelled = climb(models, campaign, draft, budget);
-  Match real = climb(workers, campaign, modelled.guess, {.runs = 1});
-  const bool model_fits = real.in_order >= modelled.in_order;
+  WorkerPool natives{std::nullopt, static_cast<int>(workers.size())};
+  const Match of_native = climb(natives, campaign, draft, budget);
+  Match real = climb(workers, campaign, of_native.guess, {.runs = 1});
+  const bool native_fits = real.in_order >= of_native.in_order;
   const auto events = std::ssize(campaign.base.log);
   const bool is_good = real.doubt.empty() && (real.exact || 10 * real.in_order >= 9 * events);
-  // In the few runs that real code could make of a long log, it would not get beyond the model.
-  if (model_fits && (is_good || events > events_of_a_short_log)) return real;
+  // In the few runs that real code could make of a long log, it would not get beyond the native provider.
+  if (native_fits && (is_good || events > events_of_a_short_log)) return real;
   // The log is of a revision that behaves otherwise, or its run is hard to find.
   Match drafted = climb(workers, campaign, draft, {.runs = 1});
   budget.runs = runs_of_real_code(budget.runs / guest_share, campaign.base);

@@ -29,7 +29,7 @@ std::vector<std::string> not_searched(const Scenario& like, const Result& result
     }
     return names;
   };
-  if (result.is_native) parts.emplace_back("the real code, since this is the native model");
+  if (result.is_native) parts.emplace_back("the real code, since this is the native provider");
   add("fault", that_apply(faults()), result.stats.faults_fired);
 
   const std::span<const ActionInfo> work = like.provider->application->callers.steps;

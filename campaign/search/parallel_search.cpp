@@ -22,15 +22,10 @@ std::string search_request(const Campaign& campaign, uint64_t first, uint64_t co
   return dump({{"search", encode(SearchJob{campaign, first, count, shard})}});
 }
 
-SearchResult broken_down(uint64_t run, const std::string& error) {
+SearchResult broken_down(uint64_t run, const std::string& error, bool is_spin = false) {
   SearchResult searched;
-  searched.breakdown = {run, error, {}};
+  searched.breakdown = {run, error, {}, is_spin};
   return searched;
-}
-
-bool is_spin(const std::optional<SearchResult::Breakdown>& breakdown) {
-  return breakdown && (breakdown->message.starts_with("the guest spins") ||
-                       breakdown->message.starts_with("the run spins"));
 }
 
 class ParallelSearch {
@@ -84,13 +79,16 @@ class ParallelSearch {
       accept(first, {count, decoded<SearchResult>(value)});
     };
     // A worker that dies cannot say in which run, so its batch is made again one run at a time.
-    const auto on_error = [this, first, count](const std::string& error) {
-      if (count == 1) return accept(first, {1, broken_down(options_.shard.run_at(first, series_), error)});
+    const auto on_death = [this, first, count](bool is_spin, const std::string& error) {
+      if (count == 1)
+        return accept(first, {1, broken_down(options_.shard.run_at(first, series_), error, is_spin)});
       for (uint64_t run = first; run < first + count; ++run) again_.emplace_back(run, 1);
     };
-    return {search_request(campaign_, first, count, options_.shard), on_value, on_error,
+    return {search_request(campaign_, first, count, options_.shard), on_value,
+            std::bind_front(on_death, false),
             fmt::format("{} from number {} of seed {}", count_of(static_cast<int64_t>(count), "run"),
-                        options_.shard.run_at(first, series_), campaign_.seed)};
+                        options_.shard.run_at(first, series_), campaign_.seed),
+            std::bind_front(on_death, true)};
   }
 
   /// The rest of a series builds on the run that spun, so the batch goes on with the next series.
@@ -118,7 +116,8 @@ class ParallelSearch {
 
   // Batches are added in order, so what comes before a breakdown is the same for any number of workers.
   void accept(uint64_t first, Batch batch) {
-    if (options_.skips_spins && is_spin(batch.searched.breakdown)) pass_over_spin(first, batch);
+    if (options_.skips_spins && batch.searched.breakdown && batch.searched.breakdown->is_spin)
+      pass_over_spin(first, batch);
     stopping_ = stopping_ || batch.searched.ends_search();
     early_.emplace(first, std::move(batch));
     for (auto next = early_.find(added_); next != early_.end() && !total_.ends_search();

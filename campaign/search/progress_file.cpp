@@ -5,6 +5,8 @@
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
 
+#include <iostream>
+
 namespace sandglass {
 
 constexpr double seconds_between_checkpoints = 5;
@@ -18,13 +20,14 @@ SearchResult ProgressFile::read() const {
         "{}: it is of another search, which differs in {}; give --resume the same flags as before",
         file_.string(), differs));
   }
+  if (saved.is_outdated) {
+    std::cerr << printable(fmt::format("sandglass: {}: another release made its {}, so they are made again",
+                                       file_.string(), count_of(saved.searched.stats.runs, "run")))
+              << '\n';
+    return {};
+  }
   saved.searched.breakdown.reset();
   return std::move(saved.searched);
-}
-
-int ProgressFile::model_in(const std::filesystem::path& out) {
-  const std::filesystem::path file = ProgressFile{out, {}}.file_;
-  return parse_checkpoint(read_text_file(file), file).campaign.base.model;
 }
 
 void ProgressFile::follow(const SearchResult& total, const SearchResult& added) {

@@ -25,9 +25,6 @@ class ProgressFile {
   /// What `write` would put in the file.
   std::string text_of(const SearchResult& total);
 
-  /// A search goes on in the model in which it began. Throws InputError.
-  static int model_in(const std::filesystem::path& out);
-
  private:
   std::filesystem::path out_;
   std::filesystem::path file_;

@@ -10,10 +10,10 @@
 namespace sandglass {
 namespace {
 
-constexpr uint64_t model_runs_for_each_run = 8;
-constexpr uint64_t most_model_runs = 12'000;
-constexpr uint64_t first_model_runs = 512;
-constexpr double most_model_seconds = 30;
+constexpr uint64_t native_runs_for_each_run = 8;
+constexpr uint64_t most_native_runs = 12'000;
+constexpr uint64_t first_native_runs = 512;
+constexpr double most_native_seconds = 30;
 constexpr size_t leads_for_each_cause = 3;
 
 SearchResult violations_in(WorkerPool& workers, const Campaign& campaign, std::vector<Scenario> scenarios) {
@@ -87,24 +87,24 @@ bool can_scout(const WorkerPool& workers, const Campaign& campaign) {
 }
 
 Budget scouting_budget(Budget search) {
-  if (search.is_timed()) return {.seconds = std::min(search.seconds / 2, most_model_seconds)};
+  if (search.is_timed()) return {.seconds = std::min(search.seconds / 2, most_native_seconds)};
   return {.runs =
-              std::min(std::min(search.runs, most_model_runs) * model_runs_for_each_run, most_model_runs)};
+              std::min(std::min(search.runs, most_native_runs) * native_runs_for_each_run, most_native_runs)};
 }
 
 SearchResult scout(WorkerPool& workers, const Campaign& campaign, Budget budget) {
   if (!can_scout(workers, campaign) || interrupted()) return {};
-  WorkerPool models{std::nullopt, static_cast<int>(workers.size())};
-  // The real code may lack the model's first race, so it is its own runs that end the search.
-  Campaign on_model = campaign;
-  on_model.fail_fast_unless.reset();
+  WorkerPool natives{std::nullopt, static_cast<int>(workers.size())};
+  // The real code may lack the native provider's first race, so it is its own runs that end the search.
+  Campaign on_native = campaign;
+  on_native.fail_fast_unless.reset();
   const Stopwatch stopwatch;
-  SearchResult modelled;
-  for (uint64_t runs = campaign.fail_fast_unless ? first_model_runs : budget.runs;; runs *= 2) {
+  SearchResult of_native;
+  for (uint64_t runs = campaign.fail_fast_unless ? first_native_runs : budget.runs;; runs *= 2) {
     const Budget part{std::min(runs, budget.runs), budget.seconds - stopwatch.seconds()};
-    modelled = parallel_search(models, on_model, part, {.so_far = std::move(modelled)});
-    SearchResult found = violations_in(workers, campaign, leads_in(modelled, on_model));
-    found.cpu_seconds += modelled.cpu_seconds;
+    of_native = parallel_search(natives, on_native, part, {.so_far = std::move(of_native)});
+    SearchResult found = violations_in(workers, campaign, leads_in(of_native, on_native));
+    found.cpu_seconds += of_native.cpu_seconds;
     const bool is_spent = runs >= budget.runs || stopwatch.seconds() >= budget.seconds;
     if (found.ends_search() || is_spent || interrupted()) return found;
   }

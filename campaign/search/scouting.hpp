@@ -9,10 +9,10 @@ namespace sandglass {
 
 bool can_scout(const WorkerPool& workers, const Campaign& campaign);
 
-/// What the model gets beside a search of real code: several times its runs, or a part of its time.
+/// What the native provider gets beside a search of real code: several times its runs, or a part of its time.
 Budget scouting_budget(Budget search);
 
-/// Searches the native model, and runs the simplest scenarios of each cause on `workers`. The result has
+/// Searches the native provider, and runs the simplest scenarios of each cause on `workers`. The result has
 /// their violations, and counts no runs.
 SearchResult scout(WorkerPool& workers, const Campaign& campaign, Budget budget);
 

@@ -35,8 +35,9 @@ std::vector<ShardResult> read_shards(const std::vector<std::string>& files) {
   for (const std::string& file : files) {
     ShardResult part = read_shard(file);
     const ShardResult& first = shards.empty() ? part : shards.begin()->second;
-    const std::string differs = first.checkpoint.runs != part.checkpoint.runs
-                                    ? "the number of runs"
+    const std::string differs = first.checkpoint.runs != part.checkpoint.runs ? "the number of runs"
+                                : first.checkpoint.is_outdated != part.checkpoint.is_outdated
+                                    ? "the release that made them"
                                     : difference(first.checkpoint, part.checkpoint);
     if (!differs.empty())
       throw InputError(fmt::format("{} and {} are shards of different campaigns: they differ in {}",
@@ -84,7 +85,7 @@ Baseline known_in(const std::vector<ShardResult>& shards) {
 
 void merge_shards(const std::vector<ShardResult>& shards, Baseline& baseline, CheckSession& session) {
   const Checkpoint& first = shards.front().checkpoint;
-  const bool has_the_code = session.workers().code_fingerprint() == first.code;
+  const bool has_the_code = session.workers().code_fingerprint() == first.code && !first.is_outdated;
   SearchResult total;
   for (const ShardResult& part : shards) total.add(part.checkpoint.searched);
 
@@ -100,7 +101,9 @@ void merge_shards(const std::vector<ShardResult>& shards, Baseline& baseline, Ch
     session.conclude({.baseline = &baseline});
   } else {
     result.stats = total.stats;
-    result.model = first.campaign.base.model;
+    if (first.is_outdated)
+      result.notes.emplace_back(
+          "another release made these shards, so their findings are joined as they are");
     result.is_unshrunk = shards.front().result.is_unshrunk;
   }
   for (const ShardResult& part : shards) {

@@ -181,6 +181,7 @@ void fields(const Visit& visit, SearchResult::Breakdown& breakdown) {
   visit("run", breakdown.run);
   visit("message", breakdown.message);
   visit("scenario", breakdown.scenario);
+  visit.optional("is_spin", breakdown.is_spin);
 }
 
 template <class Visit>

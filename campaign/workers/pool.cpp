@@ -23,14 +23,18 @@
 namespace sandglass {
 namespace {
 
-constexpr std::string_view spins = "the guest spins outside Python: one run used minutes of CPU time";
+struct Death {
+  std::string cause;
+  bool is_spin = false;
+};
 
-std::string end_worker(pid_t pid) {
+Death end_worker(pid_t pid) {
   int status = 0;
   waitpid(pid, &status, 0);
-  if (!WIFSIGNALED(status)) return fmt::format("a worker exited with status {}", WEXITSTATUS(status));
-  if (WTERMSIG(status) == SIGPROF) return std::string{spins};
-  return fmt::format("a worker died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+  if (!WIFSIGNALED(status)) return {fmt::format("a worker exited with status {}", WEXITSTATUS(status))};
+  if (WTERMSIG(status) == SIGPROF)
+    return {"the guest spins outside Python: one run used minutes of CPU time", true};
+  return {fmt::format("a worker died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))};
 }
 
 }  // namespace
@@ -118,10 +122,11 @@ void WorkerPool::finish_one() {
   Job job = *std::exchange(worker->job, std::nullopt);
   const auto line = worker->socket.receive();
   if (!line) {
-    const std::string cause = end_worker(worker->pid);
+    const auto [cause, is_spin] = end_worker(worker->pid);
     workers_.erase(worker);
     // A worker that is killed from outside says nothing about its job. One that spins would only spin again.
-    if (job.retried || cause == spins) return job.on_error(cause);
+    if (is_spin && job.on_spin) return job.on_spin(cause);
+    if (job.retried || is_spin) return job.on_error(cause);
     std::cerr << fmt::format("sandglass: {}{}; another takes over\n", cause,
                              job.doing.empty() ? "" : " in " + job.doing);
     job.retried = true;
@@ -129,6 +134,8 @@ void WorkerPool::finish_one() {
   }
   const Json reply = Json::parse(*line);
   replaces_answering_ = false;
+  if (reply.contains("needs"))
+    throw NeedsRealPackage(reply.at("error").get<std::string>(), reply.at("needs").get<std::string>());
   if (reply.contains("error")) {
     job.on_error(reply.at("error").get<std::string>());
   } else {

@@ -29,6 +29,8 @@ class WorkerPool {
     /// The job threw, or two workers died of it.
     std::function<void(const std::string& error)> on_error;
     std::string doing{};  ///< for the message if a worker dies
+    std::function<void(const std::string& error)>
+        on_spin{};  ///< in place of `on_error`, if a worker died of one
     bool retried = false;
   };
 

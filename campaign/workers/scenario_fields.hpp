@@ -134,7 +134,7 @@ void fields(const Visit& visit, Scenario& scenario) {
   visit("log", scenario.log);
   visit("real", scenario.real);
   visit("own_settings", scenario.own_settings);
-  visit("model", scenario.model);
+  visit("is_outdated", scenario.is_outdated);
   visit.optional("messages", scenario.messages);
 }
 

@@ -43,13 +43,13 @@ Condition contrast_of(Simulator& simulator, const ExplainJob& job) {
   };
 }
 
-/// The model is a hundred times quicker, so it goes first. What it leaves counts only if the real code
-/// agrees.
-std::optional<Scenario> shrunk_on_model(Simulator& simulator, Simulator& model, const Scenario& example,
-                                        const ExplainJob& job) {
+/// The native provider is a hundred times quicker, so it goes first. What it leaves counts only if the real
+/// code agrees.
+std::optional<Scenario> shrunk_on_native(Simulator& simulator, Simulator& native, const Scenario& example,
+                                         const ExplainJob& job) {
   if (!has_native_twin(example)) return std::nullopt;
-  const std::optional<Site> site = site_of_race(model, example, job);
-  auto shrunk = site ? shrink(model, invariant_of(job), *site, example, job.pinned.config) : std::nullopt;
+  const std::optional<Site> site = site_of_race(native, example, job);
+  auto shrunk = site ? shrink(native, invariant_of(job), *site, example, job.pinned.config) : std::nullopt;
   if (!shrunk) return std::nullopt;
   const ShrinkState real{simulator, invariant_of(job), job.site, *shrunk, 1, contrast_of(simulator, job)};
   return real.reproduces() && real.never_came().empty() ? shrunk : std::nullopt;
@@ -57,15 +57,15 @@ std::optional<Scenario> shrunk_on_model(Simulator& simulator, Simulator& model, 
 
 }  // namespace
 
-std::optional<Scenario> simplest_example(Simulator& simulator, Simulator* model, const ExplainJob& job) {
+std::optional<Scenario> simplest_example(Simulator& simulator, Simulator* native, const ExplainJob& job) {
   std::optional<Scenario> best;
   for (const Scenario& example : job.examples) {
-    auto shrunk = model != nullptr ? shrunk_on_model(simulator, *model, example, job) : std::nullopt;
+    auto shrunk = native != nullptr ? shrunk_on_native(simulator, *native, example, job) : std::nullopt;
     if (!shrunk) {
       // A spare is not worth real code's time.
-      if (best && model != nullptr && example.model > 1) continue;
+      if (best && native != nullptr) continue;
       shrunk = shrink(simulator, invariant_of(job), job.site, example, job.pinned.config,
-                      contrast_of(simulator, job), model != nullptr ? job.effort : Effort::Full);
+                      contrast_of(simulator, job), native != nullptr ? job.effort : Effort::Full);
     }
     // A spare that needs other faults is another finding, and may not take this one's place.
     const bool better = best && shrunk && includes(faults_in(*best), faults_in(*shrunk)) &&

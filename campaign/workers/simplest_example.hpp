@@ -5,7 +5,7 @@
 namespace sandglass {
 
 /// The simplest scenario that shrinking makes of the job's examples; nothing if the first does not reproduce.
-/// `model` runs the native providers, where `simulator` runs real code.
-std::optional<Scenario> simplest_example(Simulator& simulator, Simulator* model, const ExplainJob& job);
+/// `native` runs the native providers, where `simulator` runs real code.
+std::optional<Scenario> simplest_example(Simulator& simulator, Simulator* native, const ExplainJob& job);
 
 }  // namespace sandglass

@@ -11,6 +11,7 @@
 #include "campaign/workers/line_socket.hpp"
 #include "campaign/workers/progress.hpp"
 #include "campaign/workers/simplest_example.hpp"
+#include "model/basics/errors.hpp"
 #include "providers/native_factory.hpp"
 #include "reports/calls.hpp"
 #include "reports/story/tell.hpp"
@@ -93,7 +94,7 @@ class Worker {
   }
 
   std::optional<Finding> explain(const ExplainJob& job) {
-    auto scenario = job.shrink ? simplest_example(simulator_, checkout_.empty() ? nullptr : &model_, job)
+    auto scenario = job.shrink ? simplest_example(simulator_, checkout_.empty() ? nullptr : &native_, job)
                                : job.examples.front();
     if (!scenario) return std::nullopt;
     const Ledger ledger{*scenario, simulator_.run(*scenario, {.detailed = true})};
@@ -109,6 +110,7 @@ class Worker {
     }
     // With no expectation, replaying it fails for as long as the race is there.
     scenario->expect.reset();
+    scenario->is_outdated = false;
     scenario->history.reset();
     finding.scenario = format_scenario(*scenario);
     return finding;
@@ -152,7 +154,7 @@ class Worker {
   ProviderFactory& factory_;
   Simulator simulator_;
   NativeFactory native_factory_;
-  Simulator model_{native_factory_};
+  Simulator native_{native_factory_};
   std::filesystem::path checkout_;
 };
 
@@ -165,6 +167,8 @@ void serve_jobs(int socket, ProviderFactory& factory, const std::filesystem::pat
     Json reply;
     try {
       reply = {{"value", worker.answer(Json::parse(*line))}};
+    } catch (const NeedsRealPackage& need) {
+      reply = {{"error", need.what()}, {"needs", need.package}};
     } catch (const std::exception& error) {
       reply = {{"error", error.what()}};
     }

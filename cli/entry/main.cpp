@@ -6,7 +6,6 @@
 #include <iostream>
 
 #include "campaign/workers/interruption.hpp"
-#include "campaign/workers/real_packages.hpp"
 #include "cli/options.hpp"
 #include "cli/settings.hpp"
 #include "model/basics/names.hpp"
@@ -78,11 +77,11 @@ void add_output_flags(CLI::App& app, Options& options) {
 }
 
 void add_checkout_flag(CLI::App& app, Options& options) {
-  app.add_option("--checkout", options.checkout, "run this tree's own Python, and not the native model")
+  app.add_option("--checkout", options.checkout, "run this tree's own Python, and not the native provider")
       ->type_name("DIR");
 }
 
-void add_model_flags(CLI::App& app, Options& options) {
+void add_switch_flags(CLI::App& app, Options& options) {
   add_list(app, "--without", options.without, "switch off a guard of the native provider");
   add_list(app, "--with", options.with, "switch on one of its fixes, or `all`");
 }
@@ -233,7 +232,7 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
 
   for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race, import_logs})
     add_checkout_flag(*command, options);
-  for (CLI::App* command : {check, run, replay}) add_model_flags(*command, options);
+  for (CLI::App* command : {check, run, replay}) add_switch_flags(*command, options);
   for (CLI::App* command : {check, run, replay, diff, merge}) add_output_flags(*command, options);
   for (CLI::App* command : {check, run, replay, diff, doctor, export_race})
     add_subject_flags(*command, options);
@@ -303,13 +302,11 @@ ExitCode run_on_what_it_needs(Command command, Options options) {
   while (true) {
     try {
       return command(options);
-    } catch (const RunFailure& failure) {
-      const std::string_view error = failure.what();
-      const auto package = real_package_wanted_by(error);
-      if (!package || contains(options.real, *package)) throw;
-      std::cerr << "sandglass: " << printable(error.substr(0, error.find('\n')))
-                << "; starting again with --real " << *package << '\n';
-      options.real.push_back(*package);
+    } catch (const NeedsRealPackage& need) {
+      if (contains(options.real, need.package)) throw;
+      std::cerr << "sandglass: " << printable(need.what()) << "; starting again with --real " << need.package
+                << '\n';
+      options.real.push_back(need.package);
     }
   }
 }

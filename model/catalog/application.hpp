@@ -12,13 +12,13 @@
 namespace sandglass {
 
 struct Application;
-struct Callers;        // sim/run/callers.hpp
-struct ConfigFormat;   // scenarios/format/config_format.hpp
-struct Draws;          // scenarios/generate/draws.hpp
-struct ErrorContract;  // model/catalog/error_contract.hpp
-struct LeaseCodec;     // model/catalog/lease_codec.hpp
-struct LogDialect;     // logs/dialect.hpp
-struct NativeModel;    // model/catalog/native_model.hpp
+struct Callers;         // sim/run/callers.hpp
+struct ConfigFormat;    // scenarios/format/config_format.hpp
+struct Draws;           // scenarios/generate/draws.hpp
+struct ErrorContract;   // model/catalog/error_contract.hpp
+struct LeaseCodec;      // model/catalog/lease_codec.hpp
+struct LogDialect;      // logs/dialect.hpp
+struct NativeProvider;  // model/catalog/native_provider.hpp
 
 /// What a provider does or promises.
 enum class Trait : uint8_t {
@@ -47,7 +47,7 @@ struct ProviderInfo {
   std::string_view services = {};      ///< the optional services that it uses, with spaces between them
   std::string_view lifetime_key = {};  ///< the setting after which the platform ends a sandbox
   int default_lifetime = 0;
-  const NativeModel* native = nullptr;
+  const NativeProvider* native = nullptr;
   const ErrorContract* errors = nullptr;
   const LogDialect* logs = nullptr;
   const Application* application = nullptr;  ///< filled in by `providers()`

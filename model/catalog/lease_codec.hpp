@@ -13,7 +13,7 @@ struct LeaseCodec {
   Hook<std::optional<std::string_view>(std::string_view key)> sandbox_of;
   /// Whether the value claims the sandbox in order to stop it.
   Hook<bool(std::string_view value)> marks_teardown;
-  /// The value without what a native model and the real code may spell differently, such as a random id.
+  /// The value without what a native provider and the real code may spell differently, such as a random id.
   Hook<std::string_view(std::string_view value)> comparable;
 };
 

@@ -50,17 +50,13 @@ constexpr auto invariant_table = std::to_array<Invariant>({
      "with no fault in play, a caller does not fail, but for a refusal by design",
      "acquire taken-away call release application",
      judge_service,
-     {{}, {Trait::Serves}},
-     false,
-     2},
+     {{}, {Trait::Serves}}},
     {"no-stall",
      "the event loop is not blocked, and a caller with a timeout is answered in time unless a fault holds it "
      "up",
      "loop-blocked late",
      judge_stalls,
-     {{}, {Trait::Serves}},
-     false,
-     2},
+     {{}, {Trait::Serves}}},
 });
 
 }  // namespace
@@ -83,13 +79,9 @@ bool applies(const Invariant& invariant, const ProviderInfo& provider, Backend b
   return invariant.needs.met_by(provider, backend);
 }
 
-bool applies(const Invariant& invariant, const Scenario& scenario) {
-  return invariant.since_model <= scenario.model && applies(invariant, *scenario.provider, scenario.backend);
-}
-
 Judgement judge(const Invariant& invariant, const Ledger& ledger) {
   Judgement judgement;
-  if (!applies(invariant, ledger.scenario)) return judgement;
+  if (!applies(invariant, *ledger.scenario.provider, ledger.scenario.backend)) return judgement;
   invariant.judge(ledger, judgement);
   judgement.judged =
       std::max<int64_t>(judgement.judged - judgement.excused, std::ssize(judgement.violations));

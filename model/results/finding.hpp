@@ -63,7 +63,7 @@ struct Diagnosis {
   Story::SourceLine decided_at{};
   CauseNeeds needs{};
   std::string library_scenario{};  ///< one that has the same cause
-  std::string fix{};               ///< a switch of the native model under which it is gone
+  std::string fix{};               ///< a switch of the native provider under which it is gone
 };
 
 struct Finding {

@@ -7,6 +7,13 @@
 
 namespace sandglass {
 
+/// Stored files have it under the key "model". Those of the first release have 1, or no such key.
+inline constexpr int format_revision = 2;
+
+/// Raise it when a seed comes to draw other runs, or the same runs come to show more. A stored search of
+/// another version cannot be gone on with, and its baseline may lack what today's finds.
+inline constexpr int search_version = 3;
+
 /// Whether one scenario's `expect` came true.
 struct ScenarioOutcome {
   std::string title;
@@ -70,9 +77,8 @@ struct Result {
   double wall_seconds = 0;
   double search_seconds = 0;
   double search_cpu_seconds = 0;
-  std::string strategy;           ///< empty if the scenarios were given
-  std::vector<std::string> real;  ///< the packages that ran in place of their stand-ins
-  int model = 1;
+  std::string strategy;            ///< empty if the scenarios were given
+  std::vector<std::string> real;   ///< the packages that ran in place of their stand-ins
   std::vector<std::string> notes;  ///< about the command as a whole
   bool interrupted = false;
   std::string shard;  ///< what `merge` needs of a shard, as JSON

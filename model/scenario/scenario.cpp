@@ -34,12 +34,10 @@ Tenant tenant_of(const Step& step) {
 
 Deployment::Deployment(const Scenario& scenario) {
   const Config& config = scenario.config;
-  const bool is_first_model = scenario.model == 1;
   const BackendInfo& backend = info(scenario.backend);
-  shares_disk =
-      flag_or(config, shared_home_key,
-              backend.has(BackendTrait::SharedDisk) || (!is_first_model && backend.has(BackendTrait::Ports)));
-  node_ports = is_first_model || text_or(config, service_type_key, "ClusterIP") == "NodePort";
+  shares_disk = flag_or(config, shared_home_key,
+                        backend.has(BackendTrait::SharedDisk) || backend.has(BackendTrait::Ports));
+  node_ports = text_or(config, service_type_key, "ClusterIP") == "NodePort";
   starts_eagerly = flag_or(config, eager_start_key, false);
   longest_life = from_seconds(number_or(config, longest_life_key, 0));
 }

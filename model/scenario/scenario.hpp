@@ -68,10 +68,6 @@ struct History {
 /// Where a task can lose its turn, beside where it blocks.
 enum class Preemption : uint8_t { None, Locks, Lines };
 
-/// Each version of the model says what the callers, the fakes and the profiles are. Old ones stay, so that an
-/// upgrade leaves a baseline's gate as it was. docs/upgrading.md says how they differ.
-inline constexpr int latest_model = 2;
-
 struct Scenario {
   std::string title;
   std::string about;
@@ -90,18 +86,17 @@ struct Scenario {
 
   std::vector<std::string> real{};  ///< the packages that run in place of their stand-ins
   std::string
-      own_settings{};  ///< as JSON: what `config` cannot hold of an adapter's; or else unknown settings
-  int model = latest_model;
-  bool predates_models = false;        ///< its file pins choices, but does not say in which model it was made
-  bool runs_base = false;              ///< set only in a copy that runs the worker's other tree
+      own_settings{};        ///< as JSON: what `config` cannot hold of an adapter's; or else unknown settings
+  bool is_outdated = false;  ///< a counterexample that the first release made, whose times may no longer fit
+  bool runs_base = false;    ///< set only in a copy that runs the worker's other tree
   std::vector<LogMessage> messages{};  ///< by which a run's lines are held against `log`
 
   bool operator==(const Scenario&) const = default;
 };
 
-/// Whether the provider has a native model that mostly makes the same run of it as the real code.
+/// Whether the provider has a native twin that mostly makes the same run of it as the real code.
 inline bool has_native_twin(const Scenario& scenario) {
-  return scenario.provider->native != nullptr && scenario.model > 1 && scenario.preempt != Preemption::Lines;
+  return scenario.provider->native != nullptr && scenario.preempt != Preemption::Lines;
 }
 
 /// Null if the application has only one way to call its provider.

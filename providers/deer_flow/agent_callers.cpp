@@ -204,7 +204,7 @@ Duration draw_within_idle_timeout(Caller& caller, Choice choice) {
   const Duration drawn = caller.draw_time(choice);
   const Duration idle_timeout = caller.world.run.settings.idle_timeout;
   // Only a pin can be that long, and it means what it says.
-  if (drawn.count() > info(choice).high && caller.world.run.scenario.model > 1) return drawn;
+  if (drawn.count() > info(choice).high) return drawn;
   return idle_timeout > 0s ? std::min(drawn, idle_timeout / 4) : drawn;
 }
 

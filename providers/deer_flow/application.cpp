@@ -15,7 +15,7 @@ constexpr auto provider_rows = std::to_array<ProviderInfo>({
     {.name = "aio", .summary = "deer-flow's containers, shared between gateways through leases",
      .class_path = "deerflow.community.aio_sandbox:AioSandboxProvider",
      .default_backend = Backend::Docker, .backends = {Backend::Docker, Backend::Provisioner},
-     .traits = leased_traits, .services = "redis", .native = &aio::model, .logs = &aio_logs},
+     .traits = leased_traits, .services = "redis", .native = &aio::native, .logs = &aio_logs},
     {.name = "tenki", .summary = "deer-flow's Tenki cloud VMs, with a warm pool",
      .class_path = "deerflow.community.tenki:TenkiSandboxProvider",
      .default_backend = Backend::Cloud, .backends = {Backend::Cloud},

@@ -57,8 +57,7 @@ class SandboxUser : public Caller {
     Outcome<std::string> acquired = call(Method::Acquire, [&] { return provider_.acquire(tenant, mode_); });
     if (acquired.failure) {
       acquired.failure->by_design = acquired.failure->by_design || is_refusal(acquired.failure->type);
-      const bool was_cancelled =
-          acquired.failure->type == "CancelledError" && step_.cancel_after && world.run.scenario.model > 1;
+      const bool was_cancelled = acquired.failure->type == "CancelledError" && step_.cancel_after;
       was_cancelled ? cancel() : fail(*acquired.failure);
       return nullptr;
     }
@@ -215,9 +214,7 @@ std::optional<Failure> run_download(TurnApp& app, const Job& job) {
     // A provider may refuse a path or a size, and need not offer downloads at all.
     const bool may_refuse = !job.step.path.empty() || job.step.size > largest_download ||
                             (file.failure && file.failure->type == "NotImplementedError");
-    if (file.failure)
-      download.fail(
-          {file.failure->type, file.failure->message, may_refuse && app.world.run.scenario.model > 1});
+    if (file.failure) download.fail({file.failure->type, file.failure->message, may_refuse});
   }
   download.check_answered(began, job.step.timeout);
   download.release();

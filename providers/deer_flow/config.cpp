@@ -117,7 +117,6 @@ void infer_lease_store(const Node& root, const Node& sandbox, UserConfig& user) 
     user.config[std::string{store_key}] = "redis";
     return;
   }
-  user.first_model_config[std::string{store_key}] = "memory";
   user.notes.push_back(
       sandbox.place() +
       ": the config names no lease store. Under deer-flow's Compose file it is Redis, and otherwise memory, "

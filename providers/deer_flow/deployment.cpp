@@ -66,14 +66,18 @@ void read_compose(const DeploymentFiles& files, const Variables& given, Surround
   Variables environment = environment_of(gateway, given);
   read_variables(environment, provisioner ? environment_of(*provisioner, given) : Variables{}, file, found);
 
-  const int workers = files.has_gateway_count ? 1 : workers_of(gateway, given, environment);
   const auto deploy = gateway.find("deploy");
   const auto replicas = deploy ? deploy->find("replicas") : gateway.find("scale");
-  const int containers =
-      replicas ? gateway_count(interpolated(scalar_text(*replicas), given, *replicas), replicas->place()) : 1;
-  found.gateways = {
-      gateway_count(std::to_string(workers * containers), file),
-      fmt::format("{} has {} of {}", file, count_of(containers, "container"), count_of(workers, "worker"))};
+  int containers = replicas ? files.gateways : 1;
+  if (files.gateways == 0) {
+    const int workers = workers_of(gateway, given, environment);
+    containers =
+        replicas ? gateway_count(interpolated(scalar_text(*replicas), given, *replicas), replicas->place())
+                 : 1;
+    found.gateways = {
+        gateway_count(std::to_string(workers * containers), file),
+        fmt::format("{} has {} of {}", file, count_of(containers, "container"), count_of(workers, "worker"))};
+  }
   const std::string home =
       environment["DEER_FLOW_HOME"].empty() ? "/.deer-flow" : environment["DEER_FLOW_HOME"];
   const auto volumes = gateway.find("volumes");
@@ -89,7 +93,8 @@ std::optional<Node> value_at(const Node& root, std::initializer_list<std::string
 }
 
 /// What the values leave out is as in the chart's own.
-void read_helm_values(const Node& values, const std::string& file, Surroundings& found) {
+void read_helm_values(const Node& values, const DeploymentFiles& files, Surroundings& found) {
+  const std::string& file = files.helm_values;
   const auto is_on = [&](std::initializer_list<std::string_view> path) {
     const auto flag = value_at(values, path);
     return !flag || flag->boolean();
@@ -99,8 +104,9 @@ void read_helm_values(const Node& values, const std::string& file, Surroundings&
     return text && !text->text().empty();
   };
   const auto replicas = value_at(values, {"gateway", "replicas"});
-  found.gateways = {replicas ? static_cast<int>(replicas->integer(1, most_gateways)) : 1,
-                    "gateway.replicas of " + file};
+  if (files.gateways == 0)
+    found.gateways = {replicas ? static_cast<int>(replicas->integer(1, most_gateways)) : 1,
+                      "gateway.replicas of " + file};
   found.shares_home = {is_on({"persistence", "home", "enabled"}), "persistence.home.enabled of " + file};
   found.service_type = {"ClusterIP", "provisioner.sandboxServiceType of " + file};
   if (const auto type = value_at(values, {"provisioner", "sandboxServiceType"})) {
@@ -116,6 +122,7 @@ DescribedDeployment read_deployment_files(const DeploymentFiles& files, const Pr
   if (!files.helm_values.empty() && !(files.compose + files.environment).empty())
     throw InputError("--helm-values describes the whole deployment, so leave --compose and --env-file out");
   Surroundings found;
+  if (files.gateways > 0) found.gateways = {files.gateways, "--gateways"};
   std::optional<UserConfig> user;
   const Variables given = read_environment_file(files.environment);
   if (!files.compose.empty()) {
@@ -123,13 +130,13 @@ DescribedDeployment read_deployment_files(const DeploymentFiles& files, const Pr
   } else if (!files.helm_values.empty()) {
     const Node values = Node::parse_yaml(read_text_file(files.helm_values), files.helm_values,
                                          {"gateway", "persistence", "provisioner", "redis", "config"});
-    read_helm_values(values, files.helm_values, found);
+    read_helm_values(values, files, found);
     if (const auto text = values.find("config"); text && files.config.empty())
       user = config_format.read_file(text->text(), text->place(), wanted);
   } else {
     read_variables(given, given, files.environment, found);
     if (const auto workers = given.find("GATEWAY_WORKERS");
-        workers != given.end() && !workers->second.empty())
+        files.gateways == 0 && workers != given.end() && !workers->second.empty())
       found.gateways = {gateway_count(workers->second, files.environment),
                         files.environment + " sets GATEWAY_WORKERS"};
   }

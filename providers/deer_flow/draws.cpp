@@ -37,10 +37,10 @@ void draw_config(const Campaign& campaign, size_t gateways, Scenario& scenario, 
     draw("ownership.renewal_interval_seconds", {-1, -1, -1, -1, -1, 15});
     draw("ownership.ttl_multiplier", {-1, -1, -1, 2});
   }
-  const bool may_unmount = hostile || (scenario.model > 1 && campaign.profile == Profile::Standard);
-  if (may_unmount && scenario.backend == Backend::Docker && rng.one_in(hostile ? 2 : 4))
+  if (campaign.profile != Profile::Steady && scenario.backend == Backend::Docker &&
+      rng.one_in(hostile ? 2 : 4))
     config.emplace("thread_data_mounts", false);
-  if (scenario.model == 1 || scenario.backend != Backend::Provisioner) return;
+  if (scenario.backend != Backend::Provisioner) return;
   if (rng.one_in(3)) config.emplace(service_type_key, "NodePort");
   if (rng.one_in(3)) config.emplace(shared_home_key, false);
 }
@@ -52,8 +52,7 @@ void draw_tight_config(const Campaign& campaign, size_t gateways, Scenario& scen
     if (!rng.one_in(8))
       config.emplace("idle_timeout", rng.pick({60.0, 60.0, 60.0, 120.0, 120.0, 300.0, 0.0}));
   }
-  if (scenario.model > 1 && scenario.backend == Backend::Provisioner && rng.one_in(3))
-    config.emplace(shared_home_key, false);
+  if (scenario.backend == Backend::Provisioner && rng.one_in(3)) config.emplace(shared_home_key, false);
   draw_config(campaign, gateways, scenario, rng);
   // Steady keeps the default lease.
   if (scenario.provider->has(Trait::SharesLeases) && campaign.profile != Profile::Steady && rng.one_in(2))
@@ -62,7 +61,6 @@ void draw_tight_config(const Campaign& campaign, size_t gateways, Scenario& scen
 
 /// The gateway's runs are async, and one conversation never has two at once.
 void adapt_mix(WorkloadMix& workload, const Campaign& campaign, Rng& rng) {
-  if (campaign.base.model == 1) return;
   workload.async = true;
   workload.overlap = false;
   if (campaign.profile == Profile::Steady) return;
@@ -83,7 +81,7 @@ void draw_ending(Step& step, Rng& rng) {
 }
 
 bool has_agent_runtime(const Scenario& scenario) {
-  return scenario.model > 1 && !scenario.provider->has(Trait::Adapter);
+  return !scenario.provider->has(Trait::Adapter);
 }
 
 /// Otherwise the thread's file lock makes a turn wait for an upload's acquire, on whichever gateway.

@@ -24,7 +24,7 @@ extern const ConfigFormat config_format;
 extern const Draws draws;
 
 // tenki.cpp and ucloud.cpp
-extern const NativeModel tenki_model;
-extern const NativeModel ucloud_model;
+extern const NativeProvider native_tenki;
+extern const NativeProvider native_ucloud;
 
 }  // namespace sandglass::ragflow

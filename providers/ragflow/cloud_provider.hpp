@@ -5,11 +5,11 @@
 #include <map>
 
 #include "model/basics/names.hpp"
-#include "model/catalog/native_model.hpp"
+#include "model/catalog/native_provider.hpp"
 #include "model/provider.hpp"
 #include "providers/ragflow/application.hpp"
 
-// Models of RAGFlow's cloud providers at b1b8cd623. They make the same calls in the same order, and
+// Native copies of RAGFlow's cloud providers at b1b8cd623. They make the same calls in the same order, and
 // their frames carry upstream's function names.
 namespace sandglass::ragflow {
 

@@ -29,7 +29,7 @@ constexpr auto ucloud_rules = std::to_array<SettingRule>({
 // clang-format on
 
 std::span<const SettingRule> setting_rules(const ProviderInfo& provider) {
-  return provider.native == &tenki_model ? std::span<const SettingRule>{tenki_rules} : ucloud_rules;
+  return provider.native == &native_tenki ? std::span<const SettingRule>{tenki_rules} : ucloud_rules;
 }
 
 UserConfig read_file(const std::string& text, const std::string& file, const ProviderInfo* wanted) {

@@ -11,7 +11,7 @@ constexpr std::string_view bad_key = "Tenki authentication failed: check the API
 class TenkiProvider final : public CloudProvider {
  public:
   TenkiProvider(const Services& services, const Scenario& scenario)
-      : CloudProvider(services, scenario, "base_url"), is_released_model_(scenario.model == 1) {}
+      : CloudProvider(services, scenario, "base_url") {}
 
   std::optional<Failure> initialize() override {
     const Frame frame{runtime_, "initialize"};
@@ -30,7 +30,7 @@ class TenkiProvider final : public CloudProvider {
     const Status made = sandboxes_.request(Request::Setup, machine.value, std::min(timeout_, mkdir_timeout));
     if (made == Status::Ok) return enlist(machine.value);
     std::optional<Failure> timed_out;
-    if (made == Status::TimedOut && !is_released_model_) {
+    if (made == Status::TimedOut) {
       timed_out = sandboxes_.was_cut_short()
                       ? Failure{"RuntimeError", "Failed to create sandbox workspace: unknown error"}
                       : wait_in_vain();
@@ -50,7 +50,6 @@ class TenkiProvider final : public CloudProvider {
     if (timeout.failure) return *timeout.failure;
     const Status ran = sandboxes_.request(Request::Command, machine, timeout.value);
     const bool has_exited = ran == Status::TimedOut && sandboxes_.was_cut_short();
-    if (ran == Status::TimedOut && is_released_model_) return timed_out(timeout.value);
     if (ran == Status::TimedOut && !has_exited)
       return runtime_error("Tenki execution failed", wait_in_vain());
     if (ran != Status::Ok && !has_exited) {
@@ -90,12 +89,10 @@ class TenkiProvider final : public CloudProvider {
       runtime_.log("WARNING", "Failed to terminate Tenki sandbox, relying on max_lifetime");
     }
   }
-
-  bool is_released_model_;
 };
 
 }  // namespace
 
-constexpr NativeModel tenki_model{make_provider<TenkiProvider>};
+constexpr NativeProvider native_tenki{make_provider<TenkiProvider>};
 
 }  // namespace sandglass::ragflow

@@ -80,6 +80,6 @@ class UcloudProvider final : public CloudProvider {
 
 }  // namespace
 
-constexpr NativeModel ucloud_model{make_provider<UcloudProvider>};
+constexpr NativeProvider native_ucloud{make_provider<UcloudProvider>};
 
 }  // namespace sandglass::ragflow

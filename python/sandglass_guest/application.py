@@ -32,7 +32,7 @@ class Application(Adapter):
         return class_path.partition(":")[0]
 
     @staticmethod
-    def preload(import_module: Callable[[str], ModuleType], class_path: str, with_callers: bool) -> None:
+    def preload(import_module: Callable[[str], ModuleType], class_path: str) -> None:
         """Imports what every life needs. Later lives get those modules restored, which is quicker."""
         import_module(class_path.partition(":")[0])
 

@@ -37,7 +37,7 @@ def _on_cpu_second(_signal: int, _frame: FrameType | None) -> None:
     _silent_seconds = _silent_seconds + 1 if engine.exchanges == _exchanges_seen and _in_guest() else 0
     _exchanges_seen = engine.exchanges
     if _silent_seconds >= SPIN_SECONDS:
-        fail(f"the guest spins: {SPIN_SECONDS} s of CPU time without blocking")
+        engine.call("spin", f"the guest spins: {SPIN_SECONDS} s of CPU time without blocking")
 
 
 def _on_no_memory(_signal: int, _frame: FrameType | None) -> None:

@@ -46,7 +46,6 @@ class Dispatcher:
         self._class_path: str
         self._backend: str
         self._shares_disk: bool
-        self._with_callers: bool
 
     def serve(self, command: tuple[Any, ...]) -> None:
         engine.serve(
@@ -72,7 +71,6 @@ class Dispatcher:
         class_path: str,
         backend: str,
         shares_disk: bool,
-        model: int,
         real: tuple[str, ...],
         awaited: tuple[str, ...],
         between_lines: bool,
@@ -81,14 +79,13 @@ class Dispatcher:
         self._points = Points(frozenset(awaited), between_lines)
         refusal.real = frozenset(real)
         self._class_path, self._backend, self._shares_disk = class_path, backend, shares_disk
-        self._with_callers = model > 1
         containment.limit_run()
-        engine.detailed, engine.model = detailed, model
+        engine.detailed = detailed
         engine.running = True
 
     def _loader_for(self, runs_base: bool) -> Loader:
         sources = self._base_sources if runs_base else self._sources
-        key = sources, self._class_path, self._points, refusal.real, self._with_callers
+        key = sources, self._class_path, self._points, refusal.real
         if key not in self._loaders:
             tested = "" if self._adapter_file else self._application.tested_module(self._class_path)
             self._loaders[key] = Loader(sources, tested, self._application.replacement, self._points)
@@ -126,7 +123,7 @@ class Dispatcher:
                 fail(f"the module {package} is missing\nThis run needs it: install it for {sys.executable}.")
         if not memory.modules:
             loader.images.load_and_keep(
-                partial(self._application.preload, loader.load, self._class_path, self._with_callers)
+                partial(self._application.preload, loader.load, self._class_path)
             )
         gateway = Gateway(name, self._backend, config, loader.load)
         if not self._adapter_file:

@@ -85,7 +85,6 @@ dispatcher.greenlet = getcurrent()
 current = dispatcher
 tasks = {_DISPATCHER: dispatcher}
 detailed = False
-model = 0
 running = False
 exchanges = 0
 # Work that must begin before the running task next blocks.
@@ -298,7 +297,7 @@ def _refuse_outside_a_run(request: tuple[Any, ...]) -> None:
     if _importers and _importers[0][2]:
         current, name, running = _importers[0]
         blocks = f"not modelled: a wait, a thread or a call on a service while {name} is imported"
-        call("fail", request[1] if request[0] == "fail" else blocks)
+        call(*(request if request[0] in ("fail", "spin", "need_real") else ("fail", blocks)))
     _calls_after_the_end += 1
     if _calls_after_the_end > _MOST_CALLS_AFTER_THE_END and current is not dispatcher:
         # It swallows every exception. Keep it, suspended, since dropping it would run it again.

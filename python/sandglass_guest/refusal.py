@@ -16,7 +16,6 @@ from .engine import call
 # The packages whose stand-in can give way to the real one, and those for which it has.
 WITH_STAND_IN = frozenset({"httpx", "pydantic", "redis", "requests"})
 real: frozenset[str] = frozenset()
-_NEEDS_REAL = "it needs the real package"
 USE_A_THREAD = (
     "A gateway is one process. An adapter can put a thread in its place, with sandglass.supply_module."
 )
@@ -45,7 +44,7 @@ def as_exceptions() -> Iterator[None]:
 
 
 def fail(reason: str) -> NoReturn:
-    if _raises.get() and _NEEDS_REAL not in reason:
+    if _raises.get():
         raise Refused(reason)
     call("fail", reason.encode(errors="replace"))
     raise AssertionError("the engine answered a failure")
@@ -54,8 +53,8 @@ def fail(reason: str) -> NoReturn:
 def refuse(what: str, package: str = "", advice: str = "") -> NoReturn:
     """`package` is the one whose stand-in lacks it."""
     if package in WITH_STAND_IN and is_installed(package):
-        # The command knows these words, and starts again.
-        fail(f"the stand-in does not model {what}, so {_NEEDS_REAL} {package}")
+        why = f"the stand-in does not model {what}, so it needs the real package {package}"
+        call("need_real", why.encode(errors="replace"), package)
     if package in WITH_STAND_IN:
         advice = f"Install {package} for {sys.executable}, and sandglass runs the real one. {advice}"
     fail(f"not modelled: {what}\n{advice}".strip())

@@ -6,7 +6,7 @@
 
 #include "model/basics/names.hpp"
 #include "model/catalog/fault.hpp"
-#include "model/catalog/native_model.hpp"
+#include "model/catalog/native_provider.hpp"
 #include "model/oracle/decisions/titles.hpp"
 
 namespace sandglass {

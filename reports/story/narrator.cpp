@@ -38,6 +38,18 @@ std::optional<Line> Narrator::tell(EventId id) {
   return std::visit([this](const auto& what) { return words(what); }, event_->what);
 }
 
+Line Narrator::tell_plainly(EventId id) {
+  id_ = id;
+  event_ = &trace_[id];
+  const std::string whom = event_->caller ? caller() : "no caller";
+  if (event_->as<event::Got>() != nullptr)
+    return {"gives " + whom + " the handle that it has", Weight::Major};
+  if (event_->as<event::Consulted>() != nullptr)
+    return call_line(Place::Backend, "asks after the sandbox, for " + whom, Weight::Major);
+  if (event_->as<event::MethodBegan>() != nullptr) return {"calls its provider, for " + whom, Weight::Major};
+  return {"goes on with its work for " + whom, Weight::Major};
+}
+
 std::optional<std::string> Narrator::belief(GatewayId gateway, ThreadId about) const {
   const auto seen = last_seen_.find({gateway.value(), about.value()});
   if (seen == last_seen_.end()) return std::nullopt;

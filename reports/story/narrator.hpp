@@ -32,6 +32,8 @@ class Narrator {
         other_keys_(keys_besides_leases(ledger)) {}
 
   std::optional<Line> tell(EventId id);
+  /// For a step that is too ordinary for `tell`, and has turned out to decide the run.
+  Line tell_plainly(EventId id);
 
   /// What the gateway last saw of the thread's lease, as a sentence about it. Nothing if it never looked.
   std::optional<std::string> belief(GatewayId gateway, ThreadId thread) const;

@@ -98,34 +98,29 @@ class StoryBuilder {
     }
   }
 
-  /// The decision's own event may have no line, as when a lease's change is told by the call that made it.
   void mark_deciding_line() {
     if (!before(decided_, violation_.at)) {
       drafts_.back().decides = decided_ == violation_.at;
       return;
     }
+    // A lease's change, for one, is told by the call that made it.
     const Event& decided = trace_[decided_];
-    Draft* nearest = nullptr;
+    auto nearest = drafts_.end();
     const auto distance = [&](const Draft& draft) {
       return std::abs(draft.event.value() - decided_.value());
     };
-    for (Draft& draft : drafts_) {
-      const Event& event = trace_[draft.event];
-      if (event.task != decided.task || event.at != decided.at || draft.line.kind == "log") continue;
-      if (nearest == nullptr || distance(draft) <= distance(*nearest)) nearest = &draft;
+    for (auto draft = drafts_.begin(); draft != drafts_.end(); ++draft) {
+      const Event& event = trace_[draft->event];
+      if (event.task != decided.task || event.at != decided.at || draft->line.kind == "log") continue;
+      if (nearest == drafts_.end() || distance(*draft) <= distance(*nearest)) nearest = draft;
     }
-    if (nearest == nullptr) nearest = &last_draft_by(decided);
+    if (nearest == drafts_.end()) {
+      nearest = drafts_.insert(drafts_.begin() + moment_at(decided_),
+                               {decided_, decided.gateway, narrator_.tell_plainly(decided_)});
+    }
     nearest->decides = nearest->key = true;
     nearest->line.weight = Weight::Essential;
     causal_[nearest->event.index()] = true;
-  }
-
-  /// The last that is told of its gateway before the decision; or else the violation.
-  Draft& last_draft_by(const Event& decided) {
-    const auto found = std::find_if(drafts_.rbegin(), drafts_.rend(), [&](const Draft& draft) {
-      return draft.gateway == decided.gateway && draft.line.kind != "log" && before(draft.event, decided_);
-    });
-    return found == drafts_.rend() ? drafts_.back() : *found;
   }
 
   /// The weightiest causes, and among equals the latest. A sentence is told once.
@@ -295,8 +290,6 @@ Finding describe_finding(const Ledger& ledger, const Violation& violation, const
       finding.assumes.emplace_back(ledger.trace.text(assumed->what));
     if (const auto* fault = event.as<event::FaultStruck>()) finding.faults.emplace(info(fault->action).name);
   }
-  // The ids of model 1 also count a fault that had not struck by then.
-  if (ledger.scenario.model == 1) finding.faults = faults_in(ledger.scenario);
   finding.id = finding_id(finding.site, finding.faults);
   const Decision decision = decisions.behind(violation);
   finding.cause = cause_id(decision.name, decision.by);

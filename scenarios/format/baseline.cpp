@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "model/invariant.hpp"
+#include "model/results/result.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
-#include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
 namespace {
@@ -38,7 +38,6 @@ Baseline::Entry read_entry(const Node& node, bool from_result) {
   if (const auto fixed = node.find("fixed")) entry.fixed = fixed->boolean();
   if (const auto change = node.find("change")) entry.fixed = change->text() == "fixed";
   if (const auto scenario = node.find("scenario")) entry.scenario = read_scenario(*scenario);
-  if (entry.scenario && std::exchange(entry.scenario->predates_models, false)) entry.scenario->model = 1;
   return entry;
 }
 
@@ -86,21 +85,13 @@ const Baseline::Entry* Baseline::accepting(const Finding& finding) const {
   const Entry* wider = nullptr;
   for (const Entry& entry : entries) {
     if (entry.fixed) continue;
-    if (!entry.cause.empty()) {
-      // The routes that are still rare are not what has made the cause common.
-      const bool has_grown = entry.is_outgrown && finding.count > 1;
-      if (entry.cause != finding.cause || has_grown || demand_of(finding.faults) < demand_of(entry.faults))
-        continue;
-      if (entry.id == finding.id) return &entry;
-      if (wider == nullptr) wider = &entry;
+    if (entry.cause.empty() && entry.id == finding.id) return &entry;
+    // The routes that are still rare are not what has made the cause common.
+    const bool has_grown = entry.is_outgrown && finding.count > 1;
+    if (entry.cause != finding.cause || has_grown || demand_of(finding.faults) < demand_of(entry.faults))
       continue;
-    }
     if (entry.id == finding.id) return &entry;
-    // An entry whose id does not match its own facts was edited, and stands for that id alone.
-    const bool whole = entry.id == finding_id(entry.site, entry.faults);
-    if (wider == nullptr && whole && entry.site.has_route_of(finding.site) &&
-        includes(finding.faults, entry.faults))
-      wider = &entry;
+    if (wider == nullptr) wider = &entry;
   }
   return wider;
 }
@@ -109,12 +100,11 @@ Baseline read_baseline(const std::filesystem::path& path) {
   const Node root = Node::parse_json(read_text_file(path), path.string());
   root.check_format("baseline");
   const bool from_result = root.find("verdict").has_value();
-  if (!from_result) root.allow_only({"format", "model", "strategy", "commit", "search", "findings"});
+  if (!from_result)
+    root.allow_only({"format", "model", "search_version", "strategy", "commit", "search", "findings"});
   Baseline baseline;
-  const auto strategy = root.find("strategy");
-  baseline.strategy = strategy ? strategy->named(strategies(), "strategy").name : "random";
-  const auto model = root.find("model");
-  baseline.model = model ? static_cast<int>(model->integer(1, latest_model)) : 1;
+  const auto version = root.find("search_version");
+  baseline.is_outdated = !version || version->integer(0, INT32_MAX) != search_version;
   if (const auto commit = root.find("commit")) {
     baseline.commit = commit->text();
     if (baseline.commit.find_first_not_of("0123456789abcdef") != std::string::npos)
@@ -133,8 +123,8 @@ std::string format_baseline(const Baseline& baseline) {
   if (!baseline.commit.empty()) origin = fmt::format("\n  \"commit\": \"{}\",", baseline.commit);
   if (!baseline.search.empty()) origin += fmt::format("\n  \"search\": {},", Json(baseline.search).dump());
   return fmt::format(
-      "{{\n  \"format\": {},\n  \"model\": {},\n  \"strategy\": \"{}\",{}\n  \"findings\": [{}\n  ]\n}}\n",
-      file_format, baseline.model, baseline.strategy, origin, join(entries, ","));
+      "{{\n  \"format\": {},\n  \"model\": {},\n  \"search_version\": {},{}\n  \"findings\": [{}\n  ]\n}}\n",
+      file_format, format_revision, search_version, origin, join(entries, ","));
 }
 
 }  // namespace sandglass

@@ -18,7 +18,7 @@ struct Baseline {
     std::string reason;
     bool fixed = false;  ///< no longer accepted; its counterexample guards against its return
     std::optional<Scenario> scenario;
-    std::string cause{};           ///< empty in an entry of model 1, which accepts its own route alone
+    std::string cause{};           ///< if it is empty, the entry accepts its own id alone
     int64_t per_million_runs = 0;  ///< how often that search saw the cause; zero if it is not known
     bool is_outgrown = false;      ///< the present search has seen it far more often
 
@@ -27,17 +27,13 @@ struct Baseline {
   };
 
   /// An entry with the finding's cause; but a cause that is accepted because it needs a fault, or a thread's
-  /// delay, does not hide a route that needs less. Of entries with no cause, the one with the finding's id,
-  /// or else one on the same route that needs only some of its faults.
+  /// delay, does not hide a route that needs less.
   const Entry* accepting(const Finding& finding) const;
 
   std::vector<Entry> entries;
-  /// The one whose findings it lists, since another would find others. Empty if there is no file yet.
-  std::string strategy{};
-  /// Its scope: the model that says which callers, faults and invariants it was made with.
-  int model = latest_model;
-  std::string commit{};  ///< of the checkout for which it was written, if git knew it
-  std::string search{};  ///< a hash of the profile, settings and flags of the search that wrote it
+  bool is_outdated = false;  ///< another release wrote it, whose search may have found less
+  std::string commit{};      ///< of the checkout for which it was written, if git knew it
+  std::string search{};      ///< a hash of the profile, settings and flags of the search that wrote it
 };
 
 /// A result file is a valid baseline too. Throws InputError.

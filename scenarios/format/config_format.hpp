@@ -53,7 +53,6 @@ struct ConfigReading {
 
 struct UserConfig : ConfigReading {
   const ProviderInfo* provider = nullptr;
-  Config first_model_config{};  ///< what it leaves open, but model 1 took for set
 };
 
 struct ConfigFormat {

@@ -11,7 +11,7 @@ struct DeploymentFiles {
   std::string environment;
   std::string compose;
   std::string helm_values;
-  bool has_gateway_count = false;  ///< the user has given it, so the files need not
+  int gateways = 0;  ///< as the user has given it, whatever the files say; or zero
 };
 
 struct DescribedDeployment {

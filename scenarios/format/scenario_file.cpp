@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/invariant.hpp"
+#include "model/results/result.hpp"
 #include "scenarios/format/config_format.hpp"
 #include "scenarios/format/log_json.hpp"
 
@@ -114,6 +115,20 @@ void read_deployment(const Node& root, Scenario& scenario) {
   }
 }
 
+/// The first release took for granted what are now settings. Its counterexamples have no stamp, but their
+/// titles tell them from a scenario that someone wrote.
+void migrate_first_release(Scenario& scenario, bool is_stamped) {
+  scenario.is_outdated = scenario.choices && (is_stamped || !invariant_in_title(scenario).empty());
+  if (!scenario.is_outdated || scenario.provider->has(Trait::Adapter) ||
+      !scenario.provider->has(Trait::Handles))
+    return;
+  scenario.config.emplace(eager_start_key, true);
+  const BackendInfo& backend = info(scenario.backend);
+  if (!backend.has(BackendTrait::Ports) || backend.has(BackendTrait::SharedDisk)) return;
+  scenario.config.emplace(service_type_key, "NodePort");
+  scenario.config.emplace(shared_home_key, false);
+}
+
 Json choices_to_json(const Choices& choices) {
   Json json = Json::object();
   if (choices.seed) json["seed"] = *choices.seed;
@@ -152,6 +167,11 @@ void check_backend(const ProviderInfo& provider, Backend backend) {
                                info(backend).name, join(possible, " or ")));
 }
 
+std::string invariant_in_title(const Scenario& counterexample) {
+  const std::string name = counterexample.title.substr(0, counterexample.title.find(": "));
+  return name != counterexample.title && contains(names_of(invariants()), name) ? name : "";
+}
+
 Scenario read_scenario(const Node& root) {
   root.check_format("scenario");
   root.allow_only({"format", "title", "about", "provider", "backend", "caller", "config", "without", "with",
@@ -173,9 +193,9 @@ Scenario read_scenario(const Node& root) {
   if (const auto preempt = root.find("preempt")) scenario.preempt = read_preemption(*preempt);
   read_steps(root.at("steps"), scenario);
   if (const auto choices = root.find("choices")) scenario.choices = read_choices(*choices);
-  if (const auto model = root.find("model"))
-    scenario.model = static_cast<int>(model->integer(1, latest_model));
-  scenario.predates_models = scenario.choices && !root.find("model");
+  const auto revision = root.find("model");
+  if (!revision || revision->integer(1, format_revision) == 1)
+    migrate_first_release(scenario, revision.has_value());
   if (const auto expect = root.find("expect")) scenario.expect = read_expectation(*expect);
   if (const auto history = root.find("history")) scenario.history = read_history(*history);
   if (const auto messages = root.find("messages")) scenario.messages = read_messages(*messages);
@@ -193,8 +213,7 @@ std::string format_scenario(const Scenario& scenario) {
     lines.push_back(fmt::format("  \"{}\": {}", key, one_line(value)));
   };
   add("format", file_format);
-  if (scenario.choices ? !scenario.predates_models : scenario.model != latest_model)
-    add("model", scenario.model);
+  if (scenario.choices) add("model", scenario.is_outdated ? 1 : format_revision);
   if (!scenario.title.empty()) add("title", scenario.title);
   if (!scenario.about.empty()) add("about", scenario.about);
   add("provider", scenario.provider->name);

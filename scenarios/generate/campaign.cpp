@@ -36,8 +36,7 @@ void nudge(Scenario& scenario, Profile profile, Rng& rng) {
       const Duration most = is_fault(step.action) ? Duration{0} : reach;
       step.lasts = std::max(Duration{0}, *step.lasts + rng.between(-reach, most));
     }
-    const bool is_kept_apart =
-        profile == Profile::Steady || (scenario.model > 1 && step.action == plain_work);
+    const bool is_kept_apart = profile == Profile::Steady || step.action == plain_work;
     step.beside &= !is_kept_apart;
     step.queued |= is_kept_apart && info(step.action).takes(Field::Queued);
   }
@@ -63,7 +62,7 @@ Scenario scenario_for(const Campaign& campaign, uint64_t run) {
   if (run == 0) return scenario;
   Rng rng{mix(campaign.seed, run)};
   if (campaign.kind == Campaign::Kind::Neighbourhood) {
-    if (scenario.model > 1 && std::ranges::any_of(scenario.steps, is_timed_to_the_moment) && rng.one_in(2))
+    if (std::ranges::any_of(scenario.steps, is_timed_to_the_moment) && rng.one_in(2))
       anchor_to_an_event(scenario, rng);
     nudge(scenario, campaign.profile, rng);
     if (rng.one_in(2)) return scenario;
@@ -81,12 +80,11 @@ std::vector<Action> faults_of(const Campaign& campaign) {
                                                      : contains(campaign.only_faults, fault.name);
     // A suspension needs a trigger, which a random scenario has not.
     const bool drawable = fault.action != Action::Suspend || campaign.strategy != "random";
-    const bool is_in_model = base.model > 1 || fault.action <= Action::Suspend;
     // Such a backend is slow to stop only if it is stuck, which is not a steady state.
-    const bool is_unsteady = base.model > 1 && fault.action == Action::SlowStop &&
-                             campaign.profile == Profile::Steady && campaign.only_faults.empty() &&
+    const bool is_unsteady = fault.action == Action::SlowStop && campaign.profile == Profile::Steady &&
+                             campaign.only_faults.empty() &&
                              info(base.backend).has(BackendTrait::KillsAfterGrace);
-    if (wanted && drawable && is_in_model && !is_unsteady && applies(fault, *base.provider, base.backend) &&
+    if (wanted && drawable && !is_unsteady && applies(fault, *base.provider, base.backend) &&
         can_strike(fault.action, base)) {
       drawn.push_back(fault.action);
     }

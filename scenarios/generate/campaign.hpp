@@ -23,7 +23,7 @@ struct Campaign {
   int gateways = 0;                            ///< zero: drawn
   bool caller_pinned = false;
   std::string strategy = "random";  ///< any other draws from the profile too, in series of runs
-  /// If set, the search ends at the first violation that none of these accounts for: by the hash of a site or
+  /// If set, the search ends at the first violation that none of these accounts for: by the hash of
   /// a cause, the sets of faults, as bits, with which it is known to break.
   std::optional<std::map<uint64_t, std::vector<uint64_t>>> fail_fast_unless{};
   bool rolling = false;  ///< some gateways run the base's tree

@@ -14,7 +14,7 @@ RunChecker::RunChecker(const Campaign& campaign) : campaign_(campaign), judged_(
     const Invariant& invariant = invariants()[index];
     const bool wanted =
         campaign.only_invariants.empty() || contains(campaign.only_invariants, invariant.name);
-    if (wanted && applies(invariant, campaign.base)) judged_[index] = 0;
+    if (wanted && applies(invariant, *campaign.base.provider, campaign.base.backend)) judged_[index] = 0;
   }
 }
 
@@ -110,12 +110,10 @@ void RunChecker::add_violation(const Site& site, const Violation& violation, con
     seen.examples.push_back({size, run, keep_scenario ? format_scenario(ledger.scenario) : ""});
   add_group(groups, struck, seen);
   if (!campaign_.fail_fast_unless) return;
-  const auto is_known_by = [&, bits = fault_bits(struck)](uint64_t hash) {
-    const auto known = campaign_.fail_fast_unless->find(hash);
-    return known != campaign_.fail_fast_unless->end() &&
-           std::ranges::any_of(known->second, [&](uint64_t needed) { return (needed & ~bits) == 0; });
-  };
-  searched.failed_fast |= !is_known_by(site_hash(site)) && !is_known_by(hash_text(cause_key(site)));
+  const auto known = campaign_.fail_fast_unless->find(hash_text(cause_key(site)));
+  const auto has_struck = [bits = fault_bits(struck)](uint64_t needed) { return (needed & ~bits) == 0; };
+  searched.failed_fast |=
+      known == campaign_.fail_fast_unless->end() || std::ranges::none_of(known->second, has_struck);
 }
 
 }  // namespace sandglass

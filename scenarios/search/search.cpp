@@ -23,8 +23,7 @@ Ledger run_until_judged(Simulator& simulator, const Scenario& scenario, RunOptio
   const auto seems_broken = [&](const Invariant& invariant) {
     return invariant.needs_quiet && !judge(invariant, ledger).violations.empty();
   };
-  if (options.aftermath || scenario.model == 1 || std::ranges::none_of(invariants(), seems_broken))
-    return ledger;
+  if (options.aftermath || std::ranges::none_of(invariants(), seems_broken)) return ledger;
   options.aftermath = true;
   return {scenario, simulator.run(scenario, options)};
 }
@@ -76,13 +75,8 @@ void SearchResult::add(const SearchResult& other) {
 Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& kept) {
   if (kept.empty()) return scenario_for(campaign, run);
   Scenario scenario = parse_scenario(kept, "a kept scenario");
-  if (std::exchange(scenario.predates_models, false)) scenario.model = campaign.base.model;
   scenario.own_settings = campaign.base.own_settings;
   return scenario;
-}
-
-uint64_t site_hash(const Site& site) {
-  return hash_text(finding_id(site, {}));
 }
 
 uint64_t fault_bits(const FaultNames& names) {
@@ -110,7 +104,8 @@ SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t fir
       const Ledger ledger = run_until_judged(simulator, scenario, options);
       strategy->learn(ledger, (run < first ? uncounted : checker).add(ledger, run, in_series));
     } catch (const RunFailure& failure) {
-      checker.searched.breakdown = {run, failure.what(), in_series ? format_scenario(scenario) : ""};
+      checker.searched.breakdown = {run, failure.what(), in_series ? format_scenario(scenario) : "",
+                                    dynamic_cast<const Spin*>(&failure) != nullptr};
     }
   }
   return checker.finish();

@@ -42,6 +42,7 @@ struct SearchResult {
     uint64_t run;
     std::string message;
     std::string scenario;  ///< as in an example
+    bool is_spin = false;
   };
 
   /// Code that spins so often does so in most runs, and each costs seconds.
@@ -68,7 +69,6 @@ struct SearchResult {
 Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& kept);
 
 /// As in `Campaign::fail_fast_unless`.
-uint64_t site_hash(const Site& site);
 uint64_t fault_bits(const FaultNames& names);
 
 /// Makes `count` runs from number `first`, and stops early at one that ends the search.

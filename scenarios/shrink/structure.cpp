@@ -133,7 +133,7 @@ void drop_options(ShrinkState& state) {
       if (!is_work(step.action)) return;
       const ActionInfo& plain_work = scenario.provider->application->callers.steps.front();
       // An application may allow other work beside a conversation's run, but not a second run.
-      step.queued = step.queued || (scenario.model > 1 && step.action != plain_work.action);
+      step.queued = step.queued || step.action != plain_work.action;
       step.action = plain_work.action;
       for (const StepField& field : step_fields) {
         if (!plain_work.takes(field.field)) unset(step, field);

@@ -150,8 +150,8 @@ void Kernel::unpark(TaskId task) {
 void Kernel::work(uint64_t steps, Duration takes) {
   const uint64_t busy_steps = current_->busy_steps + steps;
   if (busy_steps >= spin_steps) {
-    throw RunFailure(fmt::format("the run spins: a thread takes {} steps without waiting, at {}", spin_steps,
-                                 format_clock(now_)));
+    throw Spin(fmt::format("the run spins: a thread takes {} steps without waiting, at {}", spin_steps,
+                           format_clock(now_)));
   }
   count_steps(steps);
   if (takes > 0s) sleep(takes);
@@ -270,8 +270,8 @@ void Kernel::unwind_if_dead() const {
 
 void Kernel::check_budget() {
   if (now_ - last_budget_check_ < 1min) {
-    throw RunFailure(fmt::format("the run spins: {} steps in under a simulated minute, at {}", spin_steps,
-                                 format_clock(now_)));
+    throw Spin(fmt::format("the run spins: {} steps in under a simulated minute, at {}", spin_steps,
+                           format_clock(now_)));
   }
   if (steps_ >= step_budget) throw RunFailure(fmt::format("the run is over its {} steps", step_budget));
   last_budget_check_ = now_;

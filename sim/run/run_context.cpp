@@ -40,7 +40,7 @@ ChoiceSource::Prompt RunContext::prompt_of(Prompter* prompter) {
 }
 
 void RunContext::assume(std::string_view what) {
-  if (scenario.model == 1 || contains(assumed_, what)) return;
+  if (contains(assumed_, what)) return;
   assumed_.push_back(what);
   recorder.record(event::Assumed{recorder.text(what)});
 }
@@ -51,7 +51,7 @@ void RunContext::note(std::string_view what) {
 
 void RunContext::note_blocked_loop() {
   std::optional<Time>& since = kernel.context().holds_loop_since;
-  if (scenario.model > 1 && kernel.now() - *since >= longest_loop_block)
+  if (kernel.now() - *since >= longest_loop_block)
     recorder.record(event::LoopBlocked{*std::exchange(since, std::nullopt)}, WithStack::Yes);
 }
 

@@ -1,4 +1,4 @@
-"""Causes: each mistake once, worst first, with the native model's fixes as the ground truth."""
+"""Causes: each mistake once, worst first, with the native provider's fixes as the ground truth."""
 
 import json
 

@@ -33,7 +33,7 @@ def test_an_invariant_with_nothing_to_judge_is_inconclusive(sandglass):
 def test_the_last_lines_say_what_failed_and_what_was_not_searched(sandglass):
     failed, unsearched, verdict = sandglass("replay", sandglass.scenario(ONE_TURN)).stdout.splitlines()[-3:]
     assert failed == "Failed callers: 0 of 1 (0.0%)." and verdict.startswith("Holds")
-    assert all(part in unsearched for part in ("native model", "any fault", "upload"))
+    assert all(part in unsearched for part in ("native provider", "any fault", "upload"))
 
 
 def test_a_library_race_that_is_gone_no_longer_shows(sandglass):

@@ -205,7 +205,7 @@ def test_a_guests_page_shows_source_lines_and_what_never_ran(sandglass, toy, chr
 def test_a_clean_page_says_what_was_not_tried(sandglass, chromium):
     sandglass("run", sandglass.scenario(ONE_TURN), "--runs", 1)
     visit(chromium, sandglass.out("report.html"))
-    assert all(part in find(chromium, ".scope").text for part in ("native model", "any fault", "upload"))
+    assert all(part in find(chromium, ".scope").text for part in ("native provider", "any fault", "upload"))
 
 
 def test_a_diffs_page_marks_differences_and_sides(sandglass, toy, chromium):

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "model/basics/names.hpp"
-#include "model/catalog/native_model.hpp"
+#include "model/catalog/native_provider.hpp"
 
 namespace sandglass {
 namespace {
@@ -74,7 +74,6 @@ Decision Decisions::behind(const Violation& violation) {
 
 Site Decisions::site_of(const Violation& violation) {
   Site site = sandglass::site_of(violation, ledger_.trace);
-  if (ledger_.scenario.model == 1) return site;
   Decision decision = behind(violation);
   site.decision = std::move(decision.name);
   site.decided_by = std::move(decision.by);
@@ -150,7 +149,7 @@ std::optional<Decision> Decisions::behind_wrong_address(const Violation& violati
 std::span<const StackFrame> deciding_frames(const Ledger& ledger, EventId event) {
   const std::span<const StackFrame> stack = ledger.trace.stack(ledger.trace[event].stack);
   if (stack.empty()) return stack;
-  const NativeModel* native = ledger.scenario.provider->native;
+  const NativeProvider* native = ledger.scenario.provider->native;
   const Names helpers = split_words(native == nullptr ? "" : native->helpers);
   const std::string_view last_file = stack.back().file;
   const auto only_carries_out = [&](const StackFrame& frame) {

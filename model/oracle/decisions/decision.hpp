@@ -21,7 +21,6 @@ class Decisions {
 
   Decision behind(const Violation& violation);
 
-  /// The violation's site. Model 1 groups violations by their route alone, so there it has no decision.
   Site site_of(const Violation& violation);
 
  private:

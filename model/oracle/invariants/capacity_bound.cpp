@@ -85,8 +85,7 @@ bool idle(const Ledger& ledger, const Hold& last, EventId from, EventId to) {
   const CallerRecord& holder = ledger[last.caller];
   if (last.ended == open_ended) return false;
   // A run that has come to its proper end has no more use for its sandbox, whether or not it said so.
-  const bool is_done = ledger.scenario.model > 1 && holder.kind == CallerKind::Turn && holder.ok &&
-                       last.ended == holder.finished;
+  const bool is_done = holder.kind == CallerKind::Turn && holder.ok && last.ended == holder.finished;
   if (!is_done && ledger.trace[last.ended].as<event::MethodBegan>() == nullptr) return false;
   return std::ranges::none_of(ledger.callers, [&](const CallerRecord& caller) {
     const bool overlaps = before(caller.began, to) && before(from, caller.ended);

@@ -6,7 +6,7 @@
 #include "providers/deer_flow/aio/guards.hpp"
 #include "providers/deer_flow/aio/provider.hpp"
 
-// A model of deer-flow's AIO provider at f1f4af99b. It makes the same calls in the same order, and
+// A native copy of deer-flow's AIO provider at f1f4af99b. It makes the same calls in the same order, and
 // its frames carry upstream's function names, so that a race has the same id here and in the real code.
 namespace sandglass::aio {
 
@@ -17,8 +17,8 @@ struct Environment {
         runtime(world.runtime),
         config(scenario.config),
         settings(config, *scenario.provider),
-        switched_off(model.guards_named<Guard>(scenario.without)),
-        switched_on(model.fixes_named<Fix>(scenario.with)),
+        switched_off(native.guards_named<Guard>(scenario.without)),
+        switched_on(native.fixes_named<Fix>(scenario.with)),
         detailed(runtime.detailed()) {}
 
   bool has(Guard guard) const { return !switched_off.contains(guard); }

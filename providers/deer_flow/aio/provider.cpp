@@ -39,7 +39,6 @@ class Provider final : public SandboxProvider {
   Provider(const Services& services, const Scenario& scenario, std::string_view gateway)
       : env_(services, scenario),
         on_docker_(scenario.backend == Backend::Docker),
-        has_wiring_(scenario.model > 1),
         leases_(env_, pool_, gateway),
         backend_(on_docker_ ? make_docker_backend(env_, pool_) : make_provisioner_backend(env_, pool_)) {}
 
@@ -120,7 +119,7 @@ class Provider final : public SandboxProvider {
     if (!env_.settings.redis) env_.runtime.checkpoint();  // The memory store takes its lock to close.
   }
 
-  AgentRuntime* agent_runtime() override { return has_wiring_ ? &wiring_ : nullptr; }
+  AgentRuntime* agent_runtime() override { return &wiring_; }
 
  private:
   void renew() {
@@ -137,7 +136,6 @@ class Provider final : public SandboxProvider {
 
   Environment env_;
   bool on_docker_;
-  bool has_wiring_;
   Pool pool_{env_};
   Leases leases_;
   std::unique_ptr<SandboxBackend> backend_;

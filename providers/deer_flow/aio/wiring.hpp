@@ -8,7 +8,7 @@ namespace sandglass::aio {
 
 class Offloader;
 
-/// A model of deer-flow's sandbox middleware, bash tool and uploads route.
+/// A native copy of deer-flow's sandbox middleware, bash tool and uploads route.
 class Wiring final : public AgentRuntime {
  public:
   Wiring(const Environment& environment, SandboxProvider& provider)

@@ -32,7 +32,7 @@ class ExecutorManager(Application):
         return ""
 
     @staticmethod
-    def preload(import_module: Callable[[str], ModuleType], class_path: str, with_callers: bool) -> None:
+    def preload(import_module: Callable[[str], ModuleType], class_path: str) -> None:
         """The rest reads the environment as it is imported, so it has to wait for the settings."""
         import_module("core.container")
         import_module("models.schemas")

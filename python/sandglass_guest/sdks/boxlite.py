@@ -38,7 +38,7 @@ class _Box(Partial):
 
     def exec(self, *arguments: str, timeout: float | None = None, **_options: object) -> SimpleNamespace:
         result = shell.run(self._machine, shell.script_of(arguments), timeout)
-        if result.status == "broken" and engine.model > 1:
+        if result.status == "broken":
             # The SDK swallows an error in the stream of output.
             return SimpleNamespace(exit_code=-1, stdout="", stderr="")
         if not result.ran:
@@ -53,8 +53,6 @@ class _Box(Partial):
 
 class SyncBox(_Box):
     def exec(self, *arguments: str, timeout: float | None = None, **options: object) -> SimpleNamespace:
-        if engine.model == 1:
-            return super().exec(*arguments, timeout=timeout)
         if unknown := sorted(options.keys() - {"args", "env", "tty"}):
             raise TypeError(f"SyncBox.exec() got an unexpected keyword argument {unknown[-1]!r}")
         refuse("the stream of output that SyncBox.exec returns")
@@ -96,7 +94,7 @@ class SyncBoxlite(Partial):
         return cls()
 
     def start(self) -> SyncBoxlite:
-        if engine.model > 1 and asyncio._get_running_loop() is not None:
+        if asyncio._get_running_loop() is not None:
             raise RuntimeError("Cannot use SyncBoxlite inside an asyncio loop.")
         return self
 

@@ -80,7 +80,7 @@ class Sandbox(Partial):
 
     def exec(self, *arguments: str, timeout: float | None = None, **_options: object) -> SimpleNamespace:
         result = shell.run(self._machine, shell.script_of(arguments), timeout)
-        if result.status == "timed-out" and engine.model > 1:
+        if result.status == "timed-out":
             # The service ends the command and reports its exit. Only silence raises, and as a builtin.
             if ask("was_cut_short"):
                 return SimpleNamespace(exit_code=-1, stdout_text="", stderr_text="")

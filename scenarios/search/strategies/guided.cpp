@@ -13,12 +13,12 @@ namespace {
 class Guided final : public Strategy {
  public:
   Guided(const Campaign& campaign, uint64_t series)
-      : rng_(mix(campaign.seed, series)), generator_(campaign, rng_), draws_anew_(campaign.base.model > 1) {}
+      : rng_(mix(campaign.seed, series)), generator_(campaign, rng_) {}
 
   Scenario next(RunOptions& options) override {
     options.record_points = true;
     if (kinds_.empty()) return generator_.draw();
-    if (draws_anew_ && rng_.happens(odds.guided.new_scenario))
+    if (rng_.happens(odds.guided.new_scenario))
       return rng_.happens(odds.guided.with_long_turn) ? generator_.draw_with_long_turn() : generator_.draw();
     options.aftermath = rng_.happens(odds.guided.with_aftermath);
     const Target& target = next_target(next_kind());
@@ -80,7 +80,6 @@ class Guided final : public Strategy {
 
   Rng rng_;
   ShortScenarios generator_;
-  bool draws_anew_;  ///< a baseline of the first model keeps the runs that it was made with
   std::vector<Kind> kinds_;
   std::unordered_map<uint64_t, size_t> places_;  ///< in `kinds_`
 };

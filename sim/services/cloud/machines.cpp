@@ -29,8 +29,7 @@ Answer<Address> Machines::create(const Credentials& credentials, const MachineSp
     if (!is_cloud() && fleet_.named(spec.name) != nullptr) return {Status::NameTaken};
     Incarnation& machine = start(spec.name);
     machine.labels = spec.labels;
-    if (spec.wait_until_ready && is_cloud() && run_.scenario.model > 1)
-      listed_once_ready_.insert(machine.address);
+    if (spec.wait_until_ready && is_cloud()) listed_once_ready_.insert(machine.address);
     if (spec.lifetime > 0s) limit_lifetime(machine, spec.lifetime);
     if (run_.armed.strike(Action::CreateTimesOut, run_.name(machine.thread)) != nullptr) {
       return {Status::TimedOut};
@@ -91,7 +90,7 @@ Answer<SandboxRecords> Machines::list(Duration timeout) {
 
 // A local runtime's machines are children of the process that made them.
 void Machines::gateway_ended(GatewayId gateway) {
-  if (run_.scenario.model == 1 || !info(run_.scenario.backend).has(BackendTrait::SingleProcess)) return;
+  if (!info(run_.scenario.backend).has(BackendTrait::SingleProcess)) return;
   if (!info(run_.scenario.backend).has(BackendTrait::Managed)) return;
   for (Incarnation* machine : std::vector{fleet_.alive()}) {
     if (machine->made_on == gateway) fleet_.end(*machine, EndCause::Exited);

@@ -10,7 +10,7 @@ namespace sandglass {
 
 class ServiceCall;
 
-/// The one model behind the Tenki, E2B, UCloud and BoxLite SDKs, and the host's own directories.
+/// The one fake behind the Tenki, E2B, UCloud and BoxLite SDKs, and the host's own directories.
 ///
 /// A cloud checks the key on each control call, ends a machine when its lifetime runs out, allows any
 /// names, and terminates at once. A micro-VM runtime has no keys or lifetimes, needs unique names, and

@@ -292,7 +292,6 @@ void Docker::begin_stop(Container& container, Duration grace) {
   constexpr Duration default_grace = 10s;
   Incarnation& running = *container.last_run;
   const Duration whole = fleet_.stop_time(running, grace);
-  if (run_.scenario.model == 1) return fleet_.stop(running, whole);
   const Duration signalled_for = std::min({whole, grace, default_grace});
   if (whole > default_grace)
     run_.assume("the Docker daemon is stuck, since it would kill a container after 10 s");

@@ -24,7 +24,7 @@ void draw_downtime(FaultDraw& draw) {
 
 void draw_shutdown(FaultDraw& draw) {
   draw_downtime(draw);
-  if (draw.scenario.model > 1 && draw.rng.one_in(3)) draw.step.signal = "SIGINT";
+  if (draw.rng.one_in(3)) draw.step.signal = "SIGINT";
 }
 
 void stall_gateway(const Injection& fault) {

@@ -17,6 +17,15 @@ void fail(const BridgeCall& call) {
   throw RunFailure(std::string{call.in.text()});
 }
 
+void spin(const BridgeCall& call) {
+  throw Spin(std::string{call.in.text()});
+}
+
+void need_real(const BridgeCall& call) {
+  const std::string why{call.in.text()};
+  throw NeedsRealPackage(why, std::string{call.in.text()});
+}
+
 void sleep(const BridgeCall& call) {
   const Duration duration = call.in.duration();
   call.world.runtime.sleep(duration, call.in.boolean());
@@ -129,6 +138,8 @@ void unlock_file(const BridgeCall& call) {
 
 constexpr auto operations = std::to_array<BridgeOperation>({
     {"fail", fail},
+    {"spin", spin},
+    {"need_real", need_real},
     {"sleep", sleep},
     {"park", park},
     {"idle", idle},

@@ -79,7 +79,7 @@ void Provisioner::restart(const Incarnation& dead) {
 
 void Provisioner::wait_for_probe(Incarnation& pod) const {
   constexpr Duration first_probe = 5s;
-  if (run_.scenario.model > 1) pod.ready_at = std::max(pod.ready_at, pod.created + first_probe);
+  pod.ready_at = std::max(pod.ready_at, pod.created + first_probe);
 }
 
 Address Provisioner::address_for(Objects& objects) {

@@ -73,7 +73,7 @@ void Redis::record_change(std::string_view key, std::string_view value, LeaseCau
 
 void Redis::maybe_land_late(std::string_view operation, std::string_view key, Duration after,
                             std::function<void()> effect) {
-  if (run_.scenario.model == 1 || !effect || run_.draw(Choice::LandsLate) == 0) return;
+  if (!effect || run_.draw(Choice::LandsLate) == 0) return;
   const auto land = [this, late = std::move(effect), name = "late " + std::string{operation},
                      subject = std::string{key}] {
     run_.recorder.beat({.kind = Beat::Kind::LandsLate, .subject = run_.recorder.text(subject)});

@@ -31,8 +31,7 @@ Status Sandboxes::send(Request request, Address address, Duration timeout, Reach
   }
   if (status == Status::Gone)
     run_.assume("the closed service reports a sandbox that has ended as its SDK expects");
-  const bool was_cut_short =
-      run_.scenario.model > 1 && sandbox != nullptr && (status == Status::Gone || status == Status::TimedOut);
+  const bool was_cut_short = sandbox != nullptr && (status == Status::Gone || status == Status::TimedOut);
   status = call.as_seen(status);
   recorder.call(Service::Sandbox, name_of(request), {}, status, static_cast<int64_t>(address));
   status = call.finish(status, request != Request::Probe);
@@ -60,7 +59,7 @@ Status Sandboxes::run_in_shell(Address address, bool shared_session, Duration ti
               [&](Incarnation& sandbox, const ServiceCall& call) {
                 if (run_.armed.strike(Action::SessionLost, run_.name(sandbox.last_user)) != nullptr)
                   return Status::NotFound;
-                if (!shared_session || run_.scenario.model == 1) return run_command(sandbox, call);
+                if (!shared_session) return run_command(sandbox, call);
                 // A command goes on even if its sender dies, so this is a time and not a flag.
                 if (run_.kernel.now() < sandbox.shell_free_at) return Status::CommandFailed;
                 sandbox.shell_free_at = run_.kernel.now() + planned_request().command_time;

@@ -1,5 +1,5 @@
 #include "model/catalog/lease_codec.hpp"
-#include "model/catalog/native_model.hpp"
+#include "model/catalog/native_provider.hpp"
 #include "plug_in/tickets/tickets.hpp"
 #include "scenarios/format/config_format.hpp"
 #include "scenarios/generate/draws.hpp"
@@ -79,7 +79,7 @@ class App final : public GatewayApp {
   std::unique_ptr<CodeProvider> provider_;
 };
 
-constexpr NativeModel model{make_provider, {}, {&own_container, 1}};
+constexpr NativeProvider native{make_provider, {}, {&own_container, 1}};
 
 constexpr auto provider_rows = std::to_array<ProviderInfo>({
     {.name = "notebook",
@@ -88,7 +88,7 @@ constexpr auto provider_rows = std::to_array<ProviderInfo>({
      .default_backend = Backend::Docker,
      .backends = {Backend::Docker},
      .services = "tickets",
-     .native = &model},
+     .native = &native},
 });
 
 constexpr auto work_steps = std::to_array<ActionInfo>({

@@ -35,11 +35,10 @@ class DeerFlow(Application):
         return replacement(name, hollow_package, _get_app_config)
 
     @staticmethod
-    def preload(import_module: Callable[[str], ModuleType], class_path: str, with_callers: bool) -> None:
+    def preload(import_module: Callable[[str], ModuleType], class_path: str) -> None:
         module, _, name = class_path.partition(":")
         provider_class = getattr(import_module(module), name)
-        if with_callers:
-            supplies.register("wiring", "", load_wiring(import_module, provider_class))
+        supplies.register("wiring", "", load_wiring(import_module, provider_class))
 
     def make_agent_runtime(self) -> Graph | None:
         if self.gateway.backend == "host":

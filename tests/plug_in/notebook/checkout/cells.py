@@ -1,4 +1,4 @@
-"""The toy application's own code, with the same planted bug as its native model."""
+"""The toy application's own code, with the same planted bug as its native provider."""
 
 import subprocess
 import time

@@ -21,7 +21,7 @@ struct Switch {
 };
 
 /// A provider written in C++.
-struct NativeModel {
+struct NativeProvider {
   template <class Interface>
   using Make = std::unique_ptr<Interface> (*)(const Services&, const Scenario&, std::string_view gateway);
 

@@ -76,6 +76,6 @@ constexpr std::string_view backend_and_store_functions =
 
 }  // namespace
 
-constexpr NativeModel model{make_provider, guard_table, fix_table, backend_and_store_functions};
+constexpr NativeProvider native{make_provider, guard_table, fix_table, backend_and_store_functions};
 
 }  // namespace sandglass::aio
