@@ -68,20 +68,22 @@ std::vector<std::string> causes_that_fit(const Scenario& scenario) {
   return fitting;
 }
 
-/// The provider and its settings, with the messages that its code logs.
-Scenario subject_of(const Options& options) {
+/// The provider and its settings, with the messages that its code logs; and that code's wording.
+std::pair<Scenario, std::string> subject_of(const Options& options) {
   Options one_worker = options;
   one_worker.jobs = 1;
   one_worker.strategy = "random";
   const Campaign campaign = generated_campaign(one_worker, runs_python(options), {});
   WorkerPool workers = workers_for(one_worker, {campaign});
   Scenario subject = campaign.base;
-  if (workers.hosts_guest()) subject.messages = learn_messages(workers, campaign);
+  const LearnedMessages learned =
+      workers.hosts_guest() ? learn_messages(workers, campaign) : LearnedMessages{};
+  subject.messages = learned.messages;
   const auto tells_of_work = [](const LogMessage& message) {
     return message.event == LogEvent::Prepares || (message.event && is_handover(*message.event));
   };
   if (subject.provider->logs != nullptr || std::ranges::any_of(subject.messages, tells_of_work))
-    return subject;
+    return {subject, learned.wording};
   throw InputError(
       workers.hosts_guest()
           ? fmt::format("{}: this code logs nothing at INFO when it serves a caller, so no log of it "
@@ -96,13 +98,13 @@ Scenario subject_of(const Options& options) {
 ExitCode import_command(const Options& options) {
   const LogFilter filter{options.sandboxes, read_limit("--since", options.since),
                          read_limit("--until", options.until)};
-  Scenario subject = subject_of(options);
+  auto [subject, wording] = subject_of(options);
   ParsedLogs reading = read_logs(options.arguments, filter, subject);
   std::vector<std::string> notes = describe_reading(reading);
   if (!subject.messages.empty())
     notes.push_back(
         fmt::format("learned {} from the code", count_of(std::ssize(subject.messages), "message")));
-  Scenario scenario = transcribe(std::move(reading), notes, std::move(subject));
+  Scenario scenario = transcribe(std::move(reading), notes, std::move(subject), wording);
   draft_steps(scenario, notes);
   scenario.title = "Imported from a log";
   scenario.about =

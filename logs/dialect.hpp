@@ -14,6 +14,8 @@ struct LogDialect {
   Hook<void(Scenario&, std::vector<std::string>& notes)> assume_settings;
   /// Sets whatever makes an upload take a sandbox.
   Hook<void(Config&)> allow_uploads;
+  /// What its warnings and errors may say, for an import that has no code to read it from.
+  std::string_view words{};
 };
 
 }  // namespace sandglass

@@ -18,6 +18,8 @@ std::set<std::string> words_of(std::string_view text) {
   for (const std::string_view word : split_words(plain)) {
     if (word.size() > 2) words.emplace(word);
   }
+  // A masked word is one that no run says, so it counts against a match.
+  for (auto count = std::ranges::count(text, '*'); count > 0; --count) words.emplace(count, '*');
   return words;
 }
 
@@ -46,29 +48,47 @@ bool say_the_same(std::string_view one, std::string_view other) {
          std::ranges::none_of(fewer, is_other_code);
 }
 
-}  // namespace
-
-std::string shareable(std::string_view failure, const std::set<std::string>& names) {
+/// Its first line, up to any remark that a reader has put after it.
+std::string_view without_remark(std::string_view failure) {
   constexpr size_t longest = 400;
-  const auto* other_script = std::ranges::find_if(failure, [](char byte) { return (byte & 0x80) != 0; });
+  // In UTF-8, what begins lower is a Latin letter or sign.
+  const auto* other_script = std::ranges::find_if(failure, [](unsigned char byte) { return byte >= 0xCA; });
   // Right at the start or after a colon, it is the error itself.
   if (const auto head = trim({failure.begin(), other_script}); head.empty() || head.ends_with(':'))
     other_script = failure.end();
-  failure = failure.substr(
+  return trim(failure.substr(
       0, std::min({longest, static_cast<size_t>(other_script - failure.begin()), failure.find(" <-"),
-                   failure.find(" # "), failure.find(" // "), failure.find('\n')}));
+                   failure.find(" # "), failure.find(" // "), failure.find('\n')})));
+}
+
+/// An id, a number, a path or an address, which differs from run to run.
+bool is_a_value(std::string_view word) {
+  return word.find_first_of("0123456789/@=") != std::string_view::npos && !is_status_code(word);
+}
+
+/// Each word gives way to what `reword` makes of it. The quotes and stops around it stay.
+template <class Reword>
+std::string reworded(std::string_view failure, Reword reword) {
   std::vector<std::string> words;
-  for (const std::string_view word : split_words(trim(failure))) {
+  for (const std::string_view word : split_words(without_remark(failure))) {
     const size_t start = std::min(word.find_first_not_of("\"'([{"), word.size());
     const size_t end = std::max(word.find_last_not_of("\"')]},:;.") + 1, start);
     const std::string_view core = word.substr(start, end - start);
-    const bool is_private =
-        names.contains(std::string{core}) ||
-        (core.find_first_of("0123456789/@=") != std::string_view::npos && !is_status_code(core));
-    if (!word.empty())
-      words.push_back(is_private ? std::string{word}.replace(start, core.size(), "#") : std::string{word});
+    if (!word.empty()) words.push_back(std::string{word}.replace(start, core.size(), reword(core)));
   }
   return join(words, " ");
+}
+
+}  // namespace
+
+std::string without_values(std::string_view failure) {
+  return reworded(failure, [](std::string_view word) { return is_a_value(word) ? "#" : word; });
+}
+
+std::string shareable(std::string_view failure, const Vocabulary& known, const std::set<std::string>& names) {
+  return reworded(failure, [&](std::string_view word) {
+    return is_a_value(word) || names.contains(std::string{word}) ? "#" : known.covers(word) ? word : "*";
+  });
 }
 
 bool is_unreachable(std::string_view failure) {

@@ -3,11 +3,16 @@
 #include <set>
 #include <string>
 
+#include "logs/vocabulary.hpp"
+
 // The words of a failure in a log.
 namespace sandglass {
 
-/// With `names`, ids, paths and addresses masked, and with no remark after it. Status codes stay.
-std::string shareable(std::string_view failure, const std::set<std::string>& names = {});
+/// With `#` for ids, numbers, paths and addresses, and with no remark after it. Status codes stay.
+std::string without_values(std::string_view failure);
+
+/// The same, with `#` for `names` too, and `*` for every other word that is not known.
+std::string shareable(std::string_view failure, const Vocabulary& known, const std::set<std::string>& names);
 
 /// Whether it says that nothing answered. A proxy in between may word that in any of several ways.
 bool is_unreachable(std::string_view failure);

@@ -15,6 +15,7 @@ struct LogLine {
   std::string sandbox{};
   std::string container{};  ///< Docker's id
   std::string thread{};
+  std::string user{};
   int64_t port = 0;
   bool only_meant = false;  ///< it tells of a start that may yet fail
   bool on_provisioner = false;

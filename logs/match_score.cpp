@@ -90,7 +90,7 @@ int64_t longest_in_order(const std::vector<MatchScore::Pair>& pairs) {
 const LogLine* MessageCache::read(std::string_view message, bool is_warning) {
   const auto [known, is_new] = lines_.try_emplace(mix(hash_text(message), is_warning ? 1 : 0));
   std::optional<LogLine>& line = known->second;
-  if (is_new && (line = reader_.read(message, is_warning))) line->text = shareable(line->text);
+  if (is_new && (line = reader_.read(message, is_warning))) line->text = without_values(line->text);
   return line && line->event ? &*line : nullptr;
 }
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "logs/dialect.hpp"
 #include "logs/failure_text.hpp"
 #include "logs/stamp.hpp"
 #include "scenarios/format/log_json.hpp"
@@ -71,7 +72,8 @@ bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry) {
   return false;
 }
 
-Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes, Scenario like) {
+Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes, Scenario like,
+                    std::string_view code_wording) {
   std::vector<LogLine>& lines = reading.lines;
   put_in_order(lines);
   link_sandboxes(lines);
@@ -86,9 +88,11 @@ Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes, Scenari
   std::map<std::string, std::string> gateways = name_gateways(lines, notes);
   std::map<std::string, std::string> threads{{"", ""}};
   std::set<std::string> names;
-  for (const LogLine& line : lines) names.insert({line.sandbox, line.thread, line.source});
+  for (const LogLine& line : lines) names.insert({line.sandbox, line.thread, line.user, line.source});
   names.erase("");
-  if (scenario.provider->logs == nullptr) name_by_threads(lines);
+  const LogDialect* table = scenario.provider->logs;
+  const Vocabulary known{fmt::format("{} {}", table != nullptr ? table->words : "", code_wording)};
+  if (table == nullptr) name_by_threads(lines);
   const std::optional<Duration> first = lines.front().stamp;
   if (!first) notes.emplace_back("left open: all times, since the lines have none");
   for (const LogLine& line : lines) {
@@ -100,7 +104,7 @@ Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes, Scenari
                    gateways[line.source],
                    threads[line.sandbox],
                    line.port,
-                   shareable(line.text, names)};
+                   shareable(line.text, known, names)};
     if (first)
       entry.at = Time{std::chrono::floor<std::chrono::seconds>(*line.stamp) -
                       std::chrono::floor<std::chrono::seconds>(*first)};

@@ -29,8 +29,10 @@ ParsedLogs read_logs(const std::vector<std::string>& files, const LogFilter& fil
                      const Scenario& like = {});
 
 /// `like` with the log in order, with made-up names and times from its first line on.
-/// `notes` is told what the names stand for, and what is left open.
-Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes, Scenario like = {});
+/// `notes` is told what the names stand for, and what is left open. A failure keeps only the words of
+/// the vocabulary, to which `code_wording` is added.
+Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes, Scenario like = {},
+                    std::string_view code_wording = {});
 
 /// Whether the entry only repeats a complaint that its gateway has just made.
 bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry);

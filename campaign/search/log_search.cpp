@@ -55,11 +55,12 @@ Match climb(WorkerPool& workers, const Campaign& campaign, Guess from, Budget bu
 
 }  // namespace
 
-std::vector<LogMessage> learn_messages(WorkerPool& workers, const Campaign& campaign) {
-  const Json calls = Json::parse(workers.host().logging_calls(*campaign.base.provider), nullptr, false);
-  if (calls.is_discarded()) throw RunFailure("cannot read the logging calls of this code");
-  const LearnJob job{campaign, decoded<std::vector<LoggingCall>>(calls)};
-  return decoded<std::vector<LogMessage>>(workers.ask({{"learn", encode(job)}}));
+LearnedMessages learn_messages(WorkerPool& workers, const Campaign& campaign) {
+  const Json read = Json::parse(workers.host().logging_calls(*campaign.base.provider), nullptr, false);
+  if (read.is_discarded()) throw RunFailure("cannot read the logging calls of this code");
+  const LearnJob job{campaign, decoded<std::vector<LoggingCall>>(read.at("calls"))};
+  return {decoded<std::vector<LogMessage>>(workers.ask({{"learn", encode(job)}})),
+          read.at("wording").get<std::string>()};
 }
 
 uint64_t default_runs_for(const Scenario& imported) {

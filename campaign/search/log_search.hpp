@@ -5,8 +5,13 @@
 
 namespace sandglass {
 
-/// What the lines mean that the workers' code logs. Throws RunFailure.
-std::vector<LogMessage> learn_messages(WorkerPool& workers, const Campaign& campaign);
+struct LearnedMessages {
+  std::vector<LogMessage> messages;  ///< what its lines mean
+  std::string wording;               ///< all that its lines and errors may say
+};
+
+/// Of the workers' code. Throws RunFailure.
+LearnedMessages learn_messages(WorkerPool& workers, const Campaign& campaign);
 
 uint64_t default_runs_for(const Scenario& imported);
 

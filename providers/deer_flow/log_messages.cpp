@@ -66,6 +66,32 @@ constexpr auto messages = std::to_array<Message>({
     {"Sandbox ownership store cannot coordinate"},
 });
 
+/// Those of its warnings and errors, beyond the words of logs/words/.
+constexpr std::string_view failure_words =
+    "acquire acquisition across acted active adding adopt adopted adopting adoption aiosandbox "
+    "all-in-one-sandbox answer attempting auto-detected available bash batch-inspect become becomes being "
+    "beyond broker cached candidate cd checked checker checking claim claimed clears cli clients closing "
+    "collide collision commands config containers coordinate counts created creating critical deferred "
+    "deferring deployment destroy destroyed destroying determine dev did discover discovered discovery do "
+    "does down dropped dropping duplicate each ensure entry enumerate env env-bearing environment "
+    "errorobservation even exceeds exclusion executing existing extra finished fix flight forgotten fresh "
+    "gateways gets grace handed health-check heartbeat id idle-destroy idle_timeout ids if in-process "
+    "initializing injected injection inspect install integration interval into issue keeps lapsed last "
+    "leaking leases list_running live load-balanced local lock look looked losing make marker marks may "
+    "mount mounts multi-worker never non-dict non-list nor oldest orphan orphans outside owned owner "
+    "ownership ownershipbackenderror parse path payload peers per-command pin pool post processes "
+    "projection provisioner ps publish publishing rather re-establish re-established reclaimed "
+    "reconciliation recovery recreate refresh refusing register registered registration reinstalled "
+    "rejected release released releasing renew renewal renewed replica_enforcement replicas reservation "
+    "reserved reserves retry retrying reusing rollback room round runtime safe sandboxbeingdestroyederror "
+    "sandboxcapacityexceedederror sandboxcommanderror sandboxfileerror sandboxfilenotfounderror "
+    "sandboxidentitycollisionerror sandboxnotfounderror sandboxpermissionerror sandboxruntimeerror section "
+    "seeing set setup share sharing shutting single-instance skill skills skipping slots slow so soft "
+    "starter starting starts startup stay stays still stopped stopping store support switch tag take taken "
+    "teardown then threads through torn tracked traversal treating trip ttl two under unhealthy unowned "
+    "unready until untracked update update_file upgraded user using uv vanished warm warm-pool which whose "
+    "will wiped within yaml ";
+
 /// Nothing for one that no config could hold.
 std::optional<double> number_in(std::string_view word, double low, double high) {
   double value = 0;
@@ -118,6 +144,7 @@ std::optional<LogLine> parse_message(std::string_view text) {
       line.port = port_ending(mapping);
     }
     line.thread = kept(thread.substr(thread.rfind('/') + 1));
+    if (thread.find('/') != std::string_view::npos) line.user = kept(thread.substr(0, thread.rfind('/')));
     line.only_meant = message.pattern.starts_with("Starting");
     line.on_provisioner =
         message.pattern.starts_with("Provisioner") || message.pattern.starts_with("Using remote");
@@ -151,6 +178,7 @@ constexpr LogDialect aio_logs{
     "Import needs INFO lines of deer-flow's AIO provider, such as:\n"
     "  2026-07-15 09:30:02 - deerflow.community.aio_sandbox.aio_sandbox_provider - INFO - "
     "Created sandbox 3f2a9c41 for thread 7d1e at http://localhost:8080",
-    parse_message, assume_settings, [](Config& config) { config.emplace("thread_data_mounts", false); }};
+    parse_message, assume_settings, [](Config& config) { config.emplace("thread_data_mounts", false); },
+    failure_words};
 
 }  // namespace sandglass::deer_flow

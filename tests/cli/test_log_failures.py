@@ -113,7 +113,7 @@ def test_import_says_what_the_log_itself_shows(sandglass):
 @pytest.mark.parametrize(
     "lines, quoted",
     [
-        ([(30, "ERROR", "Failed to execute command in sandbox: 会话不存在")], "会话不存在"),
+        ([(30, "ERROR", "Failed to execute command in sandbox: 会话不存在")], "command in sandbox: *"),
         (
             [(30, "ERROR", "Failed to execute command in sandbox: status_code: 418, body: a teapot")],
             "418, body: a teapot",
