@@ -5,6 +5,7 @@
 
 #include "campaign/search/check_session.hpp"
 #include "campaign/search/log_search.hpp"
+#include "cli/own_output.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "logs/draft.hpp"
@@ -108,8 +109,9 @@ ExitCode import_command(const Options& options) {
   draft_steps(scenario, notes);
   scenario.title = "Imported from a log";
   scenario.about =
-      "The steps are a first guess. `sandglass run` changes them until the provider logs what the log has.";
-  const std::string text = format_scenario(scenario);
+      "The steps are a first guess. `sandglass run` changes them until the provider logs what the log has. " +
+      blank_seal(Output::Scenario);
+  const std::string text = sealed(Output::Scenario, format_scenario(scenario));
   parse_scenario(text, "the scenario for this log");
 
   write_output(options, text);

@@ -1,14 +1,19 @@
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "campaign/gate/git.hpp"
 #include "campaign/search/check_session.hpp"
 #include "campaign/search/upgrade.hpp"
 #include "campaign/workers/jobs.hpp"
+#include "cli/own_output.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "model/results/cause.hpp"
 #include "reports/markdown.hpp"
 #include "scenarios/format/config_format.hpp"
+#include "scenarios/format/text_file.hpp"
 
 // `replay --live` and `export`.
 namespace sandglass {
@@ -28,8 +33,8 @@ Json planned(WorkerPool& workers, Campaign& campaign) {
   return workers.ask({{"live", encode(scenario_for(campaign, 0))}});
 }
 
-/// Replaces this process with the guest's `sandglass_live`.
-[[noreturn]] void hand_over(const Options& options) {
+/// What the guest's `sandglass_live` is to play or export, and where it runs.
+std::pair<PythonHost, std::string> live_plan(const Options& options) {
   Campaign campaign = one_run_of(options);
   const std::string& file = options.arguments.front();
   const ProviderInfo& provider = *campaign.base.provider;
@@ -52,13 +57,33 @@ Json planned(WorkerPool& workers, Campaign& campaign) {
   }
   plan.update({{"command", options.command},
                {"json", options.json},
-               {"output", options.output},
                {"module", provider.application->guest.module},
                {"package", provider.class_path.substr(0, provider.class_path.find('.'))},
                {"import_roots", provider.application->guest.import_roots},
                {"checkout", host.checkout},
                {"adapter", host.adapter}});
-  host.exec_live(dump(plan));
+  return {host, dump(plan)};
+}
+
+/// A child prints the test, so that it is sealed and written here like any other output.
+ExitCode export_test(const Options& options) {
+  const auto [host, plan] = live_plan(options);
+  const int printed = memfd_create("test", MFD_CLOEXEC);
+  const pid_t child = printed < 0 ? -1 : fork();
+  if (child == 0) {
+    dup2(printed, STDOUT_FILENO);
+    host.exec_live(plan);
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status))
+    throw RunFailure("the process that writes the test did not finish");
+  // It has said why.
+  if (WEXITSTATUS(status) != 0)
+    return WEXITSTATUS(status) == static_cast<int>(ExitCode::BadInput) ? ExitCode::BadInput
+                                                                       : ExitCode::Failed;
+  const std::string test = read_text_file(fmt::format("/proc/self/fd/{}", printed));
+  write_output(options, sealed(Output::Test, fmt::format("{}\n# {}\n", test, blank_seal(Output::Test))));
+  return ExitCode::Holds;
 }
 
 std::string issue_for(const Options& options) {
@@ -93,14 +118,16 @@ std::string issue_for(const Options& options) {
 
 ExitCode live_command(const Options& options) {
   if (!runs_python(options)) throw InputError("--live plays real code, so it needs --checkout or --adapter");
-  hand_over(options);
+  const auto [host, plan] = live_plan(options);
+  host.exec_live(plan);
 }
 
 ExitCode export_command(const Options& options) {
-  if (options.format == "pytest") hand_over(options);
+  if (options.format == "pytest") return export_test(options);
   if (options.format != "issue")
     throw InputError("--format: " + unknown_name("format", options.format, {"pytest", "issue"}));
-  write_output(options, issue_for(options));
+  write_output(options, sealed(Output::Issue, fmt::format("{}\n<!-- {} -->\n", issue_for(options),
+                                                          blank_seal(Output::Issue))));
   return ExitCode::Holds;
 }
 

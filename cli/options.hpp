@@ -60,12 +60,14 @@ struct Options {
   bool no_shrink = false;
   std::string format = "text";
   std::string output;
+  bool force = false;
 
   std::vector<std::string> sandboxes;
   std::string since;
   std::string until;
 
   bool no_settings = false;
+  std::string settings_file;  ///< the one that was read
   std::string action = "OWNER/sandglass@main";
 };
 

@@ -72,10 +72,7 @@ ExitCode publish(const Options& options, const OutDirectory& directory, const Sc
   }
   settle_verdict(result);
   for (Finding& finding : result.findings) {
-    if (finding.counterexample.empty()) {
-      finding.counterexample = out / (finding.id + ".json");
-      write_text_file(finding.counterexample, finding.scenario);
-    }
+    if (finding.counterexample.empty()) finding.counterexample = directory.save(finding);
     finding.replay =
         replay_command_for(finding.change == "fixed" ? *on_base : options, finding, withholds_settings(like));
   }

@@ -117,7 +117,11 @@ void CheckSession::note_breakdown(const Campaign& campaign, const SearchResult& 
   result.error = fmt::format("{}\nin run {} of seed {}", trim(shown.message), shown.run, campaign.seed);
   // A worker that died took its series' scenario with it.
   if (!options_.out.empty() && (!shown.scenario.empty() || campaign.strategy == "random")) {
-    const auto file = options_.out / "breakdown.json";
+    // An earlier search's is gone by now, so one that is there is an input, or the other side's in a diff.
+    std::filesystem::path file;
+    std::error_code error;
+    for (int number = 1; file.empty() || std::filesystem::exists(file, error); ++number)
+      file = numbered_file(options_.out, "breakdown", number);
     write_text_file(file, format_scenario(scenario_of(campaign, shown.run, shown.scenario)));
     result.error += ", which is saved as " + file.string();
   }

@@ -12,6 +12,12 @@ inline std::filesystem::path found_so_far(const std::filesystem::path& out) {
   return out / "sandglass-found-so-far";
 }
 
+/// `STEM.json`; or from the second on, for when that is taken, such as `STEM-2.json`.
+inline std::filesystem::path numbered_file(const std::filesystem::path& out, const std::string& stem,
+                                           int number) {
+  return out / (stem + (number == 1 ? "" : "-" + std::to_string(number)) + ".json");
+}
+
 /// Keeps on disk, while a search goes on, how far it has got and a run for each site that it has found.
 class ProgressFile {
  public:

@@ -9,6 +9,7 @@
 #include "campaign/workers/real_packages.hpp"
 #include "cli/options.hpp"
 #include "cli/settings.hpp"
+#include "cli/user_files.hpp"
 #include "model/basics/names.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/step_json.hpp"
@@ -245,6 +246,8 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   check->get_option("--shard")->excludes("--update-baseline");
   for (CLI::App* command : {check, run, replay, diff, merge, doctor, export_race, advise, import_logs})
     command->add_flag("--no-settings", options.no_settings, "pass over sandglass.toml and [tool.sandglass]");
+  for (CLI::App* command : {check, run, replay, diff, merge, init, export_race, import_logs, report})
+    command->add_flag("--force", options.force, "let an output replace a file that is yours");
   // An empty value, as from an unset shell variable, must not quietly stand for the default.
   for (CLI::App* command : app.get_subcommands({})) {
     for (CLI::Option* option : command->get_options()) {
@@ -259,12 +262,13 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
 }
 
 /// Gives the flags that were left out their values from the project's settings.
-void take_settings(CLI::App& command, const Options& options) {
+void take_settings(CLI::App& command, Options& options) {
   const bool is_init = options.command == "init";
   if (options.no_settings || (!is_init && command.get_option_no_throw("--no-settings") == nullptr)) return;
   const std::filesystem::path file =
       is_init ? settings_file_in(project_of(options)) : nearest_settings_file();
   if (file.empty()) return;
+  options.settings_file = file;
   const auto is_given = [&](const std::string& flag) {
     const CLI::Option* option = flag.empty() ? nullptr : command.get_option_no_throw(flag);
     return option != nullptr && option->count() > 0;
@@ -336,6 +340,7 @@ ExitCode parse_and_run(int count, char** words) {
   take_settings(*chosen->first, options);
   if (options.update_baseline && options.baseline.empty())
     throw InputError("--update-baseline requires --baseline");
+  check_named_outputs(options);
   if (contains(Names{"check", "run", "diff"}, options.command)) catch_interruptions();
   const ExitCode code = run_on_what_it_needs(chosen->second, std::move(options));
   if (!std::cout.flush()) throw InputError("cannot write to standard output");

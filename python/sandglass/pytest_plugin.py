@@ -136,8 +136,13 @@ class _Counterexample(_Test):
     def runtest(self) -> None:
         searches = Searches(self)
         searches.out.mkdir(parents=True, exist_ok=True)
-        file = searches.out / "counterexample.json"
-        file.write_text(self._entry["scenario"], encoding="utf-8")
+        text = self._entry["scenario"].encode()
+        # Named for its content, so that one which differs has been edited, and is the user's.
+        file = searches.out / f"counterexample-{hashlib.sha256(text).hexdigest()[:8]}.json"
+        if not file.exists():
+            file.write_bytes(text)
+        elif file.read_bytes() != text:
+            pytest.fail(f"{file}: it has been edited, so it is kept; move it elsewhere", pytrace=False)
         if causes := searches.replay(file, baseline=self.path)["causes"]:
             pytest.xfail(f"{causes[0]['title']}: {self._entry['reason']}")
 

@@ -106,20 +106,6 @@ def _play(plan: dict[str, Any], setup: Setup, runtime: str) -> int:
     return int(bool(seen.violations))
 
 
-def _export(text: str, output: str) -> int:
-    if not output:
-        sys.stdout.write(text)
-        return 0
-    partial = Path(f"{output}.{os.getpid()}")
-    try:
-        partial.write_text(text, "utf-8")
-        partial.replace(output)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise Unplayable(f"{output}: cannot write it: {error.strerror}") from None
-    return 0
-
-
 def main() -> int:
     # The first is this package's own place, which the gateways must do without.
     os.environ["PYTHONPATH"] = os.environ["PYTHONPATH"].partition(":")[2]
@@ -127,7 +113,8 @@ def main() -> int:
     try:
         setup, runtime = _setup_of(plan), _runtime_for(plan)
         if plan["command"] == "export":
-            return _export(write_test(plan, setup, runtime), plan["output"])
+            sys.stdout.buffer.write(write_test(plan, setup, runtime).encode())
+            return 0
         return _play(plan, setup, runtime)
     except (Unplayable, BrokeDown) as error:
         _say(f"sandglass: {error}", sys.stderr)
