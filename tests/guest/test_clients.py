@@ -85,6 +85,12 @@ PYDANTIC = """
             return self
     made = Outer(name=" x ", kind="small", inner={"ratio": 2, "unknown": 1}, many=[{}], more=3)
     print(repr(made), made.model_dump(), made.model_extra, sorted(made.model_fields_set), Outer(name="").many)
+    class Aliased(BaseModel):
+        long_name: int = Field(default=0, alias="longName")
+    class Either(Aliased):
+        model_config = ConfigDict(extra="allow", populate_by_name=True)
+    for made in (Aliased(), Aliased(longName=1), Either(longName=2), Either(long_name=3, more=4)):
+        print(repr(made), made.model_dump(), made.model_extra, sorted(made.model_fields_set))
     """
 
 

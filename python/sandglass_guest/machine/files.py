@@ -16,13 +16,12 @@ from pathlib import PosixPath
 from typing import Any
 
 from .. import engine
-from ..engine import ask
 from ..refusal import refuse
-from ..servers.shell import sandbox_directory
+from ..servers.shell import is_downloading, sandbox_directory
 from . import clock, descriptors, open_files
 from .descriptors import Description, error, find
 from .disk import Disk, Node, show_real
-from .open_files import OpenFile, SandboxFile
+from .open_files import DownloadedFile, OpenFile, SandboxFile
 from .patching import refusing, replace, returning
 
 _UMASK = 0o022
@@ -53,13 +52,21 @@ def _spelt_like(path: Any, text: str) -> Any:
     return os.fsencode(text) if not isinstance(path, int) and isinstance(os.fspath(path), bytes) else text
 
 
+def _downloaded(path: Any, dir_fd: int | None = None) -> DownloadedFile | None:
+    if not engine.current.life.sandbox_folder or not is_downloading():
+        return None
+    resolved = _resolve(path, dir_fd)
+    directory = sandbox_directory(resolved)
+    return DownloadedFile(directory) if directory and not _disk().find(resolved) else None
+
+
 def open_descriptor(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
     exclusive = flags & os.O_CREAT and flags & os.O_EXCL
     resolved, shown = _resolve(path, dir_fd, not (flags & os.O_NOFOLLOW or exclusive)), os.fspath(path)
     if resolved in ("/dev/null", "/dev/stdout", "/dev/stderr"):
         return descriptors.add(Description())
-    if directory := sandbox_directory(resolved):
-        return descriptors.add(SandboxFile(ask("directory", directory)))
+    if not flags & (os.O_ACCMODE | os.O_CREAT) and (file_to_fetch := _downloaded(resolved)):
+        return descriptors.add(file_to_fetch)
     if flags & os.O_TMPFILE == os.O_TMPFILE:
         raise error(errno.EOPNOTSUPP, shown)
     disk = _disk()
@@ -72,7 +79,7 @@ def open_descriptor(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | N
         raise error(errno.ELOOP, shown)
     if writes if node.is_directory() else flags & os.O_DIRECTORY:
         raise error(errno.EISDIR if node.is_directory() else errno.ENOTDIR, shown)
-    file = OpenFile(resolved, node, flags)
+    file = (SandboxFile if sandbox_directory(resolved) else OpenFile)(resolved, node, flags)
     if writes:
         node.check_writable()
     if writes and flags & os.O_TRUNC:
@@ -81,7 +88,9 @@ def open_descriptor(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | N
 
 
 def stat(path: Any, *, dir_fd: int | None = None, follow_symlinks: bool = True) -> Any:
-    return (find(path) if isinstance(path, int) else _node(path, dir_fd, follow_symlinks)).stat()
+    if isinstance(path, int):
+        return find(path).stat()
+    return (_downloaded(path, dir_fd) or _node(path, dir_fd, follow_symlinks)).stat()
 
 
 def lstat(path: Any, *, dir_fd: int | None = None) -> Any:
@@ -263,18 +272,14 @@ def _read_into(descriptor: int, buffer: Any) -> int:
 
 
 def _install_paths() -> None:
-    realpath, getsize = posixpath.realpath, posixpath.getsize
+    realpath = posixpath.realpath
 
     def quick_realpath(filename: Any, *, strict: Any = False) -> Any:
         return (
             realpath(filename, strict=strict) if strict or _disk().has_links else posixpath.abspath(filename)
         )
 
-    def size_in_sandbox(filename: Any) -> int:
-        directory = None if isinstance(filename, int) else sandbox_directory(_resolve(filename))
-        return SandboxFile(ask("directory", directory)).size() if directory else getsize(filename)
-
-    replace(posixpath, realpath=quick_realpath, getsize=size_in_sandbox)
+    replace(posixpath, realpath=quick_realpath)
 
 
 def _speed_up_pathlib() -> None:

@@ -6,11 +6,10 @@ import errno
 import fcntl
 import os
 import stat
-from collections.abc import Iterator
 from typing import Any
 
 from .. import engine
-from ..engine import call
+from ..engine import ask, call
 from ..refusal import refuse
 from ..servers import shell
 from . import clock, descriptors
@@ -76,30 +75,31 @@ def _io_error(_status: str) -> OSError:
     return error(errno.EIO)
 
 
-class SandboxFile(Description):
-    """A file in a sandbox that is a directory of the host. Using it is a request to that sandbox."""
+class SandboxFile(OpenFile):
+    """A file in a sandbox that is a directory of the host. A write is also a request to that sandbox."""
 
-    def __init__(self, address: int) -> None:
-        self._address = address
-        self._chunks: Iterator[bytes] | None = None
+    def write(self, data: bytes) -> int:
+        address = ask("directory", shell.sandbox_directory(self.path))
+        if (status := call("request", "file write", address, None)) != "ok":
+            raise _io_error(status)
+        return super().write(data)
+
+
+class DownloadedFile(Description):
+    """The file that a download fetches from such a sandbox. The workload makes it, so it is on no disk."""
+
+    def __init__(self, directory: str) -> None:
+        file = shell.Download(ask("directory", directory), None, _io_error)
+        self._size, self._chunks = file.size, file.chunks()
         self._left = b""
 
-    def size(self) -> int:
-        return shell.Download(self._address, None, _io_error).size
-
     def read(self, size: int) -> bytes:
-        self._chunks = self._chunks or shell.Download(self._address, None, _io_error).chunks()
         self._left = self._left or next(self._chunks, b"")
         taken, self._left = self._left[:size], self._left[size:]
         return taken
 
-    def write(self, data: bytes) -> int:
-        if (status := call("request", "file write", self._address, None)) != "ok":
-            raise _io_error(status)
-        return len(data)
-
     def stat(self) -> os.stat_result:
-        return make_stat(stat.S_IFREG | 0o644, 0, 1, 0, 0)
+        return make_stat(stat.S_IFREG | 0o644, 0, 1, self._size, 0)
 
 
 def _lock(target: Any, operation: int, owner: str) -> None:

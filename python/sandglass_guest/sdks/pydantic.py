@@ -160,10 +160,10 @@ class BaseModel(metaclass=_Model):
     def __init__(self, /, **values: Any) -> None:
         check_options("pydantic.ConfigDict", self.model_config, _SETTINGS)
         try:
-            values = self._through("", "before", values)
+            values = self._by_name(self._through("", "before", values))
             object.__setattr__(self, "model_fields_set", set(values) & set(self.__pydantic_fields__))
             for name, (kind, field, module) in self.__pydantic_fields__.items():
-                check_options("pydantic.Field", field.rules, _RULES)
+                check_options("pydantic.Field", field.rules, _RULES | {"alias"})
                 if name in values:
                     kind = eval(kind, vars(sys.modules[module])) if isinstance(kind, str) else kind
                     value = field.check(_validated(kind, self._through(name, "before", values.pop(name))))
@@ -183,6 +183,17 @@ class BaseModel(metaclass=_Model):
             self._through("", "after", self)
         except (_Mismatch, ValueError, AssertionError) as error:
             self._refuse(f"a value that {type(self).__name__} must convert or reject {error}".strip())
+
+    def _by_name(self, values: dict[str, Any]) -> dict[str, Any]:
+        """A field with an alias takes its own name only if the model says so, and never both."""
+        names = {}
+        for name, (_, field, _) in self.__pydantic_fields__.items():
+            if (alias := field.rules.get("alias") or name) != name:
+                is_unclear = alias in values or not self.model_config.get("populate_by_name")
+                if alias in names or alias in self.__pydantic_fields__ or (name in values and is_unclear):
+                    raise _Mismatch
+                names[alias] = name
+        return {names.get(key, key): value for key, value in values.items()}
 
     def _through(self, field: str, mode: str, value: Any) -> Any:
         validators = list(self.__pydantic_validators__.values())

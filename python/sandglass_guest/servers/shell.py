@@ -79,6 +79,10 @@ def sandbox_directory(path: str) -> str | None:
     return path.partition(folder)[0] if folder and folder in path else None
 
 
+def is_downloading() -> bool:
+    return engine.current.life.calling.get(caller_served()) == "download"
+
+
 @lru_cache(maxsize=1024)
 def parse(script: str) -> Command:
     wrappers = _WRAPPERS.match(script)
@@ -118,7 +122,7 @@ def run(address: int, script: str, timeout: float | None, route: str = "request"
     it is through the server's shared "shell", or a "session" of the command's own."""
     command = understand(script)
     life = engine.current.life
-    if command.program in ("wc", "base64", "cat") and life.calling.get(caller_served()) == "download":
+    if command.program in ("wc", "base64", "cat") and is_downloading():
         return _print_file(address, command.program, timeout)
     if not command.request:
         ask("note_assumed", command.program)
