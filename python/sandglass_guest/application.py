@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 from sandglass import Adapter, Gateway
 
-from . import engine
+from . import conventions, engine
+from .conventions import Conventions
 from .refusal import Unmodelled
+from .stand_ins import STAND_INS
 
 
 class Application(Adapter):
     """Drives any of one application's providers."""
+
+    conventions: ClassVar[Conventions] = Conventions()
 
     def __init__(self, gateway: Gateway, class_path: str) -> None:
         super().__init__(gateway)
@@ -21,6 +25,11 @@ class Application(Adapter):
         self.class_path = class_path
         self.provider_class: Any = getattr(gateway.import_module(module), name)
         self.provider: Any = None
+
+    @classmethod
+    def adopt_conventions(cls) -> None:
+        conventions.current = cls.conventions
+        STAND_INS.update({module.__name__: module for module in cls.conventions.stand_ins})
 
     def make_agent_runtime(self) -> Any:
         """What plays the application's own callers; or None, to call the provider directly. See `Driver`."""

@@ -78,6 +78,7 @@ class Dispatcher:
         between_lines: bool,
     ) -> None:
         self._application = importlib.import_module(application_module).APPLICATION
+        self._application.adopt_conventions()
         self._points = Points(frozenset(awaited), between_lines)
         refusal.real = frozenset(real)
         self._class_path, self._backend, self._shares_disk = class_path, backend, shares_disk

@@ -9,7 +9,7 @@ from typing import Any
 
 from sandglass import Adapter
 
-from . import engine, stacks
+from . import conventions, engine, stacks
 from .application import Application
 from .gateway_loop import GatewayLoop
 from .machine.clock import monotonic
@@ -17,7 +17,6 @@ from .refusal import fail
 from .servers import shell
 
 MAIN_THREAD_METHODS = ("boot", "start", "shutdown", "run_exit_handlers")
-_UPLOAD_PATH = "/mnt/user-data/uploads/report.txt"
 # A gateway that cannot do these is broken, whatever the faults.
 _MUST_SUCCEED = ("boot", "uses_mounts")
 # These use a handle, which the provider may have taken apart when it closed it.
@@ -118,7 +117,7 @@ class Driver:
         return str(output).encode(errors="replace")
 
     def upload(self, handle: int) -> None:
-        self._result(self.adapter.upload(self._handles[handle], _UPLOAD_PATH, b"uploaded"))
+        self._result(self.adapter.upload(self._handles[handle], conventions.current.upload_path, b"uploaded"))
 
     def download(self, handle: int, path: str) -> list[tuple[int, int]]:
         return shell.as_runs(self._result(self.adapter.download(self._handles[handle], path)))

@@ -10,7 +10,9 @@ WITH_TOYS = BINARY.parent / "plug_in/sandglass"
 SEARCH = ("check", "--provider", "notebook", "--invariant", "tenant-isolation", "--runs", 128)
 GENERAL = "api campaign cli cmake logs model reports scenarios sim bridge python".split()
 NAMES = re.compile(
-    r"deer[-_ ]?flow|rag[-_ ]?flow|(?<![a-z])aio(?![a-z])|(?<![a-z])del:|ownership\.", re.IGNORECASE
+    r"deer[-_ ]?flow|rag[-_ ]?flow|(?<![a-z])aio(?![a-z])|(?<![a-z])del:|ownership\."
+    r"|/api/sandboxes|/v1/sandbox|/mnt/user-data|agent_sandbox",
+    re.IGNORECASE,
 )
 
 

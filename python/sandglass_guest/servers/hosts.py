@@ -5,15 +5,14 @@ from __future__ import annotations
 import zlib
 from enum import Enum, auto
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from ipaddress import IPv4Address
 
-from .. import supplies
+from .. import conventions, supplies
 from ..engine import ask
 
 _LOOPBACK = ("", "localhost", "127.0.0.1", "0.0.0.0", "::1", "::")
 # The machine on which containers and Pods publish their ports.
-_NODE = (*_LOOPBACK, "host.docker.internal", "172.17.0.1", "k3s")
+_NODE = (*_LOOPBACK, "host.docker.internal", "172.17.0.1")
 _FIRST_CONTAINER = int(IPv4Address("172.17.0.1"))
 _MOST_CONTAINERS = 1 << 19
 _NAMED = int(IPv4Address("10.0.0.0"))
@@ -24,7 +23,7 @@ _names_by_address: dict[str, str] = {}
 class Server(Enum):
     REDIS = auto()
     DOCKER = auto()
-    PROVISIONER = auto()
+    OF_APPLICATION = auto()
     SANDBOX = auto()
 
 
@@ -59,15 +58,15 @@ def supplied_patterns(host: str, port: int) -> list[str]:
     ]
 
 
-@lru_cache(maxsize=1024)
 def _well_known(host: str, port: int) -> Server | None:
     if port in (6379, 6380) or "redis" in host or "valkey" in host:
         return Server.REDIS
     if port in (2375, 2376) or host.endswith("docker.sock"):
         return Server.DOCKER
-    if "provisioner" in host:
-        return Server.PROVISIONER
-    return Server.SANDBOX if host in _NODE else None
+    if host in _NODE or host in conventions.current.node_names:
+        return Server.SANDBOX
+    is_service = any(fnmatchcase(host, each) for each in conventions.current.service_hosts)
+    return Server.OF_APPLICATION if is_service else None
 
 
 def locate(host: str, port: int) -> tuple[Server | None, int]:

@@ -8,20 +8,19 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from .. import engine
+from .. import conventions, engine
 from ..engine import ask, call
 from ..tasks import caller_served, working_for
 
 TOOL_OUTPUT = "done\n"
 # The workloads' tool call. It names its caller, whatever queue or thread it then passes through.
-_TOOL_CALL = re.compile(r"sandglass-work (\d+) /mnt/user-data/workspace/job|sandglass-work (\d+)")
+_TOOL_CALL = re.compile(r"sandglass-work (\d+)")
 _INTERPRETER = re.compile(r"i?python[\d.]*|node(js)?|(ba|z|da)?sh|ruby|perl|php|java|go|deno|bun|Rscript")
 _WRAPPERS = re.compile(
     r"(\s*(set -\w+\s*;|cd \S+\s*&&|exec |env |nohup |[A-Z_]+=\S* ))*\s*(timeout (?:-\S+ )*(\d+)s? )?"
 )
 _PROBES = ("echo", "true")
 _NETWORK_PROBES = ("curl", "wget", "nc")
-_SHELL_IS_BUSY = "'ErrorObservation' object has no attribute 'exit_code'"
 _EXIT_CODE_OF_TIMEOUT = 124
 _SCAN_SIZE = 1 << 16
 
@@ -59,7 +58,7 @@ class _Failed(Exception):
 def tool_command() -> str:
     task = engine.current
     task.life.commands_due.add(task.caller)
-    return f"sandglass-work {task.caller} /mnt/user-data/workspace/job"
+    return f"sandglass-work {task.caller} {conventions.current.job_path}"
 
 
 def tool_command_in(text: str) -> str | None:
@@ -95,8 +94,8 @@ def parse(script: str) -> Command:
         if "&&" not in script or not _TOOL_CALL.search(script):
             return Command(program, "file write", "", None, limit)
     if tool_call := _TOOL_CALL.search(script):
-        return Command(program, "command", TOOL_OUTPUT, int(tool_call[1] or tool_call[2]), limit)
-    if program == "find" or (program == "for" and " find " in script):
+        return Command(program, "command", TOOL_OUTPUT, int(tool_call[1]), limit)
+    if program == "find":
         # The workloads' commands leave no files.
         return Command(program, "file listing", "", None, limit)
     output = script.rpartition("echo ")[2].strip("'\"") + "\n" if "echo " in script else ""
@@ -114,12 +113,16 @@ def understand(script: str) -> Command:
     if not command.request and _INTERPRETER.fullmatch(command.program) and " -m pip " not in script:
         if (caller := caller_served()) in engine.current.life.commands_due:
             return command._replace(request="command", output=TOOL_OUTPUT, caller=caller)
+    if not command.request:
+        return command._replace(request=conventions.current.request_of(command.program, script))
     return command
 
 
 def run(address: int, script: str, timeout: float | None, route: str = "request") -> Result:
     """`route` is "request" through the sandbox's server, "execute" past it, or "miss" if it cannot arrive. Or
-    it is through the server's shared "shell", or a "session" of the command's own."""
+    it is through the server's shared "shell", or a "session" of the command's own. A shared shell that is
+    in use gives the status "shell-busy".
+    """
     command = understand(script)
     life = engine.current.life
     if command.program in ("wc", "base64", "cat") and is_downloading():
@@ -148,7 +151,7 @@ def run(address: int, script: str, timeout: float | None, route: str = "request"
     if status == "timed-out" and cuts_short:
         return Result("command-failed", failure_code=_EXIT_CODE_OF_TIMEOUT)
     if status == "command-failed" and request[0] == "run_in_shell":
-        return Result(status, _SHELL_IS_BUSY, failure_code=-1)
+        return Result("shell-busy")
     if status == "command-failed":
         return Result(
             status,

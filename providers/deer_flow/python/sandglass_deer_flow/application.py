@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from sandglass_guest import engine, supplies
 from sandglass_guest.application import Application, hollow_package
 
+from .conventions import CONVENTIONS
 from .graph import Graph, load_wiring
 from .modules import app_config_with, replacement
 
@@ -24,6 +25,7 @@ def _get_app_config(*_source: object) -> object:
 
 
 class DeerFlow(Application):
+    conventions = CONVENTIONS
     environment: ClassVar[dict[str, str]] = {
         "DEER_FLOW_HOME": "/srv/deer-flow",
         "PATH": "/usr/bin:/bin",

@@ -93,4 +93,4 @@ class Graph:
         sandbox = application.get(await acquire(thread_id, user_id))
         if sandbox is None:
             raise HTTPException(500, "Failed to acquire sandbox")
-        await asyncio.to_thread(application.upload, sandbox, "/mnt/user-data/uploads/report.txt", b"uploaded")
+        await asyncio.to_thread(application.upload, sandbox, application.conventions.upload_path, b"uploaded")

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from ..engine import call
-from ..refusal import Partial, package_stand_in, refuse
-from ..servers import hosts, shell
-from ..servers.routes import split_url
-from .httpx import Client, check_open, error_for, keep_connection
+from sandglass_guest.engine import call
+from sandglass_guest.refusal import Partial, package_stand_in, refuse
+from sandglass_guest.sdks.httpx import Client, check_open, error_for, keep_connection
+from sandglass_guest.servers import hosts, shell
+from sandglass_guest.servers.routes import split_url
+
+from .services import run_in_shell
 
 # The SDK has these, and nothing else.
 _RESOURCES = "sandbox jupyter nodejs mcp browser code util skills proxy display auth".split()
@@ -51,13 +53,13 @@ class _Resource(Partial):
         if (status := call("request", request, self._address, self._timeout_of(options))) != "ok":
             raise _error(status)
 
-    def _run(self, command: str, route: str, options: Mapping[str, Any]) -> tuple[shell.Result, str]:
+    def _run(self, command: str, is_shared: bool, options: Mapping[str, Any]) -> tuple[shell.Result, str]:
         """The result, and what the server calls its state."""
         if options.get("async_mode") or options.get("timeout"):
             refuse("a command that the sandbox's server answers before it has ended")
         timeout, limit = self._timeout_of(options), options.get("hard_timeout")
         is_cut_short = limit is not None and (timeout is None or limit < timeout)
-        result = shell.run(self._address, command, limit if is_cut_short else timeout, route)
+        result = run_in_shell(self._address, command, limit if is_cut_short else timeout, is_shared)
         if result.status == "timed-out" and is_cut_short:
             return shell.Result("command-failed", failure_code=-1), "hard_timeout"
         if not result.ran:
@@ -67,7 +69,7 @@ class _Resource(Partial):
 
 class ShellClient(_Resource):
     def exec_command(self, *, command: str, id: str | None = None, **options: Any) -> SimpleNamespace:
-        result, state = self._run(command, "session" if id else "shell", options)
+        result, state = self._run(command, not id, options)
         return _reply(
             output=result.stdout,
             exit_code=result.exit_code,
@@ -87,7 +89,7 @@ class ShellClient(_Resource):
 
 class BashClient(_Resource):
     def exec(self, *, command: str, session_id: str | None = None, **options: Any) -> SimpleNamespace:
-        result, state = self._run(command, "session", options)
+        result, state = self._run(command, False, options)
         state = "timed_out" if state == "hard_timeout" else state
         return _reply(
             stdout=result.stdout,
