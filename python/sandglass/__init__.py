@@ -14,7 +14,6 @@ __all__ = [
     "Gateway",
     "HttpService",
     "Request",
-    "allow_import",
     "supply_docker",
     "supply_http",
     "supply_module",
@@ -134,11 +133,6 @@ def supply_module(name: str, /, **members: object) -> None:
     from sandglass_guest import supplies
 
     supplies.add_members(name, members)
-
-
-def allow_import(name: str) -> None:
-    """Checks that `name` is installed. Installed modules need no leave, so there is no need to call it."""
-    __import__(name)
 
 
 def supply_docker(verb: str, run: DockerVerb) -> None:

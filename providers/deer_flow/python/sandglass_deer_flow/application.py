@@ -14,6 +14,7 @@ from sandglass_guest.application import Application, hollow_package
 from .conventions import CONVENTIONS
 from .graph import Graph, load_wiring
 from .modules import app_config_with, replacement
+from .runs import with_config
 
 _PROVISIONER_URL = "http://provisioner:8002"
 
@@ -65,13 +66,8 @@ class DeerFlow(Application):
         section = self.gateway.import_module("deerflow.config.sandbox_config").SandboxConfig
         return app_config_with(section(use=self.class_path, **settings))
 
-    def with_config(self, function: Callable[..., Any]) -> Any:
-        """Some revisions pass the config around, where others look it up."""
-        parameters = inspect.signature(function).parameters
-        return function(**{name: self.app_config for name in ("app_config", "config") if name in parameters})
-
     def start(self) -> None:
-        self.provider = self.with_config(self.provider_class)
+        self.provider = with_config(self.provider_class, self.app_config)
 
     def acquire(self, thread_id: str, user_id: str) -> Any:
         return self.provider.acquire(thread_id, **self._user(user_id))

@@ -15,7 +15,7 @@ from sandglass_guest.driver import NamedFailure
 from sandglass_guest.reporting import Method
 
 from .frameworks import HTTPException
-from .runs import Run, Wiring, read_wiring, upload_through
+from .runs import Run, Wiring, read_wiring, upload_through, with_config
 
 _PROVIDER_METHODS = {"acquire": Method.ACQUIRE, "acquire_async": Method.ACQUIRE, "release": Method.RELEASE}
 _SANDBOX_METHODS = {
@@ -69,7 +69,7 @@ class Graph:
         return Run(self, thread_id, user_id, parent, engine.current.caller, saved)
 
     async def build_provider(self) -> None:
-        self.application.provider = self.application.with_config(self.wiring.get_provider)
+        self.application.provider = with_config(self.wiring.get_provider, self.app_config)
 
     async def upload(self, thread_id: str, user_id: str) -> None:
         for note in self.wiring.upload_notes:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import importlib
-import inspect
 import os
 import sys
 from collections.abc import Iterator
@@ -21,7 +20,7 @@ from sandglass_live.stand_ins import ModuleSupplier
 
 from .live_sdk import sandbox_sdk
 from .modules import app_config_with, replacement
-from .runs import Run, read_wiring, upload_through
+from .runs import Run, arguments_for, read_wiring, upload_through, with_config
 
 _REFUSALS = (
     "SandboxBeingDestroyed",
@@ -87,9 +86,7 @@ class ProviderAdapter(BareAdapter):
     provider: Any
 
     def _user(self, user_id: str) -> dict[str, str]:
-        return (
-            {"user_id": user_id} if "user_id" in inspect.signature(self.provider.acquire).parameters else {}
-        )
+        return arguments_for(self.provider.acquire, user_id=user_id)
 
     def acquire(self, thread_id: str, user_id: str) -> Any:
         return self.provider.acquire(thread_id, **self._user(user_id))
@@ -158,18 +155,14 @@ class LiveApplication(AdapterApplication):
         section = importlib.import_module("deerflow.config.sandbox_config").SandboxConfig
         return app_config_with(section(use=self.setup.use, **self._config))
 
-    def _with_config(self, function: Any) -> Any:
-        parameters = inspect.signature(function).parameters
-        return function(**{name: self.app_config for name in ("app_config", "config") if name in parameters})
-
     def is_refusal(self, error: BaseException) -> bool:
         return type(error).__name__.startswith(_REFUSALS)
 
     def start(self) -> None:
         if not self.setup.own_callers:
-            self.adapter.provider = self._with_config(self._provider_class)
+            self.adapter.provider = with_config(self._provider_class, self.app_config)
         elif self._deployment.get("eager_start"):
-            self._with_config(self.wiring.get_provider)
+            with_config(self.wiring.get_provider, self.app_config)
 
     def new_run(self, request: dict[str, Any], parent: Any) -> Any:
         if not self.setup.own_callers:

@@ -66,13 +66,14 @@ def read_wiring(
     return wiring
 
 
-def _arguments_for(function: Callable[..., object], **offered: object) -> dict[str, Any]:
-    code = inspect.unwrap(function).__code__
-    return {
-        name: value
-        for name, value in offered.items()
-        if name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    }
+def arguments_for(function: Callable[..., object], **offered: object) -> dict[str, Any]:
+    """Revisions differ in what they take: some pass the config around, for one, where others look it up."""
+    wanted = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in wanted}
+
+
+def with_config(function: Callable[..., Any], config: object) -> Any:
+    return function(**arguments_for(function, app_config=config, config=config))
 
 
 class _File:
@@ -192,7 +193,7 @@ class Run:
         return SimpleNamespace(tool_call=call, tool=self._wiring.bash, state=runtime.state, runtime=runtime)
 
     def _tool_arguments(self, request: Any) -> dict[str, object]:
-        return _arguments_for(self._wiring.bash.func, runtime=request.runtime, **request.tool_call["args"])
+        return arguments_for(self._wiring.bash.func, runtime=request.runtime, **request.tool_call["args"])
 
     def _wrapped(self, handler: Callable[[Any], Any], hook: str) -> Callable[[Any], Any]:
         for each in reversed(self._middleware):
@@ -242,4 +243,4 @@ async def upload_through(route: Any, wiring: Wiring, config: object, thread_id: 
         "config": config,
         "app_config": config,
     }
-    await route(**_arguments_for(route, **offered))
+    await route(**arguments_for(route, **offered))

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ... import engine
 from ...engine import ask, call
 from ...refusal import refuse
 from ...tasks import in_background, origin
@@ -222,7 +221,7 @@ def copy_in(target: str, timeout: float | None) -> None:
 def copy_out(target: str, path: str, timeout: float | None) -> bytes:
     """A sandbox has one file: the one that a download is meant to fetch."""
     container = find(target, timeout)
-    if engine.current.life.calling.get(origin()[0]) != "download":
+    if not shell.is_downloading():
         raise DockerError(404, f"Could not find the file {path} in container {target}")
     return b"".join(shell.Download(container.address, timeout, NoAnswer).chunks())
 
