@@ -76,6 +76,29 @@ def test_a_bug_in_each_caller_is_found(sandglass, wired, file, old, new, case):
     assert case in cases(sandglass.json(*search, exits=1))
 
 
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass Context:",
+        "import pydantic\nclass Context(pydantic.BaseModel):",
+        "import typing\nclass Context(typing.NamedTuple):",
+    ],
+    ids=["dataclass", "model", "tuple"],
+)
+def test_a_runs_context_is_of_the_class_that_the_agent_declares(sandglass, wired, definition):
+    fields = "\n    thread_id: str\n    user_id: str\n    is_subagent: bool = False\n"
+    (wired / HARNESS / "agents/context.py").write_text(definition + fields)
+    (wired / HARNESS / "agents/lead_agent").mkdir()
+    (wired / HARNESS / "agents/lead_agent/agent.py").write_text(
+        "from ..context import Context as Mine\n\ncreate_agent(context_schema=Mine)\n"
+    )
+    for file in (wired / HARNESS / "sandbox").glob("*.py"):
+        file.write_text(re.sub(r'context(?:\[|\.get\()"(\w+)"[])]', r"context.\1", file.read_text()))
+    result = sandglass.json("replay", sandglass.scenario([turn(0, subagents=1)]), *as_guest(wired))
+    assert result["measures"]["all"]["callers"] == 2 and not result["errors"]
+    assert ["subagents were given the lead's" in note for note in result["notes"]] == [True]
+
+
 def test_every_report_says_when_the_provider_was_called_directly(sandglass, toy):
     sandglass("run", sandglass.scenario([turn(0)]), "--runs", 2, *as_guest(toy()))
     reports = [

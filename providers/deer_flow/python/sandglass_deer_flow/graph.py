@@ -23,6 +23,10 @@ _SANDBOX_METHODS = {
     "execute_command_in_scope": Method.EXECUTE,
     "update_file": Method.UPLOAD,
 }
+_LENT_CONTEXT = (
+    "the checkout declares a class for the lead agent's context and none for a subagent's, "
+    "so subagents were given the lead's; real ones may get a dict"
+)
 
 
 def load_wiring(import_module: Callable[[str], ModuleType], provider_class: type) -> Wiring:
@@ -65,6 +69,8 @@ class Graph:
         return bool(engine.ask("blocks_loop"))
 
     def new_run(self, thread_id: str, user_id: str, parent: Run | None) -> Run:
+        if parent and self.wiring.context_class and not self.wiring.subagent_context_class:
+            engine.ask("note", _LENT_CONTEXT)
         saved = {} if parent else engine.current.life.store.setdefault(thread_id, {})
         return Run(self, thread_id, user_id, parent, engine.current.caller, saved)
 

@@ -15,6 +15,7 @@ from functools import partial
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from .context import LEAD_AGENT, SUBAGENT, as_declared, declared_context
 from .frameworks import AgentMiddleware, Command, Overwrite, ToolMessage, run_config
 
 _MIDDLEWARE = (
@@ -36,6 +37,8 @@ class Wiring:
     upload_route: Any = None
     upload_notes: list[str] = field(default_factory=list)
     leases: Any = None
+    context_class: Any = None
+    subagent_context_class: Any = None
 
 
 def read_wiring(
@@ -53,6 +56,8 @@ def read_wiring(
         wiring.bash = member("deerflow.sandbox.tools", "bash_tool")
         wiring.merge_sandbox = vars(import_module("deerflow.agents.thread_state")).get("merge_sandbox")
         import_module("deerflow.config.sandbox_config")
+        wiring.context_class = declared_context(import_module, LEAD_AGENT)
+        wiring.subagent_context_class = declared_context(import_module, SUBAGENT)
         wiring.middleware = [member(*each) for each in _MIDDLEWARE]
     if wiring.middleware is None:
         return wiring
@@ -104,18 +109,20 @@ class Run:
         self._middleware = graph.middleware
         self._user_id = user_id
         self._config = {"configurable": {"thread_id": thread_id}}
-        self._context = {
+        context = {
             "thread_id": thread_id,
             "user_id": user_id,
             "app_config": graph.app_config,
         }
         if parent:
             name = f"subagent:{name}"
-            self._context |= {
+            context |= {
                 "is_subagent": True,
                 "sandbox_lease_owner_id": name,
                 "sandbox_command_scope_id": name,
             }
+        own_class = self._wiring.subagent_context_class if parent else None
+        self._context = as_declared(own_class or self._wiring.context_class, context)
         if register_cleanup := getattr(self._wiring.leases, "register_sandbox_prewarm_cleanup", None):
             register_cleanup(self._context)
         self.saved = saved
