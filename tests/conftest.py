@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,16 @@ import pytest
 from harness import PROVIDER_FILE, REPO, TOY, Sandglass, needed, replace_in
 
 MARKUP = '</script><img src=x onerror="alert(1)">|`*;%0A@you ]]>\n::error::\x1b[2J{{style}}\u202e'
+
+
+def pytest_configure():
+    """A shell's background job ignores SIGINT, and so would each program that a test starts and then signals.
+
+    A handler that does nothing keeps the suite as it was started, and is not inherited.
+    """
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda _number, _frame: None)
 
 
 @pytest.fixture
