@@ -1,15 +1,30 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
-import greenlet
 import pytest
-from harness import PROVIDER_FILE, REPO, TOY, Sandglass, needed, replace_in
+from harness import PROVIDER_FILE, REPO, TOY, Sandglass, only_greenlet, replace_in
 
 MARKUP = '</script><img src=x onerror="alert(1)">|`*;%0A@you ]]>\n::error::\x1b[2J{{style}}\u202e'
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail each test that would be skipped")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and not hasattr(report, "wasxfail") and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"This test must run. {report.longrepr[-1]}"
+
+
+def pytest_itemcollected(item):
+    if "upstream" in getattr(item, "fixturenames", ()):
+        item.add_marker("upstream")
 
 
 def pytest_configure():
@@ -51,19 +66,19 @@ def toy(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bare_python(tmp_path_factory):
-    """A Python with greenlet and nothing else."""
-    directory = tmp_path_factory.mktemp("bare")
-    (directory / "greenlet").symlink_to(Path(greenlet.__file__).parent)
-    python = directory / "python"
-    python.write_text(f'#!/bin/sh\nPYTHONPATH="$PYTHONPATH:{directory}" exec {sys.executable} -S "$@"\n')
-    python.chmod(0o755)
-    return python
+    return only_greenlet(sys.executable, tmp_path_factory.mktemp("bare"))
 
 
 @pytest.fixture(scope="session")
-def deer_flow(tmp_path_factory):
+def upstream():
+    """Gives the checkout that a variable names. Each test that uses this has the marker `upstream`."""
+    return lambda variable: os.environ.get(variable) or pytest.skip(f"{variable} is not set")
+
+
+@pytest.fixture(scope="session")
+def deer_flow(tmp_path_factory, upstream):
     """Takes a revision out of the clone that SANDGLASS_DEER_FLOW_GIT names."""
-    clone = needed("SANDGLASS_DEER_FLOW_GIT")
+    clone = upstream("SANDGLASS_DEER_FLOW_GIT")
 
     def take_out(revision):
         tree = tmp_path_factory.mktemp("deer-flow")

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from harness import as_guest, in_acquire, long_search, needed, replace_in
+from harness import as_guest, in_acquire, long_search, replace_in
 
 USE = "sandbox:\n  use: deerflow.community.aio_sandbox:AioSandboxProvider\n"
 ON_KUBERNETES = USE + "  provisioner_url: http://provisioner:8002\n"
@@ -78,8 +78,8 @@ def test_a_compose_files_variables_are_expanded_as_compose_does(sandglass, gatew
         assert understood(sandglass, *flags)[:2] == expected
 
 
-def test_deer_flows_stock_deployments_are_understood(sandglass):
-    checkout = needed("SANDGLASS_DEER_FLOW")
+def test_deer_flows_stock_deployments_are_understood(sandglass, upstream):
+    checkout = upstream("SANDGLASS_DEER_FLOW")
     config = sandglass.write("config.yaml", ON_KUBERNETES)
     compose = ("--config", config, "--compose", f"{checkout}/docker/docker-compose.yaml")
     assert understood(sandglass, *compose) == (1, "redis", "NodePort", True)

@@ -1,10 +1,13 @@
 import json
 import os
+import os
 import pty
 import subprocess
 
 import pytest
-from harness import BINARY, KILL, ONE_TURN, REPO, findings_of, long_search, needed, without_timing
+from harness import BINARY, KILL, ONE_TURN, REPO, findings_of, long_search, without_timing
+
+OTHER_BUILD = os.environ.get("SANDGLASS_OTHER_BUILD")
 
 BASELINE = REPO / "baselines/aio.json"
 
@@ -29,9 +32,10 @@ def test_the_result_is_the_same_for_any_number_of_jobs_and_differs_by_seed(sandg
     assert one["digest"] != other["digest"]
 
 
+@pytest.mark.skipif(not OTHER_BUILD, reason="SANDGLASS_OTHER_BUILD is not set")
 def test_another_compiler_gives_the_same_result(sandglass):
     arguments = ("check", "--profile", "hostile", "--runs", 200)
-    other = sandglass.json(*arguments, exits=1, binary=needed("SANDGLASS_OTHER_BUILD"))
+    other = sandglass.json(*arguments, exits=1, binary=OTHER_BUILD)
     ours = sandglass.json(*arguments, exits=1)
     assert other["digest"] == ours["digest"]
     assert [each["scenario"] for each in other["findings"]] == [each["scenario"] for each in ours["findings"]]

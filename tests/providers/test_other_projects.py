@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import REPO, findings_of, needed, python_with_clients, real_python
+from harness import REPO, findings_of, python_with_clients, real_python
 
 QUICK = ("--profile", "steady", "--fault", "none", "--strategy", "aimed", "--no-shrink")
 
@@ -14,16 +14,16 @@ def example(name, checkout):
     return ["--adapter", adapter, "--checkout", checkout, "--python", python_with_clients()]
 
 
-def test_llm_sandboxs_health_check_destroys_a_container_that_was_acquired_after_its_snapshot(sandglass):
-    flags = example("llm_sandbox", needed("SANDGLASS_LLM_SANDBOX"))
+def test_llm_sandboxs_health_check_destroys_a_container_that_was_acquired_after_its_snapshot(sandglass, upstream):
+    flags = example("llm_sandbox", upstream("SANDGLASS_LLM_SANDBOX"))
     search = ("--invariant", "no-self-kill", "--fail-fast", "--no-shrink", "--runs", 1024)
     kills = findings_of(sandglass.json("check", *flags, *search, exits=1), "no-self-kill")
     assert "_perform_health_checks" in kills[0]["path"]
 
 
-def test_agentscope_serves_its_callers(sandglass):
+def test_agentscope_serves_its_callers(sandglass, upstream):
     result = sandglass.json(
-        "check", *example("agentscope", needed("SANDGLASS_AGENTSCOPE")), *QUICK, "--runs", 4, exits=(0, 1)
+        "check", *example("agentscope", upstream("SANDGLASS_AGENTSCOPE")), *QUICK, "--runs", 4, exits=(0, 1)
     )
     assert result["judged"]["tenant-isolation"] and not result["errors"]
 
@@ -35,7 +35,7 @@ def test_opensandbox_serves_its_callers_on_the_supplied_cloud(sandglass, deer_fl
 
 
 @pytest.mark.parametrize("outage, exits", [("0.001s", 0), ("20s", 1)])
-def test_ragflows_pool_stays_empty_if_docker_is_away_while_it_fills(sandglass, outage, exits):
+def test_ragflows_pool_stays_empty_if_docker_is_away_while_it_fills(sandglass, outage, exits, upstream):
     steps = [
         {"at": 0, "do": "api-error", "for": outage},
         {"at": 1, "do": "start", "on": "A"},
@@ -43,7 +43,7 @@ def test_ragflows_pool_stays_empty_if_docker_is_away_while_it_fills(sandglass, o
     ]
     scenario = sandglass.scenario(steps, provider="ragflow-pool")
     result = sandglass.json(
-        "replay", scenario, "--checkout", needed("SANDGLASS_RAGFLOW"), *real_python(), exits=exits
+        "replay", scenario, "--checkout", upstream("SANDGLASS_RAGFLOW"), *real_python(), exits=exits
     )
     assert (
         ("Container pool is busy" in json.dumps(result["errors"]))

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import CURRENT, KILL, REPO, commands_in, findings_of, needed, real_guest, real_python, run_script
+from harness import CURRENT, KILL, REPO, commands_in, findings_of, real_guest, real_python, run_script
 
 
 def test_the_adoption_kill_is_found_small_and_called_fixed(sandglass, deer_flow):
@@ -51,8 +51,8 @@ def test_the_library_meets_its_expectations_on_deer_flow(sandglass, deer_flow):
     sandglass("run", *names, *real_guest(deer_flow(CURRENT)))
 
 
-def test_the_library_meets_its_expectations_on_ragflow(sandglass):
-    sandglass("run", "tenki-reaped", "ucloud-auth", *real_guest(needed("SANDGLASS_RAGFLOW")))
+def test_the_library_meets_its_expectations_on_ragflow(sandglass, upstream):
+    sandglass("run", "tenki-reaped", "ucloud-auth", *real_guest(upstream("SANDGLASS_RAGFLOW")))
 
 
 def test_the_stale_owner_holds_without_its_flush(sandglass, deer_flow):
@@ -110,9 +110,9 @@ def test_the_guide_takes_its_log_to_a_regression_case(deer_flow):
     )
 
 
-def test_the_bisect_recipe_lands_on_the_fix(tmp_path):
+def test_the_bisect_recipe_lands_on_the_fix(tmp_path, upstream):
     (recipe,) = commands_in("docs/reproducing.md", "bash")
-    clone = f'git clone -q --shared --sparse "{needed("SANDGLASS_DEER_FLOW_GIT")}" .'
+    clone = f'git clone -q --shared --sparse "{upstream("SANDGLASS_DEER_FLOW_GIT")}" .'
     script = (
         f"{clone}; git sparse-checkout set backend/packages/harness backend/app\n{with_real_python(recipe)}"
     )

@@ -66,10 +66,14 @@ def in_acquire(code):
     return IN_ACQUIRE, f"{IN_ACQUIRE}        {code}\n"
 
 
-def needed(variable):
-    if not os.environ.get(variable):
-        pytest.skip(f"{variable} is not set")
-    return os.environ[variable]
+def only_greenlet(python, directory):
+    """Makes a Python in `directory` that has that one's greenlet, and no other package."""
+    where = subprocess.check_output([python, "-c", "import greenlet; print(*greenlet.__path__)"], text=True)
+    (directory / "greenlet").symlink_to(where.strip())
+    bare = directory / "python"
+    bare.write_text(f'#!/bin/sh\nPYTHONPATH="$PYTHONPATH:{directory}" exec {python} -S "$@"\n')
+    bare.chmod(0o755)
+    return bare
 
 
 def python_with_clients(version="3.12"):
