@@ -1,6 +1,5 @@
 import json
 import os
-import os
 import pty
 import subprocess
 

@@ -96,7 +96,53 @@ def test_a_runs_context_is_of_the_class_that_the_agent_declares(sandglass, wired
         file.write_text(re.sub(r'context(?:\[|\.get\()"(\w+)"[])]', r"context.\1", file.read_text()))
     result = sandglass.json("replay", sandglass.scenario([turn(0, subagents=1)]), *as_guest(wired))
     assert result["measures"]["all"]["callers"] == 2 and not result["errors"]
-    assert ["subagents were given the lead's" in note for note in result["notes"]] == [True]
+    assert ["subagents were given the lead's" in note for note in result["run_notes"]] == [True]
+
+
+LOCAL_PROVIDER = """
+import os, pathlib, subprocess, tempfile
+
+class LocalSandboxProvider:
+    def acquire(self, thread_id, user_id):
+        os.makedirs(f"/srv/{thread_id}/user-data", exist_ok=True)
+        return thread_id
+
+    def get(self, thread_id):
+        return Directory(pathlib.Path("/srv", thread_id, "user-data"))
+
+    def release(self, thread_id):
+        pass
+
+class Directory:
+    def __init__(self, top):
+        self.top = top
+
+    def execute_command(self, command):
+        here = command.replace("/mnt/user-data", str(self.top))
+        return subprocess.check_output(here, shell=True, text=True)
+
+    def update_file(self, path, content):
+        with tempfile.NamedTemporaryFile(dir=self.top, delete=False) as part:
+            part.write(content)
+        os.replace(part.name, self.top / "upload")
+        assert os.listdir(self.top) == ["upload"] and (self.top / "upload").read_bytes() == content
+        assert not (self.top / "result").exists()
+
+    def download_file(self, path):
+        assert (self.top / "result").is_file() and os.path.getsize(self.top / "result") == 1500000
+        return (self.top / "result").read_bytes()
+"""
+
+
+def test_a_sandbox_that_is_a_directory_keeps_what_is_written_and_has_the_download(sandglass, toy):
+    checkout = toy()
+    (checkout / HARNESS / "sandbox/local").mkdir(parents=True)
+    (checkout / HARNESS / "sandbox/local/__init__.py").write_text(LOCAL_PROVIDER)
+    upload = {"at": 0, "do": "upload", "on": "A", "thread": "t1"}
+    download = {**upload, "at": "10s", "do": "download", "size": 1500000}
+    scenario = sandglass.scenario([upload, download], provider="local")
+    result = sandglass.json("replay", scenario, "--invariant", "download-integrity", *as_guest(checkout))
+    assert result["judged"]["download-integrity"] == 1 and result["measures"]["all"]["failed"] == 0
 
 
 def test_every_report_says_when_the_provider_was_called_directly(sandglass, toy):

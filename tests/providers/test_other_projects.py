@@ -14,7 +14,9 @@ def example(name, checkout):
     return ["--adapter", adapter, "--checkout", checkout, "--python", python_with_clients()]
 
 
-def test_llm_sandboxs_health_check_destroys_a_container_that_was_acquired_after_its_snapshot(sandglass, upstream):
+def test_llm_sandboxs_health_check_destroys_a_container_that_was_acquired_after_its_snapshot(
+    sandglass, upstream
+):
     flags = example("llm_sandbox", upstream("SANDGLASS_LLM_SANDBOX"))
     search = ("--invariant", "no-self-kill", "--fail-fast", "--no-shrink", "--runs", 1024)
     kills = findings_of(sandglass.json("check", *flags, *search, exits=1), "no-self-kill")

@@ -23,7 +23,9 @@ def declared_context(import_module: Callable[[str], ModuleType], agent: str) -> 
     source = file.read_bytes() if file.exists() else b""
     nodes = list(ast.walk(ast.parse(source))) if b"context_schema" in source else []
     given = [
-        ast.unparse(node.value) for node in nodes if isinstance(node, ast.keyword) and node.arg == "context_schema"
+        ast.unparse(node.value)
+        for node in nodes
+        if isinstance(node, ast.keyword) and node.arg == "context_schema"
     ]
     if not given or given[0].startswith(("None", "dict")):
         return None

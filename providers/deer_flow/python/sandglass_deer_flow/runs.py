@@ -31,6 +31,7 @@ class Wiring:
     notes: list[str] = field(default_factory=list)
     middleware: list[Any] | None = None
     bash: Any = None
+    bash_takes: tuple[str, ...] = ()
     get_provider: Any = None
     merge_sandbox: Any = None
     set_user: Any = None
@@ -54,6 +55,7 @@ def read_wiring(
     with unless_undrivable(wiring.notes, "middleware and tools", "its provider"):
         wiring.get_provider = member("deerflow.sandbox.sandbox_provider", "get_sandbox_provider")
         wiring.bash = member("deerflow.sandbox.tools", "bash_tool")
+        wiring.bash_takes = tuple(inspect.signature(wiring.bash.func).parameters)
         wiring.merge_sandbox = vars(import_module("deerflow.agents.thread_state")).get("merge_sandbox")
         import_module("deerflow.config.sandbox_config")
         wiring.context_class = declared_context(import_module, LEAD_AGENT)
@@ -200,7 +202,8 @@ class Run:
         return SimpleNamespace(tool_call=call, tool=self._wiring.bash, state=runtime.state, runtime=runtime)
 
     def _tool_arguments(self, request: Any) -> dict[str, object]:
-        return arguments_for(self._wiring.bash.func, runtime=request.runtime, **request.tool_call["args"])
+        offered = {"runtime": request.runtime, **request.tool_call["args"]}
+        return {name: offered[name] for name in self._wiring.bash_takes if name in offered}
 
     def _wrapped(self, handler: Callable[[Any], Any], hook: str) -> Callable[[Any], Any]:
         for each in reversed(self._middleware):
