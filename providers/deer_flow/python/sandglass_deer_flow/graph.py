@@ -15,7 +15,7 @@ from sandglass_guest.driver import NamedFailure
 from sandglass_guest.reporting import Method
 
 from .frameworks import HTTPException
-from .runs import Run, Wiring, read_wiring, upload_through
+from .runs import Run, Wiring, read_wiring, upload_through, with_config
 
 _PROVIDER_METHODS = {"acquire": Method.ACQUIRE, "acquire_async": Method.ACQUIRE, "release": Method.RELEASE}
 _SANDBOX_METHODS = {
@@ -23,6 +23,10 @@ _SANDBOX_METHODS = {
     "execute_command_in_scope": Method.EXECUTE,
     "update_file": Method.UPLOAD,
 }
+_LENT_CONTEXT = (
+    "the checkout declares a class for the lead agent's context and none for a subagent's, "
+    "so subagents were given the lead's; real ones may get a dict"
+)
 
 
 def load_wiring(import_module: Callable[[str], ModuleType], provider_class: type) -> Wiring:
@@ -65,11 +69,13 @@ class Graph:
         return bool(engine.ask("blocks_loop"))
 
     def new_run(self, thread_id: str, user_id: str, parent: Run | None) -> Run:
+        if parent and self.wiring.context_class and not self.wiring.subagent_context_class:
+            engine.ask("note", _LENT_CONTEXT)
         saved = {} if parent else engine.current.life.store.setdefault(thread_id, {})
         return Run(self, thread_id, user_id, parent, engine.current.caller, saved)
 
     async def build_provider(self) -> None:
-        self.application.provider = self.application.with_config(self.wiring.get_provider)
+        self.application.provider = with_config(self.wiring.get_provider, self.app_config)
 
     async def upload(self, thread_id: str, user_id: str) -> None:
         for note in self.wiring.upload_notes:
@@ -93,4 +99,4 @@ class Graph:
         sandbox = application.get(await acquire(thread_id, user_id))
         if sandbox is None:
             raise HTTPException(500, "Failed to acquire sandbox")
-        await asyncio.to_thread(application.upload, sandbox, "/mnt/user-data/uploads/report.txt", b"uploaded")
+        await asyncio.to_thread(application.upload, sandbox, application.conventions.upload_path, b"uploaded")

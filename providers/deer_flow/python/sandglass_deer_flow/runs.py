@@ -15,6 +15,7 @@ from functools import partial
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from .context import LEAD_AGENT, SUBAGENT, as_declared, declared_context
 from .frameworks import AgentMiddleware, Command, Overwrite, ToolMessage, run_config
 
 _MIDDLEWARE = (
@@ -30,12 +31,15 @@ class Wiring:
     notes: list[str] = field(default_factory=list)
     middleware: list[Any] | None = None
     bash: Any = None
+    bash_takes: tuple[str, ...] = ()
     get_provider: Any = None
     merge_sandbox: Any = None
     set_user: Any = None
     upload_route: Any = None
     upload_notes: list[str] = field(default_factory=list)
     leases: Any = None
+    context_class: Any = None
+    subagent_context_class: Any = None
 
 
 def read_wiring(
@@ -51,8 +55,11 @@ def read_wiring(
     with unless_undrivable(wiring.notes, "middleware and tools", "its provider"):
         wiring.get_provider = member("deerflow.sandbox.sandbox_provider", "get_sandbox_provider")
         wiring.bash = member("deerflow.sandbox.tools", "bash_tool")
+        wiring.bash_takes = tuple(inspect.signature(wiring.bash.func).parameters)
         wiring.merge_sandbox = vars(import_module("deerflow.agents.thread_state")).get("merge_sandbox")
         import_module("deerflow.config.sandbox_config")
+        wiring.context_class = declared_context(import_module, LEAD_AGENT)
+        wiring.subagent_context_class = declared_context(import_module, SUBAGENT)
         wiring.middleware = [member(*each) for each in _MIDDLEWARE]
     if wiring.middleware is None:
         return wiring
@@ -66,13 +73,14 @@ def read_wiring(
     return wiring
 
 
-def _arguments_for(function: Callable[..., object], **offered: object) -> dict[str, Any]:
-    code = inspect.unwrap(function).__code__
-    return {
-        name: value
-        for name, value in offered.items()
-        if name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    }
+def arguments_for(function: Callable[..., object], **offered: object) -> dict[str, Any]:
+    """Revisions differ in what they take: some pass the config around, for one, where others look it up."""
+    wanted = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in wanted}
+
+
+def with_config(function: Callable[..., Any], config: object) -> Any:
+    return function(**arguments_for(function, app_config=config, config=config))
 
 
 class _File:
@@ -103,18 +111,20 @@ class Run:
         self._middleware = graph.middleware
         self._user_id = user_id
         self._config = {"configurable": {"thread_id": thread_id}}
-        self._context = {
+        context = {
             "thread_id": thread_id,
             "user_id": user_id,
             "app_config": graph.app_config,
         }
         if parent:
             name = f"subagent:{name}"
-            self._context |= {
+            context |= {
                 "is_subagent": True,
                 "sandbox_lease_owner_id": name,
                 "sandbox_command_scope_id": name,
             }
+        own_class = self._wiring.subagent_context_class if parent else None
+        self._context = as_declared(own_class or self._wiring.context_class, context)
         if register_cleanup := getattr(self._wiring.leases, "register_sandbox_prewarm_cleanup", None):
             register_cleanup(self._context)
         self.saved = saved
@@ -192,7 +202,8 @@ class Run:
         return SimpleNamespace(tool_call=call, tool=self._wiring.bash, state=runtime.state, runtime=runtime)
 
     def _tool_arguments(self, request: Any) -> dict[str, object]:
-        return _arguments_for(self._wiring.bash.func, runtime=request.runtime, **request.tool_call["args"])
+        offered = {"runtime": request.runtime, **request.tool_call["args"]}
+        return {name: offered[name] for name in self._wiring.bash_takes if name in offered}
 
     def _wrapped(self, handler: Callable[[Any], Any], hook: str) -> Callable[[Any], Any]:
         for each in reversed(self._middleware):
@@ -242,4 +253,4 @@ async def upload_through(route: Any, wiring: Wiring, config: object, thread_id: 
         "config": config,
         "app_config": config,
     }
-    await route(**_arguments_for(route, **offered))
+    await route(**arguments_for(route, **offered))
