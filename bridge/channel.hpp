@@ -12,6 +12,7 @@ struct SharedState {
   int64_t clock_offset;
   int64_t points_left;
   int64_t caller;
+  int64_t next_point;
   /// The tasks that it has woken since its last message.
   int64_t woken_count = 0;
   std::array<int64_t, 8> woken{};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/basics/errors.hpp"
+#include "sim/run/gateway_runtime.hpp"
 
 namespace sandglass::bridge {
 namespace {
@@ -24,6 +25,7 @@ void write_awaited_functions(Writer& out, const Scenario& scenario) {
 int32_t Guest::new_life(const Services& services, const Scenario& scenario) {
   if (services_ == nullptr) {
     services_ = &services;
+    trace_ = &static_cast<GatewayRuntime&>(services.runtime).run().trace;
     command("begin", 8).boolean(services.runtime.detailed());
     out_.text(scenario.provider->application->guest.module)
         .text(class_path_of(scenario))
@@ -41,7 +43,12 @@ void Guest::end_run() {
   if (services_ == nullptr) return;
   services_ = nullptr;
   lives_ = 0;
-  ask("end");
+  Reader reaches = ask("end");
+  for (size_t left = reaches.tuple(); left > 0; --left) {
+    reaches.tuple();
+    trace_->reaches.push_back({reaches.integer(), TaskId{static_cast<size_t>(reaches.integer())},
+                               static_cast<size_t>(reaches.integer()), Time{from_seconds(reaches.real())}});
+  }
 }
 
 Reader Guest::invoke(int32_t life, std::string_view method, const WriteArguments& arguments) {
@@ -121,7 +128,7 @@ Reader Guest::exchange_for_task() {
   CallerId& caller = runtime.context().caller;
   SharedState& shared = channel_.shared;
   shared = {runtime.now().time_since_epoch().count(), runtime.clock_offset().count(), points_left,
-            caller.value()};
+            caller.value(), std::ssize(trace_->points)};
   const Reader message{channel_.exchange(out_.bytes())};
   points_left = shared.points_left;
   caller = CallerId{static_cast<size_t>(shared.caller)};

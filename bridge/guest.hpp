@@ -5,6 +5,7 @@
 
 #include "bridge/channel.hpp"
 #include "model/provider.hpp"
+#include "model/trace/trace.hpp"
 #include "sim/services/wire.hpp"
 
 namespace sandglass::bridge {
@@ -44,6 +45,7 @@ class Guest final : public StackSource {
 
   Channel& channel_;
   const Services* services_ = nullptr;
+  Trace* trace_ = nullptr;
   int32_t lives_ = 0;
   Writer out_;
   std::set<std::string, std::less<>> interned_;

@@ -200,9 +200,22 @@ std::vector<std::string> GuestFactory::problems() {
   return found;
 }
 
-LineCoverage GuestFactory::ask_coverage(const char* question) {
+LoadedCode GuestFactory::loaded() {
+  LoadedCode code;
+  Reader answer = guest_.ask("loaded");
+  answer.tuple();
+  for (size_t left = answer.tuple(); left > 0; --left) {
+    answer.tuple();
+    LoadedCode::File& file = code.files[std::string{answer.text()}];
+    file = {std::string{answer.text()}, answer.boolean()};
+  }
+  for (size_t left = answer.tuple(); left > 0; --left) code.reached_at_import.insert(answer.integer());
+  return code;
+}
+
+LineCoverage GuestFactory::coverage() {
   LineCoverage coverage;
-  Reader lines = guest_.ask(question);
+  Reader lines = guest_.ask("coverage");
   for (size_t left = lines.tuple(); left > 0; --left) {
     lines.tuple();
     auto& file = coverage[std::string{lines.text()}];

@@ -16,12 +16,10 @@ class GuestFactory final : public ProviderFactory {
   void end_run() override { guest_.end_run(); }
   bool may_vary() const override { return true; }
   std::vector<std::string> problems() override;
-  LineCoverage coverage() override { return ask_coverage("coverage"); }
-  LineCoverage coverage_with_callers() override { return ask_coverage("coverage_with_callers"); }
+  LineCoverage coverage() override;
+  LoadedCode loaded() override;
 
  private:
-  LineCoverage ask_coverage(const char* question);
-
   Guest guest_;
 };
 

@@ -2,10 +2,11 @@
 
 #include <charconv>
 
-#include "campaign/gate/second_look.hpp"
+#include "campaign/gate/entries.hpp"
 #include "campaign/search/check_session.hpp"
 #include "campaign/search/progress_file.hpp"
 #include "campaign/search/scouting.hpp"
+#include "cli/baseline_gate.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/errors.hpp"
@@ -48,7 +49,8 @@ ExitCode check_command(const Options& options) {
   renew_old_entries(workers, campaign, baseline);
   if (options.fail_fast) stop_at_first_new(baseline, campaign);
   ProgressFile progress_file{options.out,
-                             {campaign, workers.code_fingerprint(), search_options.shard, budget.runs, {}}};
+                             {campaign, workers.code_fingerprint(), search_options.shard, budget.runs, {}},
+                             workers.checkout()};
   if (options.resume) search_options.so_far = progress_file.read();
   search_options.on_progress = [&](const SearchResult& total, const SearchResult& added) {
     progress_file.follow(total, added);

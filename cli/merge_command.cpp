@@ -2,8 +2,9 @@
 
 #include <iostream>
 
-#include "campaign/gate/second_look.hpp"
+#include "campaign/gate/entries.hpp"
 #include "campaign/search/shards.hpp"
+#include "cli/baseline_gate.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 
@@ -22,6 +23,9 @@ ExitCode merge_command(const Options& given) {
   const bool has_the_code = workers.code_fingerprint() == first.code;
   if (!has_the_code && runs_python(options))
     throw InputError(fmt::format("{}: the shards ran other code", code_name(options)));
+  for (const ShardResult& shard : shards) {
+    if (runs_python(options)) check_files_are_unchanged(shard.checkpoint, workers.checkout(), shard.file);
+  }
   const OutDirectory out{options};
 
   if (!has_the_code) {

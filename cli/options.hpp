@@ -11,6 +11,7 @@ enum class ExitCode : uint8_t { Holds = 0, Violated = 1, BadInput = 2, Failed = 
 /// The command line, as typed. An empty string or a zero is a flag that was not given.
 struct Options {
   std::string program;
+  std::vector<std::string> words;  ///< all that follow it
   std::string command;
   std::vector<std::string> arguments;
 
@@ -31,9 +32,11 @@ struct Options {
   bool rolling = false;
   double max_failed_rise = 1;
   double max_acquire_rise = 25;
+  double max_leak_rise = 25;
+  std::vector<std::string> unchecked;
   std::vector<std::string> real;
 
-  std::string profile = "standard";
+  std::string profile;
   std::vector<std::string> faults;
   std::vector<std::string> invariants;
   int gateways = 0;

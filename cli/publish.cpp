@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "campaign/gate/gate.hpp"
+#include "campaign/gate/git.hpp"
 #include "campaign/search/not_searched.hpp"
 #include "cli/setup.hpp"
 #include "model/basics/names.hpp"
@@ -47,6 +48,19 @@ ExitCode exit_code_of(const Result& result) {
 
 }  // namespace
 
+std::string command_as_typed(const Options& options) {
+  std::string command = shell_word(options.program);
+  for (auto word = options.words.begin(); word != options.words.end(); ++word) {
+    if (*word == "--shard") {
+      ++word;
+    } else if (!word->starts_with("--shard=") &&
+               !contains(Names{"--fail-fast", "--resume", "--json"}, *word)) {
+      command += " " + shell_word(*word);
+    }
+  }
+  return command;
+}
+
 void write_output(const Options& options, std::string_view text) {
   if (options.output.empty()) {
     std::cout << text;
@@ -60,9 +74,14 @@ ExitCode publish(const Options& options, const OutDirectory& directory, const Sc
   const std::filesystem::path out = options.out;
   result.command = options.command;
   result.seed = options.seed;
+  if (runs_python(options))
+    result.in_repository =
+        path_in_repository(options.checkout.empty() ? std::filesystem::absolute(options.adapter).parent_path()
+                                                    : std::filesystem::path{options.checkout});
   result.not_searched = not_searched(like, result);
   // A scenario that says what it expects is judged by that.
-  if (std::ranges::none_of(result.scenarios, &ScenarioOutcome::has_expectation) && result.findings.empty()) {
+  if (std::ranges::none_of(result.scenarios, &ScenarioOutcome::has_expectation) && result.findings.empty() &&
+      !result.needed_no_search) {
     for (const std::string& invariant : options.invariants) {
       if (result.stats.judged[invariant] == 0) result.unjudged.push_back(invariant);
     }

@@ -11,6 +11,9 @@ namespace sandglass {
 ExitCode publish(const Options& options, const OutDirectory& directory, const Scenario& like, Result result,
                  const Stopwatch& since_start, const Options* on_base = nullptr);
 
+/// For a shell, and without the flags that make it only a part of a search.
+std::string command_as_typed(const Options& options);
+
 /// To `--output`, or else to standard output.
 void write_output(const Options& options, std::string_view text);
 

@@ -7,6 +7,7 @@
 #include "campaign/search/find_again.hpp"
 #include "campaign/search/log_search.hpp"
 #include "campaign/search/parallel_explore.hpp"
+#include "cli/baseline_gate.hpp"
 #include "cli/publish.hpp"
 #include "cli/setup.hpp"
 #include "logs/evidence.hpp"

@@ -62,6 +62,7 @@ constexpr auto setting_keys = std::to_array<SettingKey>({
        return names;
      }},
     {"invariant", ValueKind::Names, "check diff run replay", {}, [] { return names_of(invariants()); }},
+    {"unchecked", ValueKind::Names, "check diff merge"},
     {"gateways", ValueKind::Number, "check diff"},
     {"runs", ValueKind::Number, "check diff", "--time"},
     {"seed", ValueKind::Number, "check diff"},

@@ -5,8 +5,6 @@
 
 #include <iostream>
 
-#include "campaign/gate/git.hpp"
-#include "campaign/gate/second_look.hpp"
 #include "campaign/workers/interruption.hpp"
 #include "model/catalog/native_provider.hpp"
 #include "model/invariant.hpp"
@@ -171,10 +169,20 @@ std::string code_name(const Options& options) {
 
 Campaign generated_campaign(const Options& options, bool has_guest, const Baseline& baseline,
                             const UserConfig* config) {
-  Campaign campaign = apply_flags(options, {}, nullptr, config);
+  // With nothing else to go by, it is the first provider that the checkout has.
+  Scenario base;
+  const bool is_open =
+      options.provider.empty() && options.adapter.empty() && options.config.empty() && config == nullptr;
+  if (const Names found = is_open && !options.checkout.empty() ? providers_in(options.checkout) : Names{};
+      !found.empty()) {
+    base.provider = &find_named(providers(), "provider", found.front());
+    base.backend = base.provider->default_backend;
+  }
+  Campaign campaign = apply_flags(options, base, nullptr, config);
   check_native_or_guest(campaign.base, has_guest);
   check_baseline_is_for(options, baseline, *campaign.base.provider);
-  campaign.profile = find_named(profiles(), "profile", options.profile).profile;
+  campaign.profile =
+      find_named(profiles(), "profile", options.profile.empty() ? "standard" : options.profile).profile;
   campaign.gateways = options.gateways;
   // To compare two trees or several caller policies, each must meet the same scenarios, whatever it does in
   // them.
@@ -210,7 +218,25 @@ Budget budget_from(const Options& options, uint64_t default_runs) {
   return {.seconds = to_seconds(*time)};
 }
 
+int jobs_from(const Options& options) {
+  return options.jobs > 0 ? options.jobs : usable_cores();
+}
+
+std::string copy_in(const std::string& tree, const std::string& other_tree, const std::string& file) {
+  const auto here = path_within(tree, file);
+  const auto there = path_within(other_tree, file);
+  // One tree may lie in the other.
+  if (!there || (here && here->string().size() < there->string().size())) return file;
+  std::error_code error;
+  const std::filesystem::path copy = std::filesystem::path{tree} / *there;
+  return std::filesystem::is_regular_file(copy, error) ? copy.string() : file;
+}
+
 WorkerPool workers_for(const Options& options, const std::vector<Campaign>& campaigns) {
+  return {host_for(options, campaigns), jobs_from(options)};
+}
+
+std::optional<PythonHost> host_for(const Options& options, const std::vector<Campaign>& campaigns) {
   const std::string& checkout = options.checkout;
   if (!options.python.empty() && !runs_python(options))
     throw InputError("--python needs --checkout or --adapter; without one, the native provider runs");
@@ -220,64 +246,32 @@ WorkerPool workers_for(const Options& options, const std::vector<Campaign>& camp
       throw InputError("--real: " + unknown_name("package", package, stand_ins));
     if (checkout.empty() && options.adapter.empty()) throw InputError("--real needs --checkout or --adapter");
   }
-  const int jobs = options.jobs > 0 ? options.jobs : usable_cores();
   const bool mixes_trees = std::ranges::any_of(campaigns, [](const Campaign& campaign) {
     return campaign.rolling || std::ranges::count(campaign.base.steps, "base", &Step::tree) > 0;
   });
   if (mixes_trees && (options.base.empty() || checkout.empty()))
     throw InputError("a gateway runs the base's tree, so this needs both --checkout DIR and --base DIR");
-  if (options.adapter.empty() && checkout.empty()) return {std::nullopt, jobs};
+  if (options.adapter.empty() && checkout.empty()) return std::nullopt;
   std::vector<const ProviderInfo*> wanted;
   wanted.reserve(campaigns.size());
   for (const Campaign& campaign : campaigns) wanted.push_back(campaign.base.provider);
-  const auto host_of = [&](const std::string& tree, const std::string& python) {
+  const auto host_of = [&](const std::string& tree, const std::string& adapter, const std::string& python) {
     return options.adapter.empty() ? find_python_host(tree, python, wanted)
-                                   : find_adapter_host(options.adapter, tree, python);
+                                   : find_adapter_host(adapter, tree, python);
   };
-  PythonHost host = host_of(checkout, options.python);
+  PythonHost host = host_of(checkout, options.adapter, options.python);
   if (!options.base.empty() && !checkout.empty()) {
-    const PythonHost base = host_of(options.base, host.python);
+    const PythonHost base =
+        host_of(options.base, copy_in(options.base, checkout, options.adapter), host.python);
     host.base_checkout = base.checkout;
     host.base_import_root = base.import_root;
+    host.base_adapter = base.adapter;
   }
-  return {std::move(host), jobs};
+  return host;
 }
 
 SessionOptions session_options(const Options& options) {
   return {options.out, options.command != "replay" && options.command != "diff", !options.no_shrink};
-}
-
-void hold_against(Baseline baseline, const Options& options, WorkerPool& workers, const Campaign& like,
-                  Result& result) {
-  tell_ids_apart(result.findings);
-  const bool is_whole_search = like.kind == Campaign::Kind::Generated && !options.baseline.empty() &&
-                               !options.fail_fast && options.shard.empty();
-  const bool can_run = result.error.empty() && !interrupted() && workers.hosts_guest();
-  if (result.error.empty() && !interrupted()) renew_old_entries(workers, like, baseline);
-  if (can_run) follow_renames(workers, like, result, baseline);
-  const bool is_check = like.kind == Campaign::Kind::Generated && options.command != "diff";
-  const bool records_search = options.update_baseline && is_check && is_whole_search;
-  if (records_search) {
-    baseline.commit = workers.hosts_guest() && options.adapter.empty() ? commit_of(workers.checkout()) : "";
-    baseline.search = search_hash(like);
-  }
-  apply_baseline(baseline,
-                 {is_whole_search ? &like.base : nullptr, options.invariants,
-                  options.update_baseline ? options.baseline : "", options.reason,
-                  records_search && options.invariants.empty()},
-                 result);
-
-  // A cause that a change of config has brought would show on the old commit too.
-  if (!can_run || !is_check || !options.adapter.empty() || baseline.commit.empty() ||
-      baseline.search != search_hash(like) || std::ranges::none_of(result.findings, is_new))
-    return;
-  const auto tree = tree_at(options.checkout, baseline.commit);
-  if (!tree) return;
-  Options then = options;
-  then.checkout = *tree;
-  then.python = workers.python();
-  WorkerPool at_commit = workers_for(then, {like});
-  accept_what_was_there(workers, at_commit, like, baseline, result);
 }
 
 Baseline baseline_from(const Options& options) {

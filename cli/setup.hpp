@@ -25,11 +25,14 @@ Budget budget_from(const Options& options, uint64_t default_runs);
 /// Native workers if there is no checkout and no adapter. They have `--base` as their second tree.
 WorkerPool workers_for(const Options& options, const std::vector<Campaign>& campaigns);
 
-SessionOptions session_options(const Options& options);
+std::optional<PythonHost> host_for(const Options& options, const std::vector<Campaign>& campaigns);
+int jobs_from(const Options& options);
 
-/// Marks the findings that the baseline accepts, and updates it if the flags say so.
-void hold_against(Baseline baseline, const Options& options, WorkerPool& workers, const Campaign& like,
-                  Result& result);
+/// A file that lies in the other tree is a part of it, so this tree has its own copy; if it has, that is
+/// returned.
+std::string copy_in(const std::string& tree, const std::string& other_tree, const std::string& file);
+
+SessionOptions session_options(const Options& options);
 
 /// Empty without `--baseline`, or if the file is yet to be written.
 Baseline baseline_from(const Options& options);

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "model/scenario/scenario.hpp"
@@ -122,6 +123,16 @@ class CodeProvider {
 /// Whether each line has run, by file and function.
 using LineCoverage = std::map<std::string, std::map<std::string, std::map<int, bool>>>;
 
+/// What a guest has read from the disk.
+struct LoadedCode {
+  struct File {
+    std::string module;  ///< empty for data
+    bool is_installed = false;
+  };
+  std::map<std::string, File> files;
+  std::set<int> reached_at_import;  ///< as in `Reach`
+};
+
 /// Makes providers, native or guest. It outlives the runs, and their traces.
 class ProviderFactory {
  public:
@@ -139,8 +150,7 @@ class ProviderFactory {
   virtual std::vector<std::string> problems() { return {}; }
   /// Over all runs so far. Empty for native providers.
   virtual LineCoverage coverage() { return {}; }
-  /// Also of the code that calls the provider.
-  virtual LineCoverage coverage_with_callers() { return coverage(); }
+  virtual LoadedCode loaded() { return {}; }
 };
 
 }  // namespace sandglass

@@ -38,13 +38,24 @@ std::string format_annotations(const Result& result) {
     const Diagnosis& diagnosis = cause.lead().diagnosis;
     const Story::SourceLine& source = diagnosis.decided_at;
     const std::string place =
-        source.file.empty() ? "" : fmt::format("file={},line={},", property(source.file), source.line);
+        source.file.empty()
+            ? ""
+            : fmt::format("file={},line={},", property(result.in_repository + source.file), source.line);
     text += fmt::format("::{} {}title={}::{}\n", fails_gate(result) ? "error" : "notice", place,
                         property(fmt::format("sandglass {}: {}", cause.id, diagnosis.title)),
                         message(format_cause(cause)));
   }
   if (lines.size() > 1 || (fails_gate(result) && text.empty()))
     text += fmt::format("::error title=sandglass::{}\n", message(join(lines, "\n")));
+  for (const ChangedFunction& changed : result.changed_functions) {
+    if (changed.is_unchecked) continue;
+    for (const int line : changed.lines_not_run) {
+      text += fmt::format(
+          "::warning file={},line={},title=sandglass::{}\n", property(result.in_repository + changed.file),
+          line,
+          message(fmt::format("No run reached this change in {}, so it is not checked.", changed.function)));
+    }
+  }
   const std::vector<std::string> notes = notes_on(result);
   // With ten annotations there is no room for it, so it is a plain line of the log.
   if (!notes.empty())

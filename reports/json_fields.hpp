@@ -228,6 +228,7 @@ void fields(const Visit& visit, Diagnosis& diagnosis) {
   visit("needs", diagnosis.needs);
   visit("library_scenario", diagnosis.library_scenario);
   visit("fix", diagnosis.fix);
+  visit.optional("decided_in", diagnosis.decided_in);
 }
 
 template <class Visit>
@@ -236,6 +237,10 @@ void fields(const Visit& visit, ChangedFunction& changed) {
   visit("function", changed.function);
   visit("line", changed.line);
   visit("reached", changed.reached);
+  visit.optional("lines", changed.lines);
+  visit.optional("lines_not_run", changed.lines_not_run);
+  visit.optional("is_sandbox_code", changed.is_sandbox_code);
+  visit.optional("unchecked", changed.is_unchecked);
 }
 
 template <class Visit>

@@ -33,6 +33,9 @@ void plain_fields(const Visit& visit, Result& result) {
   visit.optional("unjudged", result.unjudged);
   visit.optional("cost_rises", result.cost_rises);
   visit.optional("changed_functions", result.changed_functions);
+  visit.optional("doubt", result.doubt);
+  visit.optional("needed_no_search", result.needed_no_search);
+  visit.optional("in_repository", result.in_repository);
 }
 
 // Workers exchange exact milliseconds and a number; users get seconds and hexadecimal.

@@ -49,7 +49,7 @@ std::string change_between(double before, double after) {
 }  // namespace
 
 bool compares_costs(const Result& result) {
-  return result.base_stats || result.stats.measures.size() > 1;
+  return (result.base_stats && !result.needed_no_search) || result.stats.measures.size() > 1;
 }
 
 Table cost_table(const Result& result) {

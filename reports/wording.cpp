@@ -25,6 +25,22 @@ std::string cause_counts(const Result& result) {
   return fmt::format("{} ({})", join(parts, ", "), count_of(std::ssize(result.findings), "finding"));
 }
 
+std::string lines_run(const Result& result) {
+  int64_t all = 0;
+  int64_t missed = 0;
+  int64_t accepted = 0;
+  for (const ChangedFunction& changed : result.changed_functions) {
+    all += std::ssize(changed.lines);
+    missed += std::ssize(changed.lines_not_run);
+    accepted += changed.is_unchecked ? std::ssize(changed.lines_not_run) : 0;
+  }
+  if (all == 0) return "";
+  if (missed == 0)
+    return all == 1 ? "; the changed line ran" : fmt::format("; all {} changed lines ran", all);
+  return fmt::format("; {} of {} did not run{}", missed, count_of(all, "changed line"),
+                     accepted > 0 ? fmt::format(", {} of them accepted as unchecked", accepted) : "");
+}
+
 /// The length of the well-formed, visible UTF-8 character at the start of `text`, or 0.
 size_t visible_length(std::string_view text) {
   int32_t length = 0;
@@ -44,7 +60,7 @@ bool exercised_nothing(const Result& result) {
         return (each.has_expectation && each.met) || each.log_events > 0;
       });
   const bool saw_something = !result.findings.empty() || !result.stats.errors.empty();
-  return result.stats.total().exercised() == 0 && !(as_expected && saw_something);
+  return !result.needed_no_search && result.stats.total().exercised() == 0 && !(as_expected && saw_something);
 }
 
 std::string log_doubt_in(const Result& result) {
@@ -56,7 +72,9 @@ std::string log_doubt_in(const Result& result) {
 
 bool fails_gate(const Result& result) {
   if (!result.error.empty() || result.interrupted || exercised_nothing(result)) return true;
-  if (!log_doubt_in(result).empty() || !result.unjudged.empty() || !result.cost_rises.empty()) return true;
+  if (!log_doubt_in(result).empty() || !result.doubt.empty() || !result.unjudged.empty() ||
+      !result.cost_rises.empty())
+    return true;
   if (result.scenarios.empty()) return std::ranges::any_of(result.findings, is_new);
   return !std::ranges::all_of(result.scenarios, &ScenarioOutcome::met);
 }
@@ -96,6 +114,13 @@ std::vector<std::string> notes_on(const Result& result) {
   return notes;
 }
 
+std::string lines_not_run(const ChangedFunction& changed) {
+  std::vector<std::string> numbers;
+  numbers.reserve(changed.lines_not_run.size());
+  for (const int line : changed.lines_not_run) numbers.push_back(std::to_string(line));
+  return fmt::format("{}:{}, in {}", changed.file, join(numbers, ","), changed.function);
+}
+
 std::vector<std::string> scope_of(const Result& result) {
   const auto failures = [](const Stats& stats) {
     const Measures total = stats.total();
@@ -106,6 +131,12 @@ std::vector<std::string> scope_of(const Result& result) {
   std::vector<std::string> lines{"Failed callers: " + failures(result.stats) +
                                  (result.base_stats ? "; on the base, " + failures(*result.base_stats) : "") +
                                  "."};
+  if (result.needed_no_search) lines.clear();
+  constexpr size_t most_lines = 20;
+  for (const ChangedFunction& changed : result.changed_functions) {
+    if (!changed.lines_not_run.empty() && !changed.is_unchecked && lines.size() <= most_lines)
+      lines.push_back("Changed, and not run: " + lines_not_run(changed) + ".");
+  }
   if (!result.not_searched.empty()) lines.push_back("Not searched: " + join(result.not_searched, "; ") + ".");
   return lines;
 }
@@ -115,6 +146,8 @@ std::string headline(const Result& result) {
   if (result.interrupted) return "Interrupted: " + counts + " so far";
   if (result.verdict == "error") return "Error: the search broke down, with " + counts + " so far";
   if (!log_doubt_in(result).empty()) return "Inconclusive: " + log_doubt_in(result);
+  if (result.verdict == "inconclusive" && !result.doubt.empty()) return "Inconclusive: " + result.doubt;
+  if (result.needed_no_search) return "Holds: no simulated code has changed" + lines_run(result);
   if (result.verdict == "inconclusive" && !exercised_nothing(result))
     return fmt::format("Inconclusive: {} had nothing to judge", join(result.unjudged, " and "));
   if (result.verdict == "inconclusive")
@@ -126,8 +159,9 @@ std::string headline(const Result& result) {
     return fmt::format("The race no longer shows in {}: {}", count_of(unmet, "scenario"), counts);
   if (expecting > 0) return fmt::format("Not as expected in {}: {}", count_of(unmet, "scenario"), counts);
   if (result.verdict == "violated")
-    return "Violated: " + counts + (result.cost_rises.empty() ? "" : ", and it costs more");
-  return (result.verdict == "holds" ? "Holds: " : "Nothing new: ") + counts;
+    return "Violated: " + counts + (result.cost_rises.empty() ? "" : ", and it costs more") +
+           lines_run(result);
+  return (result.verdict == "holds" ? "Holds: " : "Nothing new: ") + counts + lines_run(result);
 }
 
 std::string effort(const Result& result) {

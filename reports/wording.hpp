@@ -19,6 +19,9 @@ std::vector<std::string> notes_on(const Result& result);
 std::vector<std::string> scope_of(const Result& result);
 
 /// Such as "Violated: 2 new causes, 1 known (5 findings)".
+/// Such as "pool.py:12,14, in Pool.sweep".
+std::string lines_not_run(const ChangedFunction& changed);
+
 std::string headline(const Result& result);
 /// Such as "2000 runs, 2310 simulated hours, seed 1".
 std::string effort(const Result& result);

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "campaign/gate/trials.hpp"
+#include "campaign/gate/trial.hpp"
 #include "campaign/workers/interruption.hpp"
 #include "model/catalog/native_provider.hpp"
 #include "model/invariant.hpp"

@@ -37,39 +37,45 @@ struct PairedCost {
   bool is_within_limit() const { return rises.size() > 1 && after + margin() <= most_allowed; }
 };
 
-/// Failed callers in percent, and the mean acquire in seconds.
-std::array<PairedCost, 2> paired_costs(const SearchResult& base, const SearchResult& head,
-                                       CostLimits limits) {
+/// Failed callers in percent, the mean acquire in seconds, and leaked sandbox-seconds for each caller.
+std::array<PairedCost, 3> paired_costs(const SearchResult& head, CostLimits limits) {
   const auto failed_in = [](const Measures& run) { return 100 * share(run.failed, run.callers); };
   const auto acquire_in = [](const Measures& run) { return share(run.acquire_ms, run.acquires) / 1000; };
+  const auto leak_in = [](const Measures& run) { return share(run.leaked_ms, run.callers) / 1000; };
+  // Where the base leaks nothing, no rise is a share of that.
+  constexpr double negligible_leak = 1;
   Measures before;
   Measures after;
   PairedCost failed;
   PairedCost acquire;
+  PairedCost leak;
   for (const auto& [run, now] : head.costs) {
-    const auto paired = base.costs.find(run);
-    if (paired == base.costs.end()) continue;
+    const auto paired = head.paired.costs_there.find(run);
+    if (paired == head.paired.costs_there.end()) continue;
     const Measures& then = paired->second;
     before += then;
     after += now;
     failed.rises.push_back(failed_in(now) - failed_in(then));
+    leak.rises.push_back(leak_in(now) - leak_in(then));
     if (now.acquires > 0 && then.acquires > 0) acquire.rises.push_back(acquire_in(now) - acquire_in(then));
   }
   return {{{failed_in(before), failed_in(after), failed_in(before) + limits.failed_rise, failed.rises},
            {acquire_in(before), acquire_in(after), acquire_in(before) * (1 + limits.acquire_rise / 100),
-            acquire.rises}}};
+            acquire.rises},
+           {leak_in(before), leak_in(after),
+            (leak_in(before) + negligible_leak) * (1 + limits.leak_rise / 100), leak.rises}}};
 }
 
 }  // namespace
 
-bool are_costs_clear(const SearchResult& base, const SearchResult& head, CostLimits limits) {
-  const auto costs = paired_costs(base, head, limits);
+bool are_costs_clear(const SearchResult& paired, CostLimits limits) {
+  const auto costs = paired_costs(paired, limits);
   return std::ranges::any_of(costs, &PairedCost::is_past_limit) ||
          std::ranges::all_of(costs, &PairedCost::is_within_limit);
 }
 
-std::vector<std::string> cost_rises(const SearchResult& base, const SearchResult& head, CostLimits limits) {
-  const auto [failed, acquire] = paired_costs(base, head, limits);
+std::vector<std::string> cost_rises(const SearchResult& paired, CostLimits limits) {
+  const auto [failed, acquire, leak] = paired_costs(paired, limits);
   std::vector<std::string> rises;
   if (failed.is_past_limit()) {
     rises.push_back(
@@ -80,6 +86,11 @@ std::vector<std::string> cost_rises(const SearchResult& base, const SearchResult
     rises.push_back(
         fmt::format("the mean acquire rose from {:.2f} s to {:.2f} s, by more than --max-acquire-rise {}",
                     acquire.before, acquire.after, limits.acquire_rise));
+  }
+  if (leak.is_past_limit()) {
+    rises.push_back(fmt::format(
+        "leaked sandbox time rose from {:.0f} s to {:.0f} s a caller, by more than --max-leak-rise {}",
+        leak.before, leak.after, limits.leak_rise));
   }
   return rises;
 }

@@ -30,7 +30,8 @@ std::string verdict_of(const Result& result) {
   if (!result.error.empty()) return "error";
   if (!log_doubt_in(result).empty()) return "inconclusive";
   if (std::ranges::any_of(result.findings, is_new) || !result.cost_rises.empty()) return "violated";
-  if (result.interrupted || exercised_nothing(result) || !result.unjudged.empty()) return "inconclusive";
+  if (result.interrupted || exercised_nothing(result) || !result.doubt.empty() || !result.unjudged.empty())
+    return "inconclusive";
   const bool any_left =
       std::ranges::any_of(result.findings, [](const Finding& one) { return one.change != "fixed"; });
   return any_left ? "known" : "holds";
@@ -78,15 +79,20 @@ void update_baseline(const GateOptions& options, Baseline& baseline, const Resul
         });
     if (finding.change == "fixed" || (accepting != nullptr && (accepting->cause.empty() || is_listed)))
       continue;
-    const std::string reason = accepting != nullptr     ? accepting->reason
+    const auto kin = std::ranges::find_if(baseline.entries, [&](const Baseline::Entry& entry) {
+      return !entry.fixed && entry.cause == finding.cause;
+    });
+    const std::string reason = accepting != nullptr                                      ? accepting->reason
+                               : kin != baseline.entries.end() && options.reason.empty() ? kin->reason
                                : options.reason.empty() ? "accepted with --update-baseline; say why here"
                                                         : options.reason;
     std::erase_if(baseline.entries, [&](const Baseline::Entry& entry) {
-      return entry.id == finding.id && (entry.cause.empty() || entry.cause == finding.cause);
+      return entry.id == finding.id && (entry.cause.empty() || entry.cause == finding.cause) &&
+             (entry.fixed || entry.decided_in == finding.diagnosis.decided_in);
     });
     baseline.entries.push_back({finding.id, finding.site, finding.faults, finding.summary, reason, false,
-                                parse_scenario(finding.scenario, finding.id),
-                                finding.site.decision.empty() ? "" : finding.cause});
+                                parse_scenario(finding.scenario, finding.id), finding.cause, 0, false,
+                                finding.diagnosis.decided_in});
   }
   if (options.records_rates) record_rates(result, baseline);
   write_text_file(options.update, format_baseline(baseline));

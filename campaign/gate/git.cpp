@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <sstream>
 #include <vector>
 
 #include "model/basics/names.hpp"
@@ -62,6 +63,21 @@ std::string commit_of(const std::filesystem::path& checkout) {
   const bool is_tracked = !git(checkout, {"ls-files", "--", "*.py"}).value_or("").empty();
   const bool is_clean = git(checkout, {"status", "--porcelain", "--", "*.py"}) == "";
   return is_tracked && is_clean ? git(checkout, {"rev-parse", "--verify", "HEAD"}).value_or("") : "";
+}
+
+std::string path_in_repository(const std::filesystem::path& checkout) {
+  return git(checkout, {"rev-parse", "--show-prefix"}).value_or("");
+}
+
+std::vector<std::filesystem::path> files_changed_since(const std::filesystem::path& checkout,
+                                                       const std::string& revision) {
+  const std::filesystem::path top = git(checkout, {"rev-parse", "--show-toplevel"}).value_or("");
+  std::istringstream names{
+      git(checkout, {"diff", "--name-only", "--no-relative", "-z", "--end-of-options", revision})
+          .value_or("")};
+  std::vector<std::filesystem::path> files;
+  for (std::string name; std::getline(names, name, '\0');) files.push_back(top / name);
+  return files;
 }
 
 std::optional<std::filesystem::path> tree_at(const std::filesystem::path& checkout,

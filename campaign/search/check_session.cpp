@@ -105,9 +105,9 @@ void CheckSession::note_breakdown(const Campaign& campaign, const SearchResult& 
                               runs.size() >= SearchResult::most_spins ? ", and then gave up" : "");
 }
 
-LineCoverage CheckSession::covered_lines(bool with_callers) {
+void CheckSession::collect_coverage() {
+  if (!workers_.hosts_guest() || !result.error.empty()) return;
   LineCoverage lines;
-  if (!workers_.hosts_guest() || !result.error.empty()) return lines;
   const auto add = [&](const Json& value) {
     for (const auto& [file, functions] : decoded<LineCoverage>(value)) {
       for (const auto& [function, ran] : functions) {
@@ -116,12 +116,7 @@ LineCoverage CheckSession::covered_lines(bool with_callers) {
     }
   };
   workers_.broadcast(
-      {dump({{"coverage", with_callers}}), add, [&](const std::string& error) { result.error = error; }});
-  return lines;
-}
-
-void CheckSession::collect_coverage() {
-  const LineCoverage lines = covered_lines(false);
+      {dump({{"coverage", true}}), add, [&](const std::string& error) { result.error = error; }});
   if (lines.empty()) return;
   Coverage& coverage = result.coverage.emplace();
   for (const auto& [file, functions] : lines) {

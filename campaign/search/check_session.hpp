@@ -31,13 +31,6 @@ class CheckSession {
   /// Turns what the searches saw into `result.findings`, after a breakdown too.
   void conclude(ExplainOptions explain_options = {});
 
-  FindingCollector& collector() { return collector_; }
-  /// What the guest's runs have reached so far: with callers, also in the checkout's code outside the
-  /// provider.
-  LineCoverage covered_lines(bool with_callers = true);
-  /// Puts the provider's part into the result.
-  void collect_coverage();
-
   /// Records the first breakdown as the result's error, and saves the run that had it.
   void note_breakdown(const Campaign& campaign, const SearchResult& searched);
 
@@ -46,6 +39,8 @@ class CheckSession {
   bool knows_coverage = true;
 
  private:
+  void collect_coverage();
+
   SessionOptions options_;
   WorkerPool& workers_;
   FindingCollector collector_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "campaign/workers/jobs.hpp"
+#include "campaign/workers/python_host.hpp"
 #include "model/invariant.hpp"
 #include "model/results/result.hpp"
 #include "scenarios/format/scenario_file.hpp"
@@ -17,6 +18,7 @@ void fields(const Visit& visit, Checkpoint& checkpoint) {
   visit("code", checkpoint.code);
   visit("campaign", checkpoint.campaign);
   visit("survey", checkpoint.searched);
+  visit.optional("files", checkpoint.files);
 }
 
 namespace {
@@ -52,6 +54,8 @@ std::string format_checkpoint(const Checkpoint& checkpoint) {
   json.update(encode(checkpoint));
   json["campaign"] = stored(checkpoint.campaign);
   json["survey"]["cpu_seconds"] = 0;
+  json["survey"].erase("loaded");
+  json["survey"].erase("paired");
   return dump(json);
 }
 
@@ -72,8 +76,22 @@ Checkpoint parse_checkpoint(const std::string& text, const std::string& file) {
   root.fail("its record of the search is damaged");
 }
 
+void check_files_are_unchanged(const Checkpoint& checkpoint, const std::filesystem::path& checkout,
+                               const std::string& stored_in) {
+  for (const auto& [file, hash] : checkpoint.files) {
+    std::error_code error;
+    if (file.starts_with('/') && !std::filesystem::exists(file, error)) continue;
+    if (!std::filesystem::is_regular_file(checkout / file, error) || hash_of_file(checkout / file) != hash)
+      throw InputError(
+          fmt::format("{}: its runs were of other code: {} has changed since; search anew", stored_in, file));
+  }
+}
+
 std::string difference(const Checkpoint& one, const Checkpoint& other) {
   if (one.code != other.code) return "the provider's code";
+  for (const auto& [file, hash] : one.files) {
+    if (other.files.contains(file) && other.files.at(file) != hash) return "the code of " + file;
+  }
   if (one.shard.of != other.shard.of) return "the number of shards";
   const Json ours = stored(one.campaign);
   const Json theirs = stored(other.campaign);

@@ -3,6 +3,8 @@
 #include "campaign/search/budget.hpp"
 #include "scenarios/search/search.hpp"
 
+#include <filesystem>
+
 namespace sandglass {
 
 /// How far one shard of a campaign has got: all that is needed to go on with it, or to merge it.
@@ -12,6 +14,8 @@ struct Checkpoint {
   Shard shard;
   uint64_t runs = 0;  ///< that all shards together were asked for
   SearchResult searched;
+  /// A hash of each file that its runs have loaded. The path of one in the checkout is from there.
+  std::map<std::string, uint64_t> files{};
   bool is_outdated = false;  ///< another release made those runs, and today's would draw others
 };
 
@@ -21,5 +25,10 @@ Checkpoint parse_checkpoint(const std::string& text, const std::string& file);
 
 /// The first thing that makes the two campaigns' runs differ, in words; empty if there is none.
 std::string difference(const Checkpoint& one, const Checkpoint& other);
+
+/// Throws InputError if a file that the runs loaded is no longer as it was. One outside the checkout may be
+/// missing, as on another machine.
+void check_files_are_unchanged(const Checkpoint& checkpoint, const std::filesystem::path& checkout,
+                               const std::string& stored_in);
 
 }  // namespace sandglass

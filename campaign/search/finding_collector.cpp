@@ -49,13 +49,10 @@ Scenario FindingCollector::scenario_of(const Example& example) const {
   return sandglass::scenario_of(campaigns_[example.campaign], example.run, example.scenario);
 }
 
-bool FindingCollector::is_shared(const Group& group) const {
-  return options_.against && std::ranges::none_of(group.examples, &Example::holds_on_other_side);
-}
-
 bool FindingCollector::is_accepted(const Site& site, const Group& group) const {
   if (options_.baseline == nullptr || site.decision.empty()) return false;
   Finding seen;
+  seen.site = site;
   seen.cause = cause_key(site);
   seen.faults = group.struck;
   seen.count = INT64_MAX;  // Other groups may yet count toward it.
@@ -65,8 +62,8 @@ bool FindingCollector::is_accepted(const Site& site, const Group& group) const {
 void FindingCollector::choose_leads() {
   const auto rank = [&](const Site* site) {
     const Group& group = sites_[*site].front();
-    return std::tuple{is_shared(group), std::ranges::find(severities(), severity_of(site->invariant)),
-                      group.struck.size(), group.examples.front().size};
+    return std::tuple{std::ranges::find(severities(), severity_of(*site)), group.struck.size(),
+                      group.examples.front().size};
   };
   std::map<std::string, const Site*> best;
   for (const Site* site : waiting_) {
@@ -79,14 +76,12 @@ void FindingCollector::choose_leads() {
 void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findings, ExplainOptions options) {
   options_ = std::move(options);
   for (auto& [site, groups] : sites_) {
-    for (Group& group : groups)
-      std::ranges::stable_sort(group.examples, std::greater{}, &Example::holds_on_other_side);
     std::ranges::stable_sort(groups, {}, [&](const Group& group) {
-      if (group.examples.empty()) return std::tuple{is_shared(group), group.struck.size(), true, INT64_MAX};
+      if (group.examples.empty()) return std::tuple{group.struck.size(), true, INT64_MAX};
       const Example& first = group.examples.front();
-      return std::tuple{is_shared(group), group.struck.size(), !first.saved, first.size};
+      return std::tuple{group.struck.size(), !first.saved, first.size};
     });
-    if (options_.tells_shared || !is_shared(groups.front())) waiting_.push_back(&site);
+    waiting_.push_back(&site);
   }
   choose_leads();
   ProgressLine progress;
@@ -104,29 +99,25 @@ void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findin
 WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std::vector<Finding>& findings) {
   const Example& first = groups.front().examples.front();
   const Campaign& campaign = campaigns_[first.campaign];
-  const bool shared = is_shared(groups.front());
   const bool accepted = is_accepted(site, groups.front());
-  const bool shrinks = options_.shrinks && (!shared || options_.shrinks_shared) && !accepted;
+  const bool shrinks = options_.shrinks && !accepted;
   ExplainJob job{site, {}, shrinks && !first.saved && !interrupted(), campaign.base};
-  if (!shared) job.holds_on = options_.against;
   const bool leads = leads_.erase(&site) > 0;
   if (!site.decision.empty()) job.effort = leads ? Effort::Bounded : Effort::Light;
   // Spares, in case the first does not shrink well: the simplest of the site, whatever struck in them.
   std::vector<Example> examples;
   for (const Group& group : groups)
     examples.insert(examples.end(), group.examples.begin(), group.examples.end());
-  if (job.holds_on) std::erase_if(examples, [](const Example& each) { return !each.holds_on_other_side; });
+
   std::ranges::stable_sort(examples.begin() + 1, examples.end(), {}, &Example::size);
-  // In a diff each try is made on both sides, which leaves no time for spares.
-  examples.resize(std::min(examples.size(), job.holds_on ? 1 : most_examples));
+  examples.resize(std::min(examples.size(), job.shrink ? most_examples : 1));
   for (const Example& example : examples) job.examples.push_back(scenario_of(example));
 
   const auto on_error = [this, &site](const std::string& error) {
     error_ = fmt::format("while shrinking a violation of {}: {}", site.invariant, error);
   };
   const bool as_it_ran = !job.shrink && !first.saved;
-  const auto on_value = [this, &site, &groups, &findings, on_error, as_it_ran, shared,
-                         accepted](const Json& value) {
+  const auto on_value = [this, &site, &groups, &findings, on_error, as_it_ran, accepted](const Json& value) {
     if (value.is_null()) return on_error("it did not happen again, so the provider is not deterministic");
     auto finding = decoded<Finding>(value);
     if (as_it_ran) {
@@ -135,12 +126,12 @@ WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std:
       finding.id = finding_id(site, finding.faults);
     }
     finding.count = groups.front().count;
-    if (options_.against) finding.change = shared ? "unchanged" : "undecided";
+    if (options_.is_old) finding.change = "unchanged";
     const FaultNames struck = std::move(groups.front().struck);
     groups.erase(groups.begin());
     std::erase_if(groups, [&](const Group& group) {
       // Unshrunk, one finding tells all that is no news at a site.
-      const bool explained = (as_it_ran && (shared || (accepted && is_accepted(site, group)))) ||
+      const bool explained = (as_it_ran && (options_.is_old || (accepted && is_accepted(site, group)))) ||
                              includes(group.struck, finding.faults) ||
                              (group.examples.empty() && includes(group.struck, struck));
       if (explained) finding.count += group.count;
@@ -148,7 +139,7 @@ WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std:
     });
     on_finding(finding);
     merge_into(findings, std::move(finding));
-    if (!groups.empty() && (options_.tells_shared || !is_shared(groups.front()))) waiting_.push_back(&site);
+    if (!groups.empty()) waiting_.push_back(&site);
   };
   return {dump({{"explain", encode(job)}}), on_value, on_error};
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "campaign/gate/other_side.hpp"
 #include "campaign/workers/pool.hpp"
 #include "scenarios/format/baseline.hpp"
 #include "scenarios/search/search.hpp"
@@ -12,12 +11,8 @@ void merge_into(std::vector<Finding>& findings, Finding finding);
 
 struct ExplainOptions {
   bool shrinks = true;
-  /// In a diff. An example that holds there is shrunk so that it goes on holding there, and its finding is
-  /// "undecided". The rest are shared, and "unchanged".
-  std::optional<OtherSide> against{};
-  bool shrinks_shared = false;
-  bool tells_shared = true;
-  /// What it accepts by its cause, with the faults that had struck, is told as it ran.
+  bool is_old = false;  ///< the other side of a comparison has it all too, so one finding tells each site
+                        /// What it accepts by its cause, with the faults that had struck, is told as it ran.
   const Baseline* baseline = nullptr;
 };
 
@@ -34,7 +29,6 @@ class FindingCollector {
     uint64_t run;
     std::string scenario;
     bool saved;
-    bool holds_on_other_side = false;
   };
 
   struct Group {
@@ -56,12 +50,8 @@ class FindingCollector {
   /// in `findings`.
   void explain(WorkerPool& workers, std::vector<Finding>& findings, ExplainOptions options);
 
-  std::map<Site, Groups>& sites() { return sites_; }
-  const std::map<Site, Groups>& sites() const { return sites_; }
-  Scenario scenario_of(const Example& example) const;
-
  private:
-  bool is_shared(const Group& group) const;
+  Scenario scenario_of(const Example& example) const;
   bool is_accepted(const Site& site, const Group& group) const;
   void choose_leads();
   WorkerPool::Job job_for(const Site& site, Groups& groups, std::vector<Finding>& findings);

@@ -1,6 +1,5 @@
 #include "campaign/search/known_races.hpp"
 
-#include "campaign/gate/trials.hpp"
 #include "campaign/search/parallel_search.hpp"
 #include "model/catalog/native_provider.hpp"
 #include "model/results/cause.hpp"
@@ -95,7 +94,10 @@ void match_known_races(WorkerPool& workers, std::vector<Finding>& findings) {
   auto scenarios = library_scenarios(provider->native != nullptr ? native : workers, provider);
   std::map<std::string, std::string> fixes;
   if (provider->native != nullptr && !provider->native->fixes.empty()) {
-    for (const Cause& cause : causes_in(findings)) fixes[cause.id] = fix_of(native, *provider->native, cause);
+    for (const Cause& cause : causes_in(findings)) {
+      // Trying each fix takes a second, and what a change leaves alone is not its news.
+      if (cause.status != "unchanged") fixes[cause.id] = fix_of(native, *provider->native, cause);
+    }
   }
   for (Finding& finding : findings) {
     finding.diagnosis.library_scenario = scenarios[finding.cause];

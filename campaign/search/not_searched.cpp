@@ -29,6 +29,7 @@ std::vector<std::string> not_searched(const Scenario& like, const Result& result
     }
     return names;
   };
+  if (result.needed_no_search) return parts;
   if (result.is_native) parts.emplace_back("the real code, since this is the native provider");
   add("fault", that_apply(faults()), result.stats.faults_fired);
 
@@ -45,7 +46,7 @@ std::vector<std::string> not_searched(const Scenario& like, const Result& result
 
   std::vector<std::string> unreached;
   for (const ChangedFunction& changed : result.changed_functions) {
-    if (!changed.reached) unreached.push_back(changed.function);
+    if (!changed.reached && !changed.is_unchecked) unreached.push_back(changed.function);
   }
   if (!unreached.empty())
     parts.push_back(fmt::format("the changed {} {}", unreached.size() == 1 ? "function" : "functions",

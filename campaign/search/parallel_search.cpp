@@ -10,6 +10,7 @@
 #include "campaign/workers/jobs.hpp"
 #include "campaign/workers/progress.hpp"
 #include "scenarios/format/config_format.hpp"
+#include "scenarios/format/scenario_file.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
@@ -37,7 +38,7 @@ class ParallelSearch {
         options_(std::move(search_options)),
         total_(std::move(options_.so_far)) {
     budget_.runs = options_.shard.share_of(budget.runs, series_);
-    handed_out_ = added_ = static_cast<uint64_t>(total_.stats.runs) + total_.runs_lost;
+    handed_out_ = added_ = options_.first_run + static_cast<uint64_t>(total_.stats.runs) + total_.runs_lost;
     stopping_ = total_.ends_search();
   }
 
@@ -61,7 +62,7 @@ class ParallelSearch {
       lost.runs_lost = count;
       accept(first, {count, std::move(lost)});
     }
-    const bool out_of_time = handed_out_ > 0 && stopwatch_.seconds() >= budget_.seconds;
+    const bool out_of_time = handed_out_ > options_.first_run && stopwatch_.seconds() >= budget_.seconds;
     if (stopping_ || total_.ends_search() || interrupted() || out_of_time || handed_out_ >= budget_.runs)
       return std::nullopt;
     const uint64_t fair_share = (budget_.runs - handed_out_) / (2 * workers_.size());
@@ -184,6 +185,10 @@ Campaign replay_of(const Scenario& saved, const std::string& invariant, const Ca
     replay.base.config[code->first] = code->second;
   if (!invariant.empty()) replay.only_invariants = {invariant};
   return replay;
+}
+
+Scenario counterexample_of(const Finding& finding) {
+  return parse_scenario(finding.scenario, finding.id);
 }
 
 std::vector<std::string> problems_seen_by(WorkerPool& workers) {

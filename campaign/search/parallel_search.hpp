@@ -9,7 +9,8 @@ namespace sandglass {
 /// Which of a campaign's runs a search makes, and who is told of its progress.
 struct SearchOptions {
   Shard shard{};
-  SearchResult so_far{};  ///< the shard's first runs, if they have been made already
+  uint64_t first_run = 0;  ///< at the start of a series; the budget counts from zero
+  SearchResult so_far{};   ///< the shard's first runs, if they have been made already
   std::function<void(const SearchResult& total, const SearchResult& added)> on_progress{};
   bool skips_spins = false;  ///< a run that spins costs its series and its worker, and not the search
 };
@@ -25,6 +26,8 @@ std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Cam
 
 /// The one run of a saved counterexample, on the code and with the switches of `like`.
 Campaign replay_of(const Scenario& saved, const std::string& invariant, const Campaign& like);
+
+Scenario counterexample_of(const Finding& finding);
 
 /// What the workers have seen, in the code that they have loaded, that could not be simulated.
 std::vector<std::string> problems_seen_by(WorkerPool& workers);

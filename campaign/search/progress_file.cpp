@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "campaign/workers/python_host.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
 
@@ -11,7 +12,7 @@ namespace sandglass {
 
 constexpr double seconds_between_checkpoints = 5;
 
-SearchResult ProgressFile::read() const {
+SearchResult ProgressFile::read() {
   Checkpoint saved = parse_checkpoint(read_text_file(file_), file_);
   const std::string differs =
       saved.shard.number != checkpoint_.shard.number ? "the shard" : difference(saved, checkpoint_);
@@ -26,6 +27,8 @@ SearchResult ProgressFile::read() const {
               << '\n';
     return {};
   }
+  check_files_are_unchanged(saved, checkout_, file_);
+  checkpoint_.files = std::move(saved.files);
   saved.searched.breakdown.reset();
   return std::move(saved.searched);
 }
@@ -44,6 +47,10 @@ void ProgressFile::follow(const SearchResult& total, const SearchResult& added) 
 
 std::string ProgressFile::text_of(const SearchResult& total) {
   checkpoint_.searched = total;
+  for (const auto& [file, facts] : total.loaded.files) {
+    const std::string name = path_within(checkout_, file).value_or(file);
+    if (!checkpoint_.files.contains(name)) checkpoint_.files[name] = hash_of_file(file);
+  }
   return format_checkpoint(checkpoint_);
 }
 

@@ -21,11 +21,14 @@ inline std::filesystem::path numbered_file(const std::filesystem::path& out, con
 /// Keeps on disk, while a search goes on, how far it has got and a run for each site that it has found.
 class ProgressFile {
  public:
-  ProgressFile(const std::filesystem::path& out, Checkpoint checkpoint)
-      : out_(out), file_(out / "progress.json"), checkpoint_(std::move(checkpoint)) {}
+  ProgressFile(const std::filesystem::path& out, Checkpoint checkpoint, std::filesystem::path checkout)
+      : out_(out),
+        file_(out / "progress.json"),
+        checkpoint_(std::move(checkpoint)),
+        checkout_(std::move(checkout)) {}
 
   /// Throws InputError if the file is of another search.
-  SearchResult read() const;
+  SearchResult read();
   void follow(const SearchResult& total, const SearchResult& added);
   void write(const SearchResult& total);
   /// What `write` would put in the file.
@@ -35,6 +38,7 @@ class ProgressFile {
   std::filesystem::path out_;
   std::filesystem::path file_;
   Checkpoint checkpoint_;
+  std::filesystem::path checkout_;
   std::set<Site> written_;
   Stopwatch stopwatch_;
 };

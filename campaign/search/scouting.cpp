@@ -16,34 +16,6 @@ constexpr uint64_t first_native_runs = 512;
 constexpr double most_native_seconds = 30;
 constexpr size_t leads_for_each_cause = 3;
 
-SearchResult violations_in(WorkerPool& workers, const Campaign& campaign, std::vector<Scenario> scenarios) {
-  std::vector<Campaign> runs;
-  runs.reserve(scenarios.size());
-  for (Scenario& scenario : scenarios) {
-    if (!scenario.choices) scenario.choices.emplace();
-    runs.push_back({.kind = Campaign::Kind::Searched,
-                    .base = std::move(scenario),
-                    .only_invariants = campaign.only_invariants,
-                    .fail_fast_unless = campaign.fail_fast_unless});
-  }
-  std::vector<SearchResult> searches = search_each(workers, runs, 1);
-  SearchResult found;
-  for (size_t index = 0; index < runs.size() && !found.ends_search(); ++index) {
-    SearchResult& searched = searches[index];
-    const std::string text = format_scenario(runs[index].base);
-    if (searched.breakdown) found.breakdown = {0, searched.breakdown->message, text};
-    found.failed_fast |= searched.failed_fast;
-    found.cpu_seconds += searched.cpu_seconds;
-    for (auto& [site, groups] : searched.violations) {
-      for (auto& [struck, group] : groups) {
-        for (ViolationGroup::Example& example : group.examples) example.scenario = text;
-        add_group(found.violations[site], struck, group);
-      }
-    }
-  }
-  return found;
-}
-
 /// For each cause, the examples with the fewest faults and then the smallest; those first.
 std::vector<Scenario> leads_in(const SearchResult& searched, const Campaign& campaign) {
   std::map<std::string, std::set<std::pair<size_t, ViolationGroup::Example>>> by_cause;
@@ -75,12 +47,45 @@ bool lies_within(const Scenario& scenario, const Campaign& campaign) {
                                  : info(step.action).profile <= campaign.profile && step.tree.empty();
   };
   return scenario.provider == campaign.base.provider && scenario.backend == campaign.base.backend &&
-         scenario.log.empty() && scenario.preempt == campaign.base.preempt &&
+         scenario.log.empty() &&
+         (scenario.preempt == campaign.base.preempt || campaign.steering.any_caller) &&
          (campaign.gateways == 0 || std::ssize(gateways_of(scenario)) <= campaign.gateways) &&
          std::ranges::all_of(scenario.steps, is_drawn);
 }
 
 }  // namespace
+
+SearchResult violations_in(WorkerPool& workers, const Campaign& campaign, std::vector<Scenario> scenarios) {
+  std::vector<Campaign> runs;
+  runs.reserve(scenarios.size());
+  for (Scenario& scenario : scenarios) {
+    if (!scenario.choices) scenario.choices.emplace();
+    runs.push_back({.kind = Campaign::Kind::Searched,
+                    .base = std::move(scenario),
+                    .only_invariants = campaign.only_invariants,
+                    .fail_fast_unless = campaign.fail_fast_unless,
+                    .against = campaign.against,
+                    .steering = {.any_fault = campaign.steering.any_fault}});
+  }
+  std::vector<SearchResult> searches = search_each(workers, runs, 1);
+  SearchResult found;
+  for (size_t index = 0; index < runs.size() && !found.ends_search(); ++index) {
+    SearchResult& searched = searches[index];
+    const std::string text = format_scenario(runs[index].base);
+    if (searched.breakdown) found.breakdown = {0, searched.breakdown->message, text};
+    found.failed_fast |= searched.failed_fast;
+    found.cpu_seconds += searched.cpu_seconds;
+    searched.paired.there = {};
+    found.paired.add(searched.paired);
+    for (auto& [site, groups] : searched.violations) {
+      for (auto& [struck, group] : groups) {
+        for (ViolationGroup::Example& example : group.examples) example.scenario = text;
+        add_group(found.violations[site], struck, group);
+      }
+    }
+  }
+  return found;
+}
 
 bool can_scout(const WorkerPool& workers, const Campaign& campaign) {
   return workers.hosts_guest() && has_native_twin(campaign.base) && campaign.strategy == "mix";
@@ -98,6 +103,7 @@ SearchResult scout(WorkerPool& workers, const Campaign& campaign, Budget budget)
   // The real code may lack the native provider's first race, so it is its own runs that end the search.
   Campaign on_native = campaign;
   on_native.fail_fast_unless.reset();
+  on_native.against.reset();
   const Stopwatch stopwatch;
   SearchResult of_native;
   for (uint64_t runs = campaign.fail_fast_unless ? first_native_runs : budget.runs;; runs *= 2) {
@@ -119,6 +125,8 @@ SearchResult try_library(WorkerPool& workers, const Campaign& campaign) {
     scenario.config.insert(written.config.begin(), written.config.end());
     scenario.steps = written.steps;
     scenario.choices = written.choices;
+    scenario.preempt = written.preempt;
+    scenario.caller = written.caller;
   }
   return violations_in(workers, campaign, std::move(scenarios));
 }

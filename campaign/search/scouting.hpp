@@ -7,6 +7,9 @@
 // Scenarios that are likelier to break real code than drawn ones. Only its own runs of them count.
 namespace sandglass {
 
+/// Makes one run of each. The result has their violations and their pairs, and counts no runs.
+SearchResult violations_in(WorkerPool& workers, const Campaign& campaign, std::vector<Scenario> scenarios);
+
 bool can_scout(const WorkerPool& workers, const Campaign& campaign);
 
 /// What the native provider gets beside a search of real code: several times its runs, or a part of its time.

@@ -77,7 +77,10 @@ Baseline known_in(const std::vector<ShardResult>& shards) {
                                     finding.reason,
                                     false,
                                     {},
-                                    finding.site.decision.empty() ? "" : finding.cause});
+                                    finding.site.decision.empty() ? "" : finding.cause,
+                                    0,
+                                    false,
+                                    finding.diagnosis.decided_in});
     }
   }
   return baseline;

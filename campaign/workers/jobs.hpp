@@ -1,6 +1,6 @@
 #pragma once
 
-#include "campaign/gate/other_side.hpp"
+#include "campaign/gate/trial.hpp"
 #include "campaign/search/budget.hpp"
 #include "campaign/workers/scenario_fields.hpp"
 #include "logs/learning.hpp"
@@ -49,7 +49,32 @@ struct ExplainJob {
   Scenario pinned;                      ///< shrinking keeps the settings in its config
   std::optional<OtherSide> holds_on{};  ///< if set, shrinking keeps to scenarios that hold there
   Effort effort = Effort::Full;
+  bool is_shrunk = false;  ///< already
 };
+
+template <class Visit>
+void fields(const Visit& visit, OtherSide::Pinned& pinned) {
+  visit("config", pinned.config);
+  visit("own_settings", pinned.own_settings);
+}
+
+template <class Visit>
+void fields(const Visit& visit, OtherSide& side) {
+  visit("has_own_tree", side.has_own_tree);
+  visit("here", side.here);
+  visit("there", side.there);
+  visit("pairing", side.pairing);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Steering& steering) {
+  visit("changed", steering.changed);
+  visit("runs", steering.runs);
+  visit("reached", steering.reached);
+  visit("leads", steering.leads);
+  visit("any_fault", steering.any_fault);
+  visit("any_caller", steering.any_caller);
+}
 
 template <class Visit>
 void fields(const Visit& visit, Campaign& campaign) {
@@ -66,7 +91,9 @@ void fields(const Visit& visit, Campaign& campaign) {
   visit.optional("rolling", campaign.rolling);
   visit.optional("costed_runs", campaign.costed_runs);
   visit.optional("keeps_config", campaign.keeps_config);
-  visit.optional("focus", campaign.focus);
+  visit.optional("keeps_overlaps", campaign.keeps_overlaps);
+  visit.optional("against", campaign.against);
+  visit.optional("steering", campaign.steering);
 }
 
 template <class Visit>
@@ -147,13 +174,6 @@ void fields(const Visit& visit, Match& match) {
 }
 
 template <class Visit>
-void fields(const Visit& visit, OtherSide& side) {
-  visit("has_own_tree", side.has_own_tree);
-  visit("here", side.here);
-  visit("there", side.there);
-}
-
-template <class Visit>
 void fields(const Visit& visit, ExplainJob& job) {
   visit("site", job.site);
   visit("examples", job.examples);
@@ -161,6 +181,7 @@ void fields(const Visit& visit, ExplainJob& job) {
   visit("pinned", job.pinned);
   visit("holds_on", job.holds_on);
   visit("effort", job.effort);
+  visit("is_shrunk", job.is_shrunk);
 }
 
 template <class Visit>
@@ -185,6 +206,51 @@ void fields(const Visit& visit, SearchResult::Breakdown& breakdown) {
 }
 
 template <class Visit>
+void fields(const Visit& visit, PairedRuns& paired) {
+  visit("there", paired.there);
+  visit("costs_there", paired.costs_there);
+  visit("only_here", paired.only_here);
+  visit("only_there", paired.only_there);
+  visit("differing", paired.differing);
+  visit("broken", paired.broken);
+  visit("why_broken", paired.why_broken);
+  visit("reached", paired.reached);
+  visit("leads", paired.leads);
+}
+
+template <class Visit>
+void fields(const Visit& visit, LoadedCode::File& file) {
+  visit("module", file.module);
+  visit("is_installed", file.is_installed);
+}
+
+template <class Visit>
+void fields(const Visit& visit, LoadedCode& loaded) {
+  visit("files", loaded.files);
+  visit("reached_at_import", loaded.reached_at_import);
+}
+
+template <class Visit>
+void fields(const Visit& visit, TrialJob& job) {
+  visit("site", job.site);
+  visit("example", job.example);
+  visit("like", job.like);
+  visit("least_runs", job.least_runs);
+  visit("shrinks", job.shrinks);
+}
+
+template <class Visit>
+void fields(const Visit& visit, Trial& trial) {
+  visit("is_own", trial.is_own);
+  visit("example", trial.example);
+  visit("runs", trial.runs);
+  visit("here", trial.here);
+  visit("there", trial.there);
+  visit("blamed", trial.blamed);
+  visit("kin_there", trial.kin_there);
+}
+
+template <class Visit>
 void fields(const Visit& visit, SearchResult& searched) {
   visit("stats", searched.stats);
   visit("sightings", searched.violations);
@@ -197,6 +263,8 @@ void fields(const Visit& visit, SearchResult& searched) {
   visit.optional("costs", searched.costs);
   visit.optional("spins", searched.spins);
   visit.optional("runs_lost", searched.runs_lost);
+  visit.optional("paired", searched.paired);
+  visit.optional("loaded", searched.loaded);
 }
 
 }  // namespace sandglass

@@ -40,8 +40,13 @@ Death end_worker(pid_t pid) {
 }  // namespace
 
 WorkerPool::~WorkerPool() {
+  rest();
+}
+
+void WorkerPool::rest() {
   for (const Worker& worker : workers_) kill(worker.pid, SIGKILL);
   for (const Worker& worker : workers_) waitpid(worker.pid, nullptr, 0);
+  workers_.clear();
 }
 
 void WorkerPool::run(const std::function<std::optional<Job>()>& next) {

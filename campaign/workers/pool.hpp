@@ -44,6 +44,9 @@ class WorkerPool {
   /// Within a job's `on_value`: its worker ends, and a new one starts when it is needed.
   void replace_answering_worker() { replaces_answering_ = true; }
 
+  /// Ends the workers, to free their memory. New ones start when they are needed.
+  void rest();
+
   bool hosts_guest() const { return host_.has_value(); }
   const PythonHost& host() const { return *host_; }
   uint64_t code_fingerprint() const { return host_ ? host_->fingerprint : 0; }

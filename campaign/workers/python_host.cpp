@@ -47,6 +47,13 @@ void put_guest_on_path() {
   setenv("PYTHONPATH", (inherited == nullptr ? guest : fmt::format("{}:{}", guest, inherited)).c_str(), 1);
 }
 
+/// For a text that is too long for a command line. It lasts through `exec`.
+std::string in_memory_file(std::string_view text) {
+  std::string file = fmt::format("/proc/self/fd/{}", memfd_create("sandglass", 0));
+  if (!(std::ofstream{file} << text << std::flush)) throw RunFailure("cannot pass a text on to Python");
+  return file;
+}
+
 void exec(const std::vector<std::string>& words) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
@@ -88,11 +95,7 @@ fs::path find_import_root(const fs::path& checkout, const ProviderInfo& provider
 /// Of a Python file, or of those in a directory and the packages below it.
 uint64_t fingerprint_of(const fs::path& path) {
   std::error_code error;
-  if (!fs::is_directory(path, error)) {
-    std::ostringstream source;
-    source << std::ifstream{path}.rdbuf();
-    return hash_text(source.str());
-  }
+  if (!fs::is_directory(path, error)) return hash_of_file(path);
   // A sum, since a directory is listed in any order.
   uint64_t sum = 0;
   for (const auto& entry : fs::directory_iterator{path, error}) {
@@ -141,7 +144,7 @@ std::optional<std::string> run_script(const fs::path& python, std::string_view s
     throw RunFailure("cannot make a socket");
   const pid_t child = fork();
   if (child == 0) {
-    constexpr unsigned patience_seconds = 30;
+    constexpr unsigned patience_seconds = 300;
     alarm(patience_seconds);
     setenv("PYTHONSAFEPATH", "1", 1);
     dup2(ends[1], STDOUT_FILENO);
@@ -177,6 +180,36 @@ fs::path find_interpreter(const fs::path& checkout, const GuestLayout& layout, c
 
 }  // namespace
 
+std::optional<fs::path> path_within(const fs::path& directory, const fs::path& file) {
+  std::error_code error;
+  if (directory.empty() || file.empty()) return std::nullopt;
+  // The file itself may be a link out of its tree, and then its twin in another tree is one too.
+  const fs::path whole =
+      fs::weakly_canonical(fs::absolute(file, error).parent_path(), error) / file.filename();
+  fs::path inside = whole.lexically_relative(fs::weakly_canonical(fs::absolute(directory, error), error));
+  if (inside.empty() || *inside.begin() == "..") return std::nullopt;
+  return inside;
+}
+
+uint64_t hash_of_file(const fs::path& file) {
+  std::ostringstream bytes;
+  bytes << std::ifstream{file}.rdbuf();
+  return hash_text(bytes.str());
+}
+
+std::string PythonHost::find_changes() const {
+  auto found = run_script(python, "changes.py", {base_checkout, checkout});
+  if (!found)
+    throw RunFailure(
+        fmt::format("cannot compare the files of {} and {}", base_checkout.string(), checkout.string()));
+  return *std::move(found);
+}
+
+fs::path PythonHost::package_of(const ProviderInfo& provider) const {
+  const fs::path module = adapter.empty() ? module_path(import_root, provider).value() : adapter;
+  return (module.filename() == "__init__.py" ? module.parent_path() : module).lexically_relative(checkout);
+}
+
 std::string PythonHost::logging_calls(const ProviderInfo& provider) const {
   const fs::path top =
       adapter.empty() ? module_path(import_root, provider).value().parent_path().parent_path() : checkout;
@@ -195,12 +228,12 @@ void PythonHost::exec_worker(int socket) const {
     setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
   }
   exec({python, "-B", "-P", "-m", "sandglass_guest", home / "libsandglass_worker.so", std::to_string(socket),
-        checkout, import_root, adapter, base_checkout, base_import_root});
+        in_memory_file(changes), checkout, import_root, adapter, base_checkout, base_import_root,
+        base_adapter});
 }
 
 void PythonHost::exec_live(std::string_view plan) const {
-  const std::string file = fmt::format("/proc/self/fd/{}", memfd_create("plan", 0));
-  if (!(std::ofstream{file} << plan << std::flush)) throw RunFailure("cannot pass the plan on");
+  const std::string file = in_memory_file(plan);
   put_guest_on_path();
   exec({python, "-B", "-P", "-m", "sandglass_live", file});
   throw InputError(fmt::format("cannot run {}; name a Python 3.11 or later with --python", python.string()));

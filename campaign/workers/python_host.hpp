@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,14 @@ struct PythonHost {
   uint64_t fingerprint = 0;               ///< of the providers' source
   std::filesystem::path base_checkout{};  ///< the other tree of a diff or a rolling deploy
   std::filesystem::path base_import_root{};
+  std::filesystem::path base_adapter{};
+  std::string changes =
+      "[]";  ///< between the two trees, as `find_changes` gives them; the workers watch those
+
+  /// As JSON. Throws RunFailure.
+  std::string find_changes() const;
+  /// The provider's folder or file, from the checkout.
+  std::filesystem::path package_of(const ProviderInfo& provider) const;
 
   /// Those in the provider's package and the packages beside it, as JSON.
   std::string logging_calls(const ProviderInfo& provider) const;
@@ -28,6 +37,13 @@ struct PythonHost {
   /// Replaces this process with the guest's `sandglass_live`, which plays or exports the plan.
   [[noreturn]] void exec_live(std::string_view plan) const;
 };
+
+/// The file's path from the directory, if it lies in there. Links are followed.
+std::optional<std::filesystem::path> path_within(const std::filesystem::path& directory,
+                                                 const std::filesystem::path& file);
+
+/// Of a file's bytes.
+uint64_t hash_of_file(const std::filesystem::path& file);
 
 /// The providers that the checkout has.
 Names providers_in(const std::filesystem::path& checkout);

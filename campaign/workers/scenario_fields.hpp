@@ -135,6 +135,7 @@ void fields(const Visit& visit, Scenario& scenario) {
   visit("real", scenario.real);
   visit("own_settings", scenario.own_settings);
   visit("is_outdated", scenario.is_outdated);
+  visit("runs_base", scenario.runs_base);
   visit.optional("messages", scenario.messages);
 }
 

@@ -1,6 +1,7 @@
 #include "campaign/workers/simplest_example.hpp"
 
 #include "model/oracle/decisions/decision.hpp"
+#include "scenarios/search/pairing.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
@@ -29,7 +30,7 @@ std::optional<Site> site_of_race(Simulator& simulator, const Scenario& scenario,
   std::optional<Site> found;
   for (const Violation& violation : judge(invariant_of(job), ledger).violations) {
     Site site = decisions.site_of(violation);
-    if (is_same_race(site, job.site) && (!found || site == job.site)) found = std::move(site);
+    if (site.is_race_of(job.site) && (!found || site == job.site)) found = std::move(site);
   }
   return found;
 }
@@ -37,9 +38,12 @@ std::optional<Site> site_of_race(Simulator& simulator, const Scenario& scenario,
 Condition contrast_of(Simulator& simulator, const ExplainJob& job) {
   if (!job.holds_on) return {};
   return [&simulator, &job](const Scenario& scenario) {
-    Scenario there = job.holds_on->moved(scenario);
-    there.runs_base = job.holds_on->has_own_tree;
-    return !site_of_race(simulator, there, job);
+    const bool has_aftermath = true;
+    const Scenario moved = job.holds_on->moved(scenario);
+    const SideOfRun theirs{{moved, simulator.run(moved)}, {job.site.invariant}, has_aftermath};
+    if (theirs.harms.empty()) return true;
+    const SideOfRun ours{{scenario, simulator.run(scenario)}, {job.site.invariant}, has_aftermath};
+    return std::ranges::count(unpaired(ours, theirs), job.site, &Harm::site) > 0;
   };
 }
 

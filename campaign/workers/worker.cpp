@@ -65,14 +65,17 @@ class Worker {
     if (job.contains("log"))
       return format_log(simulator_.run(decoded<Scenario>(job.at("log")), {.logs = true}));
     if (job.contains("problems")) return encode(factory_.problems());
-    if (job.contains("coverage"))
-      return encode(job["coverage"] == true ? factory_.coverage_with_callers() : factory_.coverage());
+    if (job.contains("coverage")) return encode(factory_.coverage());
+    if (job.contains("trial"))
+      return encode(try_on_both(simulator_, native(), decoded<TrialJob>(job.at("trial"))));
     if (job.contains("calls")) return calls(decoded<Scenario>(job.at("calls")));
     if (job.contains("live")) return live(decoded<Scenario>(job.at("live")));
     return encode(explain(decoded<ExplainJob>(job.at("explain"))));
   }
 
  private:
+  Simulator* native() { return checkout_.empty() ? nullptr : &native_; }
+
   SearchResult search_batch(const SearchJob& job) {
     const std::clock_t start = std::clock();
     const uint64_t series = strategy_of(job.campaign).series_length;
@@ -89,13 +92,13 @@ class Worker {
       }
       done += in_a_row;
     }
+    if (job.campaign.kind == Campaign::Kind::Generated) total.loaded = factory_.loaded();
     total.cpu_seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     return total;
   }
 
   std::optional<Finding> explain(const ExplainJob& job) {
-    auto scenario = job.shrink ? simplest_example(simulator_, checkout_.empty() ? nullptr : &native_, job)
-                               : job.examples.front();
+    auto scenario = job.shrink ? simplest_example(simulator_, native(), job) : job.examples.front();
     if (!scenario) return std::nullopt;
     const Ledger ledger{*scenario, simulator_.run(*scenario, {.detailed = true})};
     const auto violation =
@@ -104,7 +107,7 @@ class Worker {
     Finding finding = describe_finding(ledger, *violation,
                                        [this](auto& file, int line) { return source_line(file, line); });
     omit_defaults(*scenario, finding.diagnosis.needs);
-    if (job.shrink) {
+    if (job.shrink || job.is_shrunk) {
       scenario->title = fmt::format("{}: {}", job.site.invariant, finding.summary);
       scenario->about.clear();
     }

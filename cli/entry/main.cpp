@@ -198,6 +198,13 @@ std::vector<std::pair<CLI::App*, Command>> add_commands(CLI::App& app, Options& 
   diff->add_option("--max-acquire-rise", options.max_acquire_rise, "in percent of the mean; 25 by default")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("NUMBER");
+  diff->add_option("--max-leak-rise", options.max_leak_rise,
+                   "in percent of the leaked sandbox time; 25 by default")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("NUMBER");
+  for (CLI::App* command : {check, diff, merge})
+    add_list(*command, "--unchecked", options.unchecked,
+             "a file or function in which a change may go unsearched");
   merge->add_flag("--no-shrink", options.no_shrink,
                   "tell each finding as it ran; so it is if the shards did");
   diff->add_flag("--rolling", options.rolling, "also search old and new gateways side by side");
@@ -318,6 +325,7 @@ ExitCode run_on_what_it_needs(Command command, Options options) {
 ExitCode parse_and_run(int count, char** words) {
   Options options;
   options.program = words[0];
+  options.words.assign(words + 1, words + count);
   CLI::App app{"A deterministic simulator for the code that hands out agent sandboxes.", "sandglass"};
   app.set_version_flag("--version", "sandglass " SANDGLASS_VERSION);
   app.require_subcommand(1);

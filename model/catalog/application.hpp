@@ -76,6 +76,8 @@ struct GuestLayout {
   std::string_view import_roots;  ///< where in a checkout its packages may be
   std::string_view environments;  ///< where in a checkout its virtual environment may be
   std::string_view setup_advice;  ///< a line on how to make that environment; `{}` is the checkout
+  /// Patterns for what else manages sandboxes, beside the providers' own packages. A change there must run.
+  std::string_view sandbox_code = {};
 };
 
 struct Application {

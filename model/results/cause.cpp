@@ -16,7 +16,7 @@ auto rank_of(const Finding& finding) {
   const Diagnosis& diagnosis = finding.diagnosis;
   const CauseNeeds& needs = diagnosis.needs;
   return std::tuple{std::ranges::find(status_names, status_of(finding)),
-                    std::ranges::find(severities(), severity_of(finding.site.invariant)),
+                    std::ranges::find(severities(), severity_of(finding.site)),
                     !needs.assumptions.empty(),
                     needs.effects.size(),
                     finding.faults.size(),
@@ -51,8 +51,7 @@ std::vector<Cause> causes_in(const std::vector<Finding>& findings) {
   std::map<std::string_view, size_t> places;
   for (const Finding* finding : ranked) {
     const auto [place, is_first] = places.try_emplace(finding->cause, causes.size());
-    if (is_first)
-      causes.push_back({finding->cause, status_of(*finding), severity_of(finding->site.invariant), 0, {}});
+    if (is_first) causes.push_back({finding->cause, status_of(*finding), severity_of(finding->site), 0, {}});
     causes[place->second].routes.push_back(finding);
     causes[place->second].count += finding->count;
   }

@@ -26,6 +26,10 @@ struct Site {
   bool has_route_of(const Site& other) const {
     return invariant == other.invariant && kind == other.kind && path == other.path;
   }
+  /// A renamed or moved function changes a path and `decided_by`, so those do not count.
+  bool is_race_of(const Site& other) const {
+    return invariant == other.invariant && decision == other.decision;
+  }
   auto operator<=>(const Site&) const = default;
 };
 
@@ -64,6 +68,7 @@ struct Diagnosis {
   CauseNeeds needs{};
   std::string library_scenario{};  ///< one that has the same cause
   std::string fix{};               ///< a switch of the native provider under which it is gone
+  std::string decided_in{};        ///< the function that took the deciding step, wherever the blame falls
 };
 
 struct Finding {

@@ -49,15 +49,17 @@ struct Coverage {
   std::vector<Unreached> unreached;
 };
 
-/// A function of the head that is new, or differs from the base's.
+/// A function whose statements differ between two trees, or read a value that does; or else a module or a
+/// class.
 struct ChangedFunction {
   std::string file;
   std::string function;
   int line = 0;
-  bool reached = false;
-  /// The first line that differs from the base's, and its text. These two are not in a result file.
-  int first_change = 0;
-  std::string code{};
+  bool reached = false;      ///< some changed line of it ran
+  std::vector<int> lines{};  ///< in the head; a removed one is counted where it stood
+  std::vector<int> lines_not_run{};
+  bool is_sandbox_code = true;
+  bool is_unchecked = false;  ///< the user accepts it as not searched
 };
 
 struct Result {
@@ -88,6 +90,10 @@ struct Result {
   std::vector<std::string> unjudged;      ///< the invariants that were asked for, and had nothing to judge
   std::vector<std::string> cost_rises;    ///< in a diff, in words: those that fail it
   std::vector<ChangedFunction> changed_functions;
+  std::string doubt;              ///< why a search that found nothing new is still no pass; or empty
+  bool needed_no_search = false;  ///< two trees differ in nothing that is simulated
+  std::string
+      in_repository;  ///< the checkout's path from the top of its repository, ending in a slash; or empty
 };
 
 }  // namespace sandglass

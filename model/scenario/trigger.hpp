@@ -57,8 +57,22 @@ struct Point {
   Service service;
   uint64_t subject;  ///< a hash of the key or name that the call is about
   EventId next_event;
-  uint64_t outcome = 0;   ///< a hash of the call's operation and answer; zero if it had none
-  bool in_focus = false;  ///< see `RunOptions::focus`
+  uint64_t outcome = 0;  ///< a hash of the call's operation and answer; zero if it had none
+  CallerId caller{};
 };
+
+/// A task has come to a statement of a function that a change touches.
+struct Reach {
+  static constexpr int features_of_a_statement = 32;
+
+  int feature;  ///< the statement, or one outcome of a condition or a call in it
+  TaskId task;
+  size_t next_point;
+  Time at;
+};
+
+constexpr size_t statement_of(int feature) {
+  return static_cast<size_t>(feature / Reach::features_of_a_statement);
+}
 
 }  // namespace sandglass

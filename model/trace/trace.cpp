@@ -12,6 +12,7 @@ void Trace::clear() {
   choices_made.clear();
   points.clear();
   beats.clear();
+  reaches.clear();
   points_in_steps = 0;
   digest = 0;
   steps = 0;

@@ -43,6 +43,7 @@ class Trace {
   std::vector<Point> points;                  ///< likewise, up to the first follow-up
   size_t points_in_steps = 0;                 ///< how many of those come before the aftermath
   std::vector<Beat> beats;                    ///< filled only on request
+  std::vector<Reach> reaches;                 ///< only where two trees are compared
   uint64_t digest = 0;
   uint64_t steps = 0;
   Time end{};

@@ -47,7 +47,8 @@ constexpr Callers callers{work_steps, make_app, [](const Failure& /*failure*/) {
 constexpr GuestLayout guest{"sandglass_deer_flow", "backend/packages/harness packages/harness .",
                             "backend/.venv .venv",
                             "(cd {}/backend && uv sync)    makes deer-flow's own environment (Python 3.12), "
-                            "which sandglass then finds"};
+                            "which sandglass then finds",
+                            "*community/*sandbox*/* *community/warm_pool* docker/provisioner/*.py"};
 
 }  // namespace
 

@@ -1,4 +1,7 @@
-"""A worker process: python -m sandglass_guest LIBRARY SOCKET CHECKOUT IMPORT_ROOT ADAPTER BASE BASE_ROOT."""
+"""A worker process: python -m sandglass_guest LIBRARY SOCKET CHANGES HEAD... BASE...
+
+Each tree is three words: its checkout, its import root and its adapter.
+"""
 
 import sys
 
@@ -6,14 +9,18 @@ from . import machine
 
 
 def main() -> int:
-    library, socket, checkout, import_root, adapter, base_checkout, base_import_root = sys.argv[1:]
+    library, socket, changes_file, *trees = sys.argv[1:]
+    with open(changes_file) as file:
+        changes = file.read()
     # First, so that every module imported from here on sees the simulated machine.
     machine.install()
     from . import containment, engine
     from .dispatcher import Dispatcher
+    from .loading import probes
 
-    dispatcher = Dispatcher(checkout, import_root, adapter, (base_checkout, base_import_root))
-    first_command = engine.connect(library, int(socket), checkout)
+    probes.watch(changes)
+    dispatcher = Dispatcher(trees[:3], trees[3:])
+    first_command = engine.connect(library, int(socket), trees[0])
     containment.install(library)
     dispatcher.serve(first_command)
     return 0

@@ -14,7 +14,6 @@ from . import engine
 _missed: dict[tuple[str, str, frozenset[int]], set[int]] = {}
 # The same sets by the id of each copy of the code, which is kept alive with it.
 _by_code: dict[int, tuple[CodeType, set[int]]] = {}
-provider_files: set[str] = set()
 _monitoring: Any = getattr(sys, "monitoring", None)
 
 
@@ -41,11 +40,10 @@ def watch(file: str, code: CodeType) -> None:
     _monitoring.set_local_events(tool, code, _monitoring.events.LINE)
 
 
-def report(with_callers: bool) -> list[tuple[str, str, int, bool]]:
+def report() -> list[tuple[str, str, int, bool]]:
     return [
         (file, function, line, line not in missed)
         for (file, function, lines), missed in _missed.items()
-        if with_callers or file in provider_files
         for line in sorted(lines)
     ]
 

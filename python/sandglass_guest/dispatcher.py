@@ -5,8 +5,10 @@ from __future__ import annotations
 import gc
 import importlib
 import json
+import os
 import sys
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 from sandglass import Adapter, Gateway
@@ -17,6 +19,7 @@ from .doctor import problems_in
 from .driver import MAIN_THREAD_METHODS, Driver
 from .engine import Job, Task
 from .life import Life, Memory
+from .loading import probes
 from .loading.loader import Loader
 from .loading.points import Points
 from .loading.sources import Sources
@@ -24,14 +27,15 @@ from .machine import disk, patching
 from .refusal import fail
 
 _RUNS_BETWEEN_FULL_COLLECTIONS = 32
+_OURS = ("sandglass", "greenlet", "__main__")
 
 
 class Dispatcher:
-    def __init__(self, checkout: str, import_root: str, adapter_file: str, base: tuple[str, str]) -> None:
-        self._adapter_file = adapter_file
-        self._sources = Sources(checkout, import_root, adapter_file, base[0])
+    def __init__(self, head: list[str], base: list[str]) -> None:
+        self._adapter_file = head[2]
+        self._sources = Sources(head[0], head[1], head[2], base[0])
         self._base_sources = (
-            Sources(*base, adapter_file, checkout, is_base=True) if base[0] else self._sources
+            Sources(base[0], base[1], base[2], head[0], is_base=True) if base[0] else self._sources
         )
         self._loaders: dict[object, Loader] = {}
         self._lives: dict[int, Life] = {}
@@ -56,8 +60,8 @@ class Dispatcher:
                 "end": self._end,
                 "stack": _stack,
                 "traceback": _traceback,
-                "coverage": lambda: coverage.report(with_callers=False),
-                "coverage_with_callers": lambda: coverage.report(with_callers=True),
+                "coverage": coverage.report,
+                "loaded": self._loaded,
                 "problems": lambda: [
                     each for loader in self._loaders.values() for each in problems_in(loader)
                 ],
@@ -143,7 +147,19 @@ class Dispatcher:
         )
         return adapters[0](gateway)
 
-    def _end(self) -> None:
+    def _loaded(self) -> tuple[list[tuple[bytes, str, bool]], list[int]]:
+        """Each file with its module, and whether that is an installed one; and what only imports have run."""
+        files = {path: ("", False) for path in disk.files_read}
+        for name, module in list(sys.modules.items()):
+            top = name.partition(".")[0]
+            if type(module) is ModuleType and top not in sys.stdlib_module_names and not top.startswith(_OURS):
+                files[vars(module).get("__file__") or ""] = name, True
+        for loader in self._loaders.values():
+            files.update({path: (name, False) for path, name in loader.files().items()})
+        found = [(os.fsencode(path), *facts) for path, facts in files.items() if path]
+        return found, sorted(probes.reached_at_import)
+
+    def _end(self) -> list[tuple[int, int, int, float]]:
         engine.end_tasks()
         self._lives, self._disks, self._tasks, self._store = {}, {}, {}, {}
         for empty in patching.after_each_run:
@@ -158,6 +174,7 @@ class Dispatcher:
             # Kept modules and libraries are here to stay, so stop scanning them.
             self._frozen_with = kept
             gc.freeze()
+        return probes.take_reaches()
 
 
 def _stack(task_id: int) -> tuple[engine.StackFrame, ...]:

@@ -18,7 +18,7 @@ from greenlet import getcurrent, greenlet
 from .life import Life, Memory
 
 # Positions in `shared`, which describes the running task. Times are in microseconds.
-NOW, CLOCK_OFFSET, POINTS_LEFT, CALLER, _WOKEN_COUNT, _WOKEN = range(6)
+NOW, CLOCK_OFFSET, POINTS_LEFT, CALLER, NEXT_POINT, _WOKEN_COUNT, _WOKEN = range(7)
 _MOST_WOKEN = 8
 NOBODY = -1
 MAIN_THREAD = 1

@@ -32,7 +32,8 @@ function drawPage(result) {
   const errors = result.errors.length > 1 && el("div", "tables", el("div", "", table(result.errors)));
   const causes = result.causes.length > 0 && causeSections(result);
   const changed = result.changed_functions.map((each) =>
-    [el("code", "", each.function), `${each.file.split("/").pop()}:${each.line}`, each.reached ? "yes" : el("b", "", "no")]);
+    [el("code", "", each.function), `${each.file.split("/").pop()}:${each.line}`, each.reached ? "yes" : el("b", "", "no"),
+      each.lines_not_run.join(", ")]);
   const parts = [
     result.error && el("pre", "notice", result.error),
     result.cost_rises.map((rise) => el("p", "notice", rise)),
@@ -47,7 +48,7 @@ function drawPage(result) {
       countTable("invariant", result.judged, "cases judged", "nothing to judge"),
       countTable("fault", result.faults_fired, "times it struck", "never"),
       countTable("caller", result.work_begun, "times it came", "never"),
-      changed.length > 0 && el("div", "", table([["changed function", "at", "reached"], ...changed])),
+      changed.length > 0 && el("div", "", table([["changed function", "at", "reached", "lines not run"], ...changed])),
       !result.is_diff && costs),
     !result.is_diff && errors && el("details", "", el("summary", "", "Errors that callers saw"), errors),
     result.coverage && coverageSection(result.coverage),

@@ -70,6 +70,9 @@ Diagnosis diagnose(const Ledger& ledger, const Decision& decision, const Finding
   Diagnosis diagnosis{.title = title_of(decision.name),
                       .decided_at = deciding_line(ledger, decision.at, read_source),
                       .needs = needs_of(ledger, finding)};
+  diagnosis.decided_in = deciding_function(ledger, with_stack(ledger, decision.at));
+  if (decision.name == misled_poll)
+    diagnosis.title += ": " + to_lower(title_of(decision.by).substr(0, 1)) + title_of(decision.by).substr(1);
   // There the path is the gist of an error, which is all that tells two such causes apart.
   if (decision.name.starts_with("serves/") && !decision.by.empty()) diagnosis.title += ": " + decision.by;
   return diagnosis;

@@ -14,8 +14,8 @@ namespace {
 
 Baseline::Entry read_entry(const Node& node, bool from_result) {
   if (!from_result) {
-    node.allow_only({"id", "cause", "invariant", "kind", "path", "decision", "decided_by", "per_million_runs",
-                     "faults", "summary", "reason", "fixed", "scenario"});
+    node.allow_only({"id", "cause", "invariant", "kind", "path", "decision", "decided_by", "decided_in",
+                     "per_million_runs", "faults", "summary", "reason", "fixed", "scenario"});
   }
   Baseline::Entry entry;
   entry.id = to_lower(node.at("id").text());
@@ -27,6 +27,8 @@ Baseline::Entry read_entry(const Node& node, bool from_result) {
   }
   if (const auto decision = node.find("decision")) entry.site.decision = decision->text();
   if (const auto function = node.find("decided_by")) entry.site.decided_by = function->text();
+  const auto diagnosis = node.find("diagnosis");
+  if (const auto function = diagnosis.value_or(node).find("decided_in")) entry.decided_in = function->text();
   if (const auto cause = node.find("cause"); cause && !entry.site.decision.empty())
     entry.cause = cause->text();
   if (const auto rate = node.find("per_million_runs")) entry.per_million_runs = rate->integer(0, INT32_MAX);
@@ -68,6 +70,7 @@ std::string format_entry(const Baseline::Entry& entry) {
   add("path", entry.site.path);
   if (!entry.site.decision.empty()) add("decision", entry.site.decision);
   if (!entry.site.decided_by.empty()) add("decided_by", entry.site.decided_by);
+  if (!entry.decided_in.empty()) add("decided_in", entry.decided_in);
   if (entry.scenario)
     lines.push_back("      \"scenario\": " + indented(format_scenario(*entry.scenario), "      "));
   return fmt::format("\n    {{\n{}\n    }}", join(lines, ",\n"));
@@ -84,11 +87,15 @@ bool Baseline::Entry::concerns(const Scenario& like, const std::vector<std::stri
 const Baseline::Entry* Baseline::accepting(const Finding& finding) const {
   const Entry* wider = nullptr;
   for (const Entry& entry : entries) {
-    if (entry.fixed) continue;
+    if (entry.fixed || (entry.is_on_base && finding.change == "new")) continue;
     if (entry.cause.empty() && entry.id == finding.id) return &entry;
     // The routes that are still rare are not what has made the cause common.
     const bool has_grown = entry.is_outgrown && finding.count > 1;
     if (entry.cause != finding.cause || has_grown || demand_of(finding.faults) < demand_of(entry.faults))
+      continue;
+    const std::string& function = finding.diagnosis.decided_in;
+    if (entry.site.invariant != finding.site.invariant ||
+        (!function.empty() && !entry.decided_in.empty() && entry.decided_in != function))
       continue;
     if (entry.id == finding.id) return &entry;
     if (wider == nullptr) wider = &entry;

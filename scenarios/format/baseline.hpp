@@ -21,13 +21,16 @@ struct Baseline {
     std::string cause{};           ///< if it is empty, the entry accepts its own id alone
     int64_t per_million_runs = 0;  ///< how often that search saw the cause; zero if it is not known
     bool is_outgrown = false;      ///< the present search has seen it far more often
+    std::string decided_in{};      ///< as in a `Diagnosis`; empty for any function
+    bool is_on_base = false;       ///< its counterexample does not tell the two sides of a comparison apart
 
     /// Whether a search of the provider and backend of `like` could show it. No `invariants` means all.
     bool concerns(const Scenario& like, const std::vector<std::string>& invariants) const;
   };
 
-  /// An entry with the finding's cause; but a cause that is accepted because it needs a fault, or a thread's
-  /// delay, does not hide a route that needs less.
+  /// An entry with the finding's cause, its harm and its deciding function. One that needs a fault, or a
+  /// thread's delay, does not hide a route that needs less; and one that the base has does not hide what a
+  /// change adds.
   const Entry* accepting(const Finding& finding) const;
 
   std::vector<Entry> entries;

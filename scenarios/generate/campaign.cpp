@@ -25,9 +25,18 @@ void anchor_to_an_event(Scenario& scenario, Rng& rng) {
   }
 }
 
+/// In code that takes one more lock or makes one more call, the same place has another count.
+Scenario with_other_counts(Scenario scenario, Rng& rng) {
+  for (Step& step : scenario.steps) {
+    if (is_timed_to_the_moment(step))
+      step.when->nth = std::max<int64_t>(1, step.when->nth + rng.between(-3, 3));
+  }
+  return scenario;
+}
+
 /// No profile lets a thread have two turns at once, and `steady` keeps all of its callers apart. Nor may a
 /// fault grow longer, since the profile bounds that.
-void nudge(Scenario& scenario, Profile profile, Rng& rng) {
+void nudge(Scenario& scenario, const Campaign& campaign, Rng& rng) {
   const Action plain_work = scenario.provider->application->callers.steps.front().action;
   const Duration reach = rng.spread(20ms, 40s);
   for (Step& step : scenario.steps) {
@@ -36,7 +45,8 @@ void nudge(Scenario& scenario, Profile profile, Rng& rng) {
       const Duration most = is_fault(step.action) ? Duration{0} : reach;
       step.lasts = std::max(Duration{0}, *step.lasts + rng.between(-reach, most));
     }
-    const bool is_kept_apart = profile == Profile::Steady || step.action == plain_work;
+    const bool is_kept_apart =
+        !campaign.keeps_overlaps && (campaign.profile == Profile::Steady || step.action == plain_work);
     step.beside &= !is_kept_apart;
     step.queued |= is_kept_apart && info(step.action).takes(Field::Queued);
   }
@@ -62,9 +72,11 @@ Scenario scenario_for(const Campaign& campaign, uint64_t run) {
   if (run == 0) return scenario;
   Rng rng{mix(campaign.seed, run)};
   if (campaign.kind == Campaign::Kind::Neighbourhood) {
-    if (std::ranges::any_of(scenario.steps, is_timed_to_the_moment) && rng.one_in(2))
-      anchor_to_an_event(scenario, rng);
-    nudge(scenario, campaign.profile, rng);
+    if (std::ranges::any_of(scenario.steps, is_timed_to_the_moment)) {
+      if (rng.one_in(4)) return with_other_counts(std::move(scenario), rng);
+      if (rng.one_in(2)) anchor_to_an_event(scenario, rng);
+    }
+    nudge(scenario, campaign, rng);
     if (rng.one_in(2)) return scenario;
   }
   scenario.choices->seed = rng.choice_seed();

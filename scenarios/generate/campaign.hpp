@@ -1,10 +1,22 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "model/scenario/scenario.hpp"
+#include "scenarios/generate/other_side.hpp"
 
 namespace sandglass {
+
+/// What the `steered` strategy knows of a change, and of the runs that have been made for it.
+struct Steering {
+  std::set<size_t> changed{};  ///< statements; a `Reach` of any other is only near a change
+  int64_t runs = 0;
+  std::map<int, int64_t> reached{};  ///< of those runs, how many had each feature
+  std::vector<Scenario> leads{};     ///< to build on, the most promising first
+  bool any_fault = false;            ///< a call that changed code makes may meet a fault of any profile
+  bool any_caller = false;           ///< some scenarios are drawn from the widest profile
+};
 
 /// An endless, numbered series of runs. Run `n` is the same on any worker.
 struct Campaign {
@@ -29,8 +41,10 @@ struct Campaign {
   bool rolling = false;  ///< some gateways run the base's tree
   uint64_t costed_runs =
       0;  ///< the costs of so many runs are kept one by one, to pair them with another side's
-  bool keeps_config = false;         ///< what the config does not set has its default, and is not drawn
-  std::vector<std::string> focus{};  ///< functions whose calls a strategy aims at more often
+  bool keeps_config = false;    ///< what the config does not set has its default, and is not drawn
+  bool keeps_overlaps = false;  ///< in a neighbourhood, a conversation's callers may overlap as in `base`
+  std::optional<OtherSide> against{};
+  Steering steering{};
 };
 
 /// The scenario of a run whose strategy is `random`.

@@ -61,9 +61,6 @@ class PointFinder {
     for (InjectionPoint& target : injection_points_) {
       const Point& point = trace_.points[target.point];
       target.state = state_of(ledger_, target.thread, point);
-      if (!point.in_focus) continue;
-      target.kind = ~target.kind;
-      target.weight *= odds.weight.in_focus;
     }
     return std::move(injection_points_);
   }
@@ -113,6 +110,7 @@ class PointFinder {
       target.thread = task.works_for || !task.call ? task.works_for : injection_points_[*task.call].thread;
     target.kind = mix(point.outcome + (task.works_for ? 1 : 0), task.last_outcome);
     const bool is_tick = !task.works_for && task.last_outcome == 0;
+    target.is_tick = is_tick;
     if (is_tick || point.subject != no_subject) target.weight = odds.weight.change;
     task.call = injection_points_.size();
     task.in_call = true;
@@ -143,6 +141,11 @@ RecordedRun::RecordedRun(const Ledger& ledger)
       gateways(ledger.trace.gateways),
       threads(ledger.trace.threads) {
   const std::vector<Event>& events = ledger.trace.events;
+  for (const CallerRecord& caller : ledger.callers) {
+    const StepId step = events[caller.began.index()].as<event::CallerBegan>()->step;
+    callers.push_back(
+        {ledger.time_of(caller.began), step ? std::optional{scenario.steps[step.index()]} : std::nullopt});
+  }
   // They are recorded, in order, when the last step has ended.
   for (size_t index = std::min(events.size(), ledger.faults_over.index()); index-- > 0;) {
     if (const auto* missed = events[index].as<event::NeverCame>())
@@ -152,6 +155,21 @@ RecordedRun::RecordedRun(const Ledger& ledger)
 
 std::vector<InjectionPoint> injection_points_in(const Ledger& ledger) {
   return PointFinder{ledger}.run();
+}
+
+InjectionPoint injection_point_at(const Ledger& ledger, size_t index,
+                                  const std::vector<InjectionPoint>& calls) {
+  const Point& point = ledger.trace.points[index];
+  const auto next = std::ranges::lower_bound(calls, index, {}, &InjectionPoint::point);
+  if (next != calls.end() && next->point == index) return *next;
+  InjectionPoint lock{index, point.caller ? ledger[point.caller].thread : ThreadId{}};
+  // A timer's lock is about the sandbox of the call that it goes on to make.
+  const auto own = std::find_if(next, calls.end(), [&](const InjectionPoint& call) {
+    return ledger.trace.points[call.point].task == point.task;
+  });
+  if (!lock.thread && own != calls.end()) lock.thread = own->thread;
+  lock.state = state_of(ledger, lock.thread, point);
+  return lock;
 }
 
 Step step_at_point(const std::vector<Point>& points, size_t index, const std::vector<std::string>& gateways) {

@@ -12,8 +12,9 @@ struct InjectionPoint {
   /// Alike for calls that have the same answer and effect, after a like call: a claim that marks a lease,
   /// say, or a renewal that finds none.
   uint64_t kind = 0;
-  int weight = 1;     ///< how likely a race is near such a call
-  uint8_t state = 0;  ///< below 64: who holds and has held the sandbox, and whether it is ending
+  int weight = 1;        ///< how likely a race is near such a call
+  uint8_t state = 0;     ///< below 64: who holds and has held the sandbox, and whether it is ending
+  bool is_tick = false;  ///< the first call of a timer that has slept
 };
 
 /// A run to build on.
@@ -24,10 +25,21 @@ struct RecordedRun {
   std::vector<Point> points;
   std::vector<std::string> gateways;
   std::vector<Tenant> threads;
+
+  struct Caller {
+    Time began;
+    std::optional<Step> step;
+  };
+  std::vector<Caller> callers;
+  std::vector<InjectionPoint> calls{};  ///< for a strategy that needs them
 };
 
 /// In order of time. The run must have recorded its points.
 std::vector<InjectionPoint> injection_points_in(const Ledger& ledger);
+
+/// For any of the run's points, a lock's too. `calls` are its injection points.
+InjectionPoint injection_point_at(const Ledger& ledger, size_t index,
+                                  const std::vector<InjectionPoint>& calls);
 
 /// A step, with no action yet, that waits for exactly this point of a run that has recorded them.
 Step step_at_point(const std::vector<Point>& points, size_t index, const std::vector<std::string>& gateways);

@@ -38,12 +38,30 @@ struct SearchOdds {
     Chance with_long_turn{1, 2};  ///< of those
   } guided;
 
+  struct {
+    size_t most_steps = 24;
+    size_t leads_in_a_series = 10;  ///< each costs a run before it can be built on
+    size_t first_scenarios = 4;     ///< drawn anew in each series, beside its leads
+    uint64_t runs_in_a_sample = 4;  ///< of which one is paired
+    Chance new_scenario{1, 8};
+    Chance widest_profile{1, 3};  ///< of those, while some changed statement has not run
+    Chance one_gateway{1, 4};     ///< of those; only then may the config lack a shared store
+    Chance at_change{4, 5};       ///< otherwise at any call, to reach new states
+    Chance with_aftermath{1, 4};
+    int near_change = 1;  ///< the weight of a point beside an unchanged statement of a changed function
+    int at_changed = 5;
+    int at_parting = 20;           ///< where the two sides first differ
+    int64_t most_for_rarity = 16;  ///< a factor, for a statement or an outcome that few runs reach
+    int64_t percent_failing_call = 16;
+    int64_t percent_meeting = 22;
+    int64_t percent_going_on = 26;  ///< the rest are as `aimed` makes them
+  } steered;
+
   /// How often a kind of call is aimed at; any other has a weight of 1.
   struct {
     int stop = 20;  ///< also the marking of a lease for one
     int release = 8;
-    int change = 3;    ///< also a timer's first call, and any look at one sandbox or lease
-    int in_focus = 4;  ///< a factor, in a diff, for a call that a changed function makes
+    int change = 3;  ///< also a timer's first call, and any look at one sandbox or lease
   } weight;
 
   /// The short scenarios that `delays`, `aimed` and `guided` begin with.

@@ -9,6 +9,16 @@
 
 namespace sandglass {
 
+LeadUp lead_up_to(const Violation& violation, const Trace& trace) {
+  LeadUp lead_up;
+  for (const Event& event : std::span{trace.events}.first(violation.at.index())) {
+    const auto* fault = event.as<event::FaultStruck>();
+    if (fault != nullptr) lead_up.struck.emplace(info(fault->action).name);
+    lead_up.size += fault != nullptr || event.as<event::CallerBegan>() != nullptr ? 1 : 0;
+  }
+  return lead_up;
+}
+
 RunChecker::RunChecker(const Campaign& campaign) : campaign_(campaign), judged_(invariants().size(), -1) {
   for (size_t index = 0; index < judged_.size(); ++index) {
     const Invariant& invariant = invariants()[index];
@@ -95,13 +105,9 @@ void RunChecker::count_error(const Scenario& scenario, std::string_view error) {
 
 void RunChecker::add_violation(const Site& site, const Violation& violation, const Ledger& ledger,
                                uint64_t run, bool keep_scenario) {
-  FaultNames struck;
-  int64_t size = 0;
-  for (size_t index = 0; index < violation.at.index(); ++index) {
-    const Event& event = ledger.trace.events[index];
-    if (const auto* fault = event.as<event::FaultStruck>()) struck.emplace(info(fault->action).name);
-    size += event.as<event::CallerBegan>() != nullptr || event.as<event::FaultStruck>() != nullptr ? 1 : 0;
-  }
+  const LeadUp lead_up = lead_up_to(violation, ledger.trace);
+  const FaultNames& struck = lead_up.struck;
+  const int64_t size = lead_up.size;
   SiteGroups& groups = searched.violations[site];
   const std::vector<ViolationGroup::Example>& kept = groups[struck].examples;
   ViolationGroup seen{1, {}};

@@ -7,6 +7,14 @@
 
 namespace sandglass {
 
+/// What came before a violation.
+struct LeadUp {
+  FaultNames struck;
+  int64_t size = 0;  ///< in callers and faults
+};
+
+LeadUp lead_up_to(const Violation& violation, const Trace& trace);
+
 /// Judges runs, and adds them to a search's result. It counts in flat arrays, and names the counts once at
 /// the end.
 class RunChecker {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scenarios/format/scenario_file.hpp"
+#include "scenarios/search/pairing.hpp"
 #include "scenarios/search/replay_check.hpp"
 #include "scenarios/search/run_checker.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
@@ -18,7 +19,7 @@ bool keeps_scenarios(const ViolationGroup& group) {
 }
 
 /// A run that ends with its last step may seem to break what it would have made good a moment later.
-Ledger run_until_judged(Simulator& simulator, const Scenario& scenario, RunOptions options) {
+Ledger run_until_judged(Simulator& simulator, const Scenario& scenario, RunOptions& options) {
   Ledger ledger{scenario, simulator.run(scenario, options)};
   const auto seems_broken = [&](const Invariant& invariant) {
     return invariant.needs_quiet && !judge(invariant, ledger).violations.empty();
@@ -30,11 +31,11 @@ Ledger run_until_judged(Simulator& simulator, const Scenario& scenario, RunOptio
 
 }  // namespace
 
-void ViolationGroup::add(const ViolationGroup& other) {
+void ViolationGroup::add(const ViolationGroup& other, size_t kept) {
   count += other.count;
   examples.insert(examples.end(), other.examples.begin(), other.examples.end());
   std::ranges::sort(examples);
-  if (examples.size() > examples_kept) examples.resize(examples_kept);
+  if (examples.size() > kept) examples.resize(kept);
 }
 
 bool is_subsumed(const SiteGroups& groups, const FaultNames& struck) {
@@ -55,7 +56,26 @@ void add_group(SiteGroups& groups, const FaultNames& struck, const ViolationGrou
   }
 }
 
+void PairedRuns::add(const PairedRuns& other) {
+  there += other.there;
+  costs_there.insert(other.costs_there.begin(), other.costs_there.end());
+  for (const auto& [site, seen] : other.only_here) only_here[site].add(seen, examples_kept);
+  for (const auto& [site, seen] : other.only_there) only_there[site].add(seen, examples_kept);
+  differing += other.differing;
+  broken += other.broken;
+  why_broken = std::max(why_broken, other.why_broken);
+  for (const auto& [feature, runs] : other.reached) reached[feature] += runs;
+  for (const auto& [feature, lead] : other.leads) {
+    const auto kept = leads.try_emplace(feature, lead).first;
+    if (lead < kept->second) kept->second = lead;
+  }
+}
+
 void SearchResult::add(const SearchResult& other) {
+  paired.add(other.paired);
+  loaded.files.insert(other.loaded.files.begin(), other.loaded.files.end());
+  loaded.reached_at_import.insert(other.loaded.reached_at_import.begin(),
+                                  other.loaded.reached_at_import.end());
   stats += other.stats;
   for (const auto& [site, groups] : other.violations) {
     for (const auto& [struck, seen] : groups) add_group(violations[site], struck, seen);
@@ -79,6 +99,16 @@ Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& 
   return scenario;
 }
 
+void spell_out(const Campaign& campaign, SearchResult& searched) {
+  for (auto& [site, groups] : searched.violations) {
+    for (auto& [struck, group] : groups) {
+      for (ViolationGroup::Example& example : group.examples) {
+        if (example.scenario.empty()) example.scenario = format_scenario(scenario_for(campaign, example.run));
+      }
+    }
+  }
+}
+
 uint64_t fault_bits(const FaultNames& names) {
   uint64_t bits = 0;
   for (const std::string& name : names)
@@ -92,23 +122,29 @@ SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t fir
   RunChecker checker{campaign};
   // The runs of a series that come before `first` are made again, for what the strategy learns from them.
   RunChecker uncounted{campaign};
+  std::optional<RunPairer> pairer;
+  if (campaign.against) pairer.emplace(simulator, campaign);
   std::unique_ptr<Strategy> strategy;
   for (uint64_t run = first - first % kind.series_length;
        run < first + count && !checker.searched.ends_search(); ++run) {
     if (run % kind.series_length == 0) strategy = kind.make(campaign, run / kind.series_length);
-    RunOptions options{.focus = campaign.focus};
+    RunOptions options;
     const Scenario scenario = strategy->next(options);
     try {
       if (simulator.may_vary() && run % runs_between_replays == 1)
         check_replays(simulator, scenario, options.aftermath);
       const Ledger ledger = run_until_judged(simulator, scenario, options);
       strategy->learn(ledger, (run < first ? uncounted : checker).add(ledger, run, in_series));
+      if (pairer) pairer->pair(ledger, options, run, run >= first, *strategy);
     } catch (const RunFailure& failure) {
+      if (pairer && pairer->excuses(failure, scenario, options, run >= first)) continue;
       checker.searched.breakdown = {run, failure.what(), in_series ? format_scenario(scenario) : "",
                                     dynamic_cast<const Spin*>(&failure) != nullptr};
     }
   }
-  return checker.finish();
+  SearchResult searched = checker.finish();
+  if (pairer) searched.paired = pairer->finish();
+  return searched;
 }
 
 }  // namespace sandglass

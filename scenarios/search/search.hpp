@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "model/provider.hpp"
 #include "model/results/finding.hpp"
 #include "model/results/stats.hpp"
 #include "scenarios/generate/campaign.hpp"
@@ -22,7 +23,7 @@ struct ViolationGroup {
   };
   static constexpr size_t examples_kept = 3;
 
-  void add(const ViolationGroup& other);
+  void add(const ViolationGroup& other, size_t kept = examples_kept);
 
   int64_t count = 0;
   std::vector<Example> examples;  ///< the simplest, in order
@@ -35,6 +36,25 @@ using SiteGroups = std::map<FaultNames, ViolationGroup>;
 
 bool is_subsumed(const SiteGroups& groups, const FaultNames& struck);
 void add_group(SiteGroups& groups, const FaultNames& struck, const ViolationGroup& seen);
+
+/// What the runs showed that were made on another side too. Adding is commutative.
+struct PairedRuns {
+  static constexpr size_t examples_kept = 8;
+
+  void add(const PairedRuns& other);
+
+  Stats there;
+  std::map<uint64_t, Measures> costs_there;
+  /// The harms that one side did in a run, and the other did not. Each example is as it ran here.
+  std::map<Site, ViolationGroup> only_here;
+  std::map<Site, ViolationGroup> only_there;
+  int64_t differing = 0;           ///< runs whose events were not the same
+  int64_t broken = 0;              ///< runs that the other side could not finish, and that so judge nothing
+  std::string why_broken;          ///< of one of those
+  std::map<int, int64_t> reached;  ///< the runs that had each feature, on either side
+  /// The shortest run for each feature; and under a negative number, for each way in which the sides part.
+  std::map<int, ViolationGroup::Example> leads;
+};
 
 /// What some runs of a campaign showed. Adding is commutative.
 struct SearchResult {
@@ -63,10 +83,15 @@ struct SearchResult {
   std::optional<Breakdown> breakdown;  ///< the first run that could not be finished
   std::vector<Breakdown> spins;        ///< runs that spun, and that the search went on without
   uint64_t runs_lost = 0;              ///< those, and the rest of their series
+  PairedRuns paired;
+  LoadedCode loaded;  ///< by the workers that made them, in any run
 };
 
 /// The scenario of an example or a breakdown.
 Scenario scenario_of(const Campaign& campaign, uint64_t run, const std::string& kept);
+
+/// Gives each example its scenario, so that it can join those of another campaign.
+void spell_out(const Campaign& campaign, SearchResult& searched);
 
 /// As in `Campaign::fail_fast_unless`.
 uint64_t fault_bits(const FaultNames& names);

@@ -14,6 +14,13 @@ std::string thread_name(int64_t number) {
 
 }  // namespace
 
+Duration all_timers_of(const Scenario& scenario) {
+  // A lease lapses, a peer waits as long again, and the sandbox idles. Each waits for a periodic check.
+  const Settings settings{scenario.config, *scenario.provider};
+  return std::min<Duration>(2 * settings.lease + std::min<Duration>(settings.idle_timeout, 10min) + 3min,
+                            20min);
+}
+
 ShortScenarios::ShortScenarios(const Campaign& campaign, Rng& rng)
     : campaign_(campaign),
       rng_(rng),
@@ -58,10 +65,7 @@ Scenario ShortScenarios::draw_with_long_turn() {
     return is_work(step.action) && info(step.action).takes(Field::For) && !step.cancel_after;
   });
   if (turn == scenario.steps.end()) return scenario;
-  // A lease lapses, a peer waits as long again, and the sandbox idles. Each waits for a periodic check.
-  const Settings settings{scenario.config, *scenario.provider};
-  const Duration timers = 2 * settings.lease + std::min<Duration>(settings.idle_timeout, 10min) + 3min;
-  turn->lasts = turn->lasts.value_or(0s) + std::min<Duration>(timers, 20min);
+  turn->lasts = turn->lasts.value_or(0s) + all_timers_of(scenario);
   return scenario;
 }
 
@@ -105,6 +109,29 @@ std::optional<Step> ShortScenarios::fault(const Scenario& scenario, Step step, c
   step.action =
       faults_[rng_.happens(odds.short_scenario.any_fault) ? first
                                                           : std::min(first, rng_.index(faults_.size()))];
+  return with_details(scenario, std::move(step), gateway, thread);
+}
+
+std::optional<Step> ShortScenarios::fault_for(Service service, const Scenario& scenario, Step step,
+                                              const std::string& gateway, const std::string& thread) {
+  using enum Effect;
+  const EnumSet<Effect> effects = service == Service::Redis ? EnumSet{StoreFailed, LeaseVanished, ReplyLost}
+                                  : service == Service::Backend
+                                      ? EnumSet{BackendFailed, BackendSlow, ReplyLost, SandboxDied}
+                                      : EnumSet{SandboxFailed, SandboxDied, BackendSlow};
+  std::vector<Action> fitting;
+  for (const Action fault : faults_) {
+    if (!effects.contains(fault_of(fault).effect)) continue;
+    // One that lasts can fail any call of its service, and the others only some.
+    fitting.insert(fitting.end(), info(fault).required.contains(Field::For) ? 3 : 1, fault);
+  }
+  if (fitting.empty()) return std::nullopt;
+  step.action = fitting[rng_.index(fitting.size())];
+  return with_details(scenario, std::move(step), gateway, thread);
+}
+
+std::optional<Step> ShortScenarios::with_details(const Scenario& scenario, Step step,
+                                                 const std::string& gateway, const std::string& thread) {
   if (!can_strike(step.action, scenario)) return std::nullopt;
   const ActionInfo& fault = info(step.action);
   if (fault.required.contains(Field::Thread)) step.thread = thread;

@@ -4,6 +4,9 @@
 
 namespace sandglass {
 
+/// How long it may take until every timer of the provider has had its say about a sandbox.
+Duration all_timers_of(const Scenario& scenario);
+
 /// Draws scenarios of a few steps from a campaign's profile, and steps to add to them. Most races need two
 /// or three callers and a tight config, and such a run costs a small part of an hour's.
 class ShortScenarios {
@@ -22,6 +25,9 @@ class ShortScenarios {
   std::optional<Step> fault(const Scenario& scenario, Step step, const std::string& gateway,
                             const std::string& thread);
 
+  /// One that can make a call on that service fail, or mislead.
+  std::optional<Step> fault_for(Service service, const Scenario& scenario, Step step,
+                                const std::string& gateway, const std::string& thread);
   /// Where the profile has cancellations, it makes some turns give up their acquire early.
   void maybe_cancel(Step& caller);
 
@@ -30,6 +36,8 @@ class ShortScenarios {
   Rng& rng() { return rng_; }
 
  private:
+  std::optional<Step> with_details(const Scenario& scenario, Step step, const std::string& gateway,
+                                   const std::string& thread);
   void pin_choices(Scenario& scenario);
   std::string any_gateway(const Scenario& scenario);
 

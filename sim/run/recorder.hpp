@@ -17,7 +17,6 @@ class Recorder {
   Recorder(Kernel& kernel, Trace& trace, const RunOptions& options)
       : kernel_(kernel),
         trace_(trace),
-        focus_(options.focus),
         detailed_(options.detailed),
         keeps_logs_(options.detailed || options.logs),
         records_beats_(options.record_beats) {}
@@ -97,11 +96,7 @@ class Recorder {
 
   void point(TriggerEvent moment, Service service, uint64_t subject) {
     trace_.points.push_back({kernel_.now(), kernel_.context().gateway, kernel_.current_task(), moment,
-                             service, subject, EventId{trace_.events.size()}});
-    if (focus_.empty() || moment != TriggerEvent::Calls) return;
-    trace_.points.back().in_focus = std::ranges::any_of(
-        trace_.stack(stack_of(kernel_.current_task())),
-        [&](const StackFrame& frame) { return std::ranges::find(focus_, frame.function) != focus_.end(); });
+                             service, subject, EventId{trace_.events.size()}, 0, kernel_.context().caller});
   }
 
   StackId stack_of(TaskId task) {
@@ -129,7 +124,6 @@ class Recorder {
 
   Kernel& kernel_;
   Trace& trace_;
-  std::span<const std::string> focus_;
   bool detailed_;
   bool keeps_logs_;
   bool records_beats_;

@@ -6,6 +6,7 @@
 
 #include "model/basics/names.hpp"
 #include "model/catalog/native_provider.hpp"
+#include "model/oracle/decisions/titles.hpp"
 
 namespace sandglass {
 namespace {
@@ -51,6 +52,8 @@ Decision Decisions::behind(const Violation& violation) {
   std::optional<Decision> decision;
   if (broken == "tenant-isolation") {
     decision = behind_wrong_address(violation);
+    if (ledger_.trace[violation.at].as<event::RequestLanded>()->request == Request::Probe)
+      decision = Decision{std::string{misled_poll}, decision->at, decision->name};
   } else if (broken == "no-dead-handout") {
     decision =
         behind_dead_handout(ledger_, *std::ranges::find_if(ledger_.holds, [&](const Hold& hold) {

@@ -29,6 +29,7 @@ constexpr auto decision_table = std::to_array<DecisionKind>({
     {"stop-outlives-process", "A stop outlives its gateway, whose successor hands the sandbox out"},
     {"stop-outlives-wait", "A gateway gives up waiting for a stop, and hands the sandbox out before it lands"},
 
+    {misled_poll, "A poll for readiness reaches another user's sandbox"},
     {"shared-sandbox", "One sandbox serves two users or threads at once"},
     {"address-reused", "Calls go on to the address of a sandbox that has ended, where another user's now answers"},
     {"found-while-stopping", "A sandbox that is being stopped is taken for a live one, and its address is accepted"},
@@ -93,7 +94,9 @@ std::span<const std::string_view> severities() {
   return severity_names;
 }
 
-std::string_view severity_of(std::string_view invariant) {
+std::string_view severity_of(const Site& site) {
+  const std::string_view invariant = site.invariant;
+  if (site.decision == misled_poll) return "low";
   if (invariant == "tenant-isolation") return "critical";
   if (contains(
           Names{"no-cross-instance-kill", "no-self-kill", "recovers", "no-deadlock", "download-integrity"},

@@ -20,6 +20,10 @@ std::string title_of(std::string_view decision);
 
 /// Gravest first.
 std::span<const std::string_view> severities();
-std::string_view severity_of(std::string_view invariant);
+std::string_view severity_of(const Site& site);
+
+/// A poll runs nothing in the sandbox that it reaches, so it is a cause apart from a command that went
+/// astray.
+inline constexpr std::string_view misled_poll = "poll-misled";
 
 }  // namespace sandglass

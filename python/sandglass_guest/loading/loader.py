@@ -7,6 +7,7 @@ import dataclasses
 import importlib
 import importlib.util
 import marshal
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -184,15 +185,18 @@ class Loader:
         if name not in self._code:
             stacks.guest_files[file] = self.sources.shown_path(file)
             with engine.importing(name):
-                self._code[name] = self._points.compile(Path(file))
+                in_tree = os.path.relpath(file, self.sources.checkout)
+                self._code[name] = self._points.compile(Path(file), self.sources.is_base, in_tree)
         self._copies[name] += 1
         if self._copies[name] <= _MOST_COPIES:
             self._code[name] = marshal.loads(marshal.dumps(self._code[name]))
             if self.is_tested(name):
-                coverage.provider_files.add(stacks.guest_files[file])
-            if not self.sources.is_base:
                 coverage.watch(stacks.guest_files[file], self._code[name])
         return self._code[name]
+
+    def files(self) -> dict[str, str]:
+        """The module of each file that it has loaded."""
+        return {code.co_filename: name for name, code in self._code.items()}
 
     def tested_files(self) -> list[str]:
         return sorted(code.co_filename for name, code in self._code.items() if self.is_tested(name))

@@ -8,8 +8,9 @@ from pathlib import Path
 from types import CodeType
 
 from .. import engine
+from . import probes
 
-HOOKS = {"__entered__": lambda name: engine.call("entered", name), "__line__": engine.checkpoint}
+HOOKS: dict[str, object] = {"__entered__": lambda name: engine.call("entered", name), "__line__": engine.checkpoint, **probes.HOOKS}
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -28,9 +29,12 @@ class Points:
     functions: frozenset[str]
     between_lines: bool
 
-    def compile(self, file: Path) -> CodeType:
+    def compile(self, file: Path, is_base: bool, path_in_tree: str) -> CodeType:
         source = file.read_bytes()
-        tree = ast.parse(source, str(file)) if self.functions or self.between_lines else None
+        has_probes = probes.has_any(is_base, path_in_tree)
+        tree = ast.parse(source, str(file)) if self.functions or self.between_lines or has_probes else None
+        if tree and has_probes:
+            probes.add_to(tree, is_base, path_in_tree)
         if tree:
             self._add_to(tree, in_function=False)
         code: CodeType = compile(tree or source, str(file), "exec", dont_inherit=True)
@@ -52,4 +56,5 @@ class Points:
 
 
 def _with_point(statement: ast.stmt) -> list[ast.stmt]:
-    return [statement] if _is_docstring(statement) else [_hook("__line__", statement), statement]
+    is_real = not _is_docstring(statement) and not probes.is_probe(statement)
+    return [_hook("__line__", statement), statement] if is_real else [statement]

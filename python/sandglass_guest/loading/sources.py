@@ -31,6 +31,14 @@ def _projects_in(directory: str, depth: int = 0) -> Iterator[str]:
             yield from _projects_in(inner, depth + 1)
 
 
+def _is_dependency(path: str) -> bool:
+    """Whether an installer has put it there, as into an environment that is kept in the checkout."""
+    beside = os.path.dirname(path)
+    return "-packages/" in path or (
+        posix.access(beside, os.R_OK) and any(name.endswith(".dist-info") for name in posix.listdir(beside))
+    )
+
+
 @cache
 def _finder(directory: str) -> FileFinder:
     return FileFinder(directory, (SourceFileLoader, SOURCE_SUFFIXES))
@@ -63,8 +71,6 @@ class Sources:
         first = [each for each in map(self._own, beside) if Path(each).is_relative_to(checkout)]
         above = [str(each) for each in Path(import_root).parents if each.is_relative_to(checkout)]
         self._roots = list(dict.fromkeys([*first, import_root, *_projects_in(checkout), *above, *beside]))
-        if adapter and posix.access(self._own(adapter), os.R_OK):
-            adapter = self._own(adapter)
         self._specs: dict[str, ModuleSpec | None] = {}
         if adapter:
             self._specs["adapter"] = ModuleSpec(
@@ -79,7 +85,8 @@ class Sources:
             parent = name.rpartition(".")[0]
             package = self.find(parent) if parent else None
             inside = package.submodule_search_locations or () if package else ()
-            self._specs[name] = _find_in(inside if parent else self._roots, name)
+            spec = _find_in(inside if parent else self._roots, name)
+            self._specs[name] = spec if parent or (spec and spec.loader) else self._installed_here(name) or spec
         return self._specs[name]
 
     def shown_path(self, file: str) -> str:
@@ -91,6 +98,24 @@ class Sources:
         """What a package's `__init__.py` imports: each name, with its module and its name there."""
         spec = self.find(package)
         return _exports_of(spec.origin, spec.parent) if spec and spec.origin else {}
+
+    def _installed_here(self, name: str) -> ModuleSpec | None:
+        """This tree's copy of a module that a `.pth` file, PYTHONPATH or an editable install finds in either."""
+        with engine.importing(name):
+            spec = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
+            places = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+            own = [self._own(each) for each in map(os.path.realpath, filter(os.path.isabs, places))]
+            own = [each for each in own if Path(each).is_relative_to(self.checkout) and not _is_dependency(each)]
+        if not spec or not own:
+            return None
+        origin = f"{own[0]}/__init__.py" if spec.submodule_search_locations else own[0]
+        has_source = origin.endswith(".py") and posix.access(origin, os.R_OK)
+        if spec.origin and not has_source:
+            return None
+        loader = SourceFileLoader(name, origin) if has_source else None
+        found = ModuleSpec(name, loader, origin=origin if has_source else None)
+        found.submodule_search_locations = own if spec.submodule_search_locations else None
+        return found
 
     def _own(self, path: str) -> str:
         """A place in the other tree stands for the same place in this one. One may hold the other."""

@@ -26,6 +26,7 @@ _MOST_LINKS = 40
 # The real directories that show through, each ending in a slash; and the files of every new disk.
 _real_roots: tuple[str, ...] = ()
 _initial: dict[str, int] = {}
+files_read: set[str] = set()
 
 
 def show_real(directories: Iterable[str]) -> None:
@@ -66,6 +67,7 @@ class Node:
     @property
     def data(self) -> bytearray:
         if self._data is None:
+            files_read.add(self.real_path)
             with _io.FileIO(self.real_path) as file:
                 self._data = bytearray(file.readall())
         return self._data

@@ -14,6 +14,8 @@ constexpr auto strategy_table = std::to_array<StrategyInfo>({
     {"aimed", "a few turns; each run adds faults and callers around one of their calls", 32, make_aimed},
     {"guided", "as aimed, but it goes on from the runs that reach new lease and sandbox states", 128,
      make_guided},
+    {"steered", "as guided, but toward the statements that a change touches; `diff` uses it", 64,
+     make_steered},
 });
 
 }  // namespace

@@ -19,6 +19,11 @@ class Strategy {
   virtual Scenario next(RunOptions& options) = 0;
   /// Shown the run of the scenario that `next` has just made.
   virtual void learn(const Ledger& /*ledger*/, bool /*violated*/) {}
+  /// Shown its twin on the other side, and when the two parted. Returns a hash of where that was.
+  virtual uint64_t learn_from_other_side(const Ledger& /*twin*/, const Scenario& /*own*/,
+                                         std::optional<Time> /*parted*/) {
+    return 0;
+  }
 };
 
 using MakeStrategy = std::unique_ptr<Strategy>(const Campaign& campaign, uint64_t series);
@@ -41,5 +46,6 @@ MakeStrategy make_delays;
 MakeStrategy make_aimed;
 MakeStrategy make_guided;
 MakeStrategy make_mix;
+MakeStrategy make_steered;
 
 }  // namespace sandglass

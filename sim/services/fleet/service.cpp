@@ -19,6 +19,12 @@ void draw_slow_stop(FaultDraw& draw) {
   draw.step.takes = draw.rng.between(10s, draw.hostile ? 2 * timeout : timeout - 1s);
 }
 
+/// In ordinary times a call or two fail. An outage is hostile.
+void draw_api_error(FaultDraw& draw) {
+  if (draw.hostile) return draw_up_to_two_minutes(draw);
+  draw.step.lasts = draw.rng.spread(100ms, 2s);
+}
+
 FaultText will_take(const Step& step, std::string_view what) {
   return {Lane::Backend, fmt::format("will take {} over the next {}", format_duration(*step.takes), what)};
 }
@@ -61,8 +67,8 @@ constexpr auto faults = std::to_array<Fault>({
      }},
 
     {Effect::BackendFailed,
-     {Action::ApiError, "api-error", "the backend's API answers with errors", Hostile, {{Managed}}, {For}, {On}},
-     arm_fault, draw_up_to_two_minutes, tell_summary},
+     {Action::ApiError, "api-error", "the backend's API answers with errors", Standard, {{Managed}}, {For}, {On}},
+     arm_fault, draw_api_error, tell_summary},
 
     {Effect::BackendFailed,
      {Action::RateLimit, "rate-limit", "the backend's API refuses calls as too many",

@@ -1,0 +1,222 @@
+#include "campaign/gate/paired_search.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "campaign/gate/rolling.hpp"
+#include "campaign/search/scouting.hpp"
+#include "campaign/workers/interruption.hpp"
+#include "campaign/workers/progress.hpp"
+#include "scenarios/search/strategies/strategy.hpp"
+
+namespace sandglass {
+namespace {
+
+/// One-hour runs for comparing costs: the first number, and the second if that leaves them in doubt.
+constexpr uint64_t paired_hours = 20;
+constexpr uint64_t most_paired_hours = 80;
+constexpr uint64_t most_costed_runs = 4096;
+/// What one round has reached is what the next builds on.
+constexpr uint64_t runs_in_first_rounds = 128;
+constexpr uint64_t runs_in_a_round = 256;
+constexpr size_t most_leads = 24;
+/// More than one in so many runs that judge nothing, and the search is no search.
+constexpr int64_t runs_for_each_broken = 10;
+
+}  // namespace
+
+PairedSearch::PairedSearch(const Subject& subject, const Changes& changes, const ComparisonOptions& options)
+    : changes_(changes),
+      options_(options),
+      campaign_(subject.campaign),
+      workers_(subject.host, options.jobs),
+      session_(workers_, options.session) {
+  campaign_.steering.changed = changes.changed();
+}
+
+bool PairedSearch::survey(uint64_t runs) {
+  Campaign survey = campaign_;
+  if (options_.steers) survey.strategy = "steered";
+  survey.steering.any_fault = survey.steering.any_caller = campaign_.against.has_value();
+  if (survey.against) survey.against->pairing = OtherSide::Pairing::WhereChanged;
+  const SearchResult searched = session_.make_runs(survey, {.runs = runs});
+  session_.note_breakdown(survey, searched);
+  surveyed_.add(searched);
+  return searched.stats.runs > searched.paired.broken || searched.paired.broken == 0;
+}
+
+void PairedSearch::replay_saved(Baseline& baseline) {
+  for (Baseline::Entry& entry : baseline.entries) {
+    if (!entry.scenario || !entry.concerns(campaign_.base, campaign_.only_invariants) || has_failed())
+      continue;
+    Campaign paired = campaign_;
+    paired.only_invariants = {entry.site.invariant};
+    SearchResult searched = violations_in(workers_, paired, {replay_of(*entry.scenario, {}, campaign_).base});
+    entry.is_on_base = searched.paired.only_here.empty();
+    ++session_.result.regression_cases;
+    take(paired, std::move(searched));
+  }
+}
+
+void PairedSearch::try_scenarios(std::vector<Scenario> scenarios) {
+  if (!has_failed() && !interrupted())
+    take(campaign_, violations_in(workers_, campaign_, std::move(scenarios)));
+}
+
+Campaign PairedSearch::widened() const {
+  Campaign campaign = campaign_;
+  campaign.steering.any_fault = campaign.steering.any_caller = options_.widens && campaign_.against;
+  if (!campaign.against || !workers_.hosts_guest()) return campaign;
+  const std::set<std::string> files = files_in_trees(workers_.host(), loaded());
+  if (campaign.against->here == campaign.against->there && !changes_.reach_beyond_functions(files))
+    campaign.against->pairing = OtherSide::Pairing::WhereChanged;
+  return campaign;
+}
+
+void PairedSearch::try_library() {
+  if (has_failed() || interrupted()) return;
+  Campaign campaign = widened();
+  campaign.strategy = default_strategy;
+  if (options_.widens) campaign.profile = Profile::Hostile;
+  take(campaign, sandglass::try_library(workers_, campaign));
+}
+
+bool PairedSearch::has_unreached() const {
+  if (!workers_.hosts_guest()) return false;
+  const std::set<size_t> ran = reached(false);
+  const std::set<std::string> files = files_in_trees(workers_.host(), loaded());
+  return std::ranges::any_of(campaign_.steering.changed, [&](size_t number) {
+    const Statement& statement = changes_.statements[number];
+    return statement.kind == Statement::Kind::Changed && files.contains(statement.file) &&
+           !ran.contains(number);
+  });
+}
+
+/// Those in which the sides part come first, and then those of the changed statements that the fewest runs
+/// reach.
+std::vector<Scenario> PairedSearch::leads() const {
+  constexpr size_t most_partings = 8;
+  std::set<std::tuple<bool, int64_t, ViolationGroup::Example>> ranked;
+  size_t partings = 0;
+  for (const auto& [feature, lead] : total_.paired.leads) {
+    if (feature >= 0) {
+      ranked.emplace(!campaign_.steering.changed.contains(statement_of(feature)),
+                     total_.paired.reached.at(feature), lead);
+    } else if (partings++ < most_partings) {
+      ranked.emplace(false, total_.paired.differing, lead);
+    }
+  }
+  std::set<std::string_view> seen;
+  std::vector<Scenario> scenarios;
+  for (const auto& [is_context, runs, lead] : ranked) {
+    if (scenarios.size() < most_leads && seen.insert(lead.scenario).second)
+      scenarios.push_back(scenario_of(campaign_, 0, lead.scenario));
+  }
+  return scenarios;
+}
+
+Campaign PairedSearch::next_round() const {
+  Campaign round = widened();
+  round.strategy = "steered";
+  round.steering.runs = total_.stats.runs;
+  round.steering.reached = total_.paired.reached;
+  round.steering.leads = leads();
+  round.steering.any_caller &= has_unreached();
+  // The base's runs then only look for a fix, and for a first difference.
+  const bool is_alike_so_far = steered_ > 0 && total_.paired.differing == 0 && !changes_.remove_statements();
+  if (is_alike_so_far && round.against && round.against->pairing == OtherSide::Pairing::WhereChanged)
+    round.against->pairing = OtherSide::Pairing::Sampled;
+  return round;
+}
+
+void PairedSearch::steer(Budget budget) {
+  const Stopwatch stopwatch;
+  const uint64_t hours = costed_                   ? static_cast<uint64_t>(costed_->stats.runs)
+                         : options_.compares_costs ? paired_hours
+                                                   : 0;
+  while (hours + steered_ < budget.runs && stopwatch.seconds() < budget.seconds && !has_failed() &&
+         !interrupted()) {
+    const Campaign round = next_round();
+    const uint64_t length = steered_ < 2 * runs_in_first_rounds ? runs_in_first_rounds : runs_in_a_round;
+    const uint64_t runs = std::min(length, budget.runs - hours - steered_);
+    take(round, session_.make_runs(round, {next_run_ + runs, budget.seconds - stopwatch.seconds()},
+                                   {.first_run = next_run_}));
+    steered_ += runs;
+    next_run_ += length;
+  }
+}
+
+void PairedSearch::compare_costs(Budget budget) {
+  Campaign costed = campaign_;
+  costed.costed_runs = most_costed_runs;
+  const auto part = [&](uint64_t runs) { return Budget{std::min(budget.runs, runs), budget.seconds / 4}; };
+  SearchResult searched = session_.make_runs(costed, options_.steers ? part(paired_hours) : budget);
+  if (options_.steers && searched.paired.differing > 0 && !are_costs_clear(searched, options_.limits))
+    searched = session_.make_runs(costed, part(most_paired_hours), {.so_far = std::move(searched)});
+  costed_ = searched;
+  take(costed, std::move(searched));
+}
+
+void PairedSearch::take(const Campaign& campaign, SearchResult searched) {
+  session_.note_breakdown(campaign, searched);
+  searched.breakdown.reset();
+  spell_out(campaign, searched);
+  SearchResult seen;
+  seen.loaded = searched.loaded;
+  surveyed_.add(seen);
+  total_.add(searched);
+}
+
+std::set<size_t> PairedSearch::reached(bool in_survey) const {
+  std::set<size_t> statements;
+  for (const auto& [feature, runs] : total_.paired.reached) statements.insert(statement_of(feature));
+  for (const int feature : loaded().reached_at_import) statements.insert(statement_of(feature));
+  if (!in_survey) return statements;
+  for (const auto& [feature, runs] : surveyed_.paired.reached) statements.insert(statement_of(feature));
+  return statements;
+}
+
+Result PairedSearch::conclude() {
+  Result& result = session_.result;
+  if (!campaign_.against) {
+    session_.add(campaign_, total_);
+    session_.conclude();
+    for (Finding& finding : result.findings) finding.change = "new";
+    result.notes.push_back(fmt::format("{} has no {} provider, so all of that one's causes are new",
+                                       options_.verdicts.base_name, campaign_.base.provider->name));
+    return result;
+  }
+  // The native provider knows races that are too rare for this search. One may have been fixed, or seem so.
+  if (options_.steers && options_.verdicts.tells_old && total_.paired.differing > 0 && !has_failed()) {
+    Campaign scouted = campaign_;
+    scouted.strategy = default_strategy;
+    take(scouted, scout(workers_, scouted, scouting_budget({.runs = std::max<uint64_t>(steered_ / 2, 1)})));
+  }
+  if (const int64_t broken = total_.paired.broken;
+      broken * runs_for_each_broken > total_.stats.runs && !has_failed()) {
+    result.error = fmt::format("on {}: {}", options_.verdicts.base_name, total_.paired.why_broken);
+  } else if (broken > 0) {
+    const std::string& why = total_.paired.why_broken;
+    result.notes.push_back(fmt::format("{} broke down on {}, and so judged nothing: {}",
+                                       count_of(broken, "run"), options_.verdicts.base_name,
+                                       why.substr(0, why.find('\n'))));
+  }
+  total_.loaded = loaded();
+  settle_changes(session_, campaign_, total_, changes_, options_.verdicts);
+
+  // Steered runs are drawn to differ, so only the costs of the campaign's own can be set side by side.
+  const SearchResult costed = costed_.value_or(SearchResult{});
+  result.base_stats = total_.paired.there;
+  result.stats.measures = costed.stats.measures;
+  result.stats.errors = costed.stats.errors;
+  result.base_stats->measures = costed.paired.there.measures;
+  result.base_stats->errors = costed.paired.there.errors;
+  if (has_failed() || interrupted()) return result;
+  result.cost_rises = cost_rises(costed, options_.limits);
+  if (options_.rolling && campaign_.base.provider->has(Trait::SharesLeases))
+    add_rolling_deploy(workers_, campaign_, options_.session, result);
+  return result;
+}
+
+}  // namespace sandglass

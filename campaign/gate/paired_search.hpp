@@ -1,0 +1,74 @@
+#pragma once
+
+#include "campaign/gate/costs.hpp"
+#include "campaign/gate/verdicts.hpp"
+
+namespace sandglass {
+
+/// One provider on one backend. Its campaign has the other side, unless that lacks the provider.
+struct Subject {
+  Campaign campaign;
+  std::optional<PythonHost> host;
+};
+
+struct ComparisonOptions {
+  Budget budget;
+  CostLimits limits;
+  int jobs;
+  SessionOptions session;
+  VerdictOptions verdicts;
+  bool steers = false;  ///< most runs go toward the changes; otherwise all are the campaign's own
+  bool widens = false;  ///< to reach them, they may go beyond the campaign's profile
+  bool compares_costs = true;
+  bool rolling = false;
+  std::vector<std::string> unchecked{};
+  std::vector<Scenario> examples{};  ///< of the first subject, to pair before anything else
+};
+
+/// The search of one subject on both sides.
+class PairedSearch {
+ public:
+  PairedSearch(const Subject& subject, const Changes& changes, const ComparisonOptions& options);
+
+  /// A few runs that count for nothing, to see what the subject loads and runs. False if neither side can
+  /// run.
+  bool survey(uint64_t runs);
+  /// Pairs the baseline's counterexamples, and marks the entries that the base has.
+  void replay_saved(Baseline& baseline);
+  void try_scenarios(std::vector<Scenario> scenarios);
+  void try_library();
+  /// Goes on until the search has made that many runs in all.
+  void steer(Budget budget);
+  void compare_costs(Budget budget);
+  /// Also searches a rolling deploy, if that is asked for.
+  Result conclude();
+  void rest() { workers_.rest(); }
+
+  const Campaign& campaign() const { return campaign_; }
+  bool has_failed() const { return !session_.result.error.empty(); }
+  const std::string& why_broken() const { return surveyed_.paired.why_broken; }
+  const WorkerPool& workers() const { return workers_; }
+  const LoadedCode& loaded() const { return surveyed_.loaded; }
+  /// The statements that have run on either side; with `in_survey`, there too.
+  std::set<size_t> reached(bool in_survey) const;
+
+ private:
+  void take(const Campaign& campaign, SearchResult searched);
+  Campaign next_round() const;
+  std::vector<Scenario> leads() const;
+  Campaign widened() const;
+  bool has_unreached() const;
+
+  const Changes& changes_;
+  const ComparisonOptions& options_;
+  Campaign campaign_;
+  WorkerPool workers_;
+  CheckSession session_;
+  SearchResult surveyed_;  ///< its `loaded` is of all runs
+  SearchResult total_;
+  std::optional<SearchResult> costed_;
+  uint64_t steered_ = 0;
+  uint64_t next_run_ = 0;
+};
+
+}  // namespace sandglass

@@ -1,0 +1,178 @@
+#include "campaign/gate/trial.hpp"
+
+#include <boost/math/distributions/binomial.hpp>
+
+#include "campaign/gate/blame.hpp"
+#include "campaign/workers/simplest_example.hpp"
+#include "model/oracle/decisions/titles.hpp"
+#include "scenarios/format/scenario_file.hpp"
+#include "sim/simulator.hpp"
+
+namespace sandglass {
+namespace {
+
+/// A counterexample was shrunk to suit its own side's timing, so a mere shift in timing makes its harm a few
+/// times rarer on the other.
+constexpr int64_t most_from_timing = 5;
+/// For one look at one trial. A comparison of like sides takes some tens of those.
+constexpr double accepted_chance = 0.0005;
+constexpr int64_t first_look = 10;
+constexpr int64_t runs_to_screen = 20;
+constexpr int64_t runs_for_a_needle = 160;
+constexpr int64_t most_trial_runs = 640;
+/// Runs around a longer scenario cost more than shrinking it does.
+constexpr size_t most_steps_to_screen = 24;
+
+struct Twins {
+  SideOfRun ours;
+  SideOfRun theirs;
+};
+
+/// The runs around one example, on both sides.
+class Neighbourhood {
+ public:
+  Neighbourhood(Simulator& simulator, Campaign like, Site site, Scenario centre)
+      : simulator_(simulator), campaign_(std::move(like)), site_(std::move(site)) {
+    campaign_.kind = Campaign::Kind::Neighbourhood;
+    campaign_.base = std::move(centre);
+    has_aftermath_ = find_named(invariants(), "invariant", site_.invariant).needs_quiet;
+    has_aftermath_ = has_aftermath_ || !shows(campaign_.base);
+    Scenario apart = campaign_.base;
+    for (Step& step : apart.steps) step.queued |= info(step.action).takes(Field::Queued) && !step.beside;
+    campaign_.keeps_overlaps = apart != campaign_.base && !shows(apart);
+  }
+
+  void make_runs(int64_t in_all) {
+    while (runs < in_all) {
+      const Scenario scenario = scenario_for(campaign_, static_cast<uint64_t>(++runs));
+      if (const auto twins = pair_of(scenario)) count(*twins, scenario);
+    }
+  }
+
+  bool are_alike() const {
+    constexpr int64_t enough_hits = 5;
+    return (there >= 2 && 2 * there >= here) || (there >= enough_hits && most_from_timing * there >= here);
+  }
+
+  bool is_beyond_chance() const {
+    return here > most_from_timing * there && chance_of_split(here, there) < accepted_chance;
+  }
+
+  /// Where the change has only moved the window in time, the other side has one of its own, which ours lacks.
+  bool is_mirrored() const {
+    if (!their_own_) return false;
+    Campaign reversed = campaign_;
+    reversed.against = campaign_.against->reversed();
+    Neighbourhood mirror{simulator_, reversed, their_own_->first,
+                         campaign_.against->moved(their_own_->second)};
+    mirror.make_runs(2 * runs_to_screen);
+    return mirror.here >= most_from_timing && mirror.here > 2 * mirror.there;
+  }
+
+  std::optional<size_t> most_suspect() {
+    const auto twins = pair_of(campaign_.base);
+    if (!twins) return std::nullopt;
+    const auto harm = std::ranges::find(twins->ours.harms, site_, &Harm::site);
+    const Time failed_at = harm == twins->ours.harms.end() ? Time{forever} : harm->at;
+    spectrum_.add(twins->ours, twins->theirs, failed_at);
+    return spectrum_.most_suspect(campaign_.steering.changed, twins->ours, twins->theirs, failed_at);
+  }
+
+  int64_t runs = 0;
+  int64_t here = 0;
+  int64_t there = 0;
+  std::map<Site, std::string> kin_there;
+
+ private:
+  SideOfRun run(const Scenario& scenario) {
+    return {{scenario, simulator_.run(scenario, {.aftermath = has_aftermath_})},
+            {site_.invariant},
+            has_aftermath_};
+  }
+
+  bool shows(const Scenario& scenario) {
+    return std::ranges::count(run(scenario).harms, site_, &Harm::site) > 0;
+  }
+
+  /// Nothing if the other side cannot finish the run.
+  std::optional<Twins> pair_of(const Scenario& scenario) {
+    std::optional<SideOfRun> theirs;
+    try {
+      theirs = run(campaign_.against->moved(scenario));
+    } catch (const Spin&) {
+      throw;
+    } catch (const RunFailure&) {
+      return std::nullopt;
+    }
+    return Twins{run(scenario), *std::move(theirs)};
+  }
+
+  void count(const Twins& twins, const Scenario& scenario) {
+    const auto is_kin = [&](const Harm& harm) { return cause_key(harm.site) == cause_key(site_); };
+    const auto is_as_grave = [&](const Harm& harm) { return severity_of(harm.site) == severity_of(site_); };
+    const std::vector<Harm> ours = unpaired(twins.ours, twins.theirs);
+    const std::vector<Harm> theirs = unpaired(twins.theirs, twins.ours);
+    const auto own = std::ranges::find_if(ours, is_kin);
+    const auto their = std::ranges::find_if(theirs, is_as_grave);
+    const bool on_both = own == ours.end() && std::ranges::count(twins.ours.harms, site_, &Harm::site) > 0;
+    here += on_both || own != ours.end() ? 1 : 0;
+    there += on_both || their != theirs.end() ? 1 : 0;
+    if (!on_both)
+      spectrum_.add(twins.ours, twins.theirs, own == ours.end() ? std::nullopt : std::optional{own->at});
+    if (their != theirs.end() && !their_own_) their_own_.emplace(their->site, scenario);
+    for (const Harm& harm : twins.theirs.harms) {
+      if (is_kin(harm) && !kin_there.contains(harm.site))
+        kin_there[harm.site] = format_scenario(campaign_.against->moved(scenario));
+    }
+  }
+
+  Simulator& simulator_;
+  Campaign campaign_;
+  Site site_;
+  bool has_aftermath_ = false;
+  Spectrum spectrum_;
+  std::optional<std::pair<Site, Scenario>> their_own_;
+};
+
+Trial verdict_of(Neighbourhood& around, bool is_own, Scenario example) {
+  return {is_own,          std::move(example), around.runs,
+          around.here,     around.there,       is_own ? around.most_suspect() : std::nullopt,
+          around.kin_there};
+}
+
+}  // namespace
+
+Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) {
+  if (job.example.steps.size() <= most_steps_to_screen) {
+    Neighbourhood around{simulator, job.like, job.site, job.example};
+    for (int64_t runs = first_look; runs <= runs_to_screen; runs *= 2) {
+      around.make_runs(runs);
+      // The other side may be breaking there for a reason of its own, which shrinking would drop.
+      if (around.are_alike() && around.there >= around.here) return verdict_of(around, false, job.example);
+    }
+  }
+  Scenario example = job.example;
+  if (job.shrinks || example.steps.size() > most_steps_to_screen) {
+    example = simplest_example(simulator, native,
+                               {job.site, {example}, true, job.like.base, job.like.against, Effort::Light})
+                  .value_or(example);
+  }
+  Neighbourhood around{simulator, job.like, job.site, example};
+  for (int64_t runs = first_look; runs <= most_trial_runs; runs *= 2) {
+    around.make_runs(runs);
+    if (around.are_alike()) return verdict_of(around, false, example);
+    if (runs >= job.least_runs && around.is_beyond_chance())
+      return verdict_of(around, !around.is_mirrored(), example);
+    if (runs >= runs_for_a_needle && around.here < 2) break;
+  }
+  // Too narrow for any rate to tell. It is this side's own if no run around it does the harm on the other.
+  return verdict_of(around, around.there == 0, example);
+}
+
+double chance_of_split(int64_t hits_here, int64_t hits_there) {
+  if (hits_here == 0) return 1;
+  const boost::math::binomial fair{static_cast<double>(hits_here + hits_there)};
+  return cdf(fair, static_cast<double>(hits_there));
+}
+
+}  // namespace sandglass

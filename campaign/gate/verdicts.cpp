@@ -1,0 +1,339 @@
+#include "campaign/gate/verdicts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "campaign/gate/trial.hpp"
+#include "campaign/search/known_races.hpp"
+#include "campaign/workers/interruption.hpp"
+#include "campaign/workers/jobs.hpp"
+#include "campaign/workers/progress.hpp"
+#include "model/oracle/decisions/titles.hpp"
+#include "model/results/cause.hpp"
+#include "scenarios/format/scenario_file.hpp"
+
+namespace sandglass {
+namespace {
+
+using Unpaired = std::map<Site, ViolationGroup>;
+
+Counts runs_by_cause(const Unpaired& sites) {
+  Counts runs;
+  for (const auto& [site, seen] : sites) runs[cause_key(site)] += seen.count;
+  return runs;
+}
+
+std::set<std::string> causes_of(const SearchResult& searched) {
+  std::set<std::string> causes;
+  for (const auto& [site, groups] : searched.violations) causes.insert(cause_key(site));
+  return causes;
+}
+
+struct Tried {
+  Site site;
+  Trial trial;
+};
+
+/// The examples of one cause that only one side did the harm in.
+struct Suspect {
+  std::vector<std::pair<Site, ViolationGroup::Example>> examples{};  ///< the next to try last
+  bool is_lopsided = false;       ///< far more runs had it on this side alone than on the other alone
+  bool is_on_other_side = false;  ///< in any run
+};
+
+/// Each site's simplest example comes before any site's second.
+std::map<std::string, Suspect> suspects_among(const Unpaired& ours, const Unpaired& theirs,
+                                              const std::set<std::string>& shown_there) {
+  constexpr size_t most_tries = 3;
+  constexpr size_t most_lopsided_tries = 8;
+  std::map<std::string, std::set<std::tuple<size_t, ViolationGroup::Example, Site>>> ranked;
+  for (const auto& [site, seen] : ours) {
+    for (size_t rank = 0; rank < seen.examples.size(); ++rank)
+      ranked[cause_key(site)].emplace(rank, seen.examples[rank], site);
+  }
+  Counts here = runs_by_cause(ours);
+  Counts there = runs_by_cause(theirs);
+  std::map<std::string, Suspect> suspects;
+  for (const auto& [cause, examples] : ranked) {
+    Suspect& suspect = suspects[cause];
+    suspect.is_lopsided = here[cause] > 2 * there[cause];
+    suspect.is_on_other_side = shown_there.contains(cause);
+    for (const auto& [rank, example, site] : examples) {
+      if (suspect.examples.size() < (suspect.is_lopsided ? most_lopsided_tries : most_tries))
+        suspect.examples.emplace(suspect.examples.begin(), site, example);
+    }
+  }
+  return suspects;
+}
+
+/// Tries one example of each cause at a time, until it is found to be the side's own or has none left.
+/// `scenario_of` gives an example as it runs on that side.
+std::vector<Tried> try_suspects(WorkerPool& workers, const Campaign& like,
+                                std::map<std::string, Suspect> suspects, bool shrinks,
+                                const std::function<Scenario(const std::string&)>& scenario_of) {
+  constexpr int64_t least_runs = 20;
+  constexpr int64_t least_runs_if_shifted = 160;
+  std::vector<Tried> tried;
+  ProgressLine progress;
+  while (!suspects.empty() && !interrupted()) {
+    progress.show(fmt::format("trying {} on both sides", count_of(std::ssize(suspects), "cause")));
+    std::vector<Tried> wave(suspects.size());
+    auto next = suspects.begin();
+    workers.run([&]() -> std::optional<WorkerPool::Job> {
+      if (next == suspects.end() || interrupted()) return std::nullopt;
+      Tried& slot = wave[static_cast<size_t>(std::distance(suspects.begin(), next))];
+      Suspect& suspect = next++->second;
+      slot.site = suspect.examples.back().first;
+      const TrialJob job{slot.site, scenario_of(suspect.examples.back().second.scenario), like,
+                         suspect.is_lopsided ? least_runs : least_runs_if_shifted, shrinks};
+      suspect.examples.pop_back();
+      const auto on_value = [&slot, &suspect](const Json& value) {
+        slot.trial = decoded<Trial>(value);
+        // A window of microseconds that the other side has too has only moved.
+        slot.trial.is_own &= slot.trial.here >= 2 || suspect.is_lopsided || !suspect.is_on_other_side;
+      };
+      return WorkerPool::Job{dump({{"trial", encode(job)}}), on_value, [](const std::string& error) {
+                               throw RunFailure("around a counterexample: " + error);
+                             }};
+    });
+    // Once the verdict is certain, the other causes have had their one try.
+    const bool is_settled = std::ranges::any_of(wave, [](const Tried& each) { return each.trial.is_own; });
+    std::erase_if(suspects,
+                  [&](const auto& suspect) { return is_settled || suspect.second.examples.empty(); });
+    std::ranges::move(wave, std::back_inserter(tried));
+  }
+  return tried;
+}
+
+std::vector<Finding> tell_all(WorkerPool& workers, const std::vector<ExplainJob>& jobs) {
+  std::vector<Finding> findings(jobs.size());
+  size_t next = 0;
+  workers.run([&]() -> std::optional<WorkerPool::Job> {
+    if (next == jobs.size()) return std::nullopt;
+    const auto on_error = [](const std::string& error) { throw RunFailure("while shrinking: " + error); };
+    const auto on_value = [&finding = findings[next], on_error](const Json& value) {
+      if (value.is_null()) on_error("it did not happen again, so the provider is not deterministic");
+      finding = decoded<Finding>(value);
+    };
+    return WorkerPool::Job{dump({{"explain", encode(jobs[next++])}}), on_value, on_error};
+  });
+  return findings;
+}
+
+std::string in_words(const Trial& trial, std::string_view own_side, std::string_view other_side) {
+  return fmt::format("it shows in {} of {} runs around its counterexample on {}, and in {} on {}",
+                     trial.here + 1, trial.runs + 1, own_side, trial.there, other_side);
+}
+
+class Settlement {
+ public:
+  Settlement(CheckSession& session, const Campaign& campaign, SearchResult searched, const Changes& changes,
+             const VerdictOptions& options)
+      : session_(session),
+        workers_(session.workers()),
+        campaign_(campaign),
+        searched_(std::move(searched)),
+        changes_(changes),
+        options_(options) {}
+
+  void settle() {
+    std::vector<Finding> news;
+    try {
+      if (session_.result.error.empty()) news = new_findings();
+      if (session_.result.error.empty() && options_.tells_old)
+        std::ranges::move(fixed_findings(), std::back_inserter(news));
+    } catch (const RunFailure& failure) {
+      session_.result.error = failure.what();
+    }
+    // A side that broke down or was cut short cannot be said to have or to lack a race.
+    const bool is_whole = session_.result.error.empty() && !interrupted();
+    if (is_whole) leave_old_routes(news);
+    session_.add(campaign_, searched_);
+    session_.result.findings = std::move(news);
+    session_.conclude({.shrinks = options_.shrinks_old && is_whole, .is_old = true});
+    for (Finding& finding : session_.result.findings) {
+      if (!is_whole && finding.change == "unchanged") finding.change = "undecided";
+    }
+  }
+
+ private:
+  Scenario on_head(const std::string& example) const { return scenario_of(campaign_, 0, example); }
+
+  std::vector<Finding> new_findings() {
+    const PairedRuns& paired = searched_.paired;
+    std::set<std::string> shown_there;
+    for (const auto& [site, seen] : paired.only_there) shown_there.insert(cause_key(site));
+    std::vector<Tried> tried =
+        try_suspects(workers_, campaign_, suspects_among(paired.only_here, paired.only_there, shown_there),
+                     options_.shrinks, [this](const std::string& example) { return on_head(example); });
+    std::erase_if(tried, [](const Tried& each) { return !each.trial.is_own; });
+    std::ranges::stable_sort(
+        tried, {}, [](const Tried& each) { return std::ranges::find(severities(), severity_of(each.site)); });
+
+    // Of the causes that will be one, only the first is shrunk in full.
+    std::set<std::string> places;
+    std::vector<ExplainJob> jobs;
+    for (const Tried& each : tried) {
+      const Story::SourceLine place =
+          blame_of(each.trial).value_or(Story::SourceLine{cause_key(each.site), {}, 0, {}});
+      const bool leads =
+          places.insert(place.file + ":" + place.function).second && options_.shrinks && !interrupted();
+      jobs.push_back(
+          {each.site, {each.trial.example}, leads, campaign_.base, campaign_.against, Effort::Bounded, true});
+    }
+    std::vector<Finding> findings = tell_all(workers_, jobs);
+    for (size_t index = 0; index < findings.size(); ++index) {
+      Finding& finding = findings[index];
+      finding.change = "new";
+      finding.count = runs_by_cause(paired.only_here).at(finding.cause);
+      finding.evidence = in_words(tried[index].trial, options_.head_name, options_.base_name);
+      finding.diagnosis.decided_at = blame_of(tried[index].trial).value_or(finding.diagnosis.decided_at);
+    }
+    return findings;
+  }
+
+  /// Where no changed statement ran, it was something that an import does, if only one such has changed.
+  std::optional<Story::SourceLine> blame_of(const Trial& trial) const {
+    if (trial.blamed) return changes_.statements[*trial.blamed].shown;
+    if (!workers_.hosts_guest()) return std::nullopt;
+    const std::set<std::string> loaded = files_in_trees(workers_.host(), searched_.loaded);
+    std::optional<Story::SourceLine> only;
+    for (const Statement& each : changes_.statements) {
+      if (each.kind != Statement::Kind::AtImport || !loaded.contains(each.file)) continue;
+      if (only && *only != each.shown) return std::nullopt;
+      only = each.shown;
+    }
+    return only;
+  }
+
+  /// A cause is fixed only if the head has none of it, in its own search and around the base's
+  /// counterexample.
+  std::vector<Finding> fixed_findings() {
+    const PairedRuns& paired = searched_.paired;
+    Campaign on_base = campaign_;
+    on_base.against = campaign_.against->reversed();
+    on_base.base = campaign_.against->moved(campaign_.base);
+    auto suspects = suspects_among(paired.only_there, paired.only_here, {});
+    Counts on_head_alone = runs_by_cause(paired.only_here);
+    Counts on_base_alone = runs_by_cause(paired.only_there);
+    for (const std::string& cause : causes_of(searched_)) {
+      constexpr double unlikely = 0.01;
+      if (suspects.erase(cause) > 0 && chance_of_split(on_base_alone[cause], on_head_alone[cause]) < unlikely)
+        note_partly_fixed(cause);
+    }
+    for (auto& [cause, suspect] : suspects)
+      suspect.examples.erase(suspect.examples.begin(), suspect.examples.end() - 1);
+    std::vector<Tried> tried = try_suspects(
+        workers_, on_base, std::move(suspects), options_.shrinks,
+        [this](const std::string& example) { return campaign_.against->moved(on_head(example)); });
+    for (const Tried& each : tried) {
+      if (each.trial.is_own && !each.trial.kin_there.empty()) note_partly_fixed(cause_key(each.site));
+      for (const auto& [site, scenario] : each.trial.kin_there)
+        add_group(searched_.violations[site], faults_in(on_head(scenario)), {1, {{0, 0, scenario}}});
+    }
+    std::erase_if(tried,
+                  [](const Tried& each) { return !each.trial.is_own || !each.trial.kin_there.empty(); });
+
+    std::vector<ExplainJob> jobs;
+    jobs.reserve(tried.size());
+    for (const Tried& each : tried)
+      jobs.push_back({each.site, {each.trial.example}, false, on_base.base, {}, Effort::Light, true});
+    std::vector<Finding> findings = tell_all(workers_, jobs);
+    for (size_t index = 0; index < findings.size(); ++index) {
+      Finding& finding = findings[index];
+      finding.change = "fixed";
+      finding.count = on_base_alone.at(finding.cause);
+      finding.evidence = in_words(tried[index].trial, options_.base_name, options_.head_name);
+      if (workers_.hosts_guest()) show_from_base(finding);
+    }
+    return findings;
+  }
+
+  void note_partly_fixed(const std::string& cause) {
+    session_.result.notes.push_back(
+        fmt::format("some routes to {} are gone, but {} still has it", cause, options_.head_name));
+  }
+
+  /// A worker names the files of its second tree in full.
+  void show_from_base(Finding& finding) const {
+    const auto shorten = [&](Story::SourceLine& line) {
+      if (line.file.starts_with('/'))
+        line.file = path_within(workers_.host().base_checkout, line.file).value_or(line.file);
+    };
+    shorten(finding.diagnosis.decided_at);
+    std::ranges::for_each(finding.story.sources, shorten);
+  }
+
+  /// Drops what the new findings account for. Of the rest, one site tells each harm of each cause.
+  void leave_old_routes(const std::vector<Finding>& news) {
+    std::map<std::pair<std::string, std::string>, std::pair<ViolationGroup::Example, Site>> simplest;
+    std::map<std::pair<std::string, std::string>, int64_t> runs;
+    for (const auto& [site, groups] : std::exchange(searched_.violations, {})) {
+      int64_t count = 0;
+      for (const auto& [struck, group] : groups) count += group.count;
+      const auto own = searched_.paired.only_here.find(site);
+      const bool is_new = std::ranges::any_of(news, [&, &seen = site](const Finding& each) {
+        return each.change == "new" && each.cause == cause_key(seen);
+      });
+      if (is_new && own != searched_.paired.only_here.end()) count -= own->second.count;
+      if (count <= 0 || !options_.tells_old) continue;
+      if (options_.shrinks_old) searched_.violations[site] = groups;
+      const std::pair harm{cause_key(site), site.invariant};
+      runs[harm] += count;
+      for (const auto& [struck, group] : groups) {
+        for (const ViolationGroup::Example& example : group.examples) {
+          const std::pair candidate{example, site};
+          const auto kept = simplest.try_emplace(harm, candidate).first;
+          kept->second = std::min(kept->second, candidate);
+        }
+      }
+    }
+    if (options_.shrinks_old) return;
+    for (const auto& [harm, shown] : simplest)
+      searched_.violations[shown.second][faults_in(on_head(shown.first.scenario))] = {runs[harm],
+                                                                                      {shown.first}};
+  }
+
+  CheckSession& session_;
+  WorkerPool& workers_;
+  const Campaign& campaign_;
+  SearchResult searched_;
+  const Changes& changes_;
+  const VerdictOptions& options_;
+};
+
+}  // namespace
+
+void settle_changes(CheckSession& session, const Campaign& campaign, SearchResult searched,
+                    const Changes& changes, const VerdictOptions& options) {
+  Settlement{session, campaign, std::move(searched), changes, options}.settle();
+}
+
+void name_new_causes(std::vector<Finding>& findings) {
+  const auto place_of = [](const Finding& finding) {
+    const Story::SourceLine& line = finding.diagnosis.decided_at;
+    return line.file.empty() ? finding.cause : line.file + ":" + line.function;
+  };
+  std::set<std::string> taken;
+  std::vector<Finding*> news;
+  for (Finding& finding : findings) {
+    if (finding.change == "new") {
+      news.push_back(&finding);
+    } else {
+      taken.insert(finding.cause);
+    }
+  }
+  std::ranges::stable_sort(news, {}, [](const Finding* each) {
+    return std::pair{std::ranges::find(severities(), severity_of(each->site)), each->faults.size()};
+  });
+  std::map<std::string, std::string> ids;
+  for (Finding* finding : news) {
+    const std::string place = place_of(*finding);
+    if (!ids.contains(place))
+      ids[place] = taken.insert(finding->cause).second ? finding->cause : cause_id(finding->cause, place);
+    finding->cause = ids[place];
+  }
+}
+
+}  // namespace sandglass

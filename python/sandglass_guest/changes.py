@@ -1,0 +1,275 @@
+"""Prints, as one line of JSON, the statements in which two trees differ: python changes.py BASE HEAD.
+
+Comments, docstrings, annotations and layout are no difference. How a statement is nested is one, and so is the
+value of a module's or a class's name that it reads. campaign/gate/changes.hpp describes the output.
+"""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import filecmp
+import json
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+_IGNORED = ("annotation", "returns", "type_comment", "type_params", "simple", "kind", "ctx")
+_NOT_SOURCE = {"node_modules", "site-packages", "__pycache__", "sandglass-out"}
+_MODULE = "<module>"
+
+
+def files_in(tree: Path, other: Path) -> set[str]:
+    found = set()
+    for directory, below, names in os.walk(tree):
+        here = Path(directory)
+        below[:] = [
+            name
+            for name in below
+            if name[0] != "." and name not in _NOT_SOURCE and here / name != other
+            if not any((here / name / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+        ]
+        found |= {str((here / name).relative_to(tree)) for name in names if (here / name).is_file()}
+    return found
+
+
+def _own_fields(node: ast.AST) -> Iterator[tuple[str, Any]]:
+    """All but the blocks below a statement, and what has no effect."""
+    has_blocks = isinstance(node, (ast.stmt, ast.ExceptHandler, ast.match_case))
+    for name, value in ast.iter_fields(node):
+        if name not in _IGNORED and not (has_blocks and name in _BLOCKS):
+            yield name, value
+
+
+def _meaning(node: object) -> object:
+    if isinstance(node, ast.AnnAssign) and node.value:
+        node = ast.Assign([node.target], node.value)
+    if isinstance(node, ast.AST):
+        return type(node).__name__, tuple(_meaning(value) for _, value in _own_fields(node))
+    return tuple(map(_meaning, node)) if isinstance(node, list) else repr(node)
+
+
+def _parts(node: object) -> Iterator[ast.AST]:
+    if isinstance(node, ast.AST):
+        yield node
+        node = [value for _, value in _own_fields(node)]
+    for inner in node if isinstance(node, list) else ():
+        yield from _parts(inner)
+
+
+def _has_no_effect(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None):
+            return True
+        case ast.If(test=ast.Name(id="TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING"), orelse=[]):
+            return True
+        case ast.ImportFrom(module="typing" | "__future__"):
+            return True
+    return False
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """A statement without its blocks. A function's signature and a handler's `except` are statements too."""
+
+    source: Source
+    scope: str
+    node: Any
+    nesting: tuple[object, ...]
+
+    @cached_property
+    def key(self) -> object:
+        return self.nesting, _meaning(self.node)
+
+    @property
+    def position(self) -> Any:
+        return self.node.pattern if isinstance(self.node, ast.match_case) else self.node
+
+    @property
+    def in_function(self) -> bool:
+        return self.scope in self.source.functions
+
+    def binds(self) -> set[str]:
+        if isinstance(self.node, (ast.Import, ast.ImportFrom)):
+            return {(each.asname or each.name).partition(".")[0] for each in self.node.names}
+        if isinstance(self.node, (ast.Assign, ast.AnnAssign, ast.AugAssign)):
+            targets = getattr(self.node, "targets", None) or [self.node.target]  # type: ignore[union-attr]
+            return {each.id for each in _parts(targets) if isinstance(each, ast.Name)}
+        return set()
+
+    def reads(self, name: str, as_name: bool, as_attribute: bool) -> bool:
+        return any(
+            isinstance(getattr(each, "ctx", None), ast.Load)
+            and (as_name and getattr(each, "id", "") == name or as_attribute and getattr(each, "attr", "") == name)
+            for each in _parts(self.node)
+        )
+
+    def text(self) -> list[str]:
+        first = self.position.lineno
+        blocks = getattr(self.node, "body", None)
+        last = max(first, blocks[0].lineno - 1) if blocks else self.position.end_lineno
+        return [line.strip() for line in self.source.lines[first - 1 : last]]
+
+
+class Source:
+    def __init__(self, tree: Path, file: str, is_base: bool) -> None:
+        self.file, self.is_base = file, is_base
+        self.scopes: dict[str, list[Statement]] = {}
+        self.functions: dict[str, int] = {}
+        self.is_readable = True
+        try:
+            content = (tree / file).read_bytes() if (tree / file).is_file() else b""
+            self.lines = [line.decode(errors="replace") for line in content.splitlines()]
+            self._read(ast.parse(content).body, _MODULE, ())
+        except (SyntaxError, ValueError, RecursionError, OSError):
+            self.is_readable = False
+
+    def statements(self) -> Iterator[Statement]:
+        return (each for scope in self.scopes.values() for each in scope)
+
+    def _read(self, block: list[Any], scope: str, nesting: tuple[object, ...]) -> None:
+        for node in block:
+            if _has_no_effect(node):
+                continue
+            inner = scope
+            if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+                inner = node.name if scope == _MODULE else f"{scope}.{node.name}"
+                if isinstance(node, _FUNCTIONS):
+                    self.functions.setdefault(inner, node.lineno)
+            imports = node.names if isinstance(node, (ast.Import, ast.ImportFrom)) else ()
+            # Each name of an import changes by itself.
+            nodes = [type(node)(**{**vars(node), "names": [name]}) for name in imports] or [node]
+            self.scopes.setdefault(inner, []).extend(Statement(self, inner, each, nesting) for each in nodes)
+            for name in _BLOCKS:
+                # A new condition does not change the block below it, but another lock does.
+                under = _meaning(node) if isinstance(node, (ast.With, ast.AsyncWith)) else type(node).__name__
+                self._read(getattr(node, name, []), inner, (*nesting, under, name) if inner == scope else ())
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a change is shown, in the head."""
+
+    function: str
+    file: str
+    line: int
+    code: str
+
+
+def _place_in(head: Source, scope: str, line: int) -> Place:
+    code = head.lines[line - 1].strip() if line <= len(head.lines) else ""
+    return Place(scope.rpartition(".")[2], head.file, line, code)
+
+
+def differences(base: Source, head: Source) -> Iterator[tuple[Statement, Place]]:
+    for scope in sorted(base.scopes.keys() | head.scopes.keys()):
+        old, new = base.scopes.get(scope, []), head.scopes.get(scope, [])
+        matcher = difflib.SequenceMatcher(None, [each.key for each in old], [each.key for each in new], False)
+        for tag, old_start, old_end, start, end in matcher.get_opcodes():
+            if tag == "equal":
+                continue
+            old_lines = {line for each in old[old_start:old_end] for line in each.text()}
+            places = []
+            for each in new[start:end]:
+                offset = next((index for index, line in enumerate(each.text()) if line not in old_lines), 0)
+                places.append(_place_in(head, scope, each.position.lineno + offset))
+            yield from zip(new[start:end], places)
+            # What was removed is shown where it stood.
+            places = places or [_place_in(head, scope, new[min(start, len(new) - 1)].position.lineno if new else 1)]
+            for index, each in enumerate(old[old_start:old_end]):
+                yield each, places[min(index, len(places) - 1)]
+
+
+class Comparison:
+    def __init__(self, base: Path, head: Path) -> None:
+        self._trees = {True: base, False: head}
+        self._files = sorted(files_in(base, head) | files_in(head, base))
+        self._sources: dict[tuple[str, bool], Source] = {}
+        self._changed: dict[Statement, Place] = {}
+        self._rows: list[dict[str, object]] = []
+
+    def rows(self) -> list[dict[str, object]]:
+        for file in self._files:
+            pair = [tree / file for tree in self._trees.values()]
+            if all(map(Path.is_file, pair)) and filecmp.cmp(pair[0], pair[1], shallow=False):
+                continue
+            sources = [self._source(file, side) for side in self._trees] if file.endswith(".py") else []
+            if sources and all(each.is_readable for each in sources):
+                self._changed.update(differences(*sources))
+            else:
+                self._add("at-import", not pair[1].is_file(), file, _MODULE, Place(_MODULE, file, 1, ""))
+        touched = set()
+        for statement, place in self._changed.items():
+            for reader in [statement] if statement.in_function else self._readers_of_value(statement, place):
+                is_gone = reader.scope not in self._source(reader.source.file, False).functions
+                self._add_statement("of-removed-function" if is_gone else "changed", reader, place)
+                touched.add((reader.source.file, reader.scope))
+        for file, scope in sorted(touched):
+            for side in self._trees:
+                for each in self._source(file, side).scopes.get(scope, ()):
+                    self._add_statement("context", each, Place("", file, 0, ""))
+        return self._rows
+
+    def _source(self, file: str, is_base: bool) -> Source:
+        if (file, is_base) not in self._sources:
+            self._sources[file, is_base] = Source(self._trees[is_base], file, is_base)
+        return self._sources[file, is_base]
+
+    def _add(self, kind: str, is_base: bool, file: str, function: str, shown: Place, **more: int) -> None:
+        self._rows.append(
+            {"kind": kind, "is_base": is_base, "file": file, "function": function, "shown": vars(shown), **more}
+        )
+
+    def _add_statement(self, kind: str, statement: Statement, shown: Place) -> None:
+        source, at = statement.source, statement.position
+        start = self._source(source.file, False).functions.get(statement.scope, 1)
+        self._add(
+            kind, source.is_base, source.file, statement.scope, shown, start=start, line=at.lineno, column=at.col_offset
+        )
+
+    def _readers_of_value(self, origin: Statement, place: Place) -> list[Statement]:
+        """The unchanged statements of functions that depend on it, through other values too."""
+        found, seen = [origin], {origin}
+        for statement in found:
+            for name in sorted(() if statement.in_function else statement.binds()):
+                readers = [each for each in self._readers(statement, name) if each not in seen]
+                seen.update(readers)
+                found += readers
+        in_functions = [each for each in found if each.in_function]
+        if not in_functions:
+            self._add("at-import", origin.source.is_base, origin.source.file, origin.scope, place)
+        return [each for each in in_functions if each not in self._changed]
+
+    def _readers(self, value: Statement, name: str) -> Iterable[Statement]:
+        home = value.source
+        of_class = value.scope != _MODULE
+        yield from (each for each in home.statements() if each.reads(name, True, of_class))
+        if isinstance(value.node, (ast.Import, ast.ImportFrom)) or name.startswith("__"):
+            return
+        owner = value.scope.rpartition(".")[2] if of_class else Path(home.file).stem
+        for file, content in self._contents[home.is_base].items():
+            if file == home.file or name.encode() not in content or (of_class and owner.encode() not in content):
+                continue
+            statements = list(self._source(file, home.is_base).statements())
+            is_imported = any(isinstance(each.node, ast.ImportFrom) and name in each.binds() for each in statements)
+            yield from (each for each in statements if each.reads(name, is_imported, owner.encode() in content))
+
+    @cached_property
+    def _contents(self) -> dict[bool, dict[str, bytes]]:
+        python = [file for file in self._files if file.endswith(".py")]
+        return {
+            side: {file: (tree / file).read_bytes() for file in python if os.access(tree / file, os.R_OK)}
+            for side, tree in self._trees.items()
+        }
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print(json.dumps(Comparison(Path(sys.argv[1]), Path(sys.argv[2])).rows()))
