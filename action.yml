@@ -1,20 +1,20 @@
 name: sandglass
 description: Search sandbox provider code for races, and fail on a new one.
 
+# An input that is left empty is taken from the project's settings, or else has sandglass's own default.
 inputs:
   checkout:
-    description: The tree to check. Annotations assume that it is the top of the repository.
-    default: .
+    description: The tree to check. If the settings name no code either, it is the working directory.
   base:
-    description: The tree or the git revision before the change. With it the action runs `diff`, and without it `check`.
+    description: >-
+      The tree or the git revision before the change; for a pull request, HEAD^1.
+      With it the action runs `diff`, and without it `check`.
   profile:
     description: steady, standard or hostile.
-    default: standard
   runs:
     description: How many runs to make on each tree.
-    default: "1000"
   provider:
-    description: A name from `sandglass list providers`; aio by default.
+    description: A name from `sandglass list providers`.
   config:
     description: A config.yaml whose settings every run keeps.
   baseline:

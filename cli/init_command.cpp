@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <iostream>
-#include <nlohmann/json.hpp>
 
 #include "cli/settings.hpp"
 #include "cli/setup.hpp"
 #include "cli/templates.hpp"
+#include "cli/workflow.hpp"
 #include "model/basics/names.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/text_file.hpp"
@@ -41,7 +40,14 @@ std::string template_named(std::string_view name) {
   return std::string{find_named(template_files(), "template", name).text};
 }
 
-/// Moves into the project, and makes each path of the flags one from there.
+/// The top of the project's git repository; or the project, if it is in none.
+fs::path repository_of(const fs::path& project) {
+  fs::path top = project;
+  while (top.has_relative_path() && !is_taken(top / ".git")) top = top.parent_path();
+  return is_taken(top / ".git") ? top : project;
+}
+
+/// Moves into the project, and makes each path of the flags one from there, if it is in the repository.
 void enter_project(Options& options) {
   const fs::path project = fs::absolute(project_of(options)).lexically_normal();
   if (options.checkout.empty()) options.checkout = project;
@@ -49,8 +55,8 @@ void enter_project(Options& options) {
     if (path.empty()) return;
     // Links are not followed: a virtual environment's python is one.
     const fs::path whole = fs::absolute(path).lexically_normal();
-    const fs::path inside = whole.lexically_relative(project);
-    path = *inside.begin() == ".." ? whole : inside;
+    const bool is_outside = *whole.lexically_relative(repository_of(project)).begin() == "..";
+    path = is_outside ? whole : whole.lexically_relative(project);
   };
   for (std::string* path : {&options.checkout, &options.adapter, &options.config, &options.baseline})
     seen_from_project(*path);
@@ -67,21 +73,20 @@ void enter_project(Options& options) {
 bool choose_subject(Options& options) {
   if (!options.adapter.empty()) return is_taken(options.adapter);
   if (!options.provider.empty()) return true;
-  const Names found = providers_in(options.checkout);
-  if (found.empty()) {
-    options.adapter = adapter_file_name;
-    return is_taken(options.adapter);
-  }
-  // A config names its own provider.
-  if (!options.config.empty()) return true;
-  options.provider = found.front();
-  say(fmt::format("found {}; checking {}{}", join(found, ", "), options.provider,
-                  found.size() > 1 ? ", since --provider names no other" : ""));
-  return true;
+  if (!providers_in(options.checkout).empty()) return true;
+  options.adapter = adapter_file_name;
+  return is_taken(options.adapter);
 }
 
 ExitCode accept_todays_causes(const Options& options) {
   Options search = options;
+  // A config names its own provider. The settings get none, so that `diff` can search each that is touched.
+  if (search.adapter.empty() && search.provider.empty() && search.config.empty()) {
+    const Names found = providers_in(search.checkout);
+    search.provider = found.front();
+    say(fmt::format("found {}; checking {}{}", join(found, ", "), search.provider,
+                    found.size() > 1 ? ", since --provider names no other" : ""));
+  }
   search.command = "check";
   search.update_baseline = true;
   search.reason = "known when sandglass was set up";
@@ -93,17 +98,29 @@ ExitCode accept_todays_causes(const Options& options) {
   return code;
 }
 
+/// They are committed, so they are to hold on other machines too.
+void write_settings(Options options) {
+  const std::string python = options.python.find('/') == std::string::npos ? "" : options.python;
+  if (!python.empty()) options.python.clear();
+  write_unless_there(settings_file_name, format_settings(options));
+  if (!python.empty()) {
+    say(fmt::format(
+        "  It names no Python, since {} is on this machine only. If sandglass finds another, give "
+        "--python again.",
+        python));
+  }
+  for (const std::string& path : {options.checkout, options.adapter, options.config, options.baseline}) {
+    if (path.starts_with('/'))
+      say(fmt::format("  {} is outside the repository. Move it in, or CI will not find it.", path));
+  }
+}
+
 void write_workflow(const Options& options) {
   const fs::path project = fs::current_path();
-  fs::path top = project;
-  while (top.has_relative_path() && !is_taken(top / ".git")) top = top.parent_path();
-  if (!is_taken(top / ".git")) top = project;
-  std::string text = template_named("workflow");
-  boost::algorithm::replace_all(text, "OWNER/sandglass@main", Json(options.action).dump());
-  boost::algorithm::replace_all(text, "DIRECTORY", Json(project.lexically_relative(top).string()).dump());
+  const fs::path top = repository_of(project);
   const fs::path path = (top / ".github/workflows/sandglass.yml").lexically_relative(project);
   const bool is_new = !is_taken(path);
-  write_unless_there(path, text);
+  write_unless_there(path, format_workflow(options, project, top));
   if (is_new && options.action == Options{}.action)
     say("  In it, replace OWNER/sandglass with the repository where you keep sandglass.");
 }
@@ -132,10 +149,12 @@ ExitCode init_command(const Options& given) {
     write_unless_there(options.baseline,
                        format_baseline({.entries = {}, .strategy = std::string{default_strategy}}));
   }
-  write_unless_there(settings.empty() ? fs::path{settings_file_name} : settings, format_settings(options));
+  if (settings.empty()) {
+    write_settings(options);
+  } else {
+    say(fmt::format("kept {}", settings.string()));
+  }
   if (!names_baseline) say(fmt::format("  Add to it: baseline = \"{}\"", options.baseline));
-  if (settings.empty() && options.python.starts_with('/'))
-    say("  Its python is a path on this machine. Take that line out before CI runs it.");
   write_workflow(options);
   say(can_search ? "Commit these. `sandglass check` now fails on a new cause."
                  : fmt::format("Fill in {}, and then run `sandglass check`.", options.adapter));

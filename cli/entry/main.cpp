@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "campaign/workers/interruption.hpp"
@@ -285,6 +286,14 @@ void take_settings(CLI::App& command, Options& options) {
   std::cerr << "sandglass: with the settings of " << printable(file.string()) << '\n';
 }
 
+/// The GitHub Action names one, since a gate on the native model would pass whatever the project's code does.
+void take_default_checkout(Options& options) {
+  const char* checkout = std::getenv("SANDGLASS_DEFAULT_CHECKOUT");
+  if (checkout != nullptr && options.command == "check" && options.checkout.empty() &&
+      options.adapter.empty())
+    options.checkout = checkout;
+}
+
 /// Names the first word that CLI11 did not know, with a suggestion; or else repeats its complaint.
 std::string explain(const CLI::App& app, const CLI::ParseError& error) {
   const auto chosen = app.get_subcommands();
@@ -338,6 +347,7 @@ ExitCode parse_and_run(int count, char** words) {
   options.command = chosen->first->get_name();
   if (options.command == "init" && options.arguments.empty()) options.arguments = {project_of(options)};
   take_settings(*chosen->first, options);
+  take_default_checkout(options);
   if (options.update_baseline && options.baseline.empty())
     throw InputError("--update-baseline requires --baseline");
   check_named_outputs(options);
