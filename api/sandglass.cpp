@@ -80,7 +80,10 @@ std::optional<Counterexample> Checker::check(Scenario scenario) {
     if (!shrunk) throw RunFailure("a violation did not happen again, so the provider is not deterministic");
     const Ledger ledger{*shrunk, simulator.run(*shrunk, {.detailed = true})};
     Finding finding = describe_finding(ledger, violation_at(invariant, site, ledger).value(),
-                                       [](const auto&, int) { return ""; });
+                                       [](const std::string& /*file*/) -> const std::vector<std::string>& {
+                                         static const std::vector<std::string> none;
+                                         return none;
+                                       });
     finding.count = 1;
     return Counterexample{site.invariant, format_timeline(finding), *shrunk};
   }

@@ -62,9 +62,10 @@ ExitCode check_command(const Options& options) {
   result.strategy = campaign.strategy;
   session.knows_coverage = !options.resume;
   session.replay_saved(baseline, campaign);
+  const bool is_first_shard = search_options.shard.number == 1;
   // The native provider has only the races that were there before, so it can show a gate nothing new.
-  const bool scouts = (options.baseline.empty() || options.update_baseline) &&
-                      search_options.shard.number == 1 && can_scout(workers, campaign);
+  const bool scouts =
+      (options.baseline.empty() || options.update_baseline) && is_first_shard && can_scout(workers, campaign);
   const Budget for_native = scouting_budget(budget);
   if (scouts && budget.is_timed()) budget.seconds -= for_native.seconds;
   SearchResult scouted = scouts && options.fail_fast ? scout(workers, campaign, for_native) : SearchResult{};
@@ -73,6 +74,7 @@ ExitCode check_command(const Options& options) {
   progress_file.write(searched);
   if (scouts && !options.fail_fast && !searched.ends_search()) scouted = scout(workers, campaign, for_native);
   searched.add(scouted);
+  if (is_first_shard && !searched.ends_search()) searched.add(try_fixed_races(workers, campaign));
   session.add(campaign, searched);
   if (!options.shard.empty()) result.shard = progress_file.text_of(searched);
   if (!options.update_baseline) notice_rises(campaign, searched, baseline, result);

@@ -71,6 +71,7 @@ ComparisonOptions comparison_options(const Options& options, Budget budget) {
           .verdicts = {"the base", "the head", session.shrinks, true, options.update_baseline},
           .steers = options.strategy.empty() || options.strategy == "steered",
           .widens = options.profile.empty() && options.faults.empty(),
+          .stops_when_sure = options.runs == 0 && options.time.empty() && options.baseline.empty(),
           .rolling = options.rolling,
           .unchecked = options.unchecked};
 }

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "campaign/workers/interruption.hpp"
+#include "model/results/cause.hpp"
 
 namespace sandglass {
 namespace {
@@ -75,7 +76,11 @@ class Comparer {
       if (!result_.error.empty() || interrupted()) break;
       if (changes_.statements.empty() && !differs_in_config(subject)) continue;
       PairedSearch& search = waiting.emplace_back(subject, changes_, options_);
-      const Touch touch = survey(subject, search);
+      Touch touch = survey(subject, search);
+      const bool is_sure = options_.stops_when_sure && std::ranges::any_of(result_.findings, is_new);
+      if (is_sure && std::ranges::includes(reached_, reached_changes(search)) &&
+          !reached_changes(search).empty())
+        touch = Touch::None;
       if (touch != Touch::None) open(search, &subject == &subjects_.front());
       const uint64_t share = touch == Touch::None ? 0 : share_of(subject, search);
       if (search.has_failed() || share > 0 || touch == Touch::Shared) {
@@ -119,6 +124,12 @@ class Comparer {
     return numbers;
   }
 
+  std::set<size_t> reached_changes(const PairedSearch& search) const {
+    std::set<size_t> numbers = search.reached(true);
+    std::erase_if(numbers, [&](size_t number) { return !changed_.contains(number); });
+    return numbers;
+  }
+
   void note_loaded(const PairedSearch& search) {
     loaded_.files.insert(search.loaded().files.begin(), search.loaded().files.end());
     if (host_ && !host_->adapter.empty()) code_.packages.merge(packages_in_trees(*host_, loaded_));
@@ -149,7 +160,7 @@ class Comparer {
       return code_.has(file) && (loaded.contains(file) || !host_->adapter.empty());
     });
     if (is_own) return Touch::Own;
-    return loads_any() && (is_first || overlap(search.reached(true), changed_)) ? Touch::Shared : Touch::None;
+    return loads_any() && (is_first || !reached_changes(search).empty()) ? Touch::Shared : Touch::None;
   }
 
   Budget part_of_budget(uint64_t share) const {
@@ -178,16 +189,15 @@ class Comparer {
     if (reached.empty())
       return changes_.reach_beyond_functions(files) && searched_.empty() && overlap(changed_, required()) ? 1
                                                                                                           : 0;
-    const bool adds = std::ranges::any_of(
-        reached, [&](size_t number) { return changed_.contains(number) && !reached_.contains(number); });
+    const bool adds = !std::ranges::includes(reached_, reached_changes(search));
     return adds || searched_.empty() ? 1 : lesser_share;
   }
 
   void finish(PairedSearch& search, uint64_t share) {
     const Budget budget = part_of_budget(std::max<uint64_t>(share, 1));
+    if (options_.steers && share > 0) search.steer({budget.runs, budget.seconds / 2});
     if (!options_.steers || (options_.compares_costs && (share == 1 || searched_.empty())))
       search.compare_costs(budget);
-    if (options_.steers && share > 0) search.steer({budget.runs, budget.seconds / 2});
     add_result(search.conclude(), result_);
     searched_.push_back(search.campaign());
     reached_.merge(search.reached(false));

@@ -7,7 +7,9 @@
 #include "campaign/gate/rolling.hpp"
 #include "campaign/search/scouting.hpp"
 #include "campaign/workers/interruption.hpp"
+#include "campaign/workers/jobs.hpp"
 #include "campaign/workers/progress.hpp"
+#include "model/results/cause.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 
 namespace sandglass {
@@ -15,7 +17,7 @@ namespace {
 
 /// One-hour runs for comparing costs: the first number, and the second if that leaves them in doubt.
 constexpr uint64_t paired_hours = 20;
-constexpr uint64_t most_paired_hours = 80;
+constexpr uint64_t most_paired_hours = 60;
 constexpr uint64_t most_costed_runs = 4096;
 /// What one round has reached is what the next builds on.
 constexpr uint64_t runs_in_first_rounds = 128;
@@ -122,7 +124,7 @@ Campaign PairedSearch::next_round() const {
   round.steering.runs = total_.stats.runs;
   round.steering.reached = total_.paired.reached;
   round.steering.leads = leads();
-  round.steering.any_caller &= has_unreached();
+  round.steering.any_caller &= steered_ > 0 && has_unreached();
   // The base's runs then only look for a fix, and for a first difference.
   const bool is_alike_so_far = steered_ > 0 && total_.paired.differing == 0 && !changes_.remove_statements();
   if (is_alike_so_far && round.against && round.against->pairing == OtherSide::Pairing::WhereChanged)
@@ -130,13 +132,29 @@ Campaign PairedSearch::next_round() const {
   return round;
 }
 
+bool PairedSearch::has_sure_regression() {
+  constexpr int64_t enough_runs = 8;
+  const PairedRuns& paired = total_.paired;
+  for (const auto& [site, seen] : paired.only_here) {
+    const auto is_kin = [&, &ours = site](const auto& other) { return other.first.is_race_of(ours); };
+    if (seen.count < enough_runs || std::ranges::any_of(paired.only_there, is_kin) ||
+        !screened_.insert(site).second)
+      continue;
+    const TrialJob job{site, scenario_of(campaign_, 0, seen.examples.front().scenario), campaign_, 0, false};
+    try {
+      if (decoded<Trial>(workers_.ask({{"trial", encode(job)}})).is_own) return true;
+    } catch (const RunFailure&) {
+      // The trial that decides will meet it again, and say so.
+    }
+  }
+  return false;
+}
+
 void PairedSearch::steer(Budget budget) {
   const Stopwatch stopwatch;
-  const uint64_t hours = costed_                   ? static_cast<uint64_t>(costed_->stats.runs)
-                         : options_.compares_costs ? paired_hours
-                                                   : 0;
-  while (hours + steered_ < budget.runs && stopwatch.seconds() < budget.seconds && !has_failed() &&
-         !interrupted()) {
+  const uint64_t hours = options_.compares_costs ? paired_hours : 0;
+  while (!is_decided_ && hours + steered_ < budget.runs && stopwatch.seconds() < budget.seconds &&
+         !has_failed() && !interrupted()) {
     const Campaign round = next_round();
     const uint64_t length = steered_ < 2 * runs_in_first_rounds ? runs_in_first_rounds : runs_in_a_round;
     const uint64_t runs = std::min(length, budget.runs - hours - steered_);
@@ -144,6 +162,7 @@ void PairedSearch::steer(Budget budget) {
                                    {.first_run = next_run_}));
     steered_ += runs;
     next_run_ += length;
+    if (options_.stops_when_sure && steered_ >= 2 * runs_in_first_rounds) is_decided_ = has_sure_regression();
   }
 }
 
@@ -152,7 +171,8 @@ void PairedSearch::compare_costs(Budget budget) {
   costed.costed_runs = most_costed_runs;
   const auto part = [&](uint64_t runs) { return Budget{std::min(budget.runs, runs), budget.seconds / 4}; };
   SearchResult searched = session_.make_runs(costed, options_.steers ? part(paired_hours) : budget);
-  if (options_.steers && searched.paired.differing > 0 && !are_costs_clear(searched, options_.limits))
+  if (options_.steers && !is_decided_ && searched.paired.differing > 0 &&
+      !are_costs_clear(searched, options_.limits))
     searched = session_.make_runs(costed, part(most_paired_hours), {.so_far = std::move(searched)});
   costed_ = searched;
   take(costed, std::move(searched));
@@ -204,6 +224,12 @@ Result PairedSearch::conclude() {
   }
   total_.loaded = loaded();
   settle_changes(session_, campaign_, total_, changes_, options_.verdicts);
+  if (is_decided_ && std::ranges::none_of(result.findings, is_new) && !has_failed() && !interrupted())
+    result.error =
+        "a harm that only this side did stopped the search, and was then not borne out; give --runs to "
+        "search on";
+  if (is_decided_)
+    result.notes.emplace_back("the search stopped once it was sure of a new cause; give --runs to search on");
 
   // Steered runs are drawn to differ, so only the costs of the campaign's own can be set side by side.
   const SearchResult costed = costed_.value_or(SearchResult{});

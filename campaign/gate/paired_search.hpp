@@ -20,6 +20,7 @@ struct ComparisonOptions {
   bool steers = false;  ///< most runs go toward the changes; otherwise all are the campaign's own
   bool widens = false;  ///< to reach them, they may go beyond the campaign's profile
   bool compares_costs = true;
+  bool stops_when_sure = false;  ///< of a new cause
   bool rolling = false;
   std::vector<std::string> unchecked{};
   std::vector<Scenario> examples{};  ///< of the first subject, to pair before anything else
@@ -58,6 +59,7 @@ class PairedSearch {
   std::vector<Scenario> leads() const;
   Campaign widened() const;
   bool has_unreached() const;
+  bool has_sure_regression();
 
   const Changes& changes_;
   const ComparisonOptions& options_;
@@ -67,6 +69,8 @@ class PairedSearch {
   SearchResult surveyed_;  ///< its `loaded` is of all runs
   SearchResult total_;
   std::optional<SearchResult> costed_;
+  std::set<Site> screened_;
+  bool is_decided_ = false;
   uint64_t steered_ = 0;
   uint64_t next_run_ = 0;
 };

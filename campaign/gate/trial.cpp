@@ -147,6 +147,11 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
     Neighbourhood around{simulator, job.like, job.site, job.example};
     for (int64_t runs = first_look; runs <= runs_to_screen; runs *= 2) {
       around.make_runs(runs);
+      if (!job.known_mistakes.empty() && around.here > around.there) {
+        if (Trial trial = verdict_of(around, true, job.example);
+            trial.blamed && job.known_mistakes.contains(*trial.blamed))
+          return trial;
+      }
       // The other side may be breaking there for a reason of its own, which shrinking would drop.
       if (around.are_alike() && around.there >= around.here) return verdict_of(around, false, job.example);
     }

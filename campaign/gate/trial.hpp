@@ -7,11 +7,13 @@
 namespace sandglass {
 
 struct TrialJob {
-  Site site;
-  Scenario example;
+  Site site{};
+  Scenario example{};
   Campaign like;  ///< it has the other side, the pinned settings, the profile and the changed statements
   int64_t least_runs = 0;  ///< before the harm is called this side's own
   bool shrinks = true;
+  std::set<size_t>
+      known_mistakes{};  ///< statements; an example that is blamed on one needs no more than a look
 };
 
 struct Trial {

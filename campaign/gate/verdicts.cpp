@@ -38,6 +38,7 @@ struct Tried {
 /// The examples of one cause that only one side did the harm in.
 struct Suspect {
   std::vector<std::pair<Site, ViolationGroup::Example>> examples{};  ///< the next to try last
+  int64_t excess = 0;             ///< how many more runs had it on this side alone than on the other alone
   bool is_lopsided = false;       ///< far more runs had it on this side alone than on the other alone
   bool is_on_other_side = false;  ///< in any run
 };
@@ -57,6 +58,7 @@ std::map<std::string, Suspect> suspects_among(const Unpaired& ours, const Unpair
   std::map<std::string, Suspect> suspects;
   for (const auto& [cause, examples] : ranked) {
     Suspect& suspect = suspects[cause];
+    suspect.excess = here[cause] - there[cause];
     suspect.is_lopsided = here[cause] > 2 * there[cause];
     suspect.is_on_other_side = shown_there.contains(cause);
     for (const auto& [rank, example, site] : examples) {
@@ -67,43 +69,45 @@ std::map<std::string, Suspect> suspects_among(const Unpaired& ours, const Unpair
   return suspects;
 }
 
-/// Tries one example of each cause at a time, until it is found to be the side's own or has none left.
-/// `scenario_of` gives an example as it runs on that side.
-std::vector<Tried> try_suspects(WorkerPool& workers, const Campaign& like,
-                                std::map<std::string, Suspect> suspects, bool shrinks,
-                                const std::function<Scenario(const std::string&)>& scenario_of) {
+/// Tries one example of each cause, on the side that `like` is of. `scenario_of` gives an example as it runs
+/// there.
+std::vector<Tried> try_each(WorkerPool& workers, const TrialJob& like, const std::vector<Suspect*>& suspects,
+                            const std::function<Scenario(const std::string&)>& scenario_of) {
   constexpr int64_t least_runs = 20;
   constexpr int64_t least_runs_if_shifted = 160;
-  std::vector<Tried> tried;
+  std::vector<Tried> tried(suspects.size());
   ProgressLine progress;
-  while (!suspects.empty() && !interrupted()) {
-    progress.show(fmt::format("trying {} on both sides", count_of(std::ssize(suspects), "cause")));
-    std::vector<Tried> wave(suspects.size());
-    auto next = suspects.begin();
-    workers.run([&]() -> std::optional<WorkerPool::Job> {
-      if (next == suspects.end() || interrupted()) return std::nullopt;
-      Tried& slot = wave[static_cast<size_t>(std::distance(suspects.begin(), next))];
-      Suspect& suspect = next++->second;
-      slot.site = suspect.examples.back().first;
-      const TrialJob job{slot.site, scenario_of(suspect.examples.back().second.scenario), like,
-                         suspect.is_lopsided ? least_runs : least_runs_if_shifted, shrinks};
-      suspect.examples.pop_back();
-      const auto on_value = [&slot, &suspect](const Json& value) {
-        slot.trial = decoded<Trial>(value);
-        // A window of microseconds that the other side has too has only moved.
-        slot.trial.is_own &= slot.trial.here >= 2 || suspect.is_lopsided || !suspect.is_on_other_side;
-      };
-      return WorkerPool::Job{dump({{"trial", encode(job)}}), on_value, [](const std::string& error) {
-                               throw RunFailure("around a counterexample: " + error);
-                             }};
-    });
-    // Once the verdict is certain, the other causes have had their one try.
-    const bool is_settled = std::ranges::any_of(wave, [](const Tried& each) { return each.trial.is_own; });
-    std::erase_if(suspects,
-                  [&](const auto& suspect) { return is_settled || suspect.second.examples.empty(); });
-    std::ranges::move(wave, std::back_inserter(tried));
-  }
+  size_t next = 0;
+  workers.run([&]() -> std::optional<WorkerPool::Job> {
+    if (next == suspects.size() || interrupted()) return std::nullopt;
+    progress.show(fmt::format("trying cause {} of {} on both sides", next + 1, suspects.size()));
+    Tried& slot = tried[next];
+    Suspect& suspect = *suspects[next++];
+    TrialJob job = like;
+    job.site = slot.site = suspect.examples.back().first;
+    job.example = scenario_of(suspect.examples.back().second.scenario);
+    job.least_runs = suspect.is_lopsided ? least_runs : least_runs_if_shifted;
+    suspect.examples.pop_back();
+    const auto on_value = [&slot, &suspect](const Json& value) {
+      slot.trial = decoded<Trial>(value);
+      // A window of microseconds that the other side has too has only moved.
+      slot.trial.is_own &= slot.trial.here >= 2 || suspect.is_lopsided || !suspect.is_on_other_side;
+    };
+    return WorkerPool::Job{dump({{"trial", encode(job)}}), on_value, [](const std::string& error) {
+                             throw RunFailure("around a counterexample: " + error);
+                           }};
+  });
   return tried;
+}
+
+/// Those that have an example left, the most lopsided first.
+std::vector<Suspect*> in_order(std::map<std::string, Suspect>& suspects) {
+  std::vector<Suspect*> open;
+  for (auto& [cause, suspect] : suspects) {
+    if (!suspect.examples.empty()) open.push_back(&suspect);
+  }
+  std::ranges::stable_sort(open, std::greater{}, &Suspect::excess);
+  return open;
 }
 
 std::vector<Finding> tell_all(WorkerPool& workers, const std::vector<ExplainJob>& jobs) {
@@ -148,7 +152,7 @@ class Settlement {
     }
     // A side that broke down or was cut short cannot be said to have or to lack a race.
     const bool is_whole = session_.result.error.empty() && !interrupted();
-    if (is_whole) leave_old_routes(news);
+    if (is_whole) leave_old_routes();
     session_.add(campaign_, searched_);
     session_.result.findings = std::move(news);
     session_.conclude({.shrinks = options_.shrinks_old && is_whole, .is_old = true});
@@ -160,35 +164,73 @@ class Settlement {
  private:
   Scenario on_head(const std::string& example) const { return scenario_of(campaign_, 0, example); }
 
-  std::vector<Finding> new_findings() {
+  std::string place_of(const Tried& tried) const {
+    const auto line = blame_of(tried.trial);
+    return line ? line->file + ":" + line->function : cause_key(tried.site);
+  }
+
+  /// One for each function that is to blame: its commonest harm, and the runs of all.
+  std::vector<std::pair<Tried, int64_t>> own_mistakes() {
     const PairedRuns& paired = searched_.paired;
     std::set<std::string> shown_there;
     for (const auto& [site, seen] : paired.only_there) shown_there.insert(cause_key(site));
-    std::vector<Tried> tried =
-        try_suspects(workers_, campaign_, suspects_among(paired.only_here, paired.only_there, shown_there),
-                     options_.shrinks, [this](const std::string& example) { return on_head(example); });
-    std::erase_if(tried, [](const Tried& each) { return !each.trial.is_own; });
-    std::ranges::stable_sort(
-        tried, {}, [](const Tried& each) { return std::ranges::find(severities(), severity_of(each.site)); });
+    auto suspects = suspects_among(paired.only_here, paired.only_there, shown_there);
+    TrialJob like{.like = campaign_, .shrinks = options_.shrinks};
+    // What called a function that is gone has changed too, and can be shown.
+    std::set<size_t> standing = campaign_.steering.changed;
+    std::erase_if(standing, [&](size_t number) {
+      return changes_.statements[number].kind != Statement::Kind::Changed;
+    });
+    if (!standing.empty()) like.like.steering.changed = standing;
+    std::vector<std::pair<Tried, int64_t>> own;
+    const auto try_wave = [&](const std::vector<Suspect*>& wave) {
+      for (Tried& tried :
+           try_each(workers_, like, wave, [this](const std::string& example) { return on_head(example); })) {
+        if (!tried.trial.is_own) continue;
+        const std::string cause = cause_key(tried.site);
+        suspects.at(cause).examples.clear();
+        new_causes_.insert(cause);
+        auto same =
+            std::ranges::find(own, place_of(tried), [&](const auto& each) { return place_of(each.first); });
+        if (same == own.end()) same = own.emplace(own.end(), std::move(tried), 0);
+        same->second += runs_by_cause(paired.only_here).at(cause);
+      }
+      for (const auto& [tried, runs] : own) {
+        for (const size_t number : campaign_.steering.changed) {
+          const Story::SourceLine& line = changes_.statements[number].shown;
+          if (line.file + ":" + line.function == place_of(tried)) like.known_mistakes.insert(number);
+        }
+      }
+    };
+    // Most of what one regression does follows from its commonest harm, so that goes first, and alone.
+    if (const auto open = in_order(suspects); !open.empty()) try_wave({open.front()});
+    // Once the verdict is certain, each other cause has one try.
+    do {
+      try_wave(in_order(suspects));
+    } while (own.empty() && !in_order(suspects).empty() && !interrupted());
+    return own;
+  }
 
-    // Of the causes that will be one, only the first is shrunk in full.
-    std::set<std::string> places;
+  std::vector<Finding> new_findings() {
+    const std::vector<std::pair<Tried, int64_t>> own = own_mistakes();
     std::vector<ExplainJob> jobs;
-    for (const Tried& each : tried) {
-      const Story::SourceLine place =
-          blame_of(each.trial).value_or(Story::SourceLine{cause_key(each.site), {}, 0, {}});
-      const bool leads =
-          places.insert(place.file + ":" + place.function).second && options_.shrinks && !interrupted();
-      jobs.push_back(
-          {each.site, {each.trial.example}, leads, campaign_.base, campaign_.against, Effort::Bounded, true});
-    }
+    jobs.reserve(own.size());
+    for (const auto& [tried, runs] : own)
+      jobs.push_back({tried.site,
+                      {tried.trial.example},
+                      options_.shrinks && !interrupted(),
+                      campaign_.base,
+                      campaign_.against,
+                      Effort::Bounded,
+                      true});
     std::vector<Finding> findings = tell_all(workers_, jobs);
     for (size_t index = 0; index < findings.size(); ++index) {
+      const auto& [tried, runs] = own[index];
       Finding& finding = findings[index];
       finding.change = "new";
-      finding.count = runs_by_cause(paired.only_here).at(finding.cause);
-      finding.evidence = in_words(tried[index].trial, options_.head_name, options_.base_name);
-      finding.diagnosis.decided_at = blame_of(tried[index].trial).value_or(finding.diagnosis.decided_at);
+      finding.count = runs;
+      finding.evidence = in_words(tried.trial, options_.head_name, options_.base_name);
+      finding.diagnosis.decided_at = blame_of(tried.trial).value_or(finding.diagnosis.decided_at);
     }
     return findings;
   }
@@ -222,11 +264,9 @@ class Settlement {
       if (suspects.erase(cause) > 0 && chance_of_split(on_base_alone[cause], on_head_alone[cause]) < unlikely)
         note_partly_fixed(cause);
     }
-    for (auto& [cause, suspect] : suspects)
-      suspect.examples.erase(suspect.examples.begin(), suspect.examples.end() - 1);
-    std::vector<Tried> tried = try_suspects(
-        workers_, on_base, std::move(suspects), options_.shrinks,
-        [this](const std::string& example) { return campaign_.against->moved(on_head(example)); });
+    std::vector<Tried> tried =
+        try_each(workers_, {.like = on_base, .shrinks = options_.shrinks}, in_order(suspects),
+                 [this](const std::string& example) { return campaign_.against->moved(on_head(example)); });
     for (const Tried& each : tried) {
       if (each.trial.is_own && !each.trial.kin_there.empty()) note_partly_fixed(cause_key(each.site));
       for (const auto& [site, scenario] : each.trial.kin_there)
@@ -266,16 +306,14 @@ class Settlement {
   }
 
   /// Drops what the new findings account for. Of the rest, one site tells each harm of each cause.
-  void leave_old_routes(const std::vector<Finding>& news) {
+  void leave_old_routes() {
     std::map<std::pair<std::string, std::string>, std::pair<ViolationGroup::Example, Site>> simplest;
     std::map<std::pair<std::string, std::string>, int64_t> runs;
     for (const auto& [site, groups] : std::exchange(searched_.violations, {})) {
       int64_t count = 0;
       for (const auto& [struck, group] : groups) count += group.count;
       const auto own = searched_.paired.only_here.find(site);
-      const bool is_new = std::ranges::any_of(news, [&, &seen = site](const Finding& each) {
-        return each.change == "new" && each.cause == cause_key(seen);
-      });
+      const bool is_new = new_causes_.contains(cause_key(site));
       if (is_new && own != searched_.paired.only_here.end()) count -= own->second.count;
       if (count <= 0 || !options_.tells_old) continue;
       if (options_.shrinks_old) searched_.violations[site] = groups;
@@ -301,6 +339,7 @@ class Settlement {
   SearchResult searched_;
   const Changes& changes_;
   const VerdictOptions& options_;
+  std::set<std::string> new_causes_;  ///< as the runs name them
 };
 
 }  // namespace

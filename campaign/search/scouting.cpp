@@ -53,6 +53,25 @@ bool lies_within(const Scenario& scenario, const Campaign& campaign) {
          std::ranges::all_of(scenario.steps, is_drawn);
 }
 
+std::vector<Scenario> library_within(const Campaign& campaign) {
+  std::vector<Scenario> scenarios;
+  for (const EmbeddedFile& file : library_files()) {
+    Scenario written = parse_scenario(file.text, std::string{file.name});
+    if (lies_within(written, campaign)) scenarios.push_back(std::move(written));
+  }
+  return scenarios;
+}
+
+Scenario as_drawn_by(const Campaign& campaign, const Scenario& written) {
+  Scenario scenario = campaign.base;
+  scenario.config.insert(written.config.begin(), written.config.end());
+  scenario.steps = written.steps;
+  scenario.choices = written.choices;
+  scenario.preempt = written.preempt;
+  if (!campaign.caller_pinned) scenario.caller = written.caller;
+  return scenario;
+}
+
 }  // namespace
 
 SearchResult violations_in(WorkerPool& workers, const Campaign& campaign, std::vector<Scenario> scenarios) {
@@ -118,17 +137,28 @@ SearchResult scout(WorkerPool& workers, const Campaign& campaign, Budget budget)
 
 SearchResult try_library(WorkerPool& workers, const Campaign& campaign) {
   std::vector<Scenario> scenarios;
-  for (const EmbeddedFile& file : library_files()) {
-    const Scenario written = parse_scenario(file.text, std::string{file.name});
-    if (!lies_within(written, campaign)) continue;
-    Scenario& scenario = scenarios.emplace_back(campaign.base);
-    scenario.config.insert(written.config.begin(), written.config.end());
-    scenario.steps = written.steps;
-    scenario.choices = written.choices;
-    scenario.preempt = written.preempt;
-    scenario.caller = written.caller;
-  }
+  for (const Scenario& written : library_within(campaign))
+    scenarios.push_back(as_drawn_by(campaign, written));
   return violations_in(workers, campaign, std::move(scenarios));
+}
+
+SearchResult try_fixed_races(WorkerPool& workers, const Campaign& campaign) {
+  SearchResult found;
+  if (!workers.hosts_guest() || campaign.strategy != "mix" || interrupted()) return found;
+  for (const Scenario& written : library_within(campaign)) {
+    if (!written.history || written.history->holds_at.empty() || !written.expect || found.ends_search())
+      continue;
+    Campaign narrowed = campaign;
+    narrowed.only_invariants.clear();
+    for (const std::string& broken : written.expect->holds) {
+      const std::string invariant = broken.substr(0, broken.find('/'));
+      if (campaign.only_invariants.empty() || contains(campaign.only_invariants, invariant))
+        narrowed.only_invariants.push_back(invariant);
+    }
+    if (narrowed.only_invariants.empty()) continue;
+    found.add(violations_in(workers, narrowed, {as_drawn_by(campaign, written)}));
+  }
+  return found;
 }
 
 }  // namespace sandglass

@@ -22,4 +22,8 @@ SearchResult scout(WorkerPool& workers, const Campaign& campaign, Budget budget)
 /// The same for those scenarios of the library that lie within the campaign.
 SearchResult try_library(WorkerPool& workers, const Campaign& campaign);
 
+/// And for those of them that upstream has fixed, each judged by its own invariant. The native provider has
+/// the fixes, so scouting cannot show that real code lacks one.
+SearchResult try_fixed_races(WorkerPool& workers, const Campaign& campaign);
+
 }  // namespace sandglass

@@ -237,6 +237,7 @@ void fields(const Visit& visit, TrialJob& job) {
   visit("like", job.like);
   visit("least_runs", job.least_runs);
   visit("shrinks", job.shrinks);
+  visit("known_mistakes", job.known_mistakes);
 }
 
 template <class Visit>

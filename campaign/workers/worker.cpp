@@ -104,8 +104,7 @@ class Worker {
     const auto violation =
         violation_at(find_named(invariants(), "invariant", job.site.invariant), job.site, ledger);
     if (!violation) return std::nullopt;
-    Finding finding = describe_finding(ledger, *violation,
-                                       [this](auto& file, int line) { return source_line(file, line); });
+    Finding finding = describe_finding(ledger, *violation, std::bind_front(&Worker::source_of, this));
     omit_defaults(*scenario, finding.diagnosis.needs);
     if (job.shrink || job.is_shrunk) {
       scenario->title = fmt::format("{}: {}", job.site.invariant, finding.summary);
@@ -133,9 +132,8 @@ class Worker {
     if (!rehearsal.site) return plan;
     const Ledger ledger{scenario, simulator_.run(scenario, {.detailed = true, .record_beats = true})};
     const Invariant& invariant = find_named(invariants(), "invariant", rehearsal.site->invariant);
-    const Finding finding =
-        describe_finding(ledger, violation_at(invariant, *rehearsal.site, ledger).value(),
-                         [this](auto& file, int line) { return source_line(file, line); });
+    const Finding finding = describe_finding(ledger, violation_at(invariant, *rehearsal.site, ledger).value(),
+                                             std::bind_front(&Worker::source_of, this));
     plan.update({{"violates", invariant.name},
                  {"cause", finding.cause},
                  {"title", finding.diagnosis.title},
@@ -146,14 +144,15 @@ class Worker {
 
   Json calls(const Scenario& scenario) { return format_calls(simulator_.run(scenario, {.detailed = true})); }
 
-  std::string source_line(const std::string& file, int number) const {
-    std::ifstream source{checkout_ / file};
-    std::string line;
-    while (number-- > 0 && std::getline(source, line)) {
-    }
-    return std::string{trim(line)};
+  const std::vector<std::string>& source_of(const std::string& file) {
+    const auto [lines, is_new] = sources_.try_emplace(file);
+    std::ifstream source;
+    if (is_new) source.open(checkout_ / file);
+    for (std::string line; std::getline(source, line);) lines->second.emplace_back(trim(line));
+    return lines->second;
   }
 
+  std::map<std::string, std::vector<std::string>> sources_;
   ProviderFactory& factory_;
   Simulator simulator_;
   NativeFactory native_factory_;

@@ -168,6 +168,12 @@ def _place_in(head: Source, scope: str, line: int) -> Place:
     return Place(scope.rpartition(".")[2], head.file, line, code)
 
 
+def _line_now(base: Source, head: Source, gone: Statement) -> int:
+    """The head's line after the last one before it that both sides have."""
+    blocks = difflib.SequenceMatcher(None, base.lines[: gone.position.lineno], head.lines).get_matching_blocks()
+    return min(max(block.b + block.size for block in blocks if block.size) + 1, len(head.lines)) if blocks[0].size else 1
+
+
 def differences(base: Source, head: Source) -> Iterator[tuple[Statement, Place]]:
     for scope in sorted(base.scopes.keys() | head.scopes.keys()):
         old, new = base.scopes.get(scope, []), head.scopes.get(scope, [])
@@ -182,7 +188,9 @@ def differences(base: Source, head: Source) -> Iterator[tuple[Statement, Place]]
                 places.append(_place_in(head, scope, each.position.lineno + offset))
             yield from zip(new[start:end], places)
             # What was removed is shown where it stood.
-            places = places or [_place_in(head, scope, new[min(start, len(new) - 1)].position.lineno if new else 1)]
+            if not places:
+                stood_at = new[min(start, len(new) - 1)].position.lineno if new else _line_now(base, head, old[0])
+                places = [_place_in(head, scope, stood_at)]
             for index, each in enumerate(old[old_start:old_end]):
                 yield each, places[min(index, len(places) - 1)]
 

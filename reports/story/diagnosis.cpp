@@ -14,24 +14,92 @@ namespace {
 
 constexpr size_t longest_code = 300;
 
-Story::SourceLine deciding_line(const Ledger& ledger, EventId decided, const ReadSource& read_source) {
-  const EventId event = with_stack(ledger, decided);
-  std::span<const StackFrame> frames = deciding_frames(ledger, event);
-  if (frames.empty()) return {};
-  const auto line_of = [&](const StackFrame& frame) -> Story::SourceLine {
+/// Finds the line to fix, in the project's own code wherever the run has any.
+class Blame {
+ public:
+  Blame(const Ledger& ledger, const ReadSource& read_source)
+      : ledger_(ledger), trace_(ledger.trace), read_source_(read_source) {}
+
+  Story::SourceLine line_of(EventId decided, const Violation& violation) const {
+    EventId event = with_stack(ledger_, decided);
+    std::vector<StackFrame> frames = projects_frames(event);
+    const bool is_own_step = !frames.empty();
+    for (const EventId other : {nearest_of_caller(decided, violation.at), violation.offender}) {
+      if (frames.empty() && other) frames = projects_frames(event = other);
+    }
+    // All of this story is in an adapter.
+    if (frames.empty())
+      std::ranges::copy(deciding_frames(ledger_, event = with_stack(ledger_, decided)),
+                        std::back_inserter(frames));
+    if (frames.empty()) return {};
+
+    const Event& step = trace_[decided];
+    const bool is_entry = step.as<event::MethodBegan>() != nullptr ||
+                          step.as<event::MethodEnded>() != nullptr || step.as<event::Got>() != nullptr;
+    // A hand-over or a release is decided where the provider is entered, whatever that then does.
+    if (is_entry && event == decided && is_own_step && is_projects(trace_.stack(step.stack).back()))
+      return shown(trace_.stack(step.stack).back());
+    if (is_entry && (event != violation.offender || is_own_step)) return shown(frames.front());
+    // A function that returns the answer as it comes leaves the decision to its caller.
+    if (frames.size() > 1 && shown(frames.back()).code.starts_with("return ")) frames.pop_back();
+    while (frames.size() > 1 && is_whole_function(frames.back())) frames.pop_back();
+    return shown(frames.back());
+  }
+
+ private:
+  /// An adapter, and a stand-in that it supplies, import sandglass or lie outside the checkout.
+  bool is_projects(const StackFrame& frame) const {
+    if (frame.file.empty()) return true;
+    const std::vector<std::string>& lines = read_source_(std::string{frame.file});
+    return !lines.empty() && std::ranges::none_of(lines, [](const std::string& line) {
+      return line.starts_with("import sandglass") || line.starts_with("from sandglass");
+    });
+  }
+
+  std::vector<StackFrame> projects_frames(EventId event) const {
+    std::vector<StackFrame> frames;
+    for (const auto stack : {deciding_frames(ledger_, event), trace_.stack(trace_[event].stack)}) {
+      if (frames.empty())
+        std::ranges::copy_if(stack, std::back_inserter(frames),
+                             [&](const StackFrame& frame) { return is_projects(frame); });
+    }
+    return frames;
+  }
+
+  /// The last step before it, or else the first after it, that its caller takes in the project's code.
+  EventId nearest_of_caller(EventId decided, EventId end) const {
+    const CallerId caller = trace_[decided].caller;
+    EventId found;
+    for (size_t index = 0; caller && index <= std::max(decided.index(), end.index()); ++index) {
+      if (found && index > decided.index()) break;
+      if (trace_.events[index].caller == caller && !projects_frames(EventId{index}).empty())
+        found = EventId{index};
+    }
+    return found;
+  }
+
+  bool is_whole_function(const StackFrame& frame) const {
+    const auto line = [&](int offset) {
+      return frame.file.empty() ? "" : line_in(read_source_, std::string{frame.file}, frame.line + offset);
+    };
+    const int header = line(-1).starts_with(R"(""")") ? -2 : -1;
+    const auto begins_function = [](const std::string& text) {
+      return text.starts_with("def ") || text.starts_with("async def ");
+    };
+    const std::string next = line(1).empty() ? line(2) : line(1);
+    return begins_function(line(header)) && (next.empty() || begins_function(next) || next.starts_with('@'));
+  }
+
+  Story::SourceLine shown(const StackFrame& frame) const {
     const std::string file{frame.file};
     return {std::string{frame.function}, file, frame.line,
-            file.empty() ? "" : read_source(file, frame.line).substr(0, longest_code)};
-  };
-  const Event& step = ledger.trace[decided];
-  const bool is_entry = step.as<event::MethodBegan>() != nullptr ||
-                        step.as<event::MethodEnded>() != nullptr || step.as<event::Got>() != nullptr;
-  // A hand-over or a release is decided where the provider is entered, whatever that then does.
-  if (is_entry) return line_of(event == decided ? ledger.trace.stack(step.stack).back() : frames.front());
-  // A function that returns the answer as it comes leaves the decision to its caller.
-  Story::SourceLine line = line_of(frames.back());
-  return frames.size() > 1 && line.code.starts_with("return ") ? line_of(frames[frames.size() - 2]) : line;
-}
+            file.empty() ? "" : line_in(read_source_, file, frame.line).substr(0, longest_code)};
+  }
+
+  const Ledger& ledger_;
+  const Trace& trace_;
+  const ReadSource& read_source_;
+};
 
 std::string setting_text(const ConfigValue& value) {
   return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
@@ -65,10 +133,10 @@ EventId with_stack(const Ledger& ledger, EventId event) {
   return next ? next : event;
 }
 
-Diagnosis diagnose(const Ledger& ledger, const Decision& decision, const Finding& finding,
-                   const ReadSource& read_source) {
+Diagnosis diagnose(const Ledger& ledger, const Violation& violation, const Decision& decision,
+                   const Finding& finding, const ReadSource& read_source) {
   Diagnosis diagnosis{.title = title_of(decision.name),
-                      .decided_at = deciding_line(ledger, decision.at, read_source),
+                      .decided_at = Blame{ledger, read_source}.line_of(decision.at, violation),
                       .needs = needs_of(ledger, finding)};
   diagnosis.decided_in = deciding_function(ledger, with_stack(ledger, decision.at));
   if (decision.name == misled_poll)

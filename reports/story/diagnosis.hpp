@@ -10,7 +10,7 @@ namespace sandglass {
 EventId with_stack(const Ledger& ledger, EventId event);
 
 /// What a reader needs to know of the decision behind a finding, from a detailed run.
-Diagnosis diagnose(const Ledger& ledger, const Decision& decision, const Finding& finding,
-                   const ReadSource& read_source);
+Diagnosis diagnose(const Ledger& ledger, const Violation& violation, const Decision& decision,
+                   const Finding& finding, const ReadSource& read_source);
 
 }  // namespace sandglass

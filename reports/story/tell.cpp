@@ -200,7 +200,7 @@ class StoryBuilder {
       if (known == story_.sources.end()) {
         const std::string file{frame.file};
         const std::string code =
-            file.empty() ? "" : read_source_(file, frame.line).substr(0, longest_moment_text);
+            file.empty() ? "" : line_in(read_source_, file, frame.line).substr(0, longest_moment_text);
         known = story_.sources.insert(known, {std::string{frame.function}, file, frame.line, code});
       }
       numbers.push_back(static_cast<int>(known - story_.sources.begin()));
@@ -280,6 +280,11 @@ class StoryBuilder {
 
 }  // namespace
 
+std::string line_in(const ReadSource& read_source, const std::string& file, int line) {
+  const std::vector<std::string>& lines = read_source(file);
+  return line >= 1 && line <= std::ssize(lines) ? lines[static_cast<size_t>(line - 1)] : "";
+}
+
 Finding describe_finding(const Ledger& ledger, const Violation& violation, const ReadSource& read_source) {
   Finding finding;
   Decisions decisions{ledger};
@@ -293,7 +298,7 @@ Finding describe_finding(const Ledger& ledger, const Violation& violation, const
   finding.id = finding_id(finding.site, finding.faults);
   const Decision decision = decisions.behind(violation);
   finding.cause = cause_id(decision.name, decision.by);
-  finding.diagnosis = diagnose(ledger, decision, finding, read_source);
+  finding.diagnosis = diagnose(ledger, violation, decision, finding, read_source);
   finding.story = StoryBuilder{ledger, violation, decision.at, read_source}.tell();
   return finding;
 }

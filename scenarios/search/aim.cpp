@@ -26,7 +26,10 @@ class AimedScenario {
     std::erase_if(scenario_.steps,
                   [&](const Step& step) { return step.at > point_.at && step.action != Action::Start; });
     const int64_t drawn = generator_.may_suspend() ? rng_.between(1, 100) : 100;
-    if (drawn <= odds.aim.percent_suspending_target) {
+    if (target_.slowed_by && generator_.may_draw(*target_.slowed_by) &&
+        rng_.happens(odds.aim.slowing_target)) {
+      slow_target();
+    } else if (drawn <= odds.aim.percent_suspending_target) {
       suspend_target();
     } else if (drawn <= odds.aim.percent_suspending_target + odds.aim.percent_suspending_caller) {
       suspend_new_caller();
@@ -39,6 +42,17 @@ class AimedScenario {
   }
 
  private:
+  /// A start or a stop has its widest window when it is slow, and most of all when it outlasts a timeout.
+  void slow_target() {
+    const Step slow{.at = std::max(Time{}, point_.at - 1s), .action = *target_.slowed_by};
+    const Step one = generator_.with_details(scenario_, slow, actor_, subject_).value();
+    const Step other = generator_.with_details(scenario_, slow, actor_, subject_).value();
+    until_ += *scenario_.steps.emplace_back(one.takes < other.takes ? other : one).takes;
+    if (rng_.happens(odds.aim.fault_while_slow)) add_fault();
+    for (int count = rng_.pick({1, 2}); count > 0; --count)
+      add_caller(rng_.happens(odds.aim.caller_on_same_gateway) ? actor_ : peer());
+  }
+
   void suspend_target() {
     const Step held = step_at_point(recorded_.points, point_nearby(), recorded_.gateways);
     suspend(held.at, *held.when);
@@ -132,6 +146,10 @@ class AimedScenario {
     const std::string thread = same_thread ? subject_ : other_thread();
     const Step timing{.at = some_time()};
     Step step = generator_.caller(scenario_, timing, gateway, thread);
+    // One that waits in line behind the target's own caller cannot meet it.
+    for (int again = odds.aim.draws_for_a_caller_beside;
+         again > 0 && same_thread && step.queued && is_in_line(); --again)
+      step = generator_.caller(scenario_, timing, gateway, thread);
     // Only here can it be cancelled while it waits for another caller's lock.
     if (same_thread && gateway == actor_) generator_.maybe_cancel(step);
     if (same_thread && info(step.action).takes(Field::For) && rng_.happens(odds.aim.caller_stays)) {
@@ -140,6 +158,12 @@ class AimedScenario {
       step.lasts = std::max(step.lasts.value_or(0s), to_the_end + rng_.spread(6s, 40s));
     }
     return scenario_.steps.emplace_back(std::move(step));
+  }
+
+  bool is_in_line() const {
+    const std::optional<Step> own =
+        point_.caller ? recorded_.callers[point_.caller.index()].step : std::nullopt;
+    return own && !own->beside;
   }
 
   /// The actor itself, if it is alone.

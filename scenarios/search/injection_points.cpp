@@ -99,6 +99,14 @@ class PointFinder {
         occurrence.moment == TriggerEvent::SendsStop || occurrence.moment == TriggerEvent::MarksLease;
     target.weight = std::max(target.weight, ends ? odds.weight.stop : odds.weight.change);
     target.thread = occurrence.thread;
+    if (occurrence.moment == TriggerEvent::Creates) {
+      target.slowed_by = Action::SlowStart;
+      target.weight = std::max(target.weight, odds.weight.release);
+      // Who may come while a sandbox starts depends on who is starting it.
+      if (const CallerId caller = trace_.points[target.point].caller)
+        target.kind = mix(target.kind, static_cast<uint8_t>(ledger_[caller].kind));
+    }
+    if (occurrence.moment == TriggerEvent::SendsStop) target.slowed_by = Action::SlowStop;
     const uint64_t subject = trace_.points[target.point].subject;
     if (subject != no_subject && !thread_of(subject)) subjects_.emplace_back(subject, target.thread);
   }

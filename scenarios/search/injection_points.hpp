@@ -12,9 +12,10 @@ struct InjectionPoint {
   /// Alike for calls that have the same answer and effect, after a like call: a claim that marks a lease,
   /// say, or a renewal that finds none.
   uint64_t kind = 0;
-  int weight = 1;        ///< how likely a race is near such a call
-  uint8_t state = 0;     ///< below 64: who holds and has held the sandbox, and whether it is ending
-  bool is_tick = false;  ///< the first call of a timer that has slept
+  int weight = 1;     ///< how likely a race is near such a call
+  uint8_t state = 0;  ///< below 64: who holds and has held the sandbox, and whether it is ending
+  std::optional<Action> slowed_by{};  ///< the fault that draws its effect out
+  bool is_tick = false;               ///< the first call of a timer that has slept
 };
 
 /// A run to build on.

@@ -59,9 +59,9 @@ struct SearchOdds {
 
   /// How often a kind of call is aimed at; any other has a weight of 1.
   struct {
-    int stop = 20;  ///< also the marking of a lease for one
-    int release = 8;
-    int change = 3;  ///< also a timer's first call, and any look at one sandbox or lease
+    int stop = 20;    ///< also the marking of a lease for one
+    int release = 8;  ///< also a create
+    int change = 3;   ///< also a timer's first call, and any look at one sandbox or lease
   } weight;
 
   /// The short scenarios that `delays`, `aimed` and `guided` begin with.
@@ -89,6 +89,9 @@ struct SearchOdds {
     Chance before_target{1, 3};
     Chance during_long_call{1, 3};
     std::array<int, 6> fault_counts{0, 1, 1, 1, 1, 2};
+    Chance slowing_target{1, 4};  ///< where it starts or stops a sandbox; this is drawn before the others
+    Chance fault_while_slow{1, 3};
+    int draws_for_a_caller_beside = 2;
     Chance faults_alone{15, 100};
     Chance caller_on_same_gateway{35, 100};
 

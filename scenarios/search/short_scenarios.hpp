@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/basics/names.hpp"
 #include "scenarios/generate/draws.hpp"
 
 namespace sandglass {
@@ -28,6 +29,10 @@ class ShortScenarios {
   /// One that can make a call on that service fail, or mislead.
   std::optional<Step> fault_for(Service service, const Scenario& scenario, Step step,
                                 const std::string& gateway, const std::string& thread);
+  /// For a fault that has been chosen.
+  std::optional<Step> with_details(const Scenario& scenario, Step step, const std::string& gateway,
+                                   const std::string& thread);
+  bool may_draw(Action fault) const { return contains(faults_, fault); }
   /// Where the profile has cancellations, it makes some turns give up their acquire early.
   void maybe_cancel(Step& caller);
 
@@ -36,8 +41,6 @@ class ShortScenarios {
   Rng& rng() { return rng_; }
 
  private:
-  std::optional<Step> with_details(const Scenario& scenario, Step step, const std::string& gateway,
-                                   const std::string& thread);
   void pin_choices(Scenario& scenario);
   std::string any_gateway(const Scenario& scenario);
 

@@ -24,17 +24,12 @@ def test_each_strategy_finds_races_and_gives_one_result_for_any_jobs(sandglass, 
 @long_search
 def test_the_default_search_notices_a_missing_guard(sandglass, guard):
     search = ("check", "--baseline", REPO / "baselines/aio.json", "--fail-fast")
-
-    def is_noticed(seed):
-        result = sandglass.json(*search, "--runs", 20_000, "--without", guard, "--seed", seed, exits=1)
-        new = max((each for each in result["findings"] if not each["known"]), key=lambda each: each["count"])
-        guarded = sandglass.write("guarded.json", (sandglass.directory / new["counterexample"]).read_text())
-        guarded.write_text(guarded.read_text().replace(f'"{guard}"', ""))
-        has_grown = f"{new['cause']} is in the baseline, but it showed in" in " ".join(result["notes"])
-        return has_grown or new["cause"] not in sandglass("replay", guarded, exits=(0, 1)).stdout
-
-    # A cause that is too rare for the baseline may end a search first.
-    assert any(is_noticed(seed) for seed in (1, 2))
+    result = sandglass.json(*search, "--runs", 20_000, "--without", guard, exits=1)
+    new = max((each for each in result["findings"] if not each["known"]), key=lambda each: each["count"])
+    guarded = sandglass.write("guarded.json", (sandglass.directory / new["counterexample"]).read_text())
+    guarded.write_text(guarded.read_text().replace(f'"{guard}"', ""))
+    has_grown = f"{new['cause']} is in the baseline, but it showed in" in " ".join(result["notes"])
+    assert has_grown or new["cause"] not in sandglass("replay", guarded, exits=(0, 1)).stdout
 
 
 @pytest.mark.parametrize(

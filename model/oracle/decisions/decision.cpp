@@ -176,6 +176,26 @@ std::string deciding_function(const Ledger& ledger, EventId event) {
   return join(functions, " > ");
 }
 
+EventId adoption_before(const Ledger& ledger, EventId stop, EventId otherwise) {
+  const Trace& trace = ledger.trace;
+  const IncarnationId sandbox = trace[stop].as<event::StopSent>()->incarnation;
+  const auto is_own_hold = [&](const Hold& hold) {
+    return hold.incarnation == sandbox && ledger[hold.caller].gateway == trace[stop].gateway &&
+           before(hold.began, ledger[sandbox].first_stop);
+  };
+  const EventId listed = first_event(ledger, ledger[sandbox].created, stop, [&](const Event& event) {
+    const auto* call = event.as<event::Call>();
+    return call != nullptr && event.gateway == trace[stop].gateway && call->service == Service::Backend &&
+           call->status == Status::Ok && contains(Names{"ps", "list"}, trace.text(call->operation));
+  });
+  if (!listed || std::ranges::any_of(ledger.holds, is_own_hold)) return otherwise;
+  const std::span<const StackFrame> listing = deciding_frames(ledger, listed);
+  const bool stops_at_once =
+      listing.empty() ||
+      std::ranges::count(trace.stack(trace[stop].stack), listing.back().function, &StackFrame::function) > 0;
+  return stops_at_once ? otherwise : listed;
+}
+
 std::vector<EventId> lease_changes(const Ledger& ledger, IncarnationId sandbox, EventId until) {
   std::vector<EventId> changes;
   for (size_t index = 0; index < std::min(until.index(), ledger.trace.events.size()); ++index) {

@@ -48,6 +48,10 @@ std::span<const StackFrame> deciding_frames(const Ledger& ledger, EventId event)
 /// The last of those, in a form that is the same for synchronous and asynchronous callers.
 std::string deciding_function(const Ledger& ledger, EventId event);
 
+/// Where a gateway that had never handed the sandbox out took it for its own from a list, and stopped it
+/// later from other code; or else `otherwise`. Only a detailed run has such a step.
+EventId adoption_before(const Ledger& ledger, EventId stop, EventId otherwise);
+
 /// The changes to the sandbox's lease before `until`, in order.
 std::vector<EventId> lease_changes(const Ledger& ledger, IncarnationId sandbox, EventId until);
 

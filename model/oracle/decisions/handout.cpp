@@ -39,7 +39,9 @@ Decision behind_ending_in_acquire(const Ledger& ledger, const MethodRecord& acqu
   if (!ledger.was_stopped(gone)) return {"address-reused", accepted};
   if (!is_its_own) return {"found-while-stopping", accepted};
   const bool by_peer = ledger.trace[gone.first_stop].gateway != acquire.gateway;
-  return {by_peer ? "stopped-by-peer-while-starting" : "stopped-while-starting", gone.first_stop};
+  // A peer that knew of the name before is not wrong to stop it. The creator is, to leave it unclaimed.
+  return {by_peer ? "stopped-by-peer-while-starting" : "stopped-while-starting",
+          adoption_before(ledger, gone.first_stop, by_peer ? gone.created : gone.first_stop)};
 }
 
 std::optional<Decision> behind_lost_handle(const Ledger& ledger, EventId failure) {

@@ -49,7 +49,9 @@ class KillReader {
   const event::LeaseChanged& change(EventId id) const { return *trace_[id].as<event::LeaseChanged>(); }
 
   Decision by_stop(std::string name) const {
-    return {std::move(name), stop_, deciding_function(ledger_, stop_)};
+    // An unmarked stop is wrong however the gateway came by the sandbox.
+    const EventId at = name == "stopped-unmarked" ? stop_ : adoption_before(ledger_, stop_, stop_);
+    return {std::move(name), at, deciding_function(ledger_, stop_)};
   }
 
   bool is_killers(EventId id) const {

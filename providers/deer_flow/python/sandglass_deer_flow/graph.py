@@ -37,15 +37,15 @@ def load_wiring(import_module: Callable[[str], ModuleType], provider_class: type
 
 
 @contextmanager
-def _unless_undrivable(notes: list[str], part: str, instead: str) -> Iterator[None]:
+def _unless_undrivable(notes: list[str], part: str, instead: str, package: str) -> Iterator[None]:
     try:
         with refusal.as_exceptions():
             yield
     except (refusal.Refused, ImportError, KeyError, AttributeError, TypeError) as error:
         why = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        notes.append(
-            f"the checkout's own {part} could not be driven ({why}), so {instead} was called directly"
-        )
+        if package and engine.current.life.loader.sources.find(package):
+            refusal.fail(f"the checkout's own {part} cannot be driven, and a search without them is no check: {why}")
+        notes.append(f"the checkout has no {part}, so {instead} was called directly")
 
 
 class Graph:
