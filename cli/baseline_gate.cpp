@@ -114,7 +114,11 @@ void compare_with_commit(Baseline baseline, const Options& options, Sides sides,
           fmt::format("not in the baseline, but not new: {} {}", finding.cause, finding.id));
   }
   std::ranges::move(compared.findings, std::back_inserter(result.findings));
-  name_new_causes(result.findings);
+  std::set<std::string> listed;
+  for (const Baseline::Entry& entry : baseline.entries) {
+    if (!entry.fixed) listed.insert(entry.cause);
+  }
+  name_new_causes(result.findings, std::move(listed));
   for (Finding& finding : result.findings) finding.change.clear();
   tell_ids_apart(result.findings);
 }

@@ -27,8 +27,8 @@ Campaign one_run_of(const Options& options) {
 }
 
 /// The plan, or why there is none, as `obstacle` or `never_came`.
-Json planned(WorkerPool& workers, Campaign& campaign) {
-  renew_if_outdated(workers, campaign);
+Json planned(const Options& options, WorkerPool& workers, Campaign& campaign) {
+  renew_if_outdated(workers, campaign, options.arguments.front());
   return workers.ask({{"live", encode(scenario_for(campaign, 0))}});
 }
 
@@ -44,7 +44,7 @@ std::pair<PythonHost, std::string> live_plan(const Options& options) {
     Options planning = options;
     if (!runs_python(options)) planning.python.clear();
     WorkerPool workers = workers_for(planning, {campaign});
-    plan = planned(workers, campaign);
+    plan = planned(options, workers, campaign);
     if (workers.hosts_guest()) host = workers.host();
   }
   if (plan.contains("obstacle"))
@@ -88,7 +88,7 @@ ExitCode export_test(const Options& options) {
 std::string issue_for(const Options& options) {
   Campaign campaign = one_run_of(options);
   WorkerPool workers = workers_for(options, {campaign});
-  const Json plan = planned(workers, campaign);
+  const Json plan = planned(options, workers, campaign);
   CheckSession session{workers, {{}, false, true}};
   session.knows_coverage = false;
   session.search(campaign, {.runs = 1}, false);

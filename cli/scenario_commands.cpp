@@ -100,7 +100,8 @@ ExitCode run_command(const Options& options) {
   std::vector<Searched> searches;
   searches.reserve(campaigns.size());
   for (Campaign& campaign : campaigns) {
-    if (auto note = renew_if_outdated(workers, campaign)) result.notes.push_back(*std::move(note));
+    if (auto note = renew_if_outdated(workers, campaign, options.arguments[searches.size()]))
+      result.notes.push_back(*std::move(note));
     searches.push_back(search_scenario(options, session, workers, campaign));
   }
   session.conclude();
@@ -134,7 +135,8 @@ ExitCode replay_command(const Options& options) {
   Result& result = session.result;
   result.subject = describe(campaign, code_name(options));
   const Scenario written = campaign.base;
-  if (auto note = renew_if_outdated(workers, campaign)) result.notes.push_back(*std::move(note));
+  if (auto note = renew_if_outdated(workers, campaign, options.arguments.front()))
+    result.notes.push_back(*std::move(note));
   const bool has_moved = campaign.base != written;
   const SearchResult searched = session.search(campaign, {.runs = 1}, false);
   session.conclude();

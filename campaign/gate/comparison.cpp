@@ -98,10 +98,9 @@ class Comparer {
     }
 
     name_new_causes(result_.findings);
-    if (host_ && result_.error.empty() && !interrupted()) {
-      check_each_side_ran_its_own(*host_, loaded_, changes_, code_);
+    if (host_) check_each_side_ran_its_own(*host_, loaded_, changes_, code_);
+    if (host_ && result_.error.empty() && !interrupted())
       tally_changes(changes_, reached_, files_in_trees(*host_, loaded_), code_, result_);
-    }
     result_.needed_no_search = searched_.empty() && !interrupted();
     return {std::move(result_), std::move(searched_), std::move(loaded_)};
   }

@@ -12,7 +12,7 @@ void renew_old_entries(WorkerPool& workers, const Campaign& like, Baseline& base
     if (entry.fixed || !entry.scenario || !entry.scenario->is_outdated ||
         !entry.concerns(like.base, like.only_invariants))
       continue;
-    const auto found = find_again(workers, replay_of(*entry.scenario, {}, like), entry.site);
+    const auto found = find_again(workers, replay_of(*entry.scenario, {}, like), entry.site, entry.id);
     if (!found) continue;
     entry.site = found->site;
     entry.cause = cause_key(entry.site);

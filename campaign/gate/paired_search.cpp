@@ -15,9 +15,8 @@
 namespace sandglass {
 namespace {
 
-/// One-hour runs for comparing costs: the first number, and the second if that leaves them in doubt.
-constexpr uint64_t paired_hours = 20;
-constexpr uint64_t most_paired_hours = 60;
+/// If the first hours leave the costs in doubt, so many times as many are made.
+constexpr uint64_t times_in_doubt = 3;
 constexpr uint64_t most_costed_runs = 4096;
 /// What one round has reached is what the next builds on.
 constexpr uint64_t runs_in_first_rounds = 128;
@@ -25,6 +24,11 @@ constexpr uint64_t runs_in_a_round = 256;
 constexpr size_t most_leads = 24;
 /// More than one in so many runs that judge nothing, and the search is no search.
 constexpr int64_t runs_for_each_broken = 10;
+
+/// How many of a budget's runs are random hours, for comparing costs.
+uint64_t hours_among(uint64_t runs) {
+  return std::min(runs, std::clamp<uint64_t>(runs / 50, 6, 20));
+}
 
 }  // namespace
 
@@ -140,7 +144,8 @@ bool PairedSearch::has_sure_regression() {
     if (seen.count < enough_runs || std::ranges::any_of(paired.only_there, is_kin) ||
         !screened_.insert(site).second)
       continue;
-    const TrialJob job{site, scenario_of(campaign_, 0, seen.examples.front().scenario), campaign_, 0, false};
+    const TrialJob job{site, scenario_of(campaign_, 0, seen.examples.front().scenario), campaign_, false,
+                       false};
     try {
       if (decoded<Trial>(workers_.ask({{"trial", encode(job)}})).is_own) return true;
     } catch (const RunFailure&) {
@@ -152,7 +157,7 @@ bool PairedSearch::has_sure_regression() {
 
 void PairedSearch::steer(Budget budget) {
   const Stopwatch stopwatch;
-  const uint64_t hours = options_.compares_costs ? paired_hours : 0;
+  const uint64_t hours = options_.compares_costs ? hours_among(options_.budget.runs) : 0;
   while (!is_decided_ && hours + steered_ < budget.runs && stopwatch.seconds() < budget.seconds &&
          !has_failed() && !interrupted()) {
     const Campaign round = next_round();
@@ -170,10 +175,12 @@ void PairedSearch::compare_costs(Budget budget) {
   Campaign costed = campaign_;
   costed.costed_runs = most_costed_runs;
   const auto part = [&](uint64_t runs) { return Budget{std::min(budget.runs, runs), budget.seconds / 4}; };
-  SearchResult searched = session_.make_runs(costed, options_.steers ? part(paired_hours) : budget);
+  SearchResult searched =
+      session_.make_runs(costed, options_.steers ? part(hours_among(budget.runs)) : budget);
   if (options_.steers && !is_decided_ && searched.paired.differing > 0 &&
       !are_costs_clear(searched, options_.limits))
-    searched = session_.make_runs(costed, part(most_paired_hours), {.so_far = std::move(searched)});
+    searched = session_.make_runs(costed, part(times_in_doubt * hours_among(budget.runs)),
+                                  {.so_far = std::move(searched)});
   costed_ = searched;
   take(costed, std::move(searched));
 }

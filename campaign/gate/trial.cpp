@@ -58,15 +58,20 @@ class Neighbourhood {
     return here > most_from_timing * there && chance_of_split(here, there) < accepted_chance;
   }
 
-  /// Where the change has only moved the window in time, the other side has one of its own, which ours lacks.
-  bool is_mirrored() const {
-    if (!their_own_) return false;
-    Campaign reversed = campaign_;
-    reversed.against = campaign_.against->reversed();
-    Neighbourhood mirror{simulator_, reversed, their_own_->first,
-                         campaign_.against->moved(their_own_->second)};
-    mirror.make_runs(2 * runs_to_screen);
-    return mirror.here >= most_from_timing && mirror.here > 2 * mirror.there;
+  /// A timer with another period moves a window by more than any run nearby does. Farther out, each side then
+  /// has runs of its own, about as many.
+  bool has_only_moved() const {
+    Campaign wide = campaign_;
+    wide.moves_far = true;
+    Neighbourhood far{simulator_, wide, site_, campaign_.base};
+    for (int64_t in_all = 2 * runs_to_screen; in_all <= runs_for_a_needle; in_all *= 2) {
+      far.make_runs(in_all);
+      const int64_t ours = far.here - far.on_both_;
+      const int64_t theirs = far.there - far.on_both_;
+      if (theirs >= 2 && 3 * theirs >= ours) return true;
+      if (ours >= first_look) break;
+    }
+    return false;
   }
 
   std::optional<size_t> most_suspect() {
@@ -119,7 +124,7 @@ class Neighbourhood {
     there += on_both || their != theirs.end() ? 1 : 0;
     if (!on_both)
       spectrum_.add(twins.ours, twins.theirs, own == ours.end() ? std::nullopt : std::optional{own->at});
-    if (their != theirs.end() && !their_own_) their_own_.emplace(their->site, scenario);
+    on_both_ += on_both ? 1 : 0;
     for (const Harm& harm : twins.theirs.harms) {
       if (is_kin(harm) && !kin_there.contains(harm.site))
         kin_there[harm.site] = format_scenario(campaign_.against->moved(scenario));
@@ -131,7 +136,7 @@ class Neighbourhood {
   Site site_;
   bool has_aftermath_ = false;
   Spectrum spectrum_;
-  std::optional<std::pair<Site, Scenario>> their_own_;
+  int64_t on_both_ = 0;
 };
 
 Trial verdict_of(Neighbourhood& around, bool is_own, Scenario example) {
@@ -166,12 +171,13 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
   for (int64_t runs = first_look; runs <= most_trial_runs; runs *= 2) {
     around.make_runs(runs);
     if (around.are_alike()) return verdict_of(around, false, example);
-    if (runs >= job.least_runs && around.is_beyond_chance())
-      return verdict_of(around, !around.is_mirrored(), example);
+    if (runs >= runs_to_screen && around.is_beyond_chance()) break;
     if (runs >= runs_for_a_needle && around.here < 2) break;
   }
-  // Too narrow for any rate to tell. It is this side's own if no run around it does the harm on the other.
-  return verdict_of(around, around.there == 0, example);
+  // Where it is too narrow for any rate to tell, it is this side's own if no run around it does the harm on
+  // the other.
+  const bool is_own = around.is_beyond_chance() || around.there == 0;
+  return verdict_of(around, is_own && !(job.may_have_moved && around.has_only_moved()), example);
 }
 
 double chance_of_split(int64_t hits_here, int64_t hits_there) {

@@ -10,7 +10,8 @@ struct TrialJob {
   Site site{};
   Scenario example{};
   Campaign like;  ///< it has the other side, the pinned settings, the profile and the changed statements
-  int64_t least_runs = 0;  ///< before the harm is called this side's own
+  bool may_have_moved =
+      false;  ///< the search has not shown that this side alone does the harm far more often
   bool shrinks = true;
   std::set<size_t>
       known_mistakes{};  ///< statements; an example that is blamed on one needs no more than a look

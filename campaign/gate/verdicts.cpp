@@ -16,6 +16,8 @@
 namespace sandglass {
 namespace {
 
+constexpr double unlikely = 0.01;
+
 using Unpaired = std::map<Site, ViolationGroup>;
 
 Counts runs_by_cause(const Unpaired& sites) {
@@ -38,8 +40,9 @@ struct Tried {
 /// The examples of one cause that only one side did the harm in.
 struct Suspect {
   std::vector<std::pair<Site, ViolationGroup::Example>> examples{};  ///< the next to try last
-  int64_t excess = 0;             ///< how many more runs had it on this side alone than on the other alone
-  bool is_lopsided = false;       ///< far more runs had it on this side alone than on the other alone
+  int64_t excess = 0;        ///< how many more runs had it on this side alone than on the other alone
+  bool is_lopsided = false;  ///< far more runs had it on this side alone than on the other alone
+  bool is_beyond_chance = false;
   bool is_on_other_side = false;  ///< in any run
 };
 
@@ -60,6 +63,7 @@ std::map<std::string, Suspect> suspects_among(const Unpaired& ours, const Unpair
     Suspect& suspect = suspects[cause];
     suspect.excess = here[cause] - there[cause];
     suspect.is_lopsided = here[cause] > 2 * there[cause];
+    suspect.is_beyond_chance = chance_of_split(here[cause], there[cause]) < unlikely;
     suspect.is_on_other_side = shown_there.contains(cause);
     for (const auto& [rank, example, site] : examples) {
       if (suspect.examples.size() < (suspect.is_lopsided ? most_lopsided_tries : most_tries))
@@ -73,8 +77,6 @@ std::map<std::string, Suspect> suspects_among(const Unpaired& ours, const Unpair
 /// there.
 std::vector<Tried> try_each(WorkerPool& workers, const TrialJob& like, const std::vector<Suspect*>& suspects,
                             const std::function<Scenario(const std::string&)>& scenario_of) {
-  constexpr int64_t least_runs = 20;
-  constexpr int64_t least_runs_if_shifted = 160;
   std::vector<Tried> tried(suspects.size());
   ProgressLine progress;
   size_t next = 0;
@@ -86,7 +88,7 @@ std::vector<Tried> try_each(WorkerPool& workers, const TrialJob& like, const std
     TrialJob job = like;
     job.site = slot.site = suspect.examples.back().first;
     job.example = scenario_of(suspect.examples.back().second.scenario);
-    job.least_runs = suspect.is_lopsided ? least_runs : least_runs_if_shifted;
+    job.may_have_moved = !suspect.is_beyond_chance;
     suspect.examples.pop_back();
     const auto on_value = [&slot, &suspect](const Json& value) {
       slot.trial = decoded<Trial>(value);
@@ -260,7 +262,6 @@ class Settlement {
     Counts on_head_alone = runs_by_cause(paired.only_here);
     Counts on_base_alone = runs_by_cause(paired.only_there);
     for (const std::string& cause : causes_of(searched_)) {
-      constexpr double unlikely = 0.01;
       if (suspects.erase(cause) > 0 && chance_of_split(on_base_alone[cause], on_head_alone[cause]) < unlikely)
         note_partly_fixed(cause);
     }
@@ -349,12 +350,11 @@ void settle_changes(CheckSession& session, const Campaign& campaign, SearchResul
   Settlement{session, campaign, std::move(searched), changes, options}.settle();
 }
 
-void name_new_causes(std::vector<Finding>& findings) {
+void name_new_causes(std::vector<Finding>& findings, std::set<std::string> taken) {
   const auto place_of = [](const Finding& finding) {
     const Story::SourceLine& line = finding.diagnosis.decided_at;
     return line.file.empty() ? finding.cause : line.file + ":" + line.function;
   };
-  std::set<std::string> taken;
   std::vector<Finding*> news;
   for (Finding& finding : findings) {
     if (finding.change == "new") {

@@ -19,6 +19,6 @@ void settle_changes(CheckSession& session, const Campaign& campaign, SearchResul
                     const Changes& changes, const VerdictOptions& options);
 
 /// Makes the new findings that are blamed on one function one cause, with an id that no other mistake has.
-void name_new_causes(std::vector<Finding>& findings);
+void name_new_causes(std::vector<Finding>& findings, std::set<std::string> taken = {});
 
 }  // namespace sandglass

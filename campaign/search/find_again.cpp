@@ -7,7 +7,8 @@
 
 namespace sandglass {
 
-std::optional<FoundAgain> find_again(WorkerPool& workers, Campaign replay, const Site& wanted) {
+std::optional<FoundAgain> find_again(WorkerPool& workers, Campaign replay, const Site& wanted,
+                                     const std::string& id) {
   replay.kind = Campaign::Kind::Neighbourhood;
   replay.base.is_outdated = false;
   if (!wanted.invariant.empty()) replay.only_invariants = {wanted.invariant};
@@ -18,22 +19,28 @@ std::optional<FoundAgain> find_again(WorkerPool& workers, Campaign replay, const
     for (const auto& [site, groups] : searched.violations) {
       for (const auto& [struck, group] : groups) {
         for (const ViolationGroup::Example& example : group.examples)
-          shown.emplace(!site.has_route_of(wanted), site.kind != wanted.kind, example.run, site);
+          shown.emplace(!id.empty() && finding_id(site, faults_in(replay.base)) != id,
+                        site.kind != wanted.kind, example.run, site);
       }
     }
     if (shown.empty()) continue;
     const auto& [other_route, other_kind, run, site] = *shown.begin();
+    if (other_route && runs < runs_around_outdated) continue;
     return FoundAgain{scenario_for(replay, run), site, run == 0};
   }
   return std::nullopt;
 }
 
-std::optional<std::string> renew_if_outdated(WorkerPool& workers, Campaign& replay) {
+std::optional<std::string> renew_if_outdated(WorkerPool& workers, Campaign& replay,
+                                             const std::filesystem::path& file) {
   if (!replay.base.is_outdated) return std::nullopt;
   const std::string invariant = invariant_in_title(replay.base);
   if (!invariant.empty() && !replay.only_invariants.empty() && !contains(replay.only_invariants, invariant))
     return std::nullopt;
-  auto found = find_again(workers, replay, {invariant, {}, {}});
+  const std::string name = file.stem();
+  const bool is_id = name.size() == finding_id({}, {}).size() &&
+                     name.find_first_not_of("0123456789abcdef") == std::string::npos;
+  auto found = find_again(workers, replay, {invariant, {}, {}}, is_id ? name : "");
   constexpr std::string_view origin =
       "the first release made this counterexample, with other fakes and callers";
   if (!found) return fmt::format("{}. It shows in none of {} runs around it", origin, runs_around_outdated);

@@ -92,6 +92,7 @@ void fields(const Visit& visit, Campaign& campaign) {
   visit.optional("costed_runs", campaign.costed_runs);
   visit.optional("keeps_config", campaign.keeps_config);
   visit.optional("keeps_overlaps", campaign.keeps_overlaps);
+  visit.optional("moves_far", campaign.moves_far);
   visit.optional("against", campaign.against);
   visit.optional("steering", campaign.steering);
 }
@@ -235,7 +236,7 @@ void fields(const Visit& visit, TrialJob& job) {
   visit("site", job.site);
   visit("example", job.example);
   visit("like", job.like);
-  visit("least_runs", job.least_runs);
+  visit("may_have_moved", job.may_have_moved);
   visit("shrinks", job.shrinks);
   visit("known_mistakes", job.known_mistakes);
 }

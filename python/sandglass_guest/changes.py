@@ -1,7 +1,7 @@
 """Prints, as one line of JSON, the statements in which two trees differ: python changes.py BASE HEAD.
 
-Comments, docstrings, annotations and layout are no difference. How a statement is nested is one, and so is the
-value of a module's or a class's name that it reads. campaign/gate/changes.hpp describes the output.
+Comments, docstrings, annotations and layout are no difference. How a statement is nested is one, and so is
+the value of a global or a class's name that it reads. campaign/gate/changes.hpp describes the output.
 """
 
 from __future__ import annotations
@@ -107,7 +107,12 @@ class Statement:
     def reads(self, name: str, as_name: bool, as_attribute: bool) -> bool:
         return any(
             isinstance(getattr(each, "ctx", None), ast.Load)
-            and (as_name and getattr(each, "id", "") == name or as_attribute and getattr(each, "attr", "") == name)
+            and (
+                as_name
+                and getattr(each, "id", "") == name
+                or as_attribute
+                and getattr(each, "attr", "") == name
+            )
             for each in _parts(self.node)
         )
 
@@ -170,8 +175,14 @@ def _place_in(head: Source, scope: str, line: int) -> Place:
 
 def _line_now(base: Source, head: Source, gone: Statement) -> int:
     """The head's line after the last one before it that both sides have."""
-    blocks = difflib.SequenceMatcher(None, base.lines[: gone.position.lineno], head.lines).get_matching_blocks()
-    return min(max(block.b + block.size for block in blocks if block.size) + 1, len(head.lines)) if blocks[0].size else 1
+    blocks = difflib.SequenceMatcher(
+        None, base.lines[: gone.position.lineno], head.lines
+    ).get_matching_blocks()
+    return (
+        min(max(block.b + block.size for block in blocks if block.size) + 1, len(head.lines))
+        if blocks[0].size
+        else 1
+    )
 
 
 def differences(base: Source, head: Source) -> Iterator[tuple[Statement, Place]]:
@@ -189,7 +200,9 @@ def differences(base: Source, head: Source) -> Iterator[tuple[Statement, Place]]
             yield from zip(new[start:end], places)
             # What was removed is shown where it stood.
             if not places:
-                stood_at = new[min(start, len(new) - 1)].position.lineno if new else _line_now(base, head, old[0])
+                stood_at = (
+                    new[min(start, len(new) - 1)].position.lineno if new else _line_now(base, head, old[0])
+                )
                 places = [_place_in(head, scope, stood_at)]
             for index, each in enumerate(old[old_start:old_end]):
                 yield each, places[min(index, len(places) - 1)]
@@ -232,14 +245,28 @@ class Comparison:
 
     def _add(self, kind: str, is_base: bool, file: str, function: str, shown: Place, **more: int) -> None:
         self._rows.append(
-            {"kind": kind, "is_base": is_base, "file": file, "function": function, "shown": vars(shown), **more}
+            {
+                "kind": kind,
+                "is_base": is_base,
+                "file": file,
+                "function": function,
+                "shown": vars(shown),
+                **more,
+            }
         )
 
     def _add_statement(self, kind: str, statement: Statement, shown: Place) -> None:
         source, at = statement.source, statement.position
         start = self._source(source.file, False).functions.get(statement.scope, 1)
         self._add(
-            kind, source.is_base, source.file, statement.scope, shown, start=start, line=at.lineno, column=at.col_offset
+            kind,
+            source.is_base,
+            source.file,
+            statement.scope,
+            shown,
+            start=start,
+            line=at.lineno,
+            column=at.col_offset,
         )
 
     def _readers_of_value(self, origin: Statement, place: Place) -> list[Statement]:
@@ -263,11 +290,19 @@ class Comparison:
             return
         owner = value.scope.rpartition(".")[2] if of_class else Path(home.file).stem
         for file, content in self._contents[home.is_base].items():
-            if file == home.file or name.encode() not in content or (of_class and owner.encode() not in content):
+            if (
+                file == home.file
+                or name.encode() not in content
+                or (of_class and owner.encode() not in content)
+            ):
                 continue
             statements = list(self._source(file, home.is_base).statements())
-            is_imported = any(isinstance(each.node, ast.ImportFrom) and name in each.binds() for each in statements)
-            yield from (each for each in statements if each.reads(name, is_imported, owner.encode() in content))
+            is_imported = any(
+                isinstance(each.node, ast.ImportFrom) and name in each.binds() for each in statements
+            )
+            yield from (
+                each for each in statements if each.reads(name, is_imported, owner.encode() in content)
+            )
 
     @cached_property
     def _contents(self) -> dict[bool, dict[str, bytes]]:

@@ -127,9 +127,7 @@ class Dispatcher:
             if not refusal.is_installed(package):
                 fail(f"the module {package} is missing\nThis run needs it: install it for {sys.executable}.")
         if not memory.modules:
-            loader.images.load_and_keep(
-                partial(self._application.preload, loader.load, self._class_path)
-            )
+            loader.images.load_and_keep(partial(self._application.preload, loader.load, self._class_path))
         gateway = Gateway(name, self._backend, config, loader.load)
         if not self._adapter_file:
             return self._application(gateway, self._class_path)
@@ -152,7 +150,11 @@ class Dispatcher:
         files = {path: ("", False) for path in disk.files_read}
         for name, module in list(sys.modules.items()):
             top = name.partition(".")[0]
-            if type(module) is ModuleType and top not in sys.stdlib_module_names and not top.startswith(_OURS):
+            if (
+                type(module) is ModuleType
+                and top not in sys.stdlib_module_names
+                and not top.startswith(_OURS)
+            ):
                 files[vars(module).get("__file__") or ""] = name, True
         for loader in self._loaders.values():
             files.update({path: (name, False) for path, name in loader.files().items()})

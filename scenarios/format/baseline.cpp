@@ -9,6 +9,8 @@
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/text_file.hpp"
 
+#include <algorithm>
+
 namespace sandglass {
 namespace {
 
@@ -85,17 +87,26 @@ bool Baseline::Entry::concerns(const Scenario& like, const std::vector<std::stri
 }
 
 const Baseline::Entry* Baseline::accepting(const Finding& finding) const {
+  const std::string& function = finding.diagnosis.decided_in;
+  const auto has_route = [&](auto is_like) {
+    return std::ranges::any_of(entries, [&](const Entry& entry) {
+      return !entry.fixed && entry.cause == finding.cause && is_like(entry);
+    });
+  };
+  const bool is_same_harm =
+      has_route([&](const Entry& entry) { return entry.site.invariant == finding.site.invariant; });
+  const bool is_same_code = has_route([&](const Entry& entry) {
+    return function.empty() || entry.decided_in.empty() || entry.decided_in == function ||
+           entry.site == finding.site;
+  });
   const Entry* wider = nullptr;
   for (const Entry& entry : entries) {
     if (entry.fixed || (entry.is_on_base && finding.change == "new")) continue;
     if (entry.cause.empty() && entry.id == finding.id) return &entry;
     // The routes that are still rare are not what has made the cause common.
     const bool has_grown = entry.is_outgrown && finding.count > 1;
-    if (entry.cause != finding.cause || has_grown || demand_of(finding.faults) < demand_of(entry.faults))
-      continue;
-    const std::string& function = finding.diagnosis.decided_in;
-    if (entry.site.invariant != finding.site.invariant ||
-        (!function.empty() && !entry.decided_in.empty() && entry.decided_in != function))
+    if (entry.cause != finding.cause || !is_same_harm || !is_same_code || has_grown ||
+        demand_of(finding.faults) < demand_of(entry.faults))
       continue;
     if (entry.id == finding.id) return &entry;
     if (wider == nullptr) wider = &entry;

@@ -28,9 +28,9 @@ struct Baseline {
     bool concerns(const Scenario& like, const std::vector<std::string>& invariants) const;
   };
 
-  /// An entry with the finding's cause, its harm and its deciding function. One that needs a fault, or a
-  /// thread's delay, does not hide a route that needs less; and one that the base has does not hide what a
-  /// change adds.
+  /// An entry with the finding's cause, if that is listed with its harm and its deciding function. One that
+  /// needs a fault, or a thread's delay, does not hide a route that needs less; and one that the base has
+  /// does not hide what a change adds.
   const Entry* accepting(const Finding& finding) const;
 
   std::vector<Entry> entries;

@@ -38,7 +38,7 @@ Scenario with_other_counts(Scenario scenario, Rng& rng) {
 /// fault grow longer, since the profile bounds that.
 void nudge(Scenario& scenario, const Campaign& campaign, Rng& rng) {
   const Action plain_work = scenario.provider->application->callers.steps.front().action;
-  const Duration reach = rng.spread(20ms, 40s);
+  const Duration reach = campaign.moves_far ? rng.between(30s, 120s) : rng.spread(20ms, 40s);
   for (Step& step : scenario.steps) {
     if (rng.one_in(2)) step.at = std::max(Time{}, step.at + rng.between(-reach, reach));
     if (step.lasts && rng.one_in(2)) {

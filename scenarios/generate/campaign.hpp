@@ -43,6 +43,7 @@ struct Campaign {
       0;  ///< the costs of so many runs are kept one by one, to pair them with another side's
   bool keeps_config = false;    ///< what the config does not set has its default, and is not drawn
   bool keeps_overlaps = false;  ///< in a neighbourhood, a conversation's callers may overlap as in `base`
+  bool moves_far = false;       ///< in a neighbourhood, steps move by more than a timer's usual period
   std::optional<OtherSide> against{};
   Steering steering{};
 };

@@ -41,9 +41,7 @@ def test_a_fixed_entry_is_listed_and_then_guards_against_its_return(sandglass, t
     assert {finding["id"] for finding in returned["findings"]} == {finding["id"] for finding in found}
 
 
-def test_a_gate_keeps_the_strategy_that_its_baseline_was_made_with(sandglass):
+def test_a_baseline_of_another_strategy_does_not_narrow_the_search(sandglass):
     check = ("check", "--runs", 5, "--invariant", "no-deadlock", "--baseline", "known.json")
-    sandglass.write("known.json", '{"format": 1, "findings": []}')
-    assert sandglass.json(*check)["strategy"] == "random"
-    sandglass(*check, "--strategy", "aimed", "--update-baseline")
-    assert sandglass.json(*check)["strategy"] == "aimed"
+    sandglass.write("known.json", '{"format": 1, "strategy": "random", "findings": []}')
+    assert sandglass.json(*check)["strategy"] == "mix"

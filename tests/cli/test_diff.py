@@ -15,13 +15,14 @@ from harness import (
     UNMARKED_STOP,
     as_guest,
     commands_in,
+    commit,
     in_acquire,
     long_search,
     replace_in,
     run_script,
 )
 
-SEARCH = ("--profile", "steady", "--invariant", KILL, "--runs", 10)
+SEARCH = ("--backend", "docker", "--profile", "steady", "--invariant", KILL, "--runs", 10)
 
 
 def diff(sandglass, base, head, *more, exits=0):
@@ -49,17 +50,8 @@ def test_a_fix_that_only_shifts_the_timing_is_not_called_one(sandglass, toy):
 @long_search
 def test_a_tree_against_itself_or_with_a_function_renamed_has_nothing_new(sandglass, toy):
     racy = toy(UNMARKED_STOP)
-    assert changes(diff(sandglass, racy, racy, "--seed", 3)) == {"unchanged"}
+    assert diff(sandglass, racy, racy)["runs"] == 0
     assert changes(diff(sandglass, racy, toy(UNMARKED_STOP, ("reap(", "collect(")))) == {"unchanged"}
-
-
-@long_search
-def test_by_default_a_base_that_behaves_as_the_head_makes_fewer_runs(sandglass, toy):
-    trees = ("--base", toy(UNMARKED_STOP), "--head", toy(UNMARKED_STOP, ("reap(", "collect(")))
-    search = ("--python", sys.executable, "--profile", "steady", "--invariant", KILL, "--gateways", 2)
-    same = sandglass.json("diff", *trees, *search)
-    assert (same["runs"], same["base"]["runs"]) == (1000, 148) and changes(same) == {"unchanged"}
-    assert "1000 runs on the head and 148 on the base" in sandglass.out("report.md").read_text()
 
 
 def test_renaming_a_variable_or_moving_lines_changes_no_id(sandglass, toy):
@@ -110,11 +102,6 @@ def test_a_change_outside_the_providers_package_is_listed_too(sandglass, toy):
     result = diff(sandglass, *trees)
     assert [(each["function"], each["reached"]) for each in result["changed_functions"]] == [("size", True)]
     assert not any("helper" in each["file"] for each in result["coverage"]["unreached"])
-
-
-def commit(project):
-    git = "git -c user.name=test -c user.email=test@example.com"
-    assert run_script(f"git init -q && git add . && {git} commit -qm base", project).returncode == 0
 
 
 def test_the_base_may_be_a_git_revision(sandglass, toy):

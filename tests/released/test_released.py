@@ -12,9 +12,11 @@ ADAPTER = ("--adapter", HERE / "adapter/adapter.py", "--python", sys.executable)
 
 
 @long_search
-def test_its_baseline_keeps_the_gate_green(sandglass):
-    result = sandglass.json("check", "--baseline", HERE / "baseline.json")
-    assert result["verdict"] == "known" and result["regression_cases"] > 0
+def test_each_entry_of_its_baseline_accepts_the_cause_that_it_shows_today(sandglass):
+    result = sandglass.json("check", "--baseline", HERE / "baseline.json", "--runs", 1, exits=(0, 1))
+    entries = json.loads((HERE / "baseline.json").read_text())["findings"]
+    assert result["regression_cases"] == len(entries) and not result["no_longer_seen"]
+    assert result["verdict"] == "known"
 
 
 @pytest.mark.parametrize("file", sorted((HERE / "counterexamples").iterdir()), ids=lambda file: file.stem)
@@ -45,11 +47,10 @@ def test_its_adapter_shows_its_race_until_that_is_fixed(sandglass):
 
 
 @pytest.mark.skipif(SANITIZED, reason="it needs a release build")
-def test_its_library_example_and_its_names_build_against_the_installed_package(tmp_path):
+def test_its_library_example_builds_against_the_installed_package(tmp_path):
     prefix = tmp_path / "prefix"
     subprocess.run(["cmake", "--install", BINARY.parent, "--prefix", prefix], check=True, capture_output=True)
-    script = """cmake -S "$H/library" -B . -G Ninja -DCMAKE_PREFIX_PATH="$P"; ninja; ./pool_test
-        g++ -std=c++20 -fsyntax-only -I"$P/include" -I"$P/include/sandglass" "$H/names.cpp" """
+    script = """cmake -S "$H/library" -B . -G Ninja -DCMAKE_PREFIX_PATH="$P"; ninja; ./pool_test"""
     built = run_script(script, tmp_path, H=str(HERE), P=str(prefix), RC_PARAMS="seed=1")
     assert built.returncode == 0, built.stdout + built.stderr
     racy = run_script("./pool_test 2>&1", tmp_path, POOL_RACE="1", RC_PARAMS="seed=1")

@@ -118,6 +118,11 @@ def run_script(script, directory, **environment):
     )
 
 
+def commit(project):
+    git = "git -c user.name=test -c user.email=test@example.com"
+    assert run_script(f"git init -q && git add . && {git} commit -qm base", project).returncode == 0
+
+
 def commands_in(page, fence="sh"):
     return re.findall(rf"```{fence}\n(.*?)```", (REPO / page).read_text(), re.DOTALL)
 

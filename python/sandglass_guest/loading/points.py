@@ -10,7 +10,11 @@ from types import CodeType
 from .. import engine
 from . import probes
 
-HOOKS: dict[str, object] = {"__entered__": lambda name: engine.call("entered", name), "__line__": engine.checkpoint, **probes.HOOKS}
+HOOKS: dict[str, object] = {
+    "__entered__": lambda name: engine.call("entered", name),
+    "__line__": engine.checkpoint,
+    **probes.HOOKS,
+}
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

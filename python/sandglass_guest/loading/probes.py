@@ -101,7 +101,7 @@ def _call(hook: str, place: Any, feature: int, *more: ast.expr) -> ast.expr:
 
 
 def _watch_outcomes(statement: Any, number: int) -> None:
-    """A check matters in just those runs in which it fires, and a `pop` in those in which it finds something."""
+    """A check matters in just those runs in which it fires, and a `pop` where it finds something."""
     features = iter(range(number * _FEATURES_OF_A_STATEMENT + 2, (number + 1) * _FEATURES_OF_A_STATEMENT, 2))
 
     def watched(value: ast.expr) -> ast.expr:

@@ -86,7 +86,9 @@ class Sources:
             package = self.find(parent) if parent else None
             inside = package.submodule_search_locations or () if package else ()
             spec = _find_in(inside if parent else self._roots, name)
-            self._specs[name] = spec if parent or (spec and spec.loader) else self._installed_here(name) or spec
+            self._specs[name] = (
+                spec if parent or (spec and spec.loader) else self._installed_here(name) or spec
+            )
         return self._specs[name]
 
     def shown_path(self, file: str) -> str:
@@ -100,12 +102,14 @@ class Sources:
         return _exports_of(spec.origin, spec.parent) if spec and spec.origin else {}
 
     def _installed_here(self, name: str) -> ModuleSpec | None:
-        """This tree's copy of a module that a `.pth` file, PYTHONPATH or an editable install finds in either."""
+        """This tree's copy of what a `.pth` file, PYTHONPATH or an editable install finds in either."""
         with engine.importing(name):
             spec = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
             places = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
             own = [self._own(each) for each in map(os.path.realpath, filter(os.path.isabs, places))]
-            own = [each for each in own if Path(each).is_relative_to(self.checkout) and not _is_dependency(each)]
+            own = [
+                each for each in own if Path(each).is_relative_to(self.checkout) and not _is_dependency(each)
+            ]
         if not spec or not own:
             return None
         origin = f"{own[0]}/__init__.py" if spec.submodule_search_locations else own[0]

@@ -7,7 +7,6 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from .. import engine
 from ..engine import call
 from ..refusal import Partial, package_stand_in, refuse
 from ..servers import shell

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from .. import engine
 from ..engine import ask, call
 from ..refusal import Partial, package_stand_in
 from ..servers import shell

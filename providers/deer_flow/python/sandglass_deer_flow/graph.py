@@ -44,7 +44,9 @@ def _unless_undrivable(notes: list[str], part: str, instead: str, package: str) 
     except (refusal.Refused, ImportError, KeyError, AttributeError, TypeError) as error:
         why = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         if package and engine.current.life.loader.sources.find(package):
-            refusal.fail(f"the checkout's own {part} cannot be driven, and a search without them is no check: {why}")
+            refusal.fail(
+                f"the checkout's own {part} cannot be driven, and a search without them is no check: {why}"
+            )
         notes.append(f"the checkout has no {part}, so {instead} was called directly")
 
 
