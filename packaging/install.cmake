@@ -7,7 +7,7 @@ install(DIRECTORY baselines examples DESTINATION share/sandglass PATTERN __pycac
 install(FILES scenarios/scenario.schema.json DESTINATION share/sandglass)
 install(FILES packaging/sandglass.1 DESTINATION share/man/man1)
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME sandglass)
-install(FILES README.md LICENSE DESTINATION share/doc/sandglass)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/sandglass)
 install(DIRECTORY docs DESTINATION share/doc/sandglass)
 
 install(TARGETS sandglass_library

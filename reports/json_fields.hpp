@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/preprocessor.hpp>
 #include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -48,6 +49,14 @@ struct FieldReader {
     if (json.contains(name)) (*this)(name, value);
   }
 };
+
+/// Defines that list for a type whose fields are all needed, and have their members' names.
+#define SANDGLASS_FIELD(repetition, value, member) visit(BOOST_PP_STRINGIZE(member), (value).member);
+#define SANDGLASS_FIELDS(Type, ...)                                                      \
+  template <class Visit>                                                                 \
+  void fields(const Visit& visit, std::type_identity_t<Type>& value) {                   \
+    BOOST_PP_SEQ_FOR_EACH(SANDGLASS_FIELD, value, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
+  }
 
 template <class Value>
 concept HasFields = requires(Value& value, const FieldWriter& writer) {
@@ -172,13 +181,7 @@ void fields(const Visit& visit, Site& site) {
   visit.optional("decided_by", site.decided_by);
 }
 
-template <class Visit>
-void fields(const Visit& visit, Story::SourceLine& source) {
-  visit("function", source.function);
-  visit("file", source.file);
-  visit("line", source.line);
-  visit("code", source.code);
-}
+SANDGLASS_FIELDS(Story::SourceLine, function, file, line, code)
 
 template <class Visit>
 void fields(const Visit& visit, Story::Moment& moment) {
@@ -193,33 +196,9 @@ void fields(const Visit& visit, Story::Moment& moment) {
   visit.optional("decides", moment.decides);
 }
 
-template <class Visit>
-void fields(const Visit& visit, Story::Bar& bar) {
-  visit("lane", bar.lane);
-  visit("kind", bar.kind);
-  visit("label", bar.label);
-  visit("tag", bar.tag);
-  visit("from", bar.from);
-  visit("to", bar.to);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Story& story) {
-  visit("lanes", story.lanes);
-  visit("moments", story.moments);
-  visit("moments_cut", story.moments_cut);
-  visit("bars", story.bars);
-  visit("sources", story.sources);
-  visit("offending_stack", story.offending_stack);
-}
-
-template <class Visit>
-void fields(const Visit& visit, CauseNeeds& needs) {
-  visit("effects", needs.effects);
-  visit("gateways", needs.gateways);
-  visit("settings", needs.settings);
-  visit("assumptions", needs.assumptions);
-}
+SANDGLASS_FIELDS(Story::Bar, lane, kind, label, tag, from, to)
+SANDGLASS_FIELDS(Story, lanes, moments, moments_cut, bars, sources, offending_stack)
+SANDGLASS_FIELDS(CauseNeeds, effects, gateways, settings, assumptions)
 
 template <class Visit>
 void fields(const Visit& visit, Diagnosis& diagnosis) {
@@ -277,26 +256,8 @@ void fields(const Visit& visit, ScenarioOutcome& outcome) {
   visit.optional("no_longer_shows", outcome.no_longer_shows);
 }
 
-template <class Visit>
-void fields(const Visit& visit, MissingEntry& entry) {
-  visit("id", entry.id);
-  visit("invariant", entry.invariant);
-  visit("summary", entry.summary);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Unreached& unreached) {
-  visit("file", unreached.file);
-  visit("function", unreached.function);
-  visit("whole", unreached.whole);
-  visit("lines", unreached.lines);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Coverage& coverage) {
-  visit("lines", coverage.lines);
-  visit("lines_run", coverage.lines_run);
-  visit("unreached", coverage.unreached);
-}
+SANDGLASS_FIELDS(MissingEntry, id, invariant, summary)
+SANDGLASS_FIELDS(Unreached, file, function, whole, lines)
+SANDGLASS_FIELDS(Coverage, lines, lines_run, unreached)
 
 }  // namespace sandglass

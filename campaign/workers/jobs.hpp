@@ -52,29 +52,9 @@ struct ExplainJob {
   bool is_shrunk = false;  ///< already
 };
 
-template <class Visit>
-void fields(const Visit& visit, OtherSide::Pinned& pinned) {
-  visit("config", pinned.config);
-  visit("own_settings", pinned.own_settings);
-}
-
-template <class Visit>
-void fields(const Visit& visit, OtherSide& side) {
-  visit("has_own_tree", side.has_own_tree);
-  visit("here", side.here);
-  visit("there", side.there);
-  visit("pairing", side.pairing);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Steering& steering) {
-  visit("changed", steering.changed);
-  visit("runs", steering.runs);
-  visit("reached", steering.reached);
-  visit("leads", steering.leads);
-  visit("any_fault", steering.any_fault);
-  visit("any_caller", steering.any_caller);
-}
+SANDGLASS_FIELDS(OtherSide::Pinned, config, own_settings)
+SANDGLASS_FIELDS(OtherSide, has_own_tree, here, there, pairing)
+SANDGLASS_FIELDS(Steering, changed, runs, reached, leads, any_fault, any_caller)
 
 template <class Visit>
 void fields(const Visit& visit, Campaign& campaign) {
@@ -97,19 +77,8 @@ void fields(const Visit& visit, Campaign& campaign) {
   visit.optional("steering", campaign.steering);
 }
 
-template <class Visit>
-void fields(const Visit& visit, SearchJob& job) {
-  visit("campaign", job.campaign);
-  visit("first", job.first);
-  visit("count", job.count);
-  visit("shard", job.shard);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Shard& shard) {
-  visit("number", shard.number);
-  visit("of", shard.of);
-}
+SANDGLASS_FIELDS(SearchJob, campaign, first, count, shard)
+SANDGLASS_FIELDS(Shard, number, of)
 
 template <class Visit>
 void fields(const Visit& visit, ExploreJob& job) {
@@ -127,76 +96,15 @@ void fields(const Visit& visit, Explored& explored) {
   visit("complete", explored.complete);
 }
 
-template <class Visit>
-void fields(const Visit& visit, Cue& cue) {
-  visit("choice", cue.choice);
-  visit("owner", cue.owner);
-  visit("at", cue.at);
-  visit("value", cue.value);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Guess& guess) {
-  visit("scenario", guess.scenario);
-  visit("cues", guess.cues);
-}
-
-template <class Visit>
-void fields(const Visit& visit, MatchJob& job) {
-  visit("from", job.from);
-  visit("written", job.written);
-  visit("seed", job.seed);
-  visit("runs", job.runs);
-}
-
-template <class Visit>
-void fields(const Visit& visit, LoggingCall& call) {
-  visit("file", call.file);
-  visit("is_warning", call.is_warning);
-  visit("literals", call.literals);
-}
-
-template <class Visit>
-void fields(const Visit& visit, LearnJob& job) {
-  visit("campaign", job.campaign);
-  visit("calls", job.calls);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Match& match) {
-  visit("guess", match.guess);
-  visit("pinned", match.pinned);
-  visit("score", match.score);
-  visit("in_order", match.in_order);
-  visit("exact", match.exact);
-  visit("runs", match.runs);
-  visit("doubt", match.doubt);
-  visit("possible_harm", match.possible_harm);
-}
-
-template <class Visit>
-void fields(const Visit& visit, ExplainJob& job) {
-  visit("site", job.site);
-  visit("examples", job.examples);
-  visit("shrink", job.shrink);
-  visit("pinned", job.pinned);
-  visit("holds_on", job.holds_on);
-  visit("effort", job.effort);
-  visit("is_shrunk", job.is_shrunk);
-}
-
-template <class Visit>
-void fields(const Visit& visit, ViolationGroup::Example& example) {
-  visit("size", example.size);
-  visit("run", example.run);
-  visit("scenario", example.scenario);
-}
-
-template <class Visit>
-void fields(const Visit& visit, ViolationGroup& violations) {
-  visit("count", violations.count);
-  visit("examples", violations.examples);
-}
+SANDGLASS_FIELDS(Cue, choice, owner, at, value)
+SANDGLASS_FIELDS(Guess, scenario, cues)
+SANDGLASS_FIELDS(MatchJob, from, written, seed, runs)
+SANDGLASS_FIELDS(LoggingCall, file, is_warning, literals)
+SANDGLASS_FIELDS(LearnJob, campaign, calls)
+SANDGLASS_FIELDS(Match, guess, pinned, score, in_order, exact, runs, doubt, possible_harm)
+SANDGLASS_FIELDS(ExplainJob, site, examples, shrink, pinned, holds_on, effort, is_shrunk)
+SANDGLASS_FIELDS(ViolationGroup::Example, size, run, scenario)
+SANDGLASS_FIELDS(ViolationGroup, count, examples)
 
 template <class Visit>
 void fields(const Visit& visit, SearchResult::Breakdown& breakdown) {
@@ -206,51 +114,12 @@ void fields(const Visit& visit, SearchResult::Breakdown& breakdown) {
   visit.optional("is_spin", breakdown.is_spin);
 }
 
-template <class Visit>
-void fields(const Visit& visit, PairedRuns& paired) {
-  visit("there", paired.there);
-  visit("costs_there", paired.costs_there);
-  visit("only_here", paired.only_here);
-  visit("only_there", paired.only_there);
-  visit("differing", paired.differing);
-  visit("broken", paired.broken);
-  visit("why_broken", paired.why_broken);
-  visit("reached", paired.reached);
-  visit("leads", paired.leads);
-}
-
-template <class Visit>
-void fields(const Visit& visit, LoadedCode::File& file) {
-  visit("module", file.module);
-  visit("is_installed", file.is_installed);
-}
-
-template <class Visit>
-void fields(const Visit& visit, LoadedCode& loaded) {
-  visit("files", loaded.files);
-  visit("reached_at_import", loaded.reached_at_import);
-}
-
-template <class Visit>
-void fields(const Visit& visit, TrialJob& job) {
-  visit("site", job.site);
-  visit("example", job.example);
-  visit("like", job.like);
-  visit("may_have_moved", job.may_have_moved);
-  visit("shrinks", job.shrinks);
-  visit("known_mistakes", job.known_mistakes);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Trial& trial) {
-  visit("is_own", trial.is_own);
-  visit("example", trial.example);
-  visit("runs", trial.runs);
-  visit("here", trial.here);
-  visit("there", trial.there);
-  visit("blamed", trial.blamed);
-  visit("kin_there", trial.kin_there);
-}
+SANDGLASS_FIELDS(PairedRuns, there, costs_there, only_here, only_there, differing, broken, why_broken,
+                 reached, leads)
+SANDGLASS_FIELDS(LoadedCode::File, module, is_installed)
+SANDGLASS_FIELDS(LoadedCode, files, reached_at_import)
+SANDGLASS_FIELDS(TrialJob, site, example, like, may_have_moved, shrinks, known_mistakes)
+SANDGLASS_FIELDS(Trial, is_own, example, runs, here, there, blamed, kin_there)
 
 template <class Visit>
 void fields(const Visit& visit, SearchResult& searched) {

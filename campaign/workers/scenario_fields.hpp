@@ -49,15 +49,7 @@ inline void decode(const Json& json, const ProviderInfo*& value) {
   value = &find_named(providers(), "provider", json.get<std::string>());
 }
 
-template <class Visit>
-void fields(const Visit& visit, Trigger& trigger) {
-  visit("moment", trigger.moment);
-  visit("on", trigger.on);
-  visit("thread", trigger.thread);
-  visit("call", trigger.call);
-  visit("function", trigger.function);
-  visit("nth", trigger.nth);
-}
+SANDGLASS_FIELDS(Trigger, moment, on, thread, call, function, nth)
 
 template <class Visit>
 void fields(const Visit& visit, Step& step) {
@@ -71,34 +63,10 @@ void fields(const Visit& visit, Step& step) {
     std::visit([&](auto member) { visit(field.name.data(), step.*member); }, field.member);
 }
 
-template <class Visit>
-void fields(const Visit& visit, ChoiceKey& key) {
-  visit("owner", key.owner);
-  visit("choice", key.choice);
-  visit("use", key.use);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Choices& choices) {
-  visit("seed", choices.seed);
-  visit("pins", choices.pins);
-}
-
-template <class Visit>
-void fields(const Visit& visit, Expectation& expect) {
-  visit("violates", expect.violates);
-  visit("holds", expect.holds);
-  visit("errors", expect.errors);
-  visit("only_errors", expect.only_errors);
-}
-
-template <class Visit>
-void fields(const Visit& visit, History& history) {
-  visit("report", history.report);
-  visit("shows_at", history.shows_at);
-  visit("holds_at", history.holds_at);
-  visit("stand_in", history.stand_in);
-}
+SANDGLASS_FIELDS(ChoiceKey, owner, choice, use)
+SANDGLASS_FIELDS(Choices, seed, pins)
+SANDGLASS_FIELDS(Expectation, violates, holds, errors, only_errors)
+SANDGLASS_FIELDS(History, report, shows_at, holds_at, stand_in)
 
 template <class Visit>
 void fields(const Visit& visit, LogEntry& entry) {
@@ -110,11 +78,7 @@ void fields(const Visit& visit, LogEntry& entry) {
   visit.optional("text", entry.text);
 }
 
-template <class Visit>
-void fields(const Visit& visit, LogMessage& message) {
-  visit("pattern", message.pattern);
-  visit("event", message.event);
-}
+SANDGLASS_FIELDS(LogMessage, pattern, event)
 
 template <class Visit>
 void fields(const Visit& visit, Scenario& scenario) {

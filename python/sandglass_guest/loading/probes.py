@@ -80,7 +80,7 @@ def add_to(tree: ast.AST, is_base: bool, file: str) -> None:
             vars(statement)["is_probe"] = True
         return statements
 
-    on_entry = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ExceptHandler, ast.match_case)
+    on_entry: tuple[Any, ...] = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ExceptHandler, ast.match_case)
     for node in list(ast.walk(tree)):
         for _, block in ast.iter_fields(node):
             if isinstance(block, list) and block and isinstance(block[0], ast.stmt):

@@ -106,7 +106,7 @@ class Sources:
         with engine.importing(name):
             spec = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
             places = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-            own = [self._own(each) for each in map(os.path.realpath, filter(os.path.isabs, places))]
+            own = [self._own(os.path.realpath(each)) for each in places if os.path.isabs(each)]
             own = [
                 each for each in own if Path(each).is_relative_to(self.checkout) and not _is_dependency(each)
             ]
