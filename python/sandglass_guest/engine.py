@@ -189,6 +189,8 @@ def serve(
 def end_tasks() -> None:
     global running, current, _calls_after_the_end
     running = False
+    # An import that is cut short must not put the run back in force.
+    _importers[:] = [(task, name, False) for task, name, _ in _importers]
     for task in [task for task in tasks.values() if task is not dispatcher]:
         _calls_after_the_end = 0
         current = task
