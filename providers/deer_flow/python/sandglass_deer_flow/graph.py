@@ -37,13 +37,13 @@ def load_wiring(import_module: Callable[[str], ModuleType], provider_class: type
 
 
 @contextmanager
-def _unless_undrivable(notes: list[str], part: str, instead: str, package: str) -> Iterator[None]:
+def _unless_undrivable(notes: list[str], part: str, instead: str, modules: tuple[str, ...]) -> Iterator[None]:
     try:
         with refusal.as_exceptions():
             yield
     except (refusal.Refused, ImportError, KeyError, AttributeError, TypeError) as error:
         why = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        if package and engine.current.life.loader.sources.find(package):
+        if any(map(engine.current.life.loader.sources.find, modules)):
             refusal.fail(
                 f"the checkout's own {part} cannot be driven, and a search without them is no check: {why}"
             )

@@ -54,7 +54,7 @@ def _hollow_package(name: str, /, **members: object) -> ModuleType:
 
 
 @contextmanager
-def _where_present(notes: list[str], part: str, _instead: str, _package: str) -> Iterator[None]:
+def _where_present(notes: list[str], part: str, _instead: str, _modules: tuple[str, ...]) -> Iterator[None]:
     try:
         yield
     except (ImportError, KeyError, AttributeError, TypeError) as error:

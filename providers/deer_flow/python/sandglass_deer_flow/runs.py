@@ -44,16 +44,17 @@ class Wiring:
 
 def read_wiring(
     import_module: Callable[[str], ModuleType],
-    unless_undrivable: Callable[[list[str], str, str, str], AbstractContextManager[None]],
+    unless_undrivable: Callable[[list[str], str, str, tuple[str, ...]], AbstractContextManager[None]],
 ) -> Wiring:
     """`unless_undrivable` takes the notes to add to, the part being loaded, what is called instead, and
-    the package that only a checkout without that part lacks."""
+    the modules that only a checkout without that part lacks."""
     wiring = Wiring()
 
     def member(module: str, name: str) -> Any:
         return vars(import_module(module))[name]
 
-    with unless_undrivable(wiring.notes, "middleware and tools", "its provider", "deerflow.sandbox"):
+    callers = ("deerflow.agents", "deerflow.sandbox.tools", "deerflow.sandbox.middleware")
+    with unless_undrivable(wiring.notes, "middleware and tools", "its provider", callers):
         wiring.get_provider = member("deerflow.sandbox.sandbox_provider", "get_sandbox_provider")
         wiring.bash = member("deerflow.sandbox.tools", "bash_tool")
         wiring.bash_takes = tuple(inspect.signature(wiring.bash.func).parameters)
@@ -64,12 +65,14 @@ def read_wiring(
         wiring.middleware = [member(*each) for each in _MIDDLEWARE]
     if wiring.middleware is None:
         return wiring
-    with unless_undrivable(wiring.upload_notes, "uploads route", "for an upload the provider", "app.gateway"):
+    with unless_undrivable(
+        wiring.upload_notes, "uploads route", "for an upload the provider", ("app.gateway",)
+    ):
         wiring.upload_route = member("app.gateway.routers.uploads", "upload_files")
-    with unless_undrivable([], "", "", ""):
+    with unless_undrivable([], "", "", ()):
         member("deerflow.sandbox.lease", "release_sandbox_execution_lease_async")
         wiring.leases = import_module("deerflow.sandbox.lease")
-    with unless_undrivable([], "", "", ""):
+    with unless_undrivable([], "", "", ()):
         wiring.set_user = member("deerflow.runtime.user_context", "set_current_user")
     return wiring
 
