@@ -19,7 +19,7 @@ ONE_REPLICA = {"replicas": 1, "ownership": {"type": "redis"}}
 def test_the_default_search_lists_each_mistake_once_and_the_worst_first(sandglass):
     result = sandglass.json("check", exits=1)
     causes = result["causes"]
-    assert len(causes) <= 16 < len(result["findings"])
+    assert len(causes) <= 14 < len(result["findings"])
     assert sorted(route for each in causes for route in each["findings"]) == sorted(
         each["id"] for each in result["findings"]
     )
@@ -62,7 +62,9 @@ def test_the_fix_of_a_cause_closes_all_of_its_routes(sandglass):
     assert len(set(fixes.values())) >= 3
     for finding in result["findings"]:
         if fix := fixes.get(finding["cause"]):
-            fixed = sandglass.json("replay", finding["counterexample"], "--with", fix, exits=(0, 1))
+            fixed = sandglass.json("replay", finding["counterexample"], "--with", fix, exits=(0, 1, 3))
+            # With the fix, a fault may fail every caller of so short a run, which is inconclusive.
+            assert not fixed["error"]
             assert finding["cause"] not in [each["id"] for each in fixed["causes"]], (finding["id"], fix)
 
 

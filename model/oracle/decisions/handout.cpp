@@ -23,8 +23,16 @@ Decision behind_dead_handout(const Ledger& ledger, const Hold& hold) {
            ledger.trace.text(other.name) == ledger.trace.text(dead.name);
   });
   if (is_replaced) return {"stale-address", acquire.consulted};
-  if (was_winding_down(ledger, hold.incarnation, acquire.consulted))
-    return behind_ending_in_acquire(ledger, acquire, hold.incarnation);
+  if (was_winding_down(ledger, hold.incarnation, acquire.consulted)) {
+    // Unless a request has landed since, no other sandbox answered for it, and its address is not to blame.
+    bool was_answered = false;
+    for (size_t index = dead.ended.index(); index < acquire.ended.index(); ++index) {
+      const Event& event = ledger.trace.events[index];
+      was_answered |= event.caller == acquire.caller && event.as<event::RequestLanded>() != nullptr;
+    }
+    Decision decision = behind_ending_in_acquire(ledger, acquire, hold.incarnation);
+    if (was_answered || decision.name != "found-while-stopping") return decision;
+  }
   return {"handed-out-dead", acquire.consulted, deciding_function(ledger, acquire.consulted)};
 }
 
