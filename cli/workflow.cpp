@@ -70,7 +70,7 @@ std::string install_script_for(const fs::path& folder) {
 /// The nearest folder of the repository whose files name the code's packages.
 std::optional<fs::path> packages_folder(const fs::path& checkout, const fs::path& project,
                                         const fs::path& top) {
-  // deer-flow's are in backend/, below its top.
+  // An application with a front end often keeps its Python in backend/.
   std::vector<fs::path> folders{checkout, checkout / "backend"};
   for (const fs::path& start : {checkout, project}) {
     for (fs::path folder = start; folder.has_relative_path(); folder = folder.parent_path())

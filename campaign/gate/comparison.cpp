@@ -74,16 +74,23 @@ class Comparer {
     std::list<PairedSearch> waiting;
     for (const Subject& subject : subjects_) {
       if (!result_.error.empty() || interrupted()) break;
-      if (changes_.statements.empty() && !differs_in_config(subject)) continue;
+      // A harm is old only if the base does it, even where no change is seen.
+      const bool has_examples = &subject == &subjects_.front() && !options_.examples.empty();
+      if (changes_.statements.empty() && !differs_in_config(subject) && !has_examples) continue;
       PairedSearch& search = waiting.emplace_back(subject, changes_, options_);
       Touch touch = survey(subject, search);
       const bool is_sure = options_.stops_when_sure && std::ranges::any_of(result_.findings, is_new);
       if (is_sure && std::ranges::includes(reached_, reached_changes(search)) &&
           !reached_changes(search).empty())
         touch = Touch::None;
-      if (touch != Touch::None) open(search, &subject == &subjects_.front());
+      if (touch != Touch::None) {
+        open(search, has_examples);
+      } else if (has_examples) {
+        search.try_scenarios(options_.examples);
+      }
       const uint64_t share = touch == Touch::None ? 0 : share_of(subject, search);
-      if (search.has_failed() || share > 0 || touch == Touch::Shared) {
+      if (search.has_failed() || share > 0 || touch == Touch::Shared ||
+          (touch == Touch::None && has_examples)) {
         finish(search, share);
       } else if (touch == Touch::Own) {
         search.rest();
@@ -168,9 +175,9 @@ class Comparer {
     return {whole.is_timed() ? whole.runs : std::max<uint64_t>(whole.runs / share, 1), seconds};
   }
 
-  void open(PairedSearch& search, bool is_first) {
+  void open(PairedSearch& search, bool has_examples) {
     search.replay_saved(baseline_);
-    if (is_first) search.try_scenarios(options_.examples);
+    if (has_examples) search.try_scenarios(options_.examples);
     if (!options_.steers) return;
     search.try_library();
     search.steer({std::min(options_.budget.runs, opening_runs), options_.budget.seconds / 8});

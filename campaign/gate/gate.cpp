@@ -82,7 +82,7 @@ void update_baseline(const GateOptions& options, Baseline& baseline, const Resul
     const auto kin = std::ranges::find_if(baseline.entries, [&](const Baseline::Entry& entry) {
       return !entry.fixed && entry.cause == finding.cause;
     });
-    const std::string reason = accepting != nullptr                                      ? accepting->reason
+    const std::string reason = accepting != nullptr && !accepting->reason.empty()        ? accepting->reason
                                : kin != baseline.entries.end() && options.reason.empty() ? kin->reason
                                : options.reason.empty() ? "accepted with --update-baseline; say why here"
                                                         : options.reason;

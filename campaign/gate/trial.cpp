@@ -58,18 +58,16 @@ class Neighbourhood {
     return here > most_from_timing * there && chance_of_split(here, there) < accepted_chance;
   }
 
-  /// A timer with another period moves a window by more than any run nearby does. Farther out, each side then
-  /// has runs of its own, about as many.
+  /// A timer with another period moves a window by more than any run nearby does. Farther out, the other side
+  /// then does the harm about as often.
   bool has_only_moved() const {
     Campaign wide = campaign_;
     wide.moves_far = true;
     Neighbourhood far{simulator_, wide, site_, campaign_.base};
-    for (int64_t in_all = 2 * runs_to_screen; in_all <= runs_for_a_needle; in_all *= 2) {
+    for (int64_t in_all = 2 * runs_to_screen; in_all <= 2 * runs_for_a_needle; in_all *= 2) {
       far.make_runs(in_all);
-      const int64_t ours = far.here - far.on_both_;
-      const int64_t theirs = far.there - far.on_both_;
-      if (theirs >= 2 && 3 * theirs >= ours) return true;
-      if (ours >= first_look) break;
+      if (far.there >= 2 && 3 * far.there >= far.here) return true;
+      if (far.is_beyond_chance()) break;
     }
     return false;
   }
@@ -124,7 +122,6 @@ class Neighbourhood {
     there += on_both || their != theirs.end() ? 1 : 0;
     if (!on_both)
       spectrum_.add(twins.ours, twins.theirs, own == ours.end() ? std::nullopt : std::optional{own->at});
-    on_both_ += on_both ? 1 : 0;
     for (const Harm& harm : twins.theirs.harms) {
       if (is_kin(harm) && !kin_there.contains(harm.site))
         kin_there[harm.site] = format_scenario(campaign_.against->moved(scenario));
@@ -136,7 +133,6 @@ class Neighbourhood {
   Site site_;
   bool has_aftermath_ = false;
   Spectrum spectrum_;
-  int64_t on_both_ = 0;
 };
 
 Trial verdict_of(Neighbourhood& around, bool is_own, Scenario example) {

@@ -1,7 +1,8 @@
 """Prints, as one line of JSON, the statements in which two trees differ: python changes.py BASE HEAD.
 
-Comments, docstrings, annotations and layout are no difference. How a statement is nested is one, and so is
-the value of a global or a class's name that it reads. campaign/gate/changes.hpp describes the output.
+Comments and layout are no difference, nor are docstrings and annotations that no code can read. How a
+statement is nested is one, and so is the value of a global or a class's name that it reads.
+campaign/gate/changes.hpp describes the output.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import difflib
 import filecmp
 import json
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -24,6 +26,12 @@ _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _IGNORED = ("annotation", "returns", "type_comment", "type_params", "simple", "kind", "ctx")
 _NOT_SOURCE = {"node_modules", "site-packages", "__pycache__", "sandglass-out"}
 _MODULE = "<module>"
+_PLAIN_DECORATORS = {"staticmethod", "classmethod", "property", "contextmanager", "asynccontextmanager"}
+# The attributes, and then the functions, through which code reads each kind of metadata.
+_INTROSPECTION = {
+    "docstring": ("__doc__", "getdoc"),
+    "annotations": ("__annotations__", "get_type_hints|get_annotations|signature|getfullargspec"),
+}
 
 
 def files_in(tree: Path, other: Path) -> set[str]:
@@ -73,6 +81,27 @@ def _has_no_effect(node: ast.AST) -> bool:
         case ast.ImportFrom(module="typing" | "__future__"):
             return True
     return False
+
+
+def _metadata(node: Any) -> dict[str, object]:
+    """Of a module, a class or a function."""
+    if isinstance(node, _FUNCTIONS):
+        typed = [each for each in _parts(node.args) if isinstance(each, ast.arg)]
+        annotations = [_meaning(node.returns), *(_meaning(each.annotation) for each in typed)]
+    else:
+        # Whether a name has one, and its place among the others, make it a field.
+        annotations = [
+            (_meaning(each.target), _meaning(each.annotation))
+            for each in node.body
+            if isinstance(each, ast.AnnAssign)
+        ]
+    return {"docstring": ast.get_docstring(node, clean=False), "annotations": annotations}
+
+
+def _is_handed_over(node: Any) -> bool:
+    """A decorator or a base class may act on annotations, as dataclasses, pydantic and FastAPI do."""
+    takers = [each for name in ("decorator_list", "bases", "keywords") for each in getattr(node, name, ())]
+    return any(ast.unparse(each).rpartition(".")[2] not in _PLAIN_DECORATORS for each in takers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,11 +157,14 @@ class Source:
         self.file, self.is_base = file, is_base
         self.scopes: dict[str, list[Statement]] = {}
         self.functions: dict[str, int] = {}
+        self.definitions: dict[str, list[Any]] = {}
         self.is_readable = True
         try:
             content = (tree / file).read_bytes() if (tree / file).is_file() else b""
             self.lines = [line.decode(errors="replace") for line in content.splitlines()]
-            self._read(ast.parse(content).body, _MODULE, ())
+            module = ast.parse(content)
+            self.definitions[_MODULE] = [module]
+            self._read(module.body, _MODULE, ())
         except (SyntaxError, ValueError, RecursionError, OSError):
             self.is_readable = False
 
@@ -146,6 +178,7 @@ class Source:
             inner = scope
             if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
                 inner = node.name if scope == _MODULE else f"{scope}.{node.name}"
+                self.definitions.setdefault(inner, []).append(node)
                 if isinstance(node, _FUNCTIONS):
                     self.functions.setdefault(inner, node.lineno)
             imports = node.names if isinstance(node, (ast.Import, ast.ImportFrom)) else ()
@@ -224,6 +257,7 @@ class Comparison:
             sources = [self._source(file, side) for side in self._trees] if file.endswith(".py") else []
             if sources and all(each.is_readable for each in sources):
                 self._changed.update(differences(*sources))
+                self._add_metadata(*sources)
             else:
                 self._add("at-import", not pair[1].is_file(), file, _MODULE, Place(_MODULE, file, 1, ""))
         touched = set()
@@ -267,6 +301,29 @@ class Comparison:
             start=start,
             line=at.lineno,
             column=at.col_offset,
+        )
+
+    def _add_metadata(self, base: Source, head: Source) -> None:
+        for scope, nodes in head.definitions.items():
+            for old, new in zip(base.definitions.get(scope, ()), nodes):
+                kinds = [kind for kind, value in _metadata(new).items() if value != _metadata(old)[kind]]
+                if any(self._is_read(kind, new, head.file) for kind in kinds):
+                    place = _place_in(head, scope, getattr(new, "lineno", 1))
+                    self._add("at-import", False, head.file, scope, place)
+
+    def _is_read(self, kind: str, node: Any, home: str) -> bool:
+        """Any introspection in its own file may be of it. Another file has to name it."""
+        if kind == "annotations" and _is_handed_over(node):
+            return True
+        attributes, functions = _INTROSPECTION[kind]
+        name = re.escape(getattr(node, "name", Path(home).stem))
+        at_home = re.compile(rf"\b(?:{attributes}\b|(?:{functions})\()".encode())
+        elsewhere = re.compile(rf"{name}\.{attributes}|\b(?:{functions})\(\s*[\w.]*{name}\b".encode())
+        return any(
+            at_home.search(content)
+            if file == home
+            else name.encode() in content and elsewhere.search(content)
+            for file, content in self._contents[False].items()
         )
 
     def _readers_of_value(self, origin: Statement, place: Place) -> list[Statement]:

@@ -34,11 +34,32 @@ Scenario with_other_counts(Scenario scenario, Rng& rng) {
   return scenario;
 }
 
+/// Moves the later steps together, so that they keep their order and meet the timers at another phase.
+void shift_against_timers(Scenario& scenario, Rng& rng) {
+  if (scenario.steps.empty()) return;
+  const size_t first = scenario.steps.size() == 1 ? 0 : 1 + rng.index(scenario.steps.size() - 1);
+  const Duration shift = rng.between(-60s, 120s);
+  for (size_t index = first; index < scenario.steps.size(); ++index)
+    scenario.steps[index].at = std::max(Time{}, scenario.steps[index].at + shift);
+}
+
+/// Has one step wait for an event, so that it finds a window wherever each side's timers have put that.
+void follow_an_event(Scenario& scenario, Rng& rng) {
+  using enum TriggerEvent;
+  constexpr std::array events{SendsStop, SendsStop, SendsStop, MarksLease, TakesLease, Releases};
+  if (scenario.steps.empty()) return;
+  Step& step = rng.one_in(3) ? scenario.steps[rng.index(scenario.steps.size())] : scenario.steps.back();
+  if (step.when) return;
+  step.when = Trigger{.moment = events.at(rng.index(events.size()))};
+  step.at = std::max(Time{}, step.at - rng.between(2s, 90s));
+}
+
 /// No profile lets a thread have two turns at once, and `steady` keeps all of its callers apart. Nor may a
 /// fault grow longer, since the profile bounds that.
 void nudge(Scenario& scenario, const Campaign& campaign, Rng& rng) {
   const Action plain_work = scenario.provider->application->callers.steps.front().action;
-  const Duration reach = campaign.moves_far ? rng.between(30s, 120s) : rng.spread(20ms, 40s);
+  if (campaign.moves_far) (rng.one_in(3) ? shift_against_timers : follow_an_event)(scenario, rng);
+  const Duration reach = campaign.moves_far ? Duration{20ms} : rng.spread(20ms, 40s);
   for (Step& step : scenario.steps) {
     if (rng.one_in(2)) step.at = std::max(Time{}, step.at + rng.between(-reach, reach));
     if (step.lasts && rng.one_in(2)) {

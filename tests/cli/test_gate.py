@@ -66,6 +66,21 @@ def test_comments_docstrings_annotations_and_layout_are_no_change(sandglass, poo
     assert (result["verdict"], result["runs"], result["changed_functions"]) == ("holds", 0, [])
 
 
+FIELDS = "from dataclasses import *\n@dataclass\nclass Marks:\n    loud: bool = False\n    on: bool = True\n"
+
+
+@pytest.mark.parametrize(
+    "definition, marks, edit",
+    [
+        (FIELDS, "Marks(False).on", ("loud: bool", "loud")),
+        ("def marks():\n    'on'\n", "marks.__doc__ == 'on'", ("    'on'", "    'off'")),
+    ],
+)
+def test_an_annotation_or_a_docstring_that_code_reads_is_a_change(sandglass, pools, definition, marks, edit):
+    both = [(ALWAYS_MARKS[0], f"{marks}\n        self.store"), ("class Pool:", f"{definition}class Pool:")]
+    assert new_causes(sandglass.json(*pools(both, [edit]).diff, *QUICK, exits=1))
+
+
 def test_a_statement_that_moves_out_of_a_lock_is_a_change(sandglass, toy):
     locked = "            self.handles[thread_id] = Handle(url)\n"
     base = toy((locked, f"            pass\n{locked}"))

@@ -100,7 +100,8 @@ def result_on(runner, folder=PROJECT):
 def test_a_pull_requests_race_fails_the_job_with_the_settings_search(pull_request):
     result = pull_request.result
     assert result["command"] == "diff" and "new" in [cause["status"] for cause in result["causes"]]
-    assert result["runs"] == 10 and "steady" in result["subject"]
+    # The library's races and the hours for costs come on top of the settings' ten runs.
+    assert 10 <= result["runs"] <= 20 and "steady" in result["subject"]
     assert "```mermaid" in pull_request.summary.read_text()
 
 

@@ -90,9 +90,10 @@ def add_to(tree: ast.AST, is_base: bool, file: str) -> None:
                     for each in ([line] if isinstance(line, on_entry) else [*probes(line, line), line])
                 ]
         if isinstance(node, on_entry):
-            first = node.body[0]
+            body = vars(node)["body"]
+            first = body[0]
             start = int(isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant))
-            node.body[start:start] = probes(node, node.body[min(start, len(node.body) - 1)])
+            body[start:start] = probes(node, body[min(start, len(body) - 1)])
 
 
 def _call(hook: str, place: Any, feature: int, *more: ast.expr) -> ast.expr:
