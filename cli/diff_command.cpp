@@ -46,7 +46,7 @@ Sides sides_of(const Options& options) {
 }
 
 std::string describe_all(const std::vector<Campaign>& searched, const Options& options) {
-  const std::string trees = fmt::format("from {} to {}", options.base, options.head);
+  std::string trees = fmt::format("from {} to {}", options.base, options.head);
   if (searched.empty()) return trees;
   std::string others;
   for (const Campaign& campaign : std::span{searched}.first(searched.size() - 1))

@@ -76,7 +76,7 @@ ComparisonOptions comparison_options(const Options& options, Budget budget) {
           .unchecked = options.unchecked};
 }
 
-Comparison compare(const Sides& sides, Baseline& baseline, ComparisonOptions how) {
+Comparison compare(const Sides& sides, Baseline& baseline, const ComparisonOptions& how) {
   std::vector<Subject> subjects;
   std::string changes = "[]";
   std::exception_ptr misfit;

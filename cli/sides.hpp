@@ -16,7 +16,7 @@ struct Sides {
 Sides sides_of_trees(const Options& options, const std::string& base, const std::string& head);
 
 /// Of the providers and backends that the flags leave open, it searches those that the change touches.
-Comparison compare(const Sides& sides, Baseline& baseline, ComparisonOptions how);
+Comparison compare(const Sides& sides, Baseline& baseline, const ComparisonOptions& how);
 
 ComparisonOptions comparison_options(const Options& options, Budget budget);
 

@@ -106,7 +106,7 @@ void decode(const Json& json, Value& value) {
   if constexpr (HasFields<Value>) {
     fields(FieldReader{json}, value);
   } else if constexpr (requires { value.has_value(); }) {
-    if (!json.is_null()) decode(json, value.emplace());
+    if (!json.is_null()) decode(json, value.emplace(typename Value::value_type{}));
   } else if constexpr (requires { typename Value::mapped_type; }) {
     if constexpr (std::is_same_v<typename Value::key_type, std::string>) {
       for (const auto& [key, item] : json.get_ref<const Json::object_t&>()) decode(item, value[key]);

@@ -75,7 +75,7 @@ void CheckSession::conclude(ExplainOptions explain_options) {
   result.is_unshrunk = !options_.shrinks;
   explain_options.shrinks &= options_.shrinks;
   try {
-    collector_.explain(workers_, result.findings, std::move(explain_options));
+    collector_.explain(workers_, result.findings, explain_options);
     if (!interrupted() && result.error.empty()) match_known_races(workers_, result.findings);
   } catch (const RunFailure& failure) {
     if (result.error.empty()) result.error = failure.what();

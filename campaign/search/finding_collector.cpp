@@ -74,7 +74,7 @@ void FindingCollector::choose_leads() {
 }
 
 void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findings, ExplainOptions options) {
-  options_ = std::move(options);
+  options_ = options;
   for (auto& [site, groups] : sites_) {
     std::ranges::stable_sort(groups, {}, [&](const Group& group) {
       if (group.examples.empty()) return std::tuple{group.struck.size(), true, INT64_MAX};
