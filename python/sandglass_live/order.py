@@ -83,8 +83,11 @@ class Order:
         self._tickets: list[Ticket] = []
         self.first_missed: Ticket | None = None
         self.first_unplanned = ""
+        # The same, if it came just after a planned call of its kind, which may have had its turn.
+        self.first_displaced = ""
         # Whether the first that was missed did come, with nothing in its place: the machine is slow.
         self.was_only_late = False
+        self._is_over = False
         self._latest_call: dict[tuple[str, str], Ticket] = {}
         for at, gateway, caller, what, subject, *rest in rows:
             last = rest[0] if rest else ""
@@ -139,8 +142,18 @@ class Order:
             and not self._was_overtaken(self.first_missed)
         ):
             self.was_only_late = True
-        self.first_unplanned = self.first_unplanned or f"{gateway} {what} {subject}, at {now:.3f} s"
+        described = f"{gateway} {what} {subject}, at {now:.3f} s"
+        self.first_unplanned = self.first_unplanned or described
+        if not self._is_over and self._has_just_had(gateway, what):
+            self.first_displaced = self.first_displaced or described
         return Ticket(gateway, caller or "", what, subject)
+
+    def _has_just_had(self, gateway: str, what: str) -> bool:
+        return any(
+            (each.gateway, each.what) == (gateway, what)
+            and abs(max(slot.at for slot in each.slots.values()) - self.now()) < _EARLINESS
+            for each in self._tickets
+        )
 
     def _was_overtaken(self, missed: Ticket) -> bool:
         """Whether its caller has made another call in its place, which passed for a later one."""
@@ -183,3 +196,4 @@ class Order:
             if phase == next(reversed(ticket.slots)):
                 await settle()
             progress = self.now()
+        self._is_over = True

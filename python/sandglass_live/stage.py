@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import signal
 import tempfile
-import warnings
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -32,14 +31,22 @@ class Performance:
     order: Order
 
     def check_order(self) -> None:
-        """Changed code may well make other calls. But a call that was only late proves nothing."""
-        if self.violations or not self.order.first_missed:
+        """A run in another order proves nothing: a refactor changes the order as well as a fix does."""
+        order = self.order
+        if self.violations or not (order.first_missed or order.first_displaced):
             return
-        if self.order.was_only_late:
-            raise BrokeDown(
-                f"the order could not be forced, since this came too late: {self.order.first_missed}"
-            )
-        warnings.warn(f"the code has gone another way, and this did not come: {self.order.first_missed}")
+        if order.was_only_late:
+            raise BrokeDown(f"the order could not be forced, since this came too late: {order.first_missed}")
+        what = (
+            f"did not come: {order.first_missed}"
+            if order.first_missed
+            else f"came unplanned: {order.first_displaced}"
+        )
+        raise BrokeDown(
+            f"the order could not be forced, since this {what}. The code has changed, and the race may "
+            "still be there. To tell, give its counterexample to `sandglass run`. If that holds, export this "
+            "test again."
+        )
 
 
 class Stage:

@@ -85,12 +85,18 @@ def test_the_examples_race_shows_live_and_as_a_test_and_its_fix_holds(sandglass,
     racy = start(BINARY, "replay", race, "--live", *pool, **here)
     fixed = start(BINARY, "replay", race, "--live", "--config", "fixed.yaml", *pool, **here)
     failing = start_test("test_race.py", **here)
-    passing = start_test("test_race.py", RACE_CHECKOUT=str(mended), **here)
+    unforced = start_test("test_race.py", RACE_CHECKOUT=str(mended), **here)
+    on_mended = [mended / "adapter.py" if str(word).endswith("adapter.py") else word for word in pool]
+    sandglass("export", race, "--format", "pytest", "--output", "mended/test_fix.py", *on_mended)
+    passing = start_test("test_fix.py", cwd=mended)
+    undone = start_test("test_fix.py", RACE_CHECKOUT=str(EXAMPLE), cwd=mended)
     assert re.search(r"This takes about \d+ s", racy.stdout.readline())
     assert_ends(racy, 1, f"Violated live: {KILL}")
     assert_ends(fixed, 0, "It holds live.")
     assert_ends(failing, 1, "A stopped pool-default-t1 under turn 2 of t1 on B")
+    assert_ends(unforced, 1, "export this test again")
     assert_ends(passing, 0, "1 passed")
+    assert_ends(undone, 1, "1 failed")
 
 
 @long_search
@@ -270,18 +276,17 @@ def test_deer_flows_exported_races_fail_until_they_are_fixed(sandglass, deer_flo
     before, after, current = deer_flow("5eb59cb13^"), deer_flow("5eb59cb13"), deer_flow(CURRENT)
     shutil.copy(FIXES, current / "backend")
     playing = []
-    for race, racy, mended, use in [
-        ("peer-adopts", before, after, {}),
-        ("stale-owner", current, current, {"RACE_USE": "hardened_aio:Recommended"}),
-        ("port-reuse", current, current, {"RACE_USE": "hardened_aio:Recommended"}),
+    hardened = ("--config", sandglass.write("hardened.yaml", "sandbox:\n  use: hardened_aio:Recommended\n"))
+    for race, racy, mended, fix in [
+        ("peer-adopts", before, after, ()),
+        ("stale-owner", current, current, hardened),
+        ("port-reuse", current, current, hardened),
     ]:
-        file = sandglass.directory / f"test_{race.replace('-', '_')}.py"
-        guest = ("--checkout", racy, "--python", python_with_clients())
-        sandglass("export", race, "--format", "pytest", "--output", file, *guest)
-        playing += [
-            (start_test(file, racy), 1, "assert not ["),
-            (start_test(file, mended, **use), 0, "1 passed"),
-        ]
+        for tree, more, exits, words in [(racy, (), 1, "assert not ["), (mended, fix, 0, "1 passed")]:
+            file = sandglass.directory / f"test_{race.replace('-', '_')}_{exits}.py"
+            guest = ("--checkout", tree, "--python", python_with_clients(), *more)
+            sandglass("export", race, "--format", "pytest", "--output", file, *guest)
+            playing.append((start_test(file, tree), exits, words))
     for each in playing:
         assert_ends(*each)
 
