@@ -55,7 +55,7 @@ RunLog log_of(const Ledger& ledger, MessageCache& messages, bool names_gateways)
                    line.port,
                    line.text};
     const bool is_raised = event.as<event::MethodEnded>() != nullptr;
-    if (line.only_meant || (!is_raised && repeats(said, entry))) continue;
+    if (line.only_meant || (!is_raised && repeats(said, entry, 3s))) continue;
     if (!is_raised) said.push_back(entry);
     log.entries.push_back(std::move(entry));
     log.events.push_back(events[index]);

@@ -62,12 +62,15 @@ void name_by_threads(std::vector<LogLine>& lines) {
 
 }  // namespace
 
-bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry) {
+bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry, Duration leeway) {
   if (entry.event != LogEvent::CallFailed && entry.event != LogEvent::Complains) return false;
   for (auto earlier = log.rbegin(); earlier != log.rend(); ++earlier) {
-    if (earlier->on == entry.on)
-      return earlier->event == entry.event && earlier->thread == entry.thread &&
-             is_same_failure(earlier->text, entry.text);
+    if (earlier->on != entry.on) continue;
+    if (entry.event == LogEvent::CallFailed && entry.at && earlier->at &&
+        *entry.at - *earlier->at + leeway >= 1min)
+      return false;
+    return earlier->event == entry.event && earlier->thread == entry.thread &&
+           is_same_failure(earlier->text, entry.text);
   }
   return false;
 }

@@ -34,7 +34,8 @@ ParsedLogs read_logs(const std::vector<std::string>& files, const LogFilter& fil
 Scenario transcribe(ParsedLogs reading, std::vector<std::string>& notes, Scenario like = {},
                     std::string_view code_wording = {});
 
-/// Whether the entry only repeats a complaint that its gateway has just made.
-bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry);
+/// Whether the entry only repeats a complaint that its gateway has just made. Of calls that go on failing,
+/// one a minute is kept, since how long they fail is judged.
+bool repeats(const std::vector<LogEntry>& log, const LogEntry& entry, Duration leeway = {});
 
 }  // namespace sandglass

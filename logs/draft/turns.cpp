@@ -393,6 +393,12 @@ class TurnReader {
                sandbox.died.value_or(now_) >= now_) {
       sandbox.died = tells_releases_ ? called + 50ms : std::max(sandbox.last_seen, now_ - 10s);
       sandbox.why_dead = "calls to it fail, and nothing stopped it";
+    } else if (sandbox.port == suspect->second.port && sandbox.died && sandbox.last_seen < now_ + 1min &&
+               sandbox.last_seen > now_ && draft_.has_table) {
+      draft_.infer({.at = sandbox.last_seen - 1s, .action = Action::ApiError, .lasts = 2s},
+                   "a sandbox that refuses calls is handed out once more");
+      sandbox.last_seen = now_;
+      sandbox.died = called + 50ms;
     }
   }
 
