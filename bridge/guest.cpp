@@ -70,6 +70,26 @@ TaskId Guest::spawn(CallerId caller, Duration first_sleep) {
 void Guest::capture(TaskId task, std::vector<StackFrame>& frames) {
   command("stack", 1).integer(task.value());
   Reader stack{channel_.exchange(out_.bytes())};
+  read_stack(stack, frames);
+}
+
+std::vector<DeadJob> Guest::dead_jobs() {
+  if (services_ == nullptr) return {};
+  Reader answer = ask("dead_jobs");
+  std::vector<DeadJob> jobs(answer.tuple());
+  for (DeadJob& job : jobs) {
+    answer.tuple();
+    job = {std::string{answer.text()},
+           Time{from_seconds(answer.real())},
+           std::string{answer.text()},
+           std::string{answer.text()},
+           {}};
+    read_stack(answer, job.stack);
+  }
+  return jobs;
+}
+
+void Guest::read_stack(Reader& stack, std::vector<StackFrame>& frames) {
   for (size_t left = stack.tuple(); left > 0; --left) {
     stack.tuple();
     frames.push_back({intern(stack.text()), intern(stack.text()), stack.integer()});

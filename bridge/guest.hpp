@@ -21,6 +21,7 @@ class Guest final : public StackSource {
 
   /// Returns the number of a new gateway life. The first one of a run also begins the run.
   int32_t new_life(const Services& services, const Scenario& scenario);
+  std::vector<DeadJob> dead_jobs();
   void end_run();
 
   using WriteArguments = std::function<void(Writer&)>;
@@ -39,6 +40,7 @@ class Guest final : public StackSource {
 
  private:
   Writer& command(std::string_view name, size_t arguments);
+  void read_stack(Reader& stack, std::vector<StackFrame>& frames);
   Reader serve();
   Reader exchange_for_task();
   std::string_view intern(std::string_view text);

@@ -13,6 +13,7 @@ class GuestFactory final : public ProviderFactory {
                                                          std::string_view gateway) override;
   std::unique_ptr<CodeProvider> make_code_provider(const Services& services, const Scenario& scenario,
                                                    std::string_view gateway) override;
+  std::vector<DeadJob> dead_jobs() override { return guest_.dead_jobs(); }
   void end_run() override { guest_.end_run(); }
   bool may_vary() const override { return true; }
   std::vector<std::string> problems() override;

@@ -86,6 +86,7 @@ ExitCode publish(const Options& options, const OutDirectory& directory, const Sc
       if (result.stats.judged[invariant] == 0) result.unjudged.push_back(invariant);
     }
   }
+  if (options.command == "check" || options.command == "merge") doubt_if_nothing_stopped(result);
   settle_verdict(result);
   for (Finding& finding : result.findings) {
     if (finding.counterexample.empty()) finding.counterexample = directory.save(finding);

@@ -23,6 +23,7 @@ struct Judgement {
   int64_t judged = 0;   ///< how often it had something to judge
   int64_t excused = 0;  ///< how often it would have broken, but for something that can explain it
   std::vector<Violation> violations;
+  std::vector<std::string_view> explanations{};  ///< for each failed caller that is excused, by what
 };
 
 struct Invariant {
@@ -43,6 +44,9 @@ bool applies(const Invariant& invariant, const ProviderInfo& provider, Backend b
 
 Judgement judge(const Invariant& invariant, const Ledger& ledger);
 
+/// The sandboxes that would be leaks if the audit came now, though the config sets no timeout.
+std::vector<IncarnationId> suspected_leaks(const Ledger& ledger);
+
 // One file each, in invariants/.
 void judge_cross_instance_kills(const Ledger& ledger, Judgement& judgement);
 void judge_self_kills(const Ledger& ledger, Judgement& judgement);
@@ -57,5 +61,8 @@ void judge_error_contract(const Ledger& ledger, Judgement& judgement);
 void judge_downloads(const Ledger& ledger, Judgement& judgement);
 void judge_service(const Ledger& ledger, Judgement& judgement);
 void judge_stalls(const Ledger& ledger, Judgement& judgement);
+void judge_least_life(const Ledger& ledger, Judgement& judgement);
+/// A part of `judge_tenant_isolation`.
+void judge_residue(const Ledger& ledger, Judgement& judgement);
 
 }  // namespace sandglass

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "model/trace/trace.hpp"
@@ -43,6 +44,7 @@ struct MethodRecord {
   EventId consulted{};     ///< the backend's last answer during it
   EventId first_failed{};  ///< the first call that failed during it
   bool sent_request = false;
+  bool outlasted = false;  ///< its command needed longer than the provider allows one
 };
 
 struct IncarnationRecord {
@@ -52,6 +54,12 @@ struct IncarnationRecord {
   EventId created{};
   EventId first_stop = open_ended;
   EventId ended = open_ended;
+  EventId last_try{};             ///< to stop it, whether or not that took effect
+  std::vector<EventId> pauses{};  ///< each pause, and then its end
+
+  bool is_paused_at(EventId event) const {
+    return std::ranges::count_if(pauses, [&](EventId each) { return before(each, event); }) % 2 == 1;
+  }
 };
 
 /// A caller holds what its requests reach, from when the provider hands it over until the caller lets go.
@@ -71,7 +79,8 @@ struct Hold {
 struct FaultRecord {
   const Step* step = nullptr;
   EventId struck{};
-  GatewayId gateway{};  ///< the one that it is aimed at; none if it may hit any
+  GatewayId gateway{};          ///< the one that it is aimed at; none if it may hit any
+  std::vector<EventId> hits{};  ///< for one that waits for calls
 };
 
 struct Ledger {
@@ -99,8 +108,15 @@ struct Ledger {
 
   /// For how long between the two times a pause, a stall or a suspension may have held the gateway's code up.
   Duration held_up(GatewayId gateway, Time from, Time until) const;
-  /// Whether some fault that struck before `event` could be why the caller fared badly then.
-  bool fault_in_play(const CallerRecord& caller, EventId event) const;
+  /// A fault that has reached the caller, and so lately that it explains how that fared at `event`; or null.
+  const FaultRecord* fault_behind(CallerId caller, EventId event) const;
+
+  /// Whether each of its calls on the backend got a definite answer.
+  bool backend_answered(const MethodRecord& acquire) const;
+  /// The sandbox that a stop, a pause or an end is about.
+  IncarnationId sandbox_of(EventId event) const;
+  /// The hold on it that began last before `event`; or null.
+  const Hold* last_hold(IncarnationId incarnation, EventId event) const;
 
   /// "t1's container", or "container NAME" if it is nobody's; with a number if there were several.
   std::string describe(IncarnationId incarnation) const;
@@ -112,6 +128,8 @@ struct Ledger {
   std::vector<MethodRecord> methods;
   std::vector<IncarnationRecord> incarnations;
   std::vector<Hold> holds;
+  /// An acquire uses a sandbox from its first set-up in it, whether or not it then hands that over.
+  std::vector<Hold> set_ups;
   std::vector<FaultRecord> faults;
   EventId faults_over = open_ended;
   EventId audit = open_ended;

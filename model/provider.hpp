@@ -133,6 +133,15 @@ struct LoadedCode {
   std::set<int> reached_at_import;  ///< as in `Reach`
 };
 
+/// A task or a job that has ended in an exception.
+struct DeadJob {
+  std::string gateway;
+  Time at;
+  std::string name;
+  std::string error;
+  std::vector<StackFrame> stack;
+};
+
 /// Makes providers, native or guest. It outlives the runs, and their traces.
 class ProviderFactory {
  public:
@@ -142,6 +151,8 @@ class ProviderFactory {
                                                                  std::string_view gateway) = 0;
   virtual std::unique_ptr<CodeProvider> make_code_provider(const Services& services, const Scenario& scenario,
                                                            std::string_view gateway) = 0;
+  /// Those of the run under way whose outcome nobody has asked for.
+  virtual std::vector<DeadJob> dead_jobs() { return {}; }
   /// Called after each run, however it ended.
   virtual void end_run() {}
   /// Whether it runs code that could differ from run to run, so that a search should replay some runs.

@@ -42,6 +42,7 @@ struct TaskContext {
   StackSource* stack_source = nullptr;
   /// While it runs code on its gateway's event loop: since when nothing else has had a turn there.
   std::optional<Time> holds_loop_since{};
+  IncarnationId reached{};  ///< by its last request
 };
 
 /// Threads and clocks as a provider sees them. Each call acts for the running task and its gateway.

@@ -169,6 +169,7 @@ void fields(const Visit& visit, Stats& stats) {
   visit.optional("assumed_commands", stats.assumed_commands);
   visit.optional("work_begun", stats.work_begun);
   visit.optional("excused", stats.excused);
+  visit.optional("failures_explained", stats.explained);
   visit.optional("run_notes", stats.notes);
 }
 

@@ -56,7 +56,7 @@ Stats stats_from_json(const Json& json) {
   for (const char* key : {"runs", "steps", "faults_fired", "judged", "measures", "errors", "skipped"}) {
     exact[key] = json.at(key);
   }
-  for (const char* key : {"assumed_commands", "excused", "run_notes", "work_begun"}) {
+  for (const char* key : {"assumed_commands", "excused", "failures_explained", "run_notes", "work_begun"}) {
     if (json.contains(key)) exact[key] = json.at(key);
   }
   exact["simulated_ms"] = decoded<uint64_t>(json.at("simulated_seconds")) * 1000;

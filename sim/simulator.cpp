@@ -21,6 +21,7 @@ const Trace& Simulator::run(const Scenario& scenario, const RunOptions& options)
     kernel_->run([&] {
       steps.play();
       if (options.aftermath) run_aftermath(world, gateways, steps);
+      gateways.record_dead_jobs();
     });
   } catch (const std::exception&) {
     failure = std::current_exception();

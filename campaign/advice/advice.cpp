@@ -101,12 +101,15 @@ class Adviser {
       around.push_back(with_remedy(std::move(nearby), remedy));
     }
     const std::string& invariant = cause.lead().site.invariant;
+    // What is no longer judged is not thereby gone, as a leak is not where nothing is ever reaped.
+    if (invariant == "no-leak" && widest_settings(deployment_.base).has_timeout() &&
+        !widest_settings(with_remedy(deployment_, remedy).base).has_timeout())
+      return true;
     const bool needs_quiet = find_named(invariants(), "invariant", invariant).needs_quiet;
     std::vector<SearchResult> searches = search_each(workers_, around, runs_around_each_route);
     return std::ranges::any_of(searches, [&](SearchResult& each) {
-      // What is no longer judged is not thereby gone, as a leak is not where nothing is ever reaped.
-      const bool is_judged = !needs_quiet || each.stats.judged[invariant] > 0;
-      return causes_seen(whole(each)).contains(cause.id) || !is_judged;
+      return causes_seen(whole(each)).contains(cause.id) ||
+             (needs_quiet && each.stats.judged[invariant] == 0);
     });
   }
 

@@ -193,6 +193,24 @@ void restore_ids(const Scenario& counterexample, std::vector<Finding>& findings)
   }
 }
 
+void doubt_if_nothing_stopped(Result& result) {
+  const Stats& stats = result.stats;
+  bool is_asked_for = false;
+  for (const std::string invariant : {"no-self-kill", "no-cross-instance-kill"}) {
+    const auto judged = stats.judged.find(invariant);
+    if (judged == stats.judged.end()) continue;
+    if (judged->second > 0 || stats.excused.contains(invariant)) return;
+    is_asked_for = true;
+  }
+  if (!is_asked_for || !result.doubt.empty() || exercised_nothing(result) || !result.unjudged.empty() ||
+      stats.notes.contains(std::string{never_stops_note}))
+    return;
+  result.doubt =
+      "no gateway ever stopped or paused a sandbox, so no kill was tried. See whether the code that stops "
+      "them "
+      "still runs. If it is meant to stop none, set never_stops = True in the adapter";
+}
+
 void settle_verdict(Result& result) {
   result.interrupted = interrupted();
   result.verdict = verdict_of(result);

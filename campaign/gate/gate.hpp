@@ -38,4 +38,7 @@ void restore_ids(const Scenario& counterexample, std::vector<Finding>& findings)
 /// faults and the most runs.
 void settle_verdict(Result& result);
 
+/// A search in which nothing was stopped says nothing of kills.
+void doubt_if_nothing_stopped(Result& result);
+
 }  // namespace sandglass

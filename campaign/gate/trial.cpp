@@ -112,7 +112,7 @@ class Neighbourhood {
 
   void count(const Twins& twins, const Scenario& scenario) {
     const auto is_kin = [&](const Harm& harm) { return cause_key(harm.site) == cause_key(site_); };
-    const auto is_as_grave = [&](const Harm& harm) { return severity_of(harm.site) == severity_of(site_); };
+    const auto is_as_grave = [&](const Harm& harm) { return harm_of(harm.site) == harm_of(site_); };
     const std::vector<Harm> ours = unpaired(twins.ours, twins.theirs);
     const std::vector<Harm> theirs = unpaired(twins.theirs, twins.ours);
     const auto own = std::ranges::find_if(ours, is_kin);
@@ -141,6 +141,14 @@ Trial verdict_of(Neighbourhood& around, bool is_own, Scenario example) {
           around.kin_there};
 }
 
+/// One more harm of a mistake that has been proved needs no proof of its own.
+std::optional<Trial> as_known_mistake(Neighbourhood& around, const TrialJob& job, const Scenario& example) {
+  if (job.known_mistakes.empty() || around.here <= around.there) return std::nullopt;
+  Trial trial = verdict_of(around, true, example);
+  if (!trial.blamed || !job.known_mistakes.contains(*trial.blamed)) return std::nullopt;
+  return trial;
+}
+
 }  // namespace
 
 Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) {
@@ -148,11 +156,7 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
     Neighbourhood around{simulator, job.like, job.site, job.example};
     for (int64_t runs = first_look; runs <= runs_to_screen; runs *= 2) {
       around.make_runs(runs);
-      if (!job.known_mistakes.empty() && around.here > around.there) {
-        if (Trial trial = verdict_of(around, true, job.example);
-            trial.blamed && job.known_mistakes.contains(*trial.blamed))
-          return trial;
-      }
+      if (auto trial = as_known_mistake(around, job, job.example)) return *std::move(trial);
       // The other side may be breaking there for a reason of its own, which shrinking would drop.
       if (around.are_alike() && around.there >= around.here) return verdict_of(around, false, job.example);
     }
@@ -167,6 +171,7 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
   for (int64_t runs = first_look; runs <= most_trial_runs; runs *= 2) {
     around.make_runs(runs);
     if (around.are_alike()) return verdict_of(around, false, example);
+    if (auto trial = as_known_mistake(around, job, example)) return *std::move(trial);
     if (runs >= runs_to_screen && around.is_beyond_chance()) break;
     if (runs >= runs_for_a_needle && around.here < 2) break;
   }

@@ -364,7 +364,7 @@ void name_new_causes(std::vector<Finding>& findings, std::set<std::string> taken
     }
   }
   std::ranges::stable_sort(news, {}, [](const Finding* each) {
-    return std::pair{std::ranges::find(severities(), severity_of(each->site)), each->faults.size()};
+    return std::pair{std::ranges::find(severities(), harm_of(each->site)), each->faults.size()};
   });
   std::map<std::string, std::string> ids;
   for (Finding* finding : news) {

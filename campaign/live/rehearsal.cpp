@@ -99,7 +99,7 @@ class Rehearser {
       const bool is_named = written_.title.starts_with(site.invariant + ":") ||
                             contains(expected, site.invariant) ||
                             contains(expected, site.invariant + "/" + site.kind);
-      return std::tuple{!is_named, !is_judged_live(site), std::ranges::find(severities(), severity_of(site))};
+      return std::tuple{!is_named, !is_judged_live(site), std::ranges::find(severities(), harm_of(site))};
     });
   }
 

@@ -62,7 +62,7 @@ bool FindingCollector::is_accepted(const Site& site, const Group& group) const {
 void FindingCollector::choose_leads() {
   const auto rank = [&](const Site* site) {
     const Group& group = sites_[*site].front();
-    return std::tuple{std::ranges::find(severities(), severity_of(*site)), group.struck.size(),
+    return std::tuple{std::ranges::find(severities(), harm_of(*site)), group.struck.size(),
                       group.examples.front().size};
   };
   std::map<std::string, const Site*> best;

@@ -40,7 +40,8 @@ std::vector<std::string> not_searched(const Scenario& like, const Result& result
 
   Names judged;
   for (const Invariant& invariant : invariants()) {
-    if (applies(invariant, *like.provider, like.backend)) judged.push_back(invariant.name);
+    const bool is_promised = invariant.name != "keeps-sandbox" || widest_settings(like).keep_for > 0s;
+    if (is_promised && applies(invariant, *like.provider, like.backend)) judged.push_back(invariant.name);
   }
   add("invariant", judged, result.stats.judged);
 

@@ -37,8 +37,9 @@ class Pool final : public SandboxProvider {
   Outcome<std::string> acquire(const Tenant& tenant, AcquireMode /*mode*/) override {
     const Frame frame{world_.runtime, "acquire"};
     const Address port = port_of(tenant.thread_id);
-    world_.docker.run(tenant.thread_id, port, 1min);
     for (int poll = 0; poll < 100; ++poll) {
+      // A stopped container keeps its name for a moment, so one try is not enough.
+      if (poll % 10 == 0) world_.docker.run(tenant.thread_id, port, 1min);
       if (world_.sandboxes.request(Request::Probe, port, 5s) == Status::Ok) return tenant.thread_id;
       world_.runtime.sleep(1s, false);
     }

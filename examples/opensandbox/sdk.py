@@ -49,8 +49,8 @@ class SandboxSync:
         logs = SimpleNamespace(stdout=[SimpleNamespace(text=output.stdout)], stderr=[])
         return SimpleNamespace(exit_code=output.exit_code, logs=logs)
 
-    def write_file(self, _path: str, _content: bytes, mode: int) -> None:
-        ask(self.machine.write_file)
+    def write_file(self, path: str, content: bytes, mode: int) -> None:
+        ask(lambda: self.machine.write_file(path=path, content=content))
 
     def renew(self, lifetime: timedelta) -> None:
         ask(self.machine.set_lifetime, lifetime.total_seconds())

@@ -34,6 +34,7 @@ enum class Trait : uint8_t {
   ReportsErrors,  ///< it has an error contract, or checks its set-up
   Pooled,         ///< its sandboxes are made for nobody, and lent to one caller at a time
   SingleGateway,  ///< two of it cannot share a backend
+  RunsSetUp,      ///< it may prepare a sandbox by running commands in it
   Serves,         ///< its callers can count on an answer, whatever their policy
 };
 

@@ -16,7 +16,6 @@ enum class BackendTrait : uint8_t {
   Remote,           ///< its API is reached over a connection
   Hosted,           ///< a platform runs it, and may evict a sandbox or limit calls
   Metered,          ///< it has API keys, quotas and lifetimes
-  RunsSetUp,        ///< providers prepare its sandboxes by running commands in them
   Ports,            ///< an address is a port
   AddressesAreIds,  ///< an address names one sandbox for good
   ReportsGone,      ///< it stands between caller and sandbox, and says when the sandbox is gone

@@ -11,12 +11,14 @@ constexpr Needs anywhere{};
 constexpr Needs managed{{BackendTrait::Managed}};
 
 constexpr auto invariant_table = std::to_array<Invariant>({
-    {"no-cross-instance-kill", "no stop lands on a sandbox that a caller on another gateway holds",
+    {"no-cross-instance-kill", "no stop or pause lands on a sandbox that a caller on another gateway holds",
      "in-use mid-stop shared", judge_cross_instance_kills, managed},
-    {"no-self-kill", "no stop lands on a sandbox that a caller on the same gateway holds",
+    {"no-self-kill", "no stop or pause lands on a sandbox that a caller on the same gateway holds",
      "in-use mid-stop shared", judge_self_kills, managed},
-    {"tenant-isolation", "no call reaches a sandbox that is made for, or lent to, another user or thread",
-     "port-after-death port-after-stop shared", judge_tenant_isolation, anywhere},
+    {"tenant-isolation",
+     "no call reaches a sandbox that is made for, or lent to, another user or thread, or can read another "
+     "user's files",
+     "port-after-death port-after-stop shared residue", judge_tenant_isolation, anywhere},
     {"acquire-then-get",
      "get right after acquire returns a handle, and the handle stays usable",
      "no-handle upload-500 closed-handle dropped",
@@ -34,8 +36,9 @@ constexpr auto invariant_table = std::to_array<Invariant>({
      "sandbox duplicate lease client", judge_leaks, managed, true},
     {"recovers", "once faults stop, each thread can run a command again in bounded time",
      "keeps-failing hangs", judge_recovery, anywhere, true},
-    {"no-deadlock", "no cycle of waits, no endless wait for a lock, and no thread dies of an exception",
-     "cycle endless-wait thread-died", judge_deadlocks, anywhere, true},
+    {"no-deadlock",
+     "no cycle of waits, no endless wait, no caller hangs, and no background work dies of an exception",
+     "cycle endless-wait hang thread-died", judge_deadlocks, anywhere, true},
     {"error-contract",
      "each failure reaches the caller as the type and message that the provider documents",
      "unmapped misreported swallowed",
@@ -47,7 +50,7 @@ constexpr auto invariant_table = std::to_array<Invariant>({
      judge_downloads,
      {{}, {Trait::Downloads}}},
     {"serves",
-     "with no fault in play, a caller does not fail, but for a refusal by design",
+     "a caller does not fail, but for a fault that has reached it or a refusal by design",
      "acquire taken-away call release application",
      judge_service,
      {{}, {Trait::Serves}}},
@@ -57,6 +60,11 @@ constexpr auto invariant_table = std::to_array<Invariant>({
      "loop-blocked late",
      judge_stalls,
      {{}, {Trait::Serves}}},
+    {"keeps-sandbox",
+     "a sandbox lives for the config's keep_for after its last use",
+     "early-stop",
+     judge_least_life,
+     {{BackendTrait::Managed}, {Trait::Handles}}},
 });
 
 }  // namespace

@@ -73,6 +73,15 @@ class LedgerBuilder {
     ledger_.faults.push_back({&step, id_, is_aimed ? event_->gateway : GatewayId{}});
   }
 
+  void note(const event::FaultHit& hit) {
+    std::ranges::find(ledger_.faults, &ledger_.scenario.steps[hit.step.index()], &FaultRecord::step)
+        ->hits.push_back(id_);
+  }
+
+  void note(const event::Outlasted& /*unused*/) {
+    if (MethodRecord* current = method()) current->outlasted = true;
+  }
+
   void note(const event::Retried& /*unused*/) { ++ledger_.callers[event_->caller.index()].retries; }
 
   void note(const event::MethodBegan& began) {
@@ -85,6 +94,7 @@ class LedgerBuilder {
   void note(const event::MethodEnded& ended) {
     method()->ended = id_;
     method()->ok = ended.ok;
+    end_set_ups(event_->caller);
     if (ended.method == Method::Acquire && ended.ok) {
       state().unbound_acquire = state().method;
       state().handed = id_;
@@ -107,6 +117,7 @@ class LedgerBuilder {
     current->sent_request = true;
     if (ledger_[event_->caller].ended != open_ended) return;
     CallerState& caller = state();
+    if (caller.unbound_acquire >= 0) unbind_spare_at(sent.address);
     EventId handed = caller.handed && !caller.borrows_per_call ? caller.handed : current->began;
     IncarnationId incarnation =
         caller.borrows_per_call ? IncarnationId{} : incarnation_at(sent.address, handed);
@@ -136,9 +147,20 @@ class LedgerBuilder {
     const MethodRecord* current = method();
     if (current == nullptr) return;
     state().last_landed = id_;
-    if (current->method == Method::Acquire && landed.request != Request::Probe &&
-        !ledger_[landed.incarnation].thread)
-      state().set_ups.push_back(id_);
+    if (current->method != Method::Acquire || landed.request == Request::Probe) return;
+    const CallerRecord& caller = ledger_[event_->caller];
+    const ThreadId owner = ledger_[landed.incarnation].thread;
+    if (!owner) state().set_ups.push_back(id_);
+    const auto is_under_way = [&](const Hold& each) {
+      return each.caller == event_->caller && each.incarnation == landed.incarnation &&
+             each.ended == open_ended;
+    };
+    if (caller.ended != open_ended || (owner && owner != caller.thread) ||
+        std::ranges::any_of(ledger_.set_ups, is_under_way))
+      return;
+    // It is done with the one before.
+    end_set_ups(event_->caller);
+    ledger_.set_ups.push_back({event_->caller, landed.incarnation, id_});
   }
 
   void note(const event::Consulted& /*unused*/) {
@@ -161,6 +183,17 @@ class LedgerBuilder {
   void note(const event::StopSent& sent) {
     EventId& first_stop = ledger_.incarnations[sent.incarnation.index()].first_stop;
     if (first_stop == open_ended) first_stop = id_;
+    ledger_.incarnations[sent.incarnation.index()].last_try = id_;
+  }
+
+  void note(const event::StopFailed& failed) {
+    ledger_.incarnations[failed.incarnation.index()].last_try = id_;
+  }
+  void note(const event::Paused& paused) {
+    ledger_.incarnations[paused.incarnation.index()].pauses.push_back(id_);
+  }
+  void note(const event::Resumed& woken) {
+    ledger_.incarnations[woken.incarnation.index()].pauses.push_back(id_);
   }
 
   void note(const event::Ended& ended) { ledger_.incarnations[ended.incarnation.index()].ended = id_; }
@@ -171,6 +204,23 @@ class LedgerBuilder {
 
   const event::RequestLanded& landed_at(EventId id) const {
     return std::get<event::RequestLanded>(ledger_.trace[id].what);
+  }
+
+  /// An acquire may make one more than it needs. Until some caller has it, that is nobody's.
+  void unbind_spare_at(Address address) {
+    const auto exposure =
+        std::ranges::find(exposures_.rbegin(), exposures_.rend(), address, &Exposure::address);
+    if (exposure == exposures_.rend()) return;
+    IncarnationRecord& sandbox = ledger_.incarnations[exposure->incarnation.index()];
+    if (sandbox.thread == ledger_[event_->caller].thread || sandbox.made_by < 0 ||
+        ledger_.last_hold(exposure->incarnation, id_) != nullptr)
+      return;
+    const auto is_sibling = [&](const IncarnationRecord& other) {
+      return &other != &sandbox && other.made_by == sandbox.made_by && other.ended == open_ended;
+    };
+    if (std::ranges::count(ledger_.holds, sandbox.made_by, &Hold::acquire) > 0 ||
+        std::ranges::any_of(ledger_.incarnations, is_sibling))
+      sandbox.thread = {};
   }
 
   /// The latest incarnation at `address` that was made for the caller's conversation, or for none.
@@ -198,11 +248,18 @@ class LedgerBuilder {
     if (caller.hold >= 0) ledger_.holds[std::exchange(caller.hold, -1)].ended = id_;
   }
 
+  void end_set_ups(CallerId caller) {
+    for (Hold& each : ledger_.set_ups) {
+      if (each.caller == caller && each.ended == open_ended) each.ended = id_;
+    }
+  }
+
   void end_caller(CallerId caller) {
     CallerRecord& record = ledger_.callers[caller.index()];
     if (record.ended != open_ended) return;
     record.ended = id_;
     end_hold(states_[caller.index()]);
+    end_set_ups(caller);
   }
 
   CallerState& state() { return states_[event_->caller.index()]; }
@@ -252,6 +309,36 @@ EventId Ledger::had_since(const Hold& hold) const {
   }
   // With a shared store, its handle is then older than the sandbox, which has come to the same address.
   return settings.redis ? (*this)[hold.incarnation].created : hold.began;
+}
+
+bool Ledger::backend_answered(const MethodRecord& acquire) const {
+  for (size_t index = acquire.began.index(); index < acquire.ended.index(); ++index) {
+    const Event& event = trace.events[index];
+    const auto* failed = event.as<event::CallFailed>();
+    if (failed != nullptr && event.caller == acquire.caller && failed->service == Service::Backend &&
+        !answered(failed->status)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+IncarnationId Ledger::sandbox_of(EventId event) const {
+  return std::visit(
+      [](const auto& what) -> IncarnationId {
+        if constexpr (requires { what.incarnation; }) return what.incarnation;
+        return {};
+      },
+      trace[event].what);
+}
+
+const Hold* Ledger::last_hold(IncarnationId incarnation, EventId event) const {
+  const Hold* last = nullptr;
+  for (const Hold& hold : holds) {
+    if (hold.incarnation != incarnation || !before(hold.began, event)) continue;
+    if (last == nullptr || before(last->began, hold.began)) last = &hold;
+  }
+  return last;
 }
 
 std::string Ledger::describe(IncarnationId incarnation) const {

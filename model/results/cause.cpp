@@ -17,6 +17,7 @@ auto rank_of(const Finding& finding) {
   const CauseNeeds& needs = diagnosis.needs;
   return std::tuple{std::ranges::find(status_names, status_of(finding)),
                     std::ranges::find(severities(), severity_of(finding.site)),
+                    std::ranges::find(severities(), harm_of(finding.site)),
                     !needs.assumptions.empty(),
                     needs.effects.size(),
                     finding.faults.size(),

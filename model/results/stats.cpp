@@ -86,6 +86,7 @@ Stats& Stats::operator+=(const Stats& other) {
   add(work_begun, other.work_begun);
   add(judged, other.judged);
   add(excused, other.excused);
+  add(explained, other.explained);
   add(notes, other.notes);
   add(errors, other.errors);
   add(skipped, other.skipped);

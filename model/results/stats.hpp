@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 
 namespace sandglass {
 
@@ -31,6 +32,8 @@ struct Measures {
 
 Measures measure(const Ledger& ledger);
 
+inline constexpr std::string_view never_stops_note = "the adapter sets never_stops, so no kill need be tried";
+
 /// What a set of runs covered. Adding is commutative, so it does not matter how they were divided.
 struct Stats {
   int64_t runs = 0;
@@ -41,6 +44,7 @@ struct Stats {
   Counts work_begun;                         ///< callers, by their kind of step
   Counts judged;                             ///< by invariant
   Counts excused;                            ///< by invariant: would-be violations that something explains
+  Counts explained;                          ///< failed callers that are no finding, by what reached them
   Counts notes;                              ///< the runs of which each was said
   Counts errors;                             ///< that callers saw, with ids and numbers masked
   Counts assumed_commands;                   ///< set-up commands that succeeded unseen, by program

@@ -31,6 +31,7 @@ constexpr std::array<ChoiceInfo, choice_count> choice_table{{
     {Choice::LandsLate, "lands-late", false, 0, 0, 1},
     {Choice::LateBy, "late-by", true, 2 * second, 10 * ms, 10 * second},
     {Choice::BlocksLoop, "blocks-loop", false, 0, 0, 1},
+    {Choice::FromChannel, "from-channel", false, 0, 0, 1},
 }};
 
 }  // namespace

@@ -32,8 +32,9 @@ enum class Choice : uint8_t {
   LandsLate,
   LateBy,
   BlocksLoop,
+  FromChannel,
 };
-inline constexpr size_t choice_count = static_cast<size_t>(Choice::BlocksLoop) + 1;
+inline constexpr size_t choice_count = static_cast<size_t>(Choice::FromChannel) + 1;
 
 struct ChoiceInfo {
   Choice choice;

@@ -30,6 +30,10 @@ double number_or(const Config& config, std::string_view key, double fallback);
 bool flag_or(const Config& config, std::string_view key, bool fallback);
 std::string text_or(const Config& config, std::string_view key, std::string_view fallback);
 
+/// What a provider is allowed for a stop, and for readiness.
+inline constexpr Duration longest_stop = 120s;
+inline constexpr Duration longest_start = 60s;
+
 /// What a provider promises under a config, and by when. By default it promises nothing.
 struct Settings {
   Settings() = default;
@@ -43,6 +47,11 @@ struct Settings {
   Duration renewal_interval = 30s;
   Duration lease = 120s;
   Duration lifetime{};  ///< zero: the platform sets no limit
+  Duration keep_for{};  ///< a sandbox's least life after a use
+
+  /// A dead gateway's teardown mark must lapse; then one stop and one start may be needed.
+  Duration time_to_recover() const { return lease + longest_stop + longest_start; }
+  bool has_timeout() const { return idle_timeout > 0s || lifetime > 0s; }
 
   bool operator==(const Settings&) const = default;
 };

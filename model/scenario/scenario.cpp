@@ -53,6 +53,7 @@ Settings widest_settings(const Scenario& scenario) {
     widest.burst = std::max(widest.burst, own.burst);
     widest.lease = std::max(widest.lease, own.lease);
     widest.lifetime = std::max(widest.lifetime, own.lifetime);
+    widest.keep_for = std::min(widest.keep_for, own.keep_for);
     widest.idle_timeout = std::min(widest.idle_timeout, own.idle_timeout) == 0s
                               ? 0s
                               : std::max(widest.idle_timeout, own.idle_timeout);

@@ -41,6 +41,8 @@ enum class LeaseState : uint8_t { Vacant, Held, Marked };
 enum class Phase : uint8_t { FaultsOver, Audit };
 
 inline constexpr Duration longest_loop_block = 1s;
+/// A caller that is in one method for less than this has not hung.
+inline constexpr Duration shortest_hang = 10min;
 
 namespace event {
 
@@ -115,6 +117,8 @@ struct Created {
   IncarnationId incarnation;
   ThreadId thread;
   TextId name;
+  TextId image = {};  ///< tells a sandbox from a helper beside it, such as a proxy
+  bool is_restarted = false;
 };
 struct Exposed {
   IncarnationId incarnation;
@@ -122,6 +126,7 @@ struct Exposed {
 };
 struct StopSent {
   IncarnationId incarnation;
+  bool restarts = false;
 };
 /// A stop found nothing to stop.
 struct StopMissed {};
@@ -152,6 +157,7 @@ struct Waiting {
   TextId what;
   Time since;
 };
+/// Background work ended in an exception: a thread, or a task or job whose outcome nobody asked for.
 struct ThreadDied {
   TextId name;
   TextId error;
@@ -183,8 +189,45 @@ struct Assumed {
   TextId what;
 };
 
-/// The backend refused a name, since the sandbox that had it has ended but is not yet removed.
-struct NameLingered {};
+struct Paused {
+  IncarnationId incarnation;
+};
+struct Resumed {
+  IncarnationId incarnation;
+};
+/// The backend failed a stop, which so had no effect.
+struct StopFailed {
+  IncarnationId incarnation;
+};
+/// A caller was told of every sandbox, or of one that is another conversation's.
+struct Listed {
+  IncarnationId only = {};
+};
+
+/// A fault that waits for calls has hit one.
+struct FaultHit {
+  StepId step;
+  TextId about;  ///< the name of the conversation whose sandbox the call concerned, if that is known
+};
+/// The caller's command needs longer than its provider allows one.
+struct Outlasted {};
+/// The caller has been in one method of its provider since then, not counting its command.
+struct Stuck {
+  Time since;
+};
+
+/// A tool call could read a file that another user's has left.
+struct SawFile {
+  IncarnationId incarnation;
+  CallerId writer;
+  TextId path;
+  bool is_mounted;
+};
+/// A tool call worked in a folder of the host.
+struct UsedMount {
+  IncarnationId incarnation;
+  TextId folder;
+};
 
 // The rest are recorded only in a detailed run.
 
@@ -220,7 +263,8 @@ struct Event {
                    event::StopSent, event::StopMissed, event::Ended, event::LeaseChanged, event::FaultStruck,
                    event::Waiting, event::ThreadDied, event::PhaseBegan, event::GaveUp, event::Call,
                    event::Spawned, event::Logged, event::NeverCame, event::LoopBlocked, event::AnsweredLate,
-                   event::Assumed, event::NameLingered>;
+                   event::Assumed, event::Paused, event::Resumed, event::StopFailed, event::Listed,
+                   event::FaultHit, event::Outlasted, event::Stuck, event::SawFile, event::UsedMount>;
 
   Time at;
   GatewayId gateway;  ///< none: the world did it

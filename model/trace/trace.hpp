@@ -26,8 +26,12 @@ struct Declared {
   std::optional<std::vector<std::string>> lease_keys;
   /// How the value of a lease begins when it is claimed for a stop.
   std::optional<std::string> teardown_mark;
-  /// It says which of its errors are refusals by design.
-  bool refusals = false;
+  /// Its users may read each other's files.
+  bool single_tenant = false;
+  /// It leaves the end of every sandbox to someone else.
+  bool never_stops = false;
+  /// With no `get`, a caller keeps one sandbox for its whole turn, whatever becomes of that.
+  bool has_get = true;
 };
 
 /// The record of one run.

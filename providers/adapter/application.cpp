@@ -10,7 +10,8 @@ namespace {
 constexpr auto provider_rows = std::to_array<ProviderInfo>({
     {.name = "custom", .summary = "your own, through --adapter", .class_path = "adapter:Adapter",
      .default_backend = Backend::Docker, .backends = {Backend::Docker, Backend::Provisioner, Backend::Cloud},
-     .traits = deer_flow::common_traits | EnumSet{Trait::SharesLeases, Trait::Adapter}, .services = "redis"},
+     .traits = deer_flow::common_traits | EnumSet{Trait::SharesLeases, Trait::Adapter, Trait::RunsSetUp},
+     .services = "redis"},
 });
 // clang-format on
 
@@ -36,6 +37,7 @@ std::span<const SettingRule> setting_rules(const ProviderInfo& provider) {
   static const auto known = [&] {
     const Names wanted{"replicas",
                        "idle_timeout",
+                       "keep_for",
                        "burst_limit",
                        "ownership",
                        deer_flow::store_key,

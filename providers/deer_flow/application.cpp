@@ -9,6 +9,7 @@ namespace sandglass::deer_flow {
 namespace {
 
 constexpr auto leased_traits = common_traits | EnumSet{Trait::SharesLeases};
+constexpr auto hosted_traits = common_traits | EnumSet{Trait::RunsSetUp};
 
 // clang-format off
 constexpr auto provider_rows = std::to_array<ProviderInfo>({
@@ -19,14 +20,14 @@ constexpr auto provider_rows = std::to_array<ProviderInfo>({
     {.name = "tenki", .summary = "deer-flow's Tenki cloud VMs, with a warm pool",
      .class_path = "deerflow.community.tenki:TenkiSandboxProvider",
      .default_backend = Backend::Cloud, .backends = {Backend::Cloud},
-     .traits = common_traits, .lifetime_key = "max_duration", .default_lifetime = 4 * 3600},
+     .traits = hosted_traits, .lifetime_key = "max_duration", .default_lifetime = 4 * 3600},
     {.name = "boxlite", .summary = "deer-flow's BoxLite micro-VMs, with a warm pool",
      .class_path = "deerflow.community.boxlite:BoxliteProvider",
-     .default_backend = Backend::Microvm, .backends = {Backend::Microvm}, .traits = common_traits},
+     .default_backend = Backend::Microvm, .backends = {Backend::Microvm}, .traits = hosted_traits},
     {.name = "e2b", .summary = "deer-flow's E2B cloud VMs, with leases and a capacity ledger in Redis",
      .class_path = "deerflow.community.e2b_sandbox:E2BSandboxProvider",
      .default_backend = Backend::Cloud, .backends = {Backend::Cloud},
-     .traits = leased_traits |
+     .traits = leased_traits | hosted_traits |
                EnumSet{Trait::HardCapacity, Trait::OneSandboxEach, Trait::ChecksSetUp, Trait::ReportsErrors},
      .services = "redis", .lifetime_key = "idle_timeout", .default_lifetime = 1800},
     {.name = "local", .summary = "deer-flow's directories on the gateway's own host",
@@ -65,6 +66,7 @@ Settings read_settings(const Config& config, Settings defaults) {
     settings.burst = static_cast<int>(number_or(config, "burst_limit", 0));
   settings.idle_timeout =
       from_seconds(std::max(0.0, number_or(config, "idle_timeout", to_seconds(defaults.idle_timeout))));
+  settings.keep_for = from_seconds(number_or(config, "keep_for", 0));
   settings.redis = text_or(config, store_key, "memory") == "redis";
   settings.renewal_interval = from_seconds(number_or(config, "ownership.renewal_interval_seconds", 30));
   settings.lease =

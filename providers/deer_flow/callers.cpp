@@ -120,7 +120,10 @@ class SandboxUser : public Caller {
 
  private:
   std::shared_ptr<SandboxHandle> get() {
+    planned_request().method_began = now();
+    planned_request().is_in_get = true;
     auto found = provider_.get(sandbox_id);
+    planned_request().is_in_get = false;
     world.runtime.got(found != nullptr);
     return found;
   }

@@ -72,7 +72,7 @@ constexpr auto rules = std::to_array<SettingRule>({
     {"ls_output_max_chars", Type::Integer}, {"bash_command_timeout", Type::Integer, false, 1},
     {.name = "port", .type = Type::Integer, .kept = true, .high = 65435, .zero_is_default = true},
     {"replicas", Type::Integer, true, 1},
-    {"idle_timeout", Type::Integer, true, -highest},
+    {"idle_timeout", Type::Integer, true, -highest}, {"keep_for", Type::Integer, true},
     {"container_prefix", Type::Text, true},
     {"thread_data_mounts", Type::Flag, true},
     {"health_check_skip_seconds", Type::Number, true},

@@ -89,10 +89,21 @@ bool has_no_shared_lock(const Scenario& scenario) {
   return has_agent_runtime(scenario) && !Deployment{scenario}.shares_disk;
 }
 
+/// Some conversations are one user's, and some another's. One that the scenario has keeps its user.
+void set_user(Step& step, const Scenario& scenario) {
+  const auto earlier = std::find_if(scenario.steps.rbegin(), scenario.steps.rend(), [&](const Step& other) {
+    return other.thread == step.thread && is_work(other.action);
+  });
+  step.user = earlier != scenario.steps.rend()             ? earlier->user
+              : step.thread == "t2" || step.thread == "t4" ? "u2"
+                                                           : "";
+}
+
 }  // namespace
 
 void draw_work(Step& step, const Scenario& scenario, Profile /*profile*/, const WorkloadMix& workload,
                Rng& rng) {
+  set_user(step, scenario);
   step.action = Action::Turn;
   step.queued = !workload.overlap;
   if (workload.uploads && rng.one_in(4)) {
@@ -123,6 +134,7 @@ void draw_work(Step& step, const Scenario& scenario, Profile /*profile*/, const 
 // A short scenario has few callers, so uploads get a larger share of them than in an hour.
 void draw_short_work(Step& step, const Scenario& scenario, Profile profile, const WorkloadMix& workload,
                      Rng& rng) {
+  set_user(step, scenario);
   WorkloadMix with_uploads = workload;
   // An upload reaches a sandbox only where thread data is not mounted.
   const bool may_upload = profile == Profile::Hostile || (has_agent_runtime(scenario) && workload.uploads);

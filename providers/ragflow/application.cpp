@@ -34,11 +34,11 @@ constexpr ErrorContract ucloud_errors{error_types, ucloud_clauses};
 constexpr auto provider_rows = std::to_array<ProviderInfo>({
     {.name = "ragflow-tenki", .summary = "RAGFlow's code execution on Tenki",
      .class_path = "agent.sandbox.providers.tenki:TenkiProvider",
-     .default_backend = Backend::Cloud, .backends = {Backend::Cloud}, .traits = {Trait::ReportsErrors},
+     .default_backend = Backend::Cloud, .backends = {Backend::Cloud}, .traits = {Trait::ReportsErrors, Trait::RunsSetUp},
      .lifetime_key = "max_lifetime", .default_lifetime = 3600, .native = &native_tenki, .errors = &tenki_errors},
     {.name = "ragflow-ucloud", .summary = "RAGFlow's code execution on UCloud Agent Sandbox",
      .class_path = "agent.sandbox.providers.ucloud_agent_sandbox:UCloudAgentSandboxProvider",
-     .default_backend = Backend::Cloud, .backends = {Backend::Cloud}, .traits = {Trait::ReportsErrors},
+     .default_backend = Backend::Cloud, .backends = {Backend::Cloud}, .traits = {Trait::ReportsErrors, Trait::RunsSetUp},
      .lifetime_key = "sandbox_timeout", .default_lifetime = 300, .native = &native_ucloud, .errors = &ucloud_errors},
 });
 // clang-format on

@@ -13,7 +13,7 @@ constexpr auto provider_rows = std::to_array<ProviderInfo>({
     {.name = "ragflow-pool", .summary = "RAGFlow's self-hosted executor manager, with its pool of containers",
      .class_path = "core.container:init_containers", .default_backend = Backend::Docker,
      // Its containers have fixed names.
-     .backends = {Backend::Docker}, .traits = {Trait::Pooled, Trait::SingleGateway, Trait::Serves}},
+     .backends = {Backend::Docker}, .traits = {Trait::Pooled, Trait::SingleGateway, Trait::Serves, Trait::RunsSetUp}},
 });
 // clang-format on
 

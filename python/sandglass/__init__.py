@@ -54,6 +54,11 @@ class Adapter:
     # The exceptions by which the provider turns a caller away on purpose, such as for a full pool.
     refusals: ClassVar[tuple[type[BaseException], ...]] = ()
 
+    # Whether its users may read each other's files.
+    single_tenant: ClassVar[bool] = False
+    # Whether it leaves the end of every sandbox to someone else, such as the platform.
+    never_stops: ClassVar[bool] = False
+
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway
 

@@ -30,11 +30,16 @@ class Output(NamedTuple):
     stderr: str
 
 
-def _call(*request: object, timeout: float | None) -> Any:
-    from sandglass_guest import engine
+def _or_clients(timeout: float | None) -> float | None:
     from sandglass_guest.servers.messages import timeout_of_client
 
-    answer = engine.call(*request, timeout_of_client.get() if timeout is None else timeout)
+    return timeout_of_client.get() if timeout is None else timeout
+
+
+def _call(*request: object, timeout: float | None) -> Any:
+    from sandglass_guest import engine
+
+    answer = engine.call(*request, _or_clients(timeout))
     status, value = (answer, None) if isinstance(answer, str) else answer
     if status != "ok":
         raise CloudError(status)
@@ -69,24 +74,30 @@ class Machine:
     def ping(self, timeout: float | None = None) -> None:
         _call("request", "readiness poll", self._address, timeout=timeout)
 
-    def run(self, command: str, timeout: float | None = None) -> Output:
+    def run(self, command: str, timeout: float | None = None, *, cwd: str = "") -> Output:
         from sandglass_guest.servers import shell
-        from sandglass_guest.servers.messages import timeout_of_client
 
-        result = shell.run(self._address, command, timeout_of_client.get() if timeout is None else timeout)
+        result = shell.run(self._address, command, _or_clients(timeout), directory=cwd)
         if not result.ran:
             raise CloudError(result.status)
         return Output(result.exit_code, result.stdout, result.stderr)
 
-    def write_file(self, timeout: float | None = None) -> None:
-        """A machine keeps no files, so it needs neither path nor content."""
-        _call("request", "file write", self._address, timeout=timeout)
+    def write_file(
+        self, timeout: float | None = None, *, path: str = "file", content: bytes | str = b""
+    ) -> None:
+        from sandglass_guest.servers import transfers
 
-    def read_file(self, timeout: float | None = None) -> bytes:
-        """The file that the caller is meant to download."""
-        from sandglass_guest.servers import shell
+        transfers.write(self._address, path, content, _or_clients(timeout), CloudError)
 
-        return b"".join(shell.Download(self._address, timeout, CloudError).chunks())
+    def read_file(self, timeout: float | None = None, *, path: str = "") -> bytes:
+        """With no path, or in a download: the file that the caller is meant to download."""
+        from sandglass_guest.servers import transfers
+
+        if not path:
+            return b"".join(transfers.Download(self._address, timeout, CloudError).chunks())
+        return b"".join(
+            transfers.read(self._address, path, _or_clients(timeout), CloudError, CloudError("not-found"))
+        )
 
     def set_lifetime(self, lifetime: float, timeout: float | None = None) -> None:
         """The cloud reaps it this long from now."""

@@ -23,7 +23,7 @@ from .loading import probes
 from .loading.loader import Loader
 from .loading.points import Points
 from .loading.sources import Sources
-from .machine import disk, patching
+from .machine import dead_jobs, disk, patching
 from .refusal import fail
 
 _RUNS_BETWEEN_FULL_COLLECTIONS = 32
@@ -60,6 +60,7 @@ class Dispatcher:
                 "end": self._end,
                 "stack": _stack,
                 "traceback": _traceback,
+                "dead_jobs": dead_jobs.report,
                 "coverage": coverage.report,
                 "loaded": self._loaded,
                 "problems": lambda: [
@@ -185,6 +186,8 @@ def _stack(task_id: int) -> tuple[engine.StackFrame, ...]:
         return ()
     if task.failed_at:
         return stacks.from_entry(task.failed_at)
+    if task.awaits is not None:
+        return stacks.from_entry(stacks.stack_of_coroutine(task))
     inherited = (
         task.inherited if engine.detailed else tuple((name, file, 0) for name, file, _ in task.inherited)
     )

@@ -14,7 +14,7 @@ from .application import Application
 from .gateway_loop import GatewayLoop
 from .machine.clock import monotonic
 from .refusal import fail
-from .servers import shell
+from .servers import shell, transfers
 
 MAIN_THREAD_METHODS = ("boot", "start", "shutdown", "run_exit_handlers")
 # A gateway that cannot do these is broken, whatever the faults.
@@ -79,17 +79,18 @@ class Driver:
     def boot(self) -> bool:
         """Returns whether the application's own callers can be played."""
         adapter = self.adapter = self._make_adapter()
-        if adapter.pooled or adapter.refusals or (adapter.leases, adapter.teardown_mark) != (None, None):
-            patterns = [adapter.leases] if isinstance(adapter.leases, str) else adapter.leases
-            if any("{sandbox}" not in pattern for pattern in patterns or ()):
-                fail("each of the adapter's `leases` needs {sandbox} in it, as in 'lease:{sandbox}'")
-            engine.ask(
-                "declare",
-                adapter.pooled,
-                patterns and list(patterns),
-                adapter.teardown_mark,
-                bool(adapter.refusals),
-            )
+        patterns = [adapter.leases] if isinstance(adapter.leases, str) else adapter.leases
+        if any("{sandbox}" not in pattern for pattern in patterns or ()):
+            fail("each of the adapter's `leases` needs {sandbox} in it, as in 'lease:{sandbox}'")
+        engine.ask(
+            "declare",
+            adapter.pooled,
+            patterns and list(patterns),
+            adapter.teardown_mark,
+            adapter.single_tenant,
+            adapter.never_stops,
+            type(adapter).get is not Adapter.get,
+        )
         self._agent = adapter.make_agent_runtime() if isinstance(adapter, Application) else None
         return self._agent is not None
 
@@ -120,7 +121,7 @@ class Driver:
         self._result(self.adapter.upload(self._handles[handle], conventions.current.upload_path, b"uploaded"))
 
     def download(self, handle: int, path: str) -> list[tuple[int, int]]:
-        return shell.as_runs(self._result(self.adapter.download(self._handles[handle], path)))
+        return transfers.as_runs(self._result(self.adapter.download(self._handles[handle], path)))
 
     def release(self, sandbox_id: str) -> None:
         self._result(self.adapter.release(sandbox_id))

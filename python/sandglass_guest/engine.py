@@ -40,6 +40,7 @@ class Task:
 
     __slots__ = (
         "at_exit",
+        "awaits",
         "caller",
         "context",
         "failed_at",
@@ -63,6 +64,8 @@ class Task:
         self.inherited: tuple[StackFrame, ...] = ()
         # In a detailed run, where the error that it is reporting was raised.
         self.failed_at: tuple[StackFrame, ...] = ()
+        # The coroutine that its gateway's event loop is running for it.
+        self.awaits: Any = None
         self.jobs_done = 0  # as a pool's thread
         self.locals: dict[object, Any] = {}
         self.context = Context()

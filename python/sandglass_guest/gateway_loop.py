@@ -39,7 +39,12 @@ class GatewayLoop:
         # Threads take turns here, so any may hand the loop a task.
         task = self._loop.create_task(attempt(), context=context)
         self._loop._write_to_self()
-        ended.wait_until(lambda: outcomes, None)
+        waiter = engine.current
+        waiter.awaits = work
+        try:
+            ended.wait_until(lambda: outcomes, None)
+        finally:
+            waiter.awaits = None
         result, error = outcomes[0]
         if error is not None:
             raise error

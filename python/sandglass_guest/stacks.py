@@ -51,6 +51,19 @@ def stack_from(
     return inherited + tuple(reversed(found))
 
 
+def stack_of_coroutine(waiter: engine.Task) -> tuple[StackFrame, ...]:
+    """Where the work that the task waits for has got to: on some thread, or else in a chain of awaits."""
+    for task in engine.tasks.values():
+        if task is not waiter and task.caller == waiter.caller != engine.NOBODY and task.life is waiter.life:
+            if stack := stack_from(task.greenlet.gr_frame, task.inherited):
+                return stack
+    found, awaited = [], waiter.awaits
+    while frame := getattr(awaited, "cr_frame", None):
+        found.append(_describe(frame, frame.f_lineno if engine.detailed else 0))
+        awaited = awaited.cr_await
+    return tuple(filter(None, found))
+
+
 def from_entry(stack: tuple[StackFrame, ...]) -> tuple[StackFrame, ...]:
     """Without the application's functions above the provider, which would only tell like races apart.
 

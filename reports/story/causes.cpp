@@ -60,7 +60,9 @@ class GraphBuilder {
       after(sandbox_changes_, threads_by_address_.emplace(exposed->address, thread).first->second);
       threads_by_address_[exposed->address] = thread;
       sandbox_changes_[thread] = now_;
-    } else if (event.as<event::Created>() != nullptr || event.as<event::StopSent>() != nullptr) {
+    } else if (event.as<event::Created>() != nullptr || event.as<event::StopSent>() != nullptr ||
+               event.as<event::StopFailed>() != nullptr || event.as<event::Paused>() != nullptr ||
+               event.as<event::Resumed>() != nullptr) {
       follow(sandbox_changes_, thread);
     } else if (const auto* ended = event.as<event::Ended>()) {
       follow(sandbox_changes_, thread);

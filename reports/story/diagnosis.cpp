@@ -87,6 +87,7 @@ class Blame {
       return text.starts_with("def ") || text.starts_with("async def ");
     };
     const std::string next = line(1).empty() ? line(2) : line(1);
+    if (begins_function(line(0))) return true;
     return begins_function(line(header)) && (next.empty() || begins_function(next) || next.starts_with('@'));
   }
 
@@ -139,7 +140,7 @@ Diagnosis diagnose(const Ledger& ledger, const Violation& violation, const Decis
                       .decided_at = Blame{ledger, read_source}.line_of(decision.at, violation),
                       .needs = needs_of(ledger, finding)};
   diagnosis.decided_in = deciding_function(ledger, with_stack(ledger, decision.at));
-  if (decision.name == misled_poll)
+  if (decision.name == misled_poll || decision.name == misled_command)
     diagnosis.title += ": " + to_lower(title_of(decision.by).substr(0, 1)) + title_of(decision.by).substr(1);
   // There the path is the gist of an error, which is all that tells two such causes apart.
   if (decision.name.starts_with("serves/") && !decision.by.empty()) diagnosis.title += ": " + decision.by;

@@ -80,6 +80,8 @@ std::optional<Line> Narrator::words(const event::MethodBegan& began) {
 }
 
 std::optional<Line> Narrator::words(const event::MethodEnded& ended) {
+  if (trace_.text(ended.error_type) == "CancelledError")
+    return Line{fmt::format("has {} cancelled in the middle of a call", caller()), Weight::Major};
   if (ended.error_type) {
     return Line{fmt::format("fails {} with {}: {}", caller(), trace_.text(ended.error_type),
                             first_line(trace_.text(ended.text))),
@@ -100,6 +102,8 @@ std::optional<Line> Narrator::words(const event::Exposed& exposed) {
   const bool is_new = trace_[ledger_[exposed.incarnation].created].at == event_->at;
   const std::string sandbox = ledger_.describe(exposed.incarnation) + address(exposed.address);
   if (!event_->gateway) return Line{"restarts it as " + sandbox, Weight::Major, "note", Place::Backend};
+  if (trace_[ledger_[exposed.incarnation].created].as<event::Created>()->is_restarted)
+    return call_line(Place::Backend, "starts it again, as " + sandbox, Weight::Major);
   return call_line(Place::Backend, (is_new ? "creates " : "is given the terminating ") + sandbox,
                    Weight::Major);
 }
@@ -107,12 +111,27 @@ std::optional<Line> Narrator::words(const event::Exposed& exposed) {
 std::optional<Line> Narrator::words(const event::StopSent& sent) {
   const std::string occasion = event_->caller ? ", while it serves " + caller() : "";
   return call_line(Place::Backend,
-                   fmt::format("sends a stop for {}{}", ledger_.describe(sent.incarnation), occasion),
+                   fmt::format("sends a {} for {}{}", sent.restarts ? "restart" : "stop",
+                               ledger_.describe(sent.incarnation), occasion),
                    Weight::Major);
 }
 
 std::optional<Line> Narrator::words(const event::StopMissed& /*missed*/) {
   return call_line(Place::Backend, "sends a stop that finds nothing", Weight::Major);
+}
+
+std::optional<Line> Narrator::words(const event::StopFailed& failed) {
+  return call_line(Place::Backend, "fails to stop " + ledger_.describe(failed.incarnation), Weight::Major);
+}
+
+std::optional<Line> Narrator::words(const event::Paused& paused) {
+  const std::string occasion = event_->caller ? ", while it serves " + caller() : "";
+  return call_line(Place::Backend, "pauses " + ledger_.describe(paused.incarnation) + occasion,
+                   Weight::Major);
+}
+
+std::optional<Line> Narrator::words(const event::Resumed& resumed) {
+  return call_line(Place::Backend, "resumes " + ledger_.describe(resumed.incarnation), Weight::Major);
 }
 
 std::optional<Line> Narrator::words(const event::RequestLanded& landed) {
@@ -137,8 +156,12 @@ std::optional<Line> Narrator::words(const event::Ended& ended) {
 
 std::optional<Line> Narrator::words(const event::LeaseChanged& change) {
   if (const std::string_view key = trace_.text(change.key); other_keys_.contains(key)) {
-    if (change.cause != LeaseCause::Written) return std::nullopt;
-    return call_line(Place::Store, fmt::format("writes {}", key), Weight::Detail);
+    if (change.cause == LeaseCause::Expired)
+      return Line{fmt::format("has let {} expire", key), Weight::Minor, "note", Place::Store};
+    if (change.cause == LeaseCause::Deleted)
+      return call_line(Place::Store, fmt::format("deletes {}", key), Weight::Minor);
+    if (change.cause == LeaseCause::Lost) return std::nullopt;
+    return call_line(Place::Store, fmt::format("writes {}", key), Weight::Minor);
   }
   const int32_t subject = subjects_[id_.index()].value();
   const Lease old = std::exchange(leases_[subject], {});

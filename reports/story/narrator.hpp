@@ -64,6 +64,9 @@ class Narrator {
   std::optional<Line> words(const event::Exposed& exposed);
   std::optional<Line> words(const event::StopSent& sent);
   std::optional<Line> words(const event::StopMissed& missed);
+  std::optional<Line> words(const event::StopFailed& failed);
+  std::optional<Line> words(const event::Paused& paused);
+  std::optional<Line> words(const event::Resumed& resumed);
   std::optional<Line> words(const event::RequestLanded& landed);
   std::optional<Line> words(const event::Ended& ended);
   std::optional<Line> words(const event::LeaseChanged& change);

@@ -72,7 +72,7 @@ class StoryBuilder {
 
   void draft_violation(std::optional<Line> own_line) {
     const Event& event = trace_[violation_.at];
-    if (event.as<event::Ended>() != nullptr && violation_.offender) {
+    if (event.as<event::Ended>() != nullptr && violation_.invariant.ends_with("-kill")) {
       draft_beliefs();
     } else if (own_line && event.as<event::RequestLanded>() == nullptr) {
       drafts_.push_back({violation_.at, event.gateway, *own_line});

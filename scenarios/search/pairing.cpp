@@ -17,15 +17,16 @@ std::string victim_of(const Violation& violation, const Ledger& ledger) {
   if (const auto* gave_up = ledger.trace[violation.at].as<event::GaveUp>())
     return ledger.trace.name(gave_up->thread);
   // A kill lands in the name of the killer.
-  const bool is_a_stop = ledger.trace[violation.at].as<event::Ended>() != nullptr;
+  const bool is_a_stop = ledger.trace[violation.at].as<event::Ended>() != nullptr ||
+                         ledger.trace[violation.at].as<event::Paused>() != nullptr;
   CallerId caller = is_a_stop ? CallerId{} : works_for(violation.at);
   if (!caller && !violation.causes.empty()) caller = works_for(violation.causes.front());
   return caller ? ledger.trace.name(ledger[caller].thread) : "";
 }
 
 bool answers_for(const Harm& theirs, const Harm& ours) {
-  const bool is_as_grave = std::ranges::find(severities(), severity_of(theirs.site)) <=
-                           std::ranges::find(severities(), severity_of(ours.site));
+  const bool is_as_grave = std::ranges::find(severities(), harm_of(theirs.site)) <=
+                           std::ranges::find(severities(), harm_of(ours.site));
   const bool is_same_victim =
       theirs.victim == ours.victim && (!ours.victim.empty() || abs(theirs.at - ours.at) < 1s);
   return theirs.site.invariant == ours.site.invariant && is_as_grave && is_same_victim;

@@ -37,6 +37,7 @@ bool RunChecker::add(const Ledger& ledger, uint64_t run, bool keep_scenario) {
   stats.simulated_ms += trace.end.time_since_epoch() / 1ms;
   stats.digest += mix(run, trace.digest);
   count_events(scenario, trace);
+  if (trace.declared.never_stops) ++stats.notes[std::string{never_stops_note}];
 
   const CallerPolicyInfo* policy = caller_policy_of(scenario);
   const Measures cost = measure(ledger);
@@ -49,6 +50,7 @@ bool RunChecker::add(const Ledger& ledger, uint64_t run, bool keep_scenario) {
     const Judgement judgement = judge(invariants()[index], ledger);
     judged_[index] += judgement.judged;
     if (judgement.excused > 0) stats.excused[std::string{invariants()[index].name}] += judgement.excused;
+    for (const std::string_view why : judgement.explanations) ++stats.explained[std::string{why}];
     for (const Violation& violation : judgement.violations) {
       const auto [site, is_first] = seen.insert(decisions.site_of(violation));
       if (is_first) add_violation(*site, violation, ledger, run, keep_scenario);

@@ -1,6 +1,7 @@
 #include "scenarios/shrink/shrink_state.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/basics/errors.hpp"
 #include "model/oracle/decisions/decision.hpp"
@@ -13,6 +14,15 @@ namespace {
 bool is_small(const Scenario& scenario) {
   constexpr size_t few = 32;
   return scenario.steps.size() + scenario.choices->pins.size() <= few;
+}
+
+/// Whether some conversation has two turns at once.
+bool has_overlap(const Ledger& ledger) {
+  std::vector<EventId> busy_until(ledger.trace.threads.size());
+  return std::ranges::any_of(ledger.callers, [&](const CallerRecord& caller) {
+    return caller.kind == CallerKind::Turn &&
+           before(caller.began, std::exchange(busy_until[caller.thread.index()], caller.ended));
+  });
 }
 
 }  // namespace
@@ -69,6 +79,9 @@ bool ShrinkState::passes_trial(const Scenario& candidate, bool same_run) {
     }
     // A counterexample with a wait that never comes would fail even where the race is fixed.
     if (reproduces_ && missed.size() > never_came_.size()) return false;
+    // That would be another race, which the fix of this one need not close.
+    const bool overlaps = has_overlap(ledger);
+    if (reproduces_ && overlaps && !overlaps_) return false;
     const bool in_aftermath = before(ledger.faults_over, violation->at);
     const Time violated_at = trace[violation->at].at;
     const uint64_t digest = trace.digest;
@@ -76,6 +89,7 @@ bool ShrinkState::passes_trial(const Scenario& candidate, bool same_run) {
     if (also_ && !also_(candidate)) return false;
     never_came_ = std::move(missed);
     in_aftermath_ = in_aftermath;
+    overlaps_ = overlaps;
     violated_at_ = violated_at;
     digest_ = digest;
   } catch (const RunFailure&) {

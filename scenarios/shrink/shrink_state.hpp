@@ -62,6 +62,7 @@ class ShrinkState {
   int64_t events_made_ = 0;
   int64_t most_events_ = INT64_MAX;
   bool reproduces_ = false;
+  bool overlaps_ = false;
   bool in_aftermath_ = true;  ///< the violation comes after the last step has ended
   Time violated_at_{};
   std::vector<StepId> never_came_;

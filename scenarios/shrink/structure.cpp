@@ -76,7 +76,11 @@ void merge_names(ShrinkState& state, std::string Step::*role) {
       const auto merge = [&](Scenario& scenario) {
         std::erase_if(scenario.steps,
                       [&](const Step& step) { return step.action == Action::Start && step.*role == merged; });
+        const auto other = std::ranges::find_if(
+            scenario.steps, [&](const Step& step) { return is_work(step.action) && step.thread == kept; });
         for (Step& step : scenario.steps) {
+          if (is_work(step.action) && step.thread == merged && other != scenario.steps.end())
+            step.user = other->user;
           if (step.*role == merged) step.*role = kept;
           if (!step.when) continue;
           std::string& awaited = role == &Step::on ? step.when->on : step.when->thread;
@@ -116,8 +120,8 @@ void drop_options(ShrinkState& state) {
   for (size_t index = 0; index < state.scenario().steps.size(); ++index) {
     for (const StepField& field : step_fields) {
       const Step& step = state.scenario().steps[index];
-      const bool needed =
-          field.field == Field::Queued || field.field == Field::Tree || step.action == Action::Suspend;
+      const bool needed = field.field == Field::Queued || field.field == Field::User ||
+                          field.field == Field::Tree || step.action == Action::Suspend;
       if (needed || !is_set(step, field) || !info(step.action).optional.contains(field.field)) {
         continue;
       }
@@ -146,6 +150,10 @@ void drop_options(ShrinkState& state) {
 
 void shrink_structure(ShrinkState& state) {
   drop_groups(state);
+  // All at once, since a conversation is known by its name and its user.
+  state.try_change([](Scenario& scenario) {
+    for (Step& step : scenario.steps) step.user.clear();
+  });
   // The default choices do not shift when a step goes, so more steps can go.
   if (state.scenario().choices->seed)
     state.try_change([](Scenario& scenario) { scenario.choices.emplace(); });

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "model/invariant.hpp"
+
 namespace sandglass {
 namespace {
 
-/// What a provider is allowed for: the period of its idle checker, a stop, and readiness.
+/// What a provider is allowed for the period of its idle checker.
 constexpr Duration check_period = 60s;
-constexpr Duration longest_stop = 120s;
-constexpr Duration longest_start = 60s;
+/// And for a timeout of its own, of which its config says nothing.
+constexpr Duration unknown_timeout = 2h;
 constexpr Duration retry_period = 10s;
 constexpr Duration longest_quiet = 48h;
 
@@ -31,6 +33,7 @@ class Aftermath {
     }
     if (wait_for_timeouts()) run_.recorder.record(event::PhaseBegan{Phase::Audit});
     for (const ThreadId thread : late) follow_up(thread);
+    gateways_.record_stuck();
     gateways_.record_waits();
   }
 
@@ -76,8 +79,7 @@ class Aftermath {
     run_.triggers.stop_recording_points();
     const GatewayId gateway = serving_gateway(step_runner_.last_gateway(thread));
     if (!gateway) return;
-    // A dead gateway's teardown marker must lapse; then one stop and one start may be needed.
-    const Duration bound = run_.settings.lease + longest_stop + longest_start + lingering();
+    const Duration bound = run_.settings.time_to_recover() + lingering();
     const Time deadline = kernel_.now() + bound;
     const Callers& callers = run_.scenario.provider->application->callers;
     const auto attempts = std::make_shared<Attempts>(Attempts{{.action = callers.steps.front().action}});
@@ -94,6 +96,7 @@ class Aftermath {
                   });
     attempts->over.wait(world_.runtime, {.timeout = 2 * bound, .exact = true});
     if (attempts->settled) return;
+    gateways_.record_stuck(bound);
     Event origin = run_.recorder.origin(WithStack::No);
     origin.gateway = gateway;
     run_.recorder.record_as(origin, event::GaveUp{thread, bound});
@@ -107,7 +110,9 @@ class Aftermath {
     const Duration stops = Duration{info(Choice::StopTime).high} * std::ssize(world_.fleet.alive());
     const Duration reaping = 3 * settings.lease + settings.idle_timeout + 4 * (check_period + stops);
     const bool reaps = settings.idle_timeout > 0s;
-    const Time deadline = kernel_.now() + lingering() + (reaps ? reaping : 0s);
+    const Time deadline =
+        kernel_.now() + lingering() +
+        std::max(reaps ? reaping : 0s, std::min<Duration>(settings.keep_for, unknown_timeout));
     const Time lifetimes_over = kernel_.now() + settings.lifetime + longest_stop + longest_start;
     const Time until = settings.lifetime > 0s ? std::max(deadline, lifetimes_over) : deadline;
     if (until - kernel_.now() > longest_quiet) return false;
@@ -115,8 +120,16 @@ class Aftermath {
     do {
       kernel_.sleep(check_period);
     } while (can_end && kernel_.now() < until && !nothing_left());
+    if (can_end && !settings.has_timeout() && !world_.fleet.alive().empty()) wait_for_suspects();
     for (const auto& fake : world_.fakes) fake->before_audit();
     return true;
+  }
+
+  void wait_for_suspects() {
+    const Time until = kernel_.now() + unknown_timeout;
+    for (const IncarnationId suspect : suspected_leaks(Ledger{run_.scenario, run_.trace})) {
+      if (kernel_.now() < until) world_.fleet.wait_for_end(world_.fleet[suspect], until - kernel_.now());
+    }
   }
 
   bool nothing_left() { return std::ranges::none_of(world_.fakes, &Fake::holds_resources); }

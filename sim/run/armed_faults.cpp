@@ -31,6 +31,7 @@ const Step* ArmedFaults::strike_armed(Action action, std::string_view thread, st
     if (!step.lasts) armed.until = now;
     if (!armed.struck) recorder_.record(event::FaultStruck{action, armed.id});
     armed.struck = true;
+    if (action != Action::Stall) recorder_.record_aside(event::FaultHit{armed.id, recorder_.text(thread)});
     return &step;
   }
   if (!any_left) {

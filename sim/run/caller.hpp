@@ -11,7 +11,8 @@ class Caller {
   Caller(World& run_world, GatewayLife& its_life, CallerKind kind, ThreadId its_thread, StepId step)
       : world(run_world), life(its_life), thread(its_thread), id_(world.run.planned_requests.size()) {
     ++life.callers;
-    world.run.planned_requests.push_back({.thread = thread, .life = &life});
+    world.run.planned_requests.push_back(
+        {.thread = thread, .life = &life, .task = world.run.kernel.current_task()});
     world.runtime.context().caller = id_;
     recorder().record(event::CallerBegan{kind, thread, step});
   }
@@ -56,6 +57,7 @@ class Caller {
     const TextId error = failure_ ? recorder().text(failure_->type + ": " + failure_->message) : TextId{};
     recorder().record(event::CallerEnded{!failure_ && !cancelled_, error, failure_ && failure_->by_design,
                                          cancelled_ && !failure_});
+    planned_request().task = {};
     if (--life.callers == 0) life.drained.wake_all(world.runtime);
     return failure_;
   }

@@ -1,7 +1,10 @@
 #include "sim/run/gateway_runtime.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "model/basics/errors.hpp"
 #include "model/provider.hpp"
 
 namespace sandglass {
@@ -10,6 +13,19 @@ namespace {
 constexpr Duration default_stall = 500ms;
 /// Without preemption, lock operations still count against the step budget, this many at a time.
 constexpr int64_t points_between_counts = 1000;
+
+/// The first acquire of a run has failed with nothing going wrong, but for a command's missing output.
+void refuse_if_it_rests_on_a_guess(const Trace& trace, size_t callers, std::string_view type,
+                                   std::string_view message) {
+  const auto is_mishap = [](const Event& event) {
+    return event.as<event::FaultStruck>() != nullptr || event.as<event::CallFailed>() != nullptr;
+  };
+  if (callers > 1 || trace.assumed_commands.empty() || std::ranges::any_of(trace.events, is_mishap)) return;
+  throw RunFailure(
+      fmt::format("not modelled: the output of `{}` in a sandbox, without which acquire fails with {}: {}\n"
+                  "An adapter can supply it: sandglass.supply_docker(\"exec\", function).",
+                  trace.assumed_commands.back(), type, message));
+}
 
 }  // namespace
 
@@ -70,8 +86,11 @@ uint64_t GatewayRuntime::unique_bits() {
 
 void GatewayRuntime::method_began(Method method) {
   const CallerId caller = context().caller;
-  if (caller && run_.planned_requests[caller.index()].methods_in_flight++ == 0)
-    run_.recorder.record(event::MethodBegan{method});
+  if (!caller) return;
+  PlannedRequest& request = run_.planned_requests[caller.index()];
+  if (request.methods_in_flight++ > 0) return;
+  request.method_began = kernel_.now();
+  run_.recorder.record(event::MethodBegan{method});
 }
 
 // A tool reports most errors as its output, without raising.
@@ -82,6 +101,8 @@ void GatewayRuntime::method_ended(Method method, std::string_view error_type, st
   if (--request.methods_in_flight > 0) return;
   Recorder& recorder = run_.recorder;
   const bool ok = error_type.empty() && (method != Method::Execute || text.starts_with(command_output));
+  if (!ok && method == Method::Acquire && error_type != "CancelledError")
+    refuse_if_it_rests_on_a_guess(run_.trace, run_.planned_requests.size(), error_type, text);
   request.has_just_acquired = ok && method == Method::Acquire;
   if (request.first_error_type.empty()) request.first_error_type = error_type;
   recorder.record(event::MethodEnded{method, ok, recorder.text(error_type),
@@ -98,7 +119,8 @@ void GatewayRuntime::got(bool found) {
 
 void GatewayRuntime::thread_died(std::string_view name, std::string_view error) {
   Recorder& recorder = run_.recorder;
-  recorder.record(event::ThreadDied{recorder.text(name), recorder.text(error)}, WithStack::Yes);
+  recorder.record(event::ThreadDied{recorder.text("thread " + std::string{name}), recorder.text(error)},
+                  WithStack::Yes);
 }
 
 }  // namespace sandglass

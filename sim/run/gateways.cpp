@@ -102,6 +102,36 @@ void Gateways::record_waits(ProcessId only) {
   }
 }
 
+void Gateways::record_stuck(Duration for_at_least) {
+  const Time now = run_.kernel.now();
+  for (size_t index = 0; index < run_.planned_requests.size(); ++index) {
+    const PlannedRequest& request = run_.planned_requests[index];
+    const Time since = request.method_began + request.command_time;
+    if ((request.methods_in_flight == 0 && !request.is_in_get) || !request.task ||
+        request.life->state != GatewayState::Up || now - since < for_at_least)
+      continue;
+    const Event caller{
+        {}, request.life->gateway, request.task, CallerId{index}, run_.recorder.stack_of(request.task), {}};
+    run_.recorder.record_as(caller, event::Stuck{since});
+  }
+}
+
+void Gateways::record_dead_jobs() {
+  // Until then, someone may have been about to ask.
+  constexpr Duration time_to_ask = 30s;
+  Recorder& recorder = run_.recorder;
+  for (const DeadJob& job : factory_.dead_jobs()) {
+    const auto life = std::find_if(lives_.rbegin(), lives_.rend(), [&](const GatewayLife& each) {
+      return run_.trace.name(each.gateway) == job.gateway && each.began <= job.at;
+    });
+    if (std::min(life->left_service, run_.kernel.now()) - job.at < time_to_ask) continue;
+    recorder.record_as(
+        {{}, life->gateway, run_.kernel.current_task(), {}, run_.trace.add_stack(job.stack), {}},
+        event::ThreadDied{recorder.text(job.name),
+                          recorder.text(job.error + ", at " + format_clock(job.at))});
+  }
+}
+
 void Gateways::wait_while(GatewayId gateway, GatewayState passing) {
   while (state(gateway) == passing) watchers_.wait(world_.runtime, {});
 }
@@ -113,6 +143,8 @@ void Gateways::spawn_in(GatewayLife& life, std::function<void()> body) {
 
 void Gateways::change(GatewayLife& life, GatewayState state) {
   life.state = state;
+  if (state == GatewayState::Starting) life.began = run_.kernel.now();
+  if (state > GatewayState::Up) life.left_service = std::min(life.left_service, run_.kernel.now());
   Event origin = run_.recorder.origin(WithStack::No);
   origin.gateway = life.gateway;
   run_.recorder.record_as(origin, event::GatewayChanged{state});

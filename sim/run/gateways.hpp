@@ -21,6 +21,8 @@ struct GatewayLife {
   bool is_draining = false;    ///< it is stopping, and its callers go on meanwhile
   bool exits_at_once = false;  ///< when its application has shut down, it does not wait for its callers
   std::string_view signal{};
+  Time began{};
+  Time left_service{forever};
   /// The run's scenario, as this gateway's `start` has changed it.
   const Scenario* scenario = nullptr;
 };
@@ -47,6 +49,10 @@ class Gateways {
 
   /// Records who is waiting for whom, in one process or in all.
   void record_waits(ProcessId only = {});
+  /// Records where each caller is that has been in one method for that long.
+  void record_stuck(Duration for_at_least = shortest_hang);
+  /// Records the tasks and jobs that have ended in an exception which nobody has asked for.
+  void record_dead_jobs();
 
  private:
   bool try_to_start(GatewayLife& life);

@@ -56,6 +56,13 @@ class Recorder {
     return EventId{trace_.events.size() - 1};
   }
 
+  /// For what only helps to judge other events. It is no part of the digest.
+  template <class What>
+  void record_aside(const What& what, WithStack stack = WithStack::No) {
+    trace_.events.push_back(origin(stack));
+    trace_.events.back().what = what;
+  }
+
   /// Keeps an event only in a detailed run.
   template <class What>
   void detail(const What& what) {

@@ -24,6 +24,9 @@ struct PlannedRequest {
   const GatewayLife* life = nullptr;
   bool is_live_run = false;  ///< it is a run of its conversation's own agent, and has not ended
   int methods_in_flight = 0;
+  TaskId task{};  ///< the caller's own, until it ends
+  Time method_began{};
+  bool is_in_get = false;
   bool has_just_acquired = false;
   std::string first_error_type{};  ///< of its calls on the provider
 };

@@ -41,6 +41,7 @@ void StepRunner::play() {
   for (size_t index = 0; index < steps.size(); ++index) {
     if (steps[index].when) continue;
     if (steps[index].at > run_.kernel.now()) run_.kernel.sleep(steps[index].at - run_.kernel.now());
+    gateways_.record_stuck();
     launch(StepId{index});
   }
   do {
@@ -139,7 +140,11 @@ void StepRunner::wait_for_steps() {
   const std::vector<Event>& events = run_.trace.events;
   while (unfinished_ > 0) {
     const auto seen = std::ssize(events);
-    if (all_finished_.wait(world_.runtime, {.timeout = patience, .exact = true})) break;
+    constexpr int looks = 6;
+    for (int look = 0; look < looks; ++look) {
+      if (all_finished_.wait(world_.runtime, {.timeout = patience / looks, .exact = true})) return;
+      gateways_.record_stuck();
+    }
     if (std::none_of(events.begin() + seen, events.end(),
                      [](const Event& event) { return event.as<event::MethodEnded>() != nullptr; })) {
       break;

@@ -19,7 +19,7 @@ ONE_REPLICA = {"replicas": 1, "ownership": {"type": "redis"}}
 def test_the_default_search_lists_each_mistake_once_and_the_worst_first(sandglass):
     result = sandglass.json("check", exits=1)
     causes = result["causes"]
-    assert len(causes) <= 14 < len(result["findings"])
+    assert len(causes) <= 16 < len(result["findings"])
     assert sorted(route for each in causes for route in each["findings"]) == sorted(
         each["id"] for each in result["findings"]
     )

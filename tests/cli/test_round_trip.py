@@ -37,6 +37,11 @@ def test_an_hour_with_faults_nearly_always_gives_its_cause_back(sandglass, prefi
     assert came_back >= 6
 
 
+def test_calls_that_fail_for_a_whole_turn_give_their_cause_back(sandglass):
+    steps = [turn(1, "A", lasts="8m"), {"at": 30, "do": "container-dies", "thread": "t1"}]
+    assert causes_of(matched(sandglass, sandglass.scenario(steps), 1)) == ["c-6489f608"]
+
+
 def test_subagents_and_runs_that_never_release_are_matched_and_hold(sandglass):
     steps = [
         turn("1s", "A", lasts="40s", subagents=2),

@@ -21,6 +21,7 @@ class Full(Exception):
 
 class Pool(sandglass.Adapter):
     pooled = True
+    never_stops = True
     refusals = (Full,)
 
     async def start(self):
@@ -41,4 +42,5 @@ class Pool(sandglass.Adapter):
         return await docker("exec", sandbox, "sh", "-c", command)
 
     async def release(self, sandbox_id):
+        await docker("exec", sandbox_id, "rm", "-rf", "/mnt/user-data")
         self.free.put_nowait(sandbox_id)

@@ -75,7 +75,10 @@ def test_a_kill_of_a_container_made_at_start_is_reported_only_under_a_user(sandg
 
 @pytest.mark.parametrize("second_at, broken", [(12, {"tenant-isolation/shared"}), (40, set())])
 def test_a_pooled_sandbox_may_serve_two_users_in_turn_but_not_at_once(sandglass, second_at, broken):
-    assert judge(sandglass, "    pooled = True" + ONE_SLOT, [turn(10), turn(second_at, "t2")])[0] == broken
+    assert (
+        judge(sandglass, "    pooled = single_tenant = True" + ONE_SLOT, [turn(10), turn(second_at, "t2")])[0]
+        == broken
+    )
 
 
 def test_a_container_with_no_port_that_a_restart_forgets_is_a_leak(sandglass):

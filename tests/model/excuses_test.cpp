@@ -184,26 +184,59 @@ BOOST_AUTO_TEST_CASE(a_fault_is_in_play_if_it_is_big_near_and_recent_enough) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(an_adapter_that_names_no_refusals_may_fail_on_a_name_that_is_not_yet_free) {
-  const auto refused = [](History& h, const Events& first) {
-    h.played = scenario(R"("provider": "custom", "steps": [])");
-    const CallerId caller = h.begin(a, t1);
-    first(h);
+BOOST_AUTO_TEST_CASE(a_fault_in_a_service_excuses_only_whom_it_has_reached) {
+  const Step outage{.action = Action::RedisOutage, .lasts = 1s};
+  const auto hits_turn = [&](ThreadId thread) {
+    return [=](History& h) { h.hit(a, h.begin(a, thread), outage); };
+  };
+  const auto hits_timer = [&](GatewayId gateway) { return [=](History& h) { h.hit(gateway, {}, outage); }; };
+  const Events recovers = both(waits(1s), [](History& h) { h.end_turn(a, h.hold(a, t1)); });
+  check_excuse("serves/acquire", failed, both(hits_turn(t1), waits(5min)),
+               {both(hits_turn(t1), waits(301s)), hits_turn(t2), both(hits_turn(t1), recovers)});
+  check_excuse("serves/acquire", failed, hits_timer(a), {hits_timer(b)});
+}
+
+BOOST_AUTO_TEST_CASE(a_death_excuses_a_turns_calls_until_get_could_have_noticed) {
+  const auto keeps_failing = [](History& h, const Events& between) {
+    const CallerId caller = h.hold(a, t1);
+    const auto fail = [&] {
+      h.add(a, caller, MethodBegan{Method::Execute});
+      h.add(a, caller, RequestSent{Request::Command, port});
+      h.add(a, caller, CallFailed{Service::Sandbox, Status::Refused});
+      h.add(a, caller, MethodEnded{Method::Execute, false, {}, {}});
+    };
+    h.strike({}, {.action = Action::ContainerDies, .thread = "t1"});
+    h.add({}, {}, Ended{box, EndCause::Died, {}});
+    fail();
+    between(h);
+    fail();
     h.add(a, caller, CallerEnded{false, {}});
   };
-  const Events lingers = [](History& h) { h.add(a, CallerId{0}, NameLingered{}); };
-  check_excuse("serves/application", refused, lingers,
-               {[](History& h) { h.add(a, {}, NameLingered{}); },
-                both(lingers, [](History& h) { h.trace.declared.refusals = true; }),
-                both(lingers, [](History& h) { h.played = {}; })});
+  check_excuse("serves/taken-away", keeps_failing, waits(5min), {waits(301s)});
+  check_excuse("serves/taken-away", keeps_failing,
+               both(waits(1h), [](History& h) { h.trace.declared.has_get = false; }), {waits(1h)});
 }
 
 BOOST_AUTO_TEST_CASE(a_command_may_run_out_of_time) {
-  const auto fails_with = [](Status status) {
-    return [=](History& h) { h.fail_in(Method::Execute, status); };
+  const auto times_out = [](History& h, const Events& between) {
+    const CallerId caller = h.start_call(a, t1);
+    between(h);
+    h.add(a, caller, CallFailed{Service::Sandbox, Status::TimedOut});
+    h.add(a, caller, MethodEnded{Method::Execute, false, {}, {}});
+    h.add(a, caller, CallerEnded{false, {}});
   };
-  check_excuse("serves/call", [](History& h, const Events& events) { events(h); },
-               fails_with(Status::TimedOut), {fails_with(Status::CommandFailed)});
+  check_excuse("serves/call", times_out, [](History& h) { h.add(a, CallerId{0}, Outlasted{}); }, {waits(0s)});
+}
+
+BOOST_AUTO_TEST_CASE(a_sandbox_may_go_early_to_make_room) {
+  const auto stopped_early = [](History& h, const Events& first) {
+    h.played.config["keep_for"] = 600.0;
+    first(h);
+    h.end_turn(a, h.hold(a, t1));
+    h.land(h.add(a, h.begin(a, t2), StopSent{box}));
+  };
+  const auto replicas = [](double count) { return [=](History& h) { h.played.config["replicas"] = count; }; };
+  check_excuse("keeps-sandbox/early-stop", stopped_early, replicas(1), {replicas(2)});
 }
 
 BOOST_AUTO_TEST_CASE(only_a_gateway_that_stands_still_excuses_a_blocked_loop) {

@@ -96,6 +96,12 @@ struct History {
     played.steps.push_back(std::move(fault));
   }
 
+  /// A fault that waits for calls hits one, of that caller or of a timer.
+  void hit(GatewayId gateway, CallerId caller, Step fault) {
+    strike({}, std::move(fault));
+    add(gateway, caller, FaultHit{StepId{played.steps.size() - 1}, {}});
+  }
+
   int64_t excused(std::string_view invariant) const {
     return judge(find_named(invariants(), "invariant", invariant), Ledger{played, trace}).excused;
   }

@@ -63,6 +63,16 @@ void add_handouts(Traces& traces) {
   traces["tenant-isolation/shared"] = [](History& h) {
     h.add(b, h.start_call(b, t2), RequestLanded{Request::Command, box});
   };
+  traces["tenant-isolation/residue"] = [](History& h) {
+    h.trace.threads[1].user_id = "u2";
+    const CallerId writer = h.begin(a, t2);
+    h.add(a, h.start_call(a, t1), SawFile{box, writer, {}, true});
+  };
+  traces["keeps-sandbox/early-stop"] = [](History& h) {
+    h.played.config["keep_for"] = 600.0;
+    h.end_turn(a, h.hold(a, t1));
+    h.land(h.send_stop());
+  };
   traces["acquire-then-get/no-handle"] = [](History& h) { h.acquire(a, t1, false); };
   traces["acquire-then-get/upload-500"] = [](History& h) {
     h.add(a, CallerId{0}, CallerBegan{CallerKind::Upload, t1, {}});
@@ -128,6 +138,11 @@ void add_waits(Traces& traces) {
   traces["no-deadlock/endless-wait"] = [](History& h) {
     h.trace.end += 30min;
     h.add(a, {}, Waiting{TaskId{2}, {}, {}}, TaskId{1});
+  };
+  traces["no-deadlock/hang"] = [](History& h) {
+    const CallerId caller = h.start_call(a, t1);
+    h.trace.end += 30min;
+    h.add(a, caller, Stuck{});
   };
   traces["no-deadlock/thread-died"] = [](History& h) { h.add(a, {}, ThreadDied{}); };
   traces["no-stall/loop-blocked"] = [](History& h) {

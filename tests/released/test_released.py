@@ -32,26 +32,22 @@ def test_its_adapter_shows_its_race_until_that_is_fixed(sandglass):
     search = ("check", *ADAPTER, "--profile", "steady", "--invariant", KILL, "--runs", 256)
     assert findings_of(sandglass.json(*search, exits=1), KILL)
     assert sandglass.json(*search, "--config", HERE / "adapter/fixed.yaml")["verdict"] == "holds"
-    sandglass(
-        "check",
-        *ADAPTER,
-        "--profile",
-        "steady",
-        "--fault",
-        "none",
-        "--runs",
-        200,
-        "--config",
-        HERE / "adapter/fixed.yaml",
-    )
+    # It makes one try at a name that Docker may not have freed yet, and a turn then fails.
+    quiet = ("check", *ADAPTER, "--profile", "steady", "--fault", "none", "--runs", 200, "--no-shrink")
+    (cause,) = sandglass.json(*quiet, "--config", HERE / "adapter/fixed.yaml", exits=1)["causes"]
+    assert cause["title"].endswith("TimeoutError: did not start")
 
 
 @pytest.mark.skipif(SANITIZED, reason="it needs a release build")
 def test_its_library_example_builds_against_the_installed_package(tmp_path):
     prefix = tmp_path / "prefix"
     subprocess.run(["cmake", "--install", BINARY.parent, "--prefix", prefix], check=True, capture_output=True)
-    script = """cmake -S "$H/library" -B . -G Ninja -DCMAKE_PREFIX_PATH="$P"; ninja; ./pool_test"""
+    script = (
+        """cmake -S "$H/library" -B . -G Ninja -DCMAKE_PREFIX_PATH="$P"; ninja; ./pool_test -t 'a_slow*'"""
+    )
     built = run_script(script, tmp_path, H=str(HERE), P=str(prefix), RC_PARAMS="seed=1")
     assert built.returncode == 0, built.stdout + built.stderr
+    # Its pool, too, makes one try at a name.
+    assert "new serves" in run_script("./pool_test 2>&1", tmp_path, RC_PARAMS="seed=1").stdout
     racy = run_script("./pool_test 2>&1", tmp_path, POOL_RACE="1", RC_PARAMS="seed=1")
     assert racy.returncode != 0 and "-kill" in racy.stdout

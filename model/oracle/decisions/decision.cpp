@@ -50,10 +50,16 @@ Decision Decisions::behind(const Violation& violation) {
   const std::string_view broken = violation.invariant;
   const CallerId caller = ledger_.trace[violation.at].caller;
   std::optional<Decision> decision;
-  if (broken == "tenant-isolation") {
+  if (violation.kind == "residue") {
+    // A mount is decided where its container is made.
+    if (violation.offender) return {"mounts-anothers-folder", violation.offender};
+    const Hold* hold = latest_hold(ledger_, caller, violation.at);
+    decision = Decision{"lent-unwiped", hold != nullptr ? hold->began : violation.at};
+  } else if (broken == "tenant-isolation") {
     decision = behind_wrong_address(violation);
-    if (ledger_.trace[violation.at].as<event::RequestLanded>()->request == Request::Probe)
-      decision = Decision{std::string{misled_poll}, decision->at, decision->name};
+    const bool is_poll = ledger_.trace[violation.at].as<event::RequestLanded>()->request == Request::Probe;
+    if (is_poll || !contains(Names{"shared-sandbox", "address-reused"}, decision->name))
+      decision = Decision{std::string{is_poll ? misled_poll : misled_command}, decision->at, decision->name};
   } else if (broken == "no-dead-handout") {
     decision =
         behind_dead_handout(ledger_, *std::ranges::find_if(ledger_.holds, [&](const Hold& hold) {
@@ -63,11 +69,20 @@ Decision Decisions::behind(const Violation& violation) {
     decision = behind_lost_sandbox(caller, violation.at);
     const MethodRecord* call = method_at(ledger_, violation.at);
     const bool reached_out = call != nullptr && call->ended == violation.at && call->sent_request;
+    if (!decision && broken == "serves") decision = behind_end_in_use(caller, violation.at);
     if (!decision && !reached_out) decision = behind_lost_handle(ledger_, violation.at);
   } else if (broken == "serves" && violation.kind == "call") {
     decision = behind_lost_sandbox(caller, violation.at);
+    if (!decision) decision = behind_end_in_use(caller, violation.at);
+  } else if (broken == "serves" && violation.kind == "acquire") {
+    for (const Hold& set_up : ledger_.set_ups) {
+      if (!decision && set_up.ended == violation.at) decision = behind_kill_of(set_up);
+    }
   } else if (broken == "recovers" && !violation.causes.empty()) {
     decision = behind_lost_sandbox(ledger_.trace[violation.causes.front()].caller, violation.at);
+  } else if (violation.kind == "hangs" && violation.offender) {
+    decision =
+        Decision{"no-deadlock/hang", violation.offender, deciding_function(ledger_, violation.offender)};
   } else if (broken == "no-leak" && violation.kind == "sandbox") {
     decision =
         behind_leak(ledger_, ledger_.trace[violation.causes.front()].as<event::Created>()->incarnation);
@@ -94,9 +109,10 @@ const std::vector<Violation>& Decisions::kills() {
 }
 
 std::optional<Decision> Decisions::behind_kill_of(const Hold& hold) {
-  const EventId ended = ledger_[hold.incarnation].ended;
-  const auto kill = std::ranges::find(kills(), ended, &Violation::at);
-  if (kill == kills().end() || !hold.covers(ended)) return std::nullopt;
+  const auto kill = std::ranges::find_if(kills(), [&](const Violation& each) {
+    return ledger_.sandbox_of(each.at) == hold.incarnation && hold.covers(each.at);
+  });
+  if (kill == kills().end()) return std::nullopt;
   return behind_kill(ledger_, *kill);
 }
 
@@ -116,8 +132,30 @@ std::optional<Decision> Decisions::behind_lost_sandbox(CallerId caller, EventId 
     hold = &*maker;
   }
   const MethodRecord& acquire = ledger_.methods[hold->acquire];
+  if (before(ended, acquire.began) && !ledger_.was_stopped(ledger_[hold->incarnation]) &&
+      !ledger_.backend_answered(acquire))
+    return std::nullopt;
   return before(ended, acquire.began) ? behind_dead_handout(ledger_, *hold)
                                       : behind_ending_in_acquire(ledger_, acquire, hold->incarnation);
+}
+
+std::optional<Decision> Decisions::behind_end_in_use(CallerId caller, EventId now) {
+  const Hold* hold = latest_hold(ledger_, caller, now);
+  if (hold == nullptr) return std::nullopt;
+  const IncarnationRecord& sandbox = ledger_[hold->incarnation];
+  if (!before(sandbox.ended, now) || ledger_.was_stopped(sandbox)) return std::nullopt;
+  const bool was_struck = ledger_.trace.events[sandbox.ended.index() - 1].as<event::FaultStruck>() != nullptr;
+  if (was_struck || ledger_.trace[sandbox.ended].as<event::Ended>()->cause == EndCause::Died) {
+    size_t got = now.index();
+    const std::vector<Event>& events = ledger_.trace.events;
+    while (got > hold->began.index() &&
+           (events[got].caller != caller || events[got].as<event::Got>() == nullptr))
+      --got;
+    return Decision{"dead-handle-kept", EventId{got}};
+  }
+  if (hold->acquire >= 0 && sandbox.made_by == hold->acquire)
+    return Decision{"made-short-lived", sandbox.created};
+  return Decision{"handed-out-near-its-end", hold->began};
 }
 
 std::optional<Decision> Decisions::behind_wrong_address(const Violation& violation) {
@@ -126,17 +164,22 @@ std::optional<Decision> Decisions::behind_wrong_address(const Violation& violati
     const Hold* hold = latest_hold(ledger_, ledger_.trace[violation.at].caller, violation.at);
     return Decision{"shared-sandbox", hold == nullptr ? violation.at : hold->began};
   }
+  std::optional<Decision> earlier;
   if (method->method == Method::Acquire) {
     for (size_t index = ledger_.incarnations.size(); index-- > 0;) {
       const IncarnationRecord& own = ledger_.incarnations[index];
       if (own.thread != ledger_[method->caller].thread || !before(own.ended, violation.at)) continue;
       if (before(method->began, own.ended) || was_winding_down(ledger_, IncarnationId{index}, method->began))
-        return behind_ending_in_acquire(ledger_, *method, IncarnationId{index});
+        earlier = behind_ending_in_acquire(ledger_, *method, IncarnationId{index});
       break;
     }
-  } else if (auto earlier = behind_lost_sandbox(method->caller, violation.at)) {
-    return earlier;
+  } else {
+    earlier = behind_lost_sandbox(method->caller, violation.at);
   }
+  // These accept a wrong address. Any other only ends a sandbox, which is a cause of its own.
+  const Names misleading{"found-while-stopping", "stale-address", "stopped-while-starting",
+                         "stopped-by-peer-while-starting"};
+  if (earlier && contains(misleading, earlier->name)) return earlier;
   const ThreadId thread = ledger_[method->caller].thread;
   for (size_t index = violation.at.index(); index-- > 0;) {
     const Event& event = ledger_.trace.events[index];
@@ -178,7 +221,7 @@ std::string deciding_function(const Ledger& ledger, EventId event) {
 
 EventId adoption_before(const Ledger& ledger, EventId stop, EventId otherwise) {
   const Trace& trace = ledger.trace;
-  const IncarnationId sandbox = trace[stop].as<event::StopSent>()->incarnation;
+  const IncarnationId sandbox = ledger.sandbox_of(stop);
   const auto is_own_hold = [&](const Hold& hold) {
     return hold.incarnation == sandbox && ledger[hold.caller].gateway == trace[stop].gateway &&
            before(hold.began, ledger[sandbox].first_stop);

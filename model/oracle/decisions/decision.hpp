@@ -27,6 +27,8 @@ class Decisions {
   const std::vector<Violation>& kills();
   std::optional<Decision> behind_kill_of(const Hold& hold);
   std::optional<Decision> behind_lost_sandbox(CallerId caller, EventId now);
+  /// The caller's sandbox has ended under it, and not by a stop.
+  std::optional<Decision> behind_end_in_use(CallerId caller, EventId now);
   std::optional<Decision> behind_wrong_address(const Violation& violation);
 
   const Ledger& ledger_;

@@ -44,7 +44,7 @@ Decision behind_ending_in_acquire(const Ledger& ledger, const MethodRecord& acqu
     const Event& event = ledger.trace.events[index];
     if (event.caller == acquire.caller && event.as<event::Consulted>() != nullptr) accepted = EventId{index};
   }
-  if (!ledger.was_stopped(gone)) return {"address-reused", accepted};
+  if (!ledger.was_stopped(gone)) return {"died-in-acquire", accepted};
   if (!is_its_own) return {"found-while-stopping", accepted};
   const bool by_peer = ledger.trace[gone.first_stop].gateway != acquire.gateway;
   // A peer that knew of the name before is not wrong to stop it. The creator is, to leave it unclaimed.

@@ -184,6 +184,8 @@ class KillReader {
 }  // namespace
 
 Decision behind_kill(const Ledger& ledger, const Violation& kill) {
+  if (ledger.trace[kill.at].as<event::Paused>() != nullptr)
+    return {"paused-in-use", kill.at, deciding_function(ledger, kill.at)};
   return KillReader{ledger, kill}.decide();
 }
 

@@ -27,6 +27,9 @@ Decision behind_leak(const Ledger& ledger, IncarnationId sandbox) {
   const bool was_held = last != ledger.holds.rend();
   const EventId last_use = was_held ? last->began : leaked.created;
   if (before(leaked.first_stop, ledger.audit)) return {"stop-not-repeated", leaked.first_stop};
+  if (leaked.last_try && before(last_use, leaked.last_try) && before(leaked.last_try, ledger.audit) &&
+      !end_of_process(ledger, ledger.trace[leaked.last_try].gateway, leaked.last_try, ledger.audit))
+    return {"stop-not-repeated", leaked.last_try};
 
   const auto is_namesake = [&](const IncarnationRecord& other) {
     return before(other.created, leaked.created) &&

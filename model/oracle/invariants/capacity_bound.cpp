@@ -31,7 +31,9 @@ bool tried_to_stop(const Ledger& ledger, const MethodRecord& acquire, EventId cr
   for (size_t index = acquire.began.index(); index < events.size() && events[index].at < until; ++index) {
     const Event& event = events[index];
     if (event.gateway != acquire.gateway) continue;
-    if (event.as<event::StopSent>() != nullptr || event.as<event::StopMissed>() != nullptr) return true;
+    if (event.as<event::StopSent>() != nullptr || event.as<event::StopMissed>() != nullptr ||
+        event.as<event::Paused>() != nullptr)
+      return true;
     if (event.as<event::GatewayChanged>() != nullptr) return event.at < last_chance;
     const auto* failed = event.as<event::CallFailed>();
     if (failed != nullptr && failed->service != Service::Sandbox && event.at < last_chance + last_checks)
@@ -51,16 +53,6 @@ bool soon_disowned(const Ledger& ledger, IncarnationId incarnation, EventId crea
     if (change->cause != LeaseCause::Written || event.gateway != trace[created].gateway) return true;
   }
   return false;
-}
-
-/// The last hold on an incarnation that began before `event`.
-const Hold* last_hold(const Ledger& ledger, IncarnationId incarnation, EventId event) {
-  const Hold* last = nullptr;
-  for (const Hold& hold : ledger.holds) {
-    if (hold.incarnation != incarnation || !before(hold.began, event)) continue;
-    if (last == nullptr || before(last->began, hold.began)) last = &hold;
-  }
-  return last;
 }
 
 /// Whether the gateway restarted, lost a call, or saw this sandbox's lease change hands: each may
@@ -94,13 +86,14 @@ bool idle(const Ledger& ledger, const Hold& last, EventId from, EventId to) {
   });
 }
 
-void judge_creation(const Ledger& ledger, const MethodRecord& acquire, IncarnationId made,
+/// `created` may be where it is resumed.
+void judge_creation(const Ledger& ledger, const MethodRecord& acquire, IncarnationId made, EventId created,
                     Judgement& judgement) {
-  const EventId created = ledger[made].created;
   std::vector<IncarnationId> alive;
-  for (size_t index = 0; index < made.index(); ++index) {
+  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& other = ledger.incarnations[index];
-    if (before(other.ended, acquire.began)) continue;
+    if (!before(other.created, created)) break;
+    if (before(other.ended, acquire.began) || other.is_paused_at(created)) continue;
     // A thread that is busy with one stop may have others lined up.
     if (before(other.first_stop, created) && ledger.trace[other.first_stop].gateway == acquire.gateway)
       return;
@@ -112,7 +105,7 @@ void judge_creation(const Ledger& ledger, const MethodRecord& acquire, Incarnati
   int in_doubt = 0;
   const Hold* spare = nullptr;
   for (const IncarnationId incarnation : alive) {
-    const Hold* last = last_hold(ledger, incarnation, created);
+    const Hold* last = ledger.last_hold(incarnation, created);
     if (last == nullptr || ledger[last->caller].gateway != acquire.gateway) continue;
     if (!before(last->began, acquire.began) || before(ledger[incarnation].first_stop, created)) continue;
     if (!undisturbed(ledger, incarnation, acquire.gateway, ledger.had_since(*last), created) ||
@@ -134,8 +127,8 @@ void judge_creation(const Ledger& ledger, const MethodRecord& acquire, Incarnati
        .offender = created,
        .causes = {spare->ended},
        .summary =
-           fmt::format("{} made {} beyond its {} and left {} running idle",
-                       ledger.trace.name(acquire.gateway), ledger.describe(made),
+           fmt::format("{} {} {} beyond its {} and left {} running idle", ledger.trace.name(acquire.gateway),
+                       created == ledger[made].created ? "made" : "resumed", ledger.describe(made),
                        count_of(ledger.settings.replicas, "replica"), ledger.describe(spare->incarnation))});
 }
 
@@ -150,27 +143,29 @@ bool counts_for(const Ledger& ledger, IncarnationId incarnation, GatewayId gatew
          });
 }
 
-void judge_limit(const Ledger& ledger, IncarnationId made, Judgement& judgement) {
+/// At `now` the sandbox is made, or resumed.
+void judge_limit(const Ledger& ledger, IncarnationId made, EventId now, Judgement& judgement) {
   const int limit = ledger.settings.replicas + ledger.settings.burst;
-  const EventId created = ledger[made].created;
-  const GatewayId gateway = ledger.trace[created].gateway;
+  const GatewayId gateway = ledger.trace[now].gateway;
   std::vector<EventId> others;
-  for (size_t index = 0; index < made.index(); ++index) {
+  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& other = ledger.incarnations[index];
-    if (before(other.ended, created) || (ledger.trace.declared.pooled && before(other.first_stop, created)))
+    if (index == made.index() || before(now, other.created) || before(other.ended, now) ||
+        other.is_paused_at(now) || (ledger.trace.declared.pooled && before(other.first_stop, now)))
       continue;
     // Each gateway has a pool of its own.
     const bool shared = ledger.settings.redis && !ledger.trace.declared.pooled;
-    if (shared || counts_for(ledger, IncarnationId{index}, gateway, created)) others.push_back(other.created);
+    if (shared || counts_for(ledger, IncarnationId{index}, gateway, now)) others.push_back(other.created);
   }
   if (std::ssize(others) < limit) return;
   judgement.violations.push_back(
       {.kind = "over-limit",
-       .at = created,
-       .offender = created,
+       .at = now,
+       .offender = now,
        .causes = others,
-       .summary = fmt::format("{} made {} beyond the limit of {}", ledger.trace.name(gateway),
-                              ledger.describe(made), limit)});
+       .summary =
+           fmt::format("{} {} {} beyond the limit of {}", ledger.trace.name(gateway),
+                       now == ledger[made].created ? "made" : "resumed", ledger.describe(made), limit)});
 }
 
 }  // namespace
@@ -184,9 +179,20 @@ void judge_capacity(const Ledger& ledger, Judgement& judgement) {
     if (method < 0 && !pooled) continue;
     ++judgement.judged;
     if (hard || pooled) {
-      judge_limit(ledger, IncarnationId{index}, judgement);
+      judge_limit(ledger, IncarnationId{index}, made.created, judgement);
+      for (size_t resumed = 1; resumed < made.pauses.size(); resumed += 2)
+        judge_limit(ledger, IncarnationId{index}, made.pauses[resumed], judgement);
     } else {
-      judge_creation(ledger, ledger.methods[method], IncarnationId{index}, judgement);
+      judge_creation(ledger, ledger.methods[method], IncarnationId{index}, made.created, judgement);
+      for (size_t resumed = 1; resumed < made.pauses.size(); resumed += 2) {
+        const EventId now = made.pauses[resumed];
+        const auto acquire = std::ranges::find_if(ledger.methods, [&](const MethodRecord& each) {
+          return each.caller == ledger.trace[now].caller && before(each.began, now) &&
+                 before(now, each.ended);
+        });
+        if (acquire != ledger.methods.end())
+          judge_creation(ledger, *acquire, IncarnationId{index}, now, judgement);
+      }
     }
   }
 }

@@ -3,21 +3,6 @@
 #include "model/invariant.hpp"
 
 namespace sandglass {
-namespace {
-
-bool backend_answered(const Ledger& ledger, const MethodRecord& acquire) {
-  for (size_t index = acquire.began.index(); index < acquire.ended.index(); ++index) {
-    const Event& event = ledger.trace.events[index];
-    const auto* failed = event.as<event::CallFailed>();
-    if (failed != nullptr && event.caller == acquire.caller && failed->service == Service::Backend &&
-        !answered(failed->status)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-}  // namespace
 
 void judge_dead_handouts(const Ledger& ledger, Judgement& judgement) {
   for (const Hold& hold : ledger.holds) {
@@ -26,7 +11,7 @@ void judge_dead_handouts(const Ledger& ledger, Judgement& judgement) {
     const MethodRecord& acquire = ledger.methods[hold.acquire];
     const EventId ended = ledger[hold.incarnation].ended;
     if (!before(ended, acquire.began)) continue;
-    if (!backend_answered(ledger, acquire)) {
+    if (!ledger.backend_answered(acquire)) {
       ++judgement.excused;
       continue;
     }

@@ -59,6 +59,48 @@ void judge_waits(const Trace& trace, const std::vector<EventId>& waits, Judgemen
   if (!any_cycle) std::ranges::move(endless, std::back_inserter(judgement.violations));
 }
 
+/// A caller may be waiting for another to give a sandbox back, or for a fault to pass. Only the time after
+/// those counts.
+bool has_hung(const Ledger& ledger, EventId stuck) {
+  const Event& event = ledger.trace[stuck];
+  if (before(ledger[event.caller].ended, stuck)) return false;
+  Time since = event.as<event::Stuck>()->since;
+  for (const Hold& hold : ledger.holds) {
+    if (hold.caller == event.caller || !before(hold.began, stuck)) continue;
+    // One that is stuck itself gives nothing back.
+    for (const MethodRecord& call : ledger.methods) {
+      if (call.caller == hold.caller && before(call.began, stuck))
+        since = std::max(since, ledger.time_of(before(call.ended, stuck) ? call.ended : call.began));
+    }
+  }
+  const Duration reaping = std::min<Duration>(ledger.settings.idle_timeout, 10min);
+  for (const FaultRecord& fault : ledger.faults) {
+    const Duration lasts =
+        fault.step->lasts.value_or(0s) + fault.step->takes.value_or(0s) + abs(fault.step->by.value_or(0s));
+    if (before(fault.struck, stuck)) since = std::max(since, ledger.time_of(fault.struck) + lasts);
+  }
+  return event.at - since >= shortest_hang + reaping;
+}
+
+void judge_hangs(const Ledger& ledger, Judgement& judgement) {
+  const Trace& trace = ledger.trace;
+  std::vector<CallerId> told;
+  for (size_t index = 0; index < trace.events.size(); ++index) {
+    const Event& event = trace.events[index];
+    const auto* stuck = event.as<event::Stuck>();
+    if (stuck == nullptr || contains(told, event.caller) || !has_hung(ledger, EventId{index})) continue;
+    told.push_back(event.caller);
+    const CallerRecord& caller = ledger[event.caller];
+    judgement.violations.push_back(
+        {.kind = "hang",
+         .at = EventId{index},
+         .offender = EventId{index},
+         .summary =
+             fmt::format("{}'s {} on {} has had no answer since {}", trace.name(caller.thread),
+                         name_of(caller.kind), trace.name(caller.gateway), format_clock(stuck->since))});
+  }
+}
+
 }  // namespace
 
 void judge_deadlocks(const Ledger& ledger, Judgement& judgement) {
@@ -72,12 +114,14 @@ void judge_deadlocks(const Ledger& ledger, Judgement& judgement) {
           {.kind = "thread-died",
            .at = EventId{index},
            .offender = EventId{index},
-           .summary = fmt::format("{}'s thread {} died of {}", trace.name(event.gateway),
-                                  trace.text(died->name), trace.text(died->error))});
+           .summary = fmt::format("{}'s {} died of {}", trace.name(event.gateway), trace.text(died->name),
+                                  trace.text(died->error))});
     }
   }
   judgement.judged += std::ssize(trace.gateways);
+  const size_t deaths = judgement.violations.size();
   if (!waits.empty()) judge_waits(trace, waits, judgement);
+  if (judgement.violations.size() == deaths) judge_hangs(ledger, judgement);
 }
 
 }  // namespace sandglass

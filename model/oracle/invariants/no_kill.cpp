@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "model/invariant.hpp"
 
-// A kill is a gateway's stop that takes effect. It is judged when it lands, not when it is sent.
+// A kill is a gateway's stop, restart or pause that takes effect. It is judged when it lands, not when it is
+// sent.
 namespace sandglass {
 namespace {
 
@@ -24,60 +23,80 @@ Violation describe(const Ledger& ledger, const Hold& hold, EventId stop, EventId
   const GatewayId killer = trace[stop].gateway;
   const CallerRecord& victim = ledger[hold.caller];
   const std::string sandbox = ledger.describe(hold.incarnation);
+  const bool is_set_up = trace[hold.began].as<event::RequestLanded>() != nullptr;
   const std::string holder =
       victim.gateway == killer ? fmt::format("its own {}", name_of(victim.kind))
                                : fmt::format("a {} on {}", name_of(victim.kind), trace.name(victim.gateway));
+  const auto* sent = trace[stop].as<event::StopSent>();
   Violation violation{
       .at = landing, .offender = stop, .causes = {before(landing, hold.began) ? hold.set_up : hold.began}};
   if (before(stop, hold.set_up ? hold.set_up : hold.began)) {
     violation.kind = "mid-stop";
-    violation.summary =
-        fmt::format("{} was stopping {} when it was handed to {}", trace.name(killer), sandbox, holder);
+    violation.summary = fmt::format("{} was {} {} when it was {} {}", trace.name(killer),
+                                    sent->restarts ? "restarting" : "stopping", sandbox,
+                                    is_set_up ? "set up for" : "handed to", holder);
   } else {
     const bool shared = was_shared(ledger, hold, killer, stop);
     violation.kind = shared ? "shared" : "in-use";
-    violation.summary = fmt::format("{} stopped {} while {} was {} it", trace.name(killer), sandbox, holder,
-                                    shared ? "still sharing" : "using");
+    violation.summary = fmt::format("{} {} {} while {} was {}", trace.name(killer),
+                                    sent == nullptr  ? "paused"
+                                    : sent->restarts ? "restarted"
+                                                     : "stopped",
+                                    sandbox, holder,
+                                    shared      ? "still sharing it"
+                                    : is_set_up ? "setting it up"
+                                                : "using it");
   }
   return violation;
 }
 
-EventId stop_that_ended(const Ledger& ledger, const IncarnationRecord& stopped) {
-  return std::get<event::Ended>(ledger.trace[stopped.ended].what).stop;
+/// For a pause, that is the landing itself.
+EventId stop_behind(const Ledger& ledger, EventId landing) {
+  const auto* ended = ledger.trace[landing].as<event::Ended>();
+  return ended != nullptr ? ended->stop : landing;
 }
 
-/// A call that stops its own sandbox, as when it ends a command that has timed out, is no kill.
-bool stopped_by_own_call(const Ledger& ledger, const Hold& hold, EventId stop) {
-  return ledger.trace[stop].caller == hold.caller &&
+/// A method that stops its own sandbox is no kill: it ends a command that has timed out, or gives up on a
+/// set-up. Nor is a holder's own pause, which its next call may well end.
+bool is_own_doing(const Ledger& ledger, const Hold& hold, EventId stop) {
+  if (ledger.trace[stop].caller != hold.caller) return false;
+  return ledger.trace[stop].as<event::Paused>() != nullptr ||
+         ledger.trace[hold.began].as<event::RequestLanded>() != nullptr ||
          std::ranges::any_of(ledger.methods, [&](const MethodRecord& call) {
            return call.caller == hold.caller && call.method == Method::Execute && before(call.began, stop) &&
                   before(stop, call.ended);
          });
 }
 
-void judge_kills(const Ledger& ledger, Judgement& judgement, bool on_own_gateway) {
-  std::map<size_t, const Hold*> first_victims;  // by incarnation
-  std::set<size_t> dormant;
-  for (const Hold& hold : ledger.holds) {
-    const IncarnationRecord& held = ledger[hold.incarnation];
-    if (!hold.covers(held.ended) || !ledger.was_stopped(held)) continue;
-    const EventId stop = stop_that_ended(ledger, held);
-    if (stopped_by_own_call(ledger, hold, stop)) continue;
-    const GatewayId killer = ledger.trace[stop].gateway;
-    if ((ledger[hold.caller].gateway == killer) != on_own_gateway) continue;
-    if (ledger.dormant(hold, held.ended)) {
-      dormant.insert(hold.incarnation.index());
-    } else {
-      first_victims.try_emplace(hold.incarnation.index(), &hold);
+/// The moments at which a gateway took the sandbox out of service.
+std::vector<EventId> landings_on(const Ledger& ledger, const IncarnationRecord& sandbox) {
+  std::vector<EventId> landings;
+  for (size_t index = 0; index < sandbox.pauses.size(); index += 2) landings.push_back(sandbox.pauses[index]);
+  if (ledger.was_stopped(sandbox)) landings.push_back(sandbox.ended);
+  return landings;
+}
+
+void judge_landing(const Ledger& ledger, EventId landing, bool on_own_gateway, Judgement& judgement) {
+  const IncarnationId sandbox = ledger.sandbox_of(landing);
+  const EventId stop = stop_behind(ledger, landing);
+  bool is_dormant = false;
+  ++judgement.judged;
+  for (const std::vector<Hold>* uses : {&ledger.holds, &ledger.set_ups}) {
+    for (const Hold& hold : *uses) {
+      if (hold.incarnation != sandbox || !hold.covers(landing) || is_own_doing(ledger, hold, stop)) continue;
+      if ((ledger[hold.caller].gateway == ledger.trace[stop].gateway) != on_own_gateway) continue;
+      if (!ledger.dormant(hold, landing))
+        return judgement.violations.push_back(describe(ledger, hold, stop, landing));
+      is_dormant = true;
     }
   }
-  judgement.excused =
-      std::ranges::count_if(dormant, [&](size_t index) { return !first_victims.contains(index); });
-  for (const IncarnationRecord& each : ledger.incarnations)
-    judgement.judged += ledger.was_stopped(each) ? 1 : 0;
-  for (const auto& [index, victim] : first_victims) {
-    const IncarnationRecord& killed = ledger.incarnations[index];
-    judgement.violations.push_back(describe(ledger, *victim, stop_that_ended(ledger, killed), killed.ended));
+  judgement.excused += is_dormant ? 1 : 0;
+}
+
+void judge_kills(const Ledger& ledger, Judgement& judgement, bool on_own_gateway) {
+  for (const IncarnationRecord& sandbox : ledger.incarnations) {
+    for (const EventId landing : landings_on(ledger, sandbox))
+      judge_landing(ledger, landing, on_own_gateway, judgement);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/invariant.hpp"
+#include "model/oracle/decisions/decision.hpp"
 
 namespace sandglass {
 namespace {
@@ -23,18 +24,96 @@ bool may_be_lease(const Ledger& ledger, const event::LeaseChanged& change) {
                              [&](const auto& each) { return ledger.is_lease_on(change, each); });
 }
 
+/// Whether the process that took that step has gone on to `until`, and so could have made it good.
+bool has_lived_on(const Ledger& ledger, EventId step, EventId until) {
+  const GatewayId gateway = ledger.trace[step].gateway;
+  return gateway && !end_of_process(ledger, gateway, step, until);
+}
+
+std::string_view image_of(const Ledger& ledger, const IncarnationRecord& sandbox) {
+  return ledger.trace.text(ledger.trace[sandbox.created].as<event::Created>()->image);
+}
+
+/// A pool makes spares, and a sandbox may have a helper beside it. Neither is meant to be handed out.
+bool was_abandoned(const Ledger& ledger, IncarnationId id) {
+  const IncarnationRecord& sandbox = ledger[id];
+  if (sandbox.made_by < 0 || ledger.last_hold(id, open_ended) != nullptr) return false;
+  if (ledger.trace[sandbox.created].as<event::Created>()->is_restarted) return false;
+  const MethodRecord& maker = ledger.methods[sandbox.made_by];
+  if (maker.method != Method::Acquire || maker.ended == open_ended) return false;
+  const auto is_alike = [&](const Hold& hold) {
+    return image_of(ledger, ledger[hold.incarnation]) == image_of(ledger, sandbox);
+  };
+  if (!ledger.holds.empty() && std::ranges::none_of(ledger.holds, is_alike)) return false;
+  if (!maker.ok) return true;
+  const auto used = std::ranges::find(ledger.holds, sandbox.made_by, &Hold::acquire);
+  if (!sandbox.thread || used == ledger.holds.end()) return false;
+  // It then made another, or found that a rival's acquire had.
+  const IncarnationRecord& other = ledger[used->incarnation];
+  return before(sandbox.created, other.created) || (other.made_by >= 0 && other.made_by != sandbox.made_by &&
+                                                    before(maker.began, ledger.methods[other.made_by].ended));
+}
+
+/// Whether a provider that keeps idle sandboxes on purpose has lost track of this one.
+bool is_forgotten(const Ledger& ledger, IncarnationId id, EventId audit) {
+  const IncarnationRecord& sandbox = ledger[id];
+  if (!sandbox.last_try) return was_abandoned(ledger, id) && has_lived_on(ledger, sandbox.created, audit);
+  const Hold* last = ledger.last_hold(id, open_ended);
+  return (last == nullptr || before(last->began, sandbox.last_try)) &&
+         has_lived_on(ledger, sandbox.last_try, audit);
+}
+
 void judge_sandboxes(const Ledger& ledger, Judgement& judgement) {
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
-    const IncarnationRecord& incarnation = ledger.incarnations[index];
+    const IncarnationId id{index};
+    const IncarnationRecord& incarnation = ledger[id];
     if (!before(incarnation.created, ledger.audit) || before(incarnation.ended, ledger.audit)) continue;
-    if (is_fresh_spare(ledger, incarnation)) continue;
+    // To pause an idle sandbox is to keep the promise of a timeout.
+    const bool is_overdue = ledger.settings.has_timeout() && !incarnation.is_paused_at(ledger.audit) &&
+                            !is_fresh_spare(ledger, incarnation);
+    const bool is_being_stopped =
+        incarnation.last_try &&
+        ledger.time_of(ledger.audit) - ledger.time_of(incarnation.last_try) < longest_stop;
+    if (!is_overdue && (is_being_stopped || !is_forgotten(ledger, id, ledger.audit))) continue;
     judgement.violations.push_back(
         {.kind = "sandbox",
          .at = ledger.audit,
          .causes = {incarnation.created},
-         .summary = fmt::format("{} was still running after every timeout had passed",
-                                ledger.describe(IncarnationId{index}))});
+         .summary =
+             fmt::format("{} was still running {}", ledger.describe(id),
+                         is_overdue             ? "after every timeout had passed"
+                         : incarnation.last_try ? "long after its stop had failed"
+                                                : "long after it was made, and was never handed out")});
   }
+}
+
+/// Whether the provider has kept it for its conversation. One whose last caller was cut off, or whose stop
+/// has failed, is lost instead.
+bool is_kept(const Ledger& ledger, IncarnationId id) {
+  if (ledger.scenario.provider->has(Trait::OneSandboxEach)) return true;
+  const Hold* last = ledger.last_hold(id, ledger.audit);
+  if (last == nullptr ||
+      (ledger[id].last_try && before(last->began, ledger[id].last_try) && ledger[id].ended == open_ended))
+    return false;
+  return ledger[last->caller].finished != open_ended &&
+         ledger[last->caller].finished == ledger[last->caller].ended;
+}
+
+/// Each sandbox that is its conversation's second or later, with the one before it.
+std::vector<std::pair<IncarnationId, IncarnationId>> pairs_alive_at(const Ledger& ledger, EventId from) {
+  std::vector<std::pair<IncarnationId, IncarnationId>> pairs;
+  if (!ledger.scenario.provider->has(Trait::Handles)) return pairs;
+  for (size_t second = 0; second < ledger.incarnations.size(); ++second) {
+    const IncarnationRecord& later = ledger.incarnations[second];
+    for (size_t first = 0; later.thread && before(from, later.ended) && first < second; ++first) {
+      const IncarnationRecord& earlier = ledger.incarnations[first];
+      if (earlier.thread == later.thread && before(from, earlier.ended) &&
+          before(later.created, earlier.ended) && image_of(ledger, earlier) == image_of(ledger, later) &&
+          is_kept(ledger, IncarnationId{first}) && is_kept(ledger, IncarnationId{second}))
+        pairs.emplace_back(first, second);
+    }
+  }
+  return pairs;
 }
 
 /// A lease must lapse, a grace of two minutes pass, and a periodic check come round before and after each.
@@ -42,20 +121,18 @@ constexpr Duration time_to_reconcile = 6min;
 
 void judge_duplicates(const Ledger& ledger, Judgement& judgement) {
   const Duration bound = ledger.settings.lease + time_to_reconcile;
-  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
-    const IncarnationRecord& second = ledger.incarnations[index];
-    for (const IncarnationRecord& first : std::span{ledger.incarnations}.first(index)) {
-      if (first.thread != second.thread) continue;
-      const EventId from = std::max(second.created, ledger.faults_over, before);
-      const EventId until = std::min({first.ended, second.ended, ledger.audit}, before);
-      if (ledger.time_of(until) - ledger.time_of(from) < bound) continue;
-      judgement.violations.push_back(
-          {.kind = "duplicate",
-           .at = until,
-           .causes = {first.created, second.created},
-           .summary = fmt::format("{} still had two sandboxes {} after the last step",
-                                  ledger.trace.name(first.thread), format_duration(bound))});
-    }
+  for (const auto& [first_id, second_id] : pairs_alive_at(ledger, ledger.faults_over)) {
+    const IncarnationRecord& first = ledger[first_id];
+    const IncarnationRecord& second = ledger[second_id];
+    const EventId from = std::max(second.created, ledger.faults_over, before);
+    const EventId until = std::min({first.ended, second.ended, ledger.audit}, before);
+    if (ledger.time_of(until) - ledger.time_of(from) < bound) continue;
+    judgement.violations.push_back(
+        {.kind = "duplicate",
+         .at = until,
+         .causes = {first.created, second.created},
+         .summary = fmt::format("{} still had two sandboxes {} after the last step",
+                                ledger.trace.name(first.thread), format_duration(bound))});
   }
 }
 
@@ -107,14 +184,24 @@ void judge_leases_and_clients(const Ledger& ledger, Judgement& judgement) {
 
 }  // namespace
 
+std::vector<IncarnationId> suspected_leaks(const Ledger& ledger) {
+  std::vector<IncarnationId> suspects;
+  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
+    const IncarnationId id{index};
+    if (ledger[id].ended == open_ended && is_forgotten(ledger, id, open_ended)) suspects.push_back(id);
+  }
+  for (const auto& [first, second] : pairs_alive_at(ledger, EventId{ledger.trace.events.size() - 1}))
+    suspects.push_back(first);
+  return suspects;
+}
+
 void judge_leaks(const Ledger& ledger, Judgement& judgement) {
-  // A config with no timeout keeps idle sandboxes on purpose, so there is no moment to judge.
-  const bool has_timeout = ledger.settings.idle_timeout > 0s || ledger.settings.lifetime > 0s;
-  if (ledger.audit == open_ended || !has_timeout) return;
+  if (ledger.audit == open_ended) return;
   judgement.judged += std::ssize(ledger.incarnations);
   judge_sandboxes(ledger, judgement);
-  if (ledger.scenario.provider->has(Trait::OneSandboxEach)) judge_duplicates(ledger, judgement);
-  judge_leases_and_clients(ledger, judgement);
+  judge_duplicates(ledger, judgement);
+  // A config with no timeout keeps idle sandboxes on purpose, and what goes with them.
+  if (ledger.settings.has_timeout()) judge_leases_and_clients(ledger, judgement);
 }
 
 }  // namespace sandglass

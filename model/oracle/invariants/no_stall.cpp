@@ -25,7 +25,7 @@ void judge_stalls(const Ledger& ledger, Judgement& judgement) {
                                   trace.name(event.gateway), to_seconds(lasted))});
     } else if (const auto* late = event.as<event::AnsweredLate>()) {
       const CallerRecord& caller = ledger[event.caller];
-      if (before(caller.ended, id) || ledger.fault_in_play(caller, id)) {
+      if (before(caller.ended, id) || ledger.fault_behind(event.caller, id) != nullptr) {
         ++judgement.excused;
         continue;
       }

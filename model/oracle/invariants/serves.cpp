@@ -33,24 +33,6 @@ bool was_taken_away(const Ledger& ledger, const MethodRecord& call) {
          contains(std::array{Status::Gone, Status::Refused, Status::Broken}, failed->status);
 }
 
-/// A command may outlast the time that its provider allows one.
-bool ran_out_of_time(const Ledger& ledger, const MethodRecord& call) {
-  const auto* failed = call.first_failed ? ledger.trace[call.first_failed].as<event::CallFailed>() : nullptr;
-  return call.method == Method::Execute && failed != nullptr && failed->service == Service::Sandbox &&
-         failed->status == Status::TimedOut;
-}
-
-/// Turning a caller away while its last sandbox is being removed may be by design, and only an adapter that
-/// names its refusals has said whether it is.
-bool may_be_refusal(const Ledger& ledger, const CallerRecord& caller, EventId trouble) {
-  const Trace& trace = ledger.trace;
-  if (!ledger.scenario.provider->has(Trait::Adapter) || trace.declared.refusals) return false;
-  const auto events = std::span{trace.events}.first(trouble.index()).subspan(caller.began.index());
-  return std::ranges::any_of(events, [&](const Event& event) {
-    return event.caller == trace[caller.began].caller && event.as<event::NameLingered>() != nullptr;
-  });
-}
-
 /// The error's type and first words, which tell one way to fail from another.
 std::vector<std::string> gist_of(std::string_view error) {
   constexpr size_t most_words = 4;
@@ -63,46 +45,80 @@ std::vector<std::string> gist_of(std::string_view error) {
   return {join(words, " ")};
 }
 
+const MethodRecord* method_ending_at(const Ledger& ledger, EventId event) {
+  const auto call = std::ranges::find(ledger.methods, event, &MethodRecord::ended);
+  return call == ledger.methods.end() ? nullptr : &*call;
+}
+
+/// Empty if nothing explains it.
+std::string_view explanation_of(const Ledger& ledger, CallerId caller, EventId trouble) {
+  const MethodRecord* call = method_ending_at(ledger, trouble);
+  if (call != nullptr && call->outlasted) return "the provider's limit on a command";
+  const FaultRecord* fault = ledger.fault_behind(caller, trouble);
+  return fault != nullptr ? info(fault->step->action).name : "";
+}
+
+/// A turn goes on after an error. What explains its first need not explain a tool call that fails later.
+EventId first_unexplained(const Ledger& ledger, CallerId caller, EventId first) {
+  if (explanation_of(ledger, caller, first).empty()) return first;
+  for (const MethodRecord& call : ledger.methods) {
+    if (call.caller != caller || call.method != Method::Execute || !before(first, call.began) ||
+        !before(call.ended, ledger[caller].finished) || call.ok)
+      continue;
+    const TextId type = ledger.trace[call.ended].as<event::MethodEnded>()->error_type;
+    if (ledger.trace.text(type) != "CancelledError" && explanation_of(ledger, caller, call.ended).empty())
+      return call.ended;
+  }
+  return {};
+}
+
+Violation describe_failure(const Ledger& ledger, const CallerRecord& caller, EventId trouble) {
+  const Trace& trace = ledger.trace;
+  std::string error{trace.text(std::get<event::CallerEnded>(trace[caller.finished].what).error)};
+  Violation violation{.kind = "application", .at = trouble};
+  if (const MethodRecord* call = method_ending_at(ledger, trouble)) {
+    const auto& ended = std::get<event::MethodEnded>(trace[trouble].what);
+    error = fmt::format("{}{}{}", trace.text(ended.error_type), ended.error_type ? ": " : "",
+                        trace.text(ended.text));
+    violation.kind = call->method == Method::Acquire   ? "acquire"
+                     : call->method == Method::Release ? "release"
+                     : was_taken_away(ledger, *call)   ? "taken-away"
+                                                       : "call";
+  } else if (trace[trouble].as<event::Got>() != nullptr) {
+    violation.kind = "taken-away";
+  }
+  if (violation.kind != "taken-away") violation.path = gist_of(error);
+  constexpr size_t longest = 100;
+  const bool any_struck = !ledger.faults.empty() && before(ledger.faults.front().struck, trouble);
+  violation.summary =
+      fmt::format("with no fault {}, {}'s {} on {} failed: {}", any_struck ? "that explains it" : "in play",
+                  trace.name(caller.thread), name_of(caller.kind), trace.name(caller.gateway),
+                  trim(error.substr(0, std::min(error.find('\n'), longest))));
+  return violation;
+}
+
 }  // namespace
 
 void judge_service(const Ledger& ledger, Judgement& judgement) {
-  const Trace& trace = ledger.trace;
   for (size_t index = 0; index < ledger.callers.size(); ++index) {
-    const CallerRecord& caller = ledger.callers[index];
-    if (caller.finished == open_ended || caller.finished != caller.ended || caller.cancelled) continue;
-    // `recovers` judges these, which try again.
-    if (caller.kind == CallerKind::FollowUp) continue;
+    const CallerId id{index};
+    const CallerRecord& caller = ledger[id];
+    // `recovers` judges follow-ups, which try again.
+    if (caller.kind == CallerKind::FollowUp || caller.cancelled) continue;
+    if (caller.finished != caller.ended && !caller.ok && !caller.refused)
+      judgement.explanations.emplace_back("the end of its gateway");
+    if (caller.finished == open_ended || caller.finished != caller.ended) continue;
     ++judgement.judged;
     if (caller.ok || caller.refused) continue;
-    const EventId trouble = first_trouble(ledger, CallerId{index});
+    const EventId first = first_trouble(ledger, id);
     // `no-stall` judges that.
-    if (trace[trouble].as<event::AnsweredLate>() != nullptr) continue;
-    const auto call = std::ranges::find(ledger.methods, trouble, &MethodRecord::ended);
-    const bool in_call = call != ledger.methods.end();
-    if (ledger.fault_in_play(caller, trouble) || may_be_refusal(ledger, caller, trouble) ||
-        (in_call && ran_out_of_time(ledger, *call))) {
+    if (ledger.trace[first].as<event::AnsweredLate>() != nullptr) continue;
+    if (const EventId trouble = first_unexplained(ledger, id, first)) {
+      judgement.violations.push_back(describe_failure(ledger, caller, trouble));
+    } else {
       ++judgement.excused;
-      continue;
+      judgement.explanations.push_back(explanation_of(ledger, id, first));
     }
-    std::string error{trace.text(std::get<event::CallerEnded>(trace[caller.finished].what).error)};
-    Violation violation{.kind = "application", .at = trouble};
-    if (in_call) {
-      const auto& ended = std::get<event::MethodEnded>(trace[trouble].what);
-      error = fmt::format("{}{}{}", trace.text(ended.error_type), ended.error_type ? ": " : "",
-                          trace.text(ended.text));
-      violation.kind = call->method == Method::Acquire   ? "acquire"
-                       : call->method == Method::Release ? "release"
-                       : was_taken_away(ledger, *call)   ? "taken-away"
-                                                         : "call";
-    } else if (trace[trouble].as<event::Got>() != nullptr) {
-      violation.kind = "taken-away";
-    }
-    if (violation.kind != "taken-away") violation.path = gist_of(error);
-    constexpr size_t longest = 100;
-    violation.summary = fmt::format(
-        "with no fault in play, {}'s {} on {} failed: {}", trace.name(caller.thread), name_of(caller.kind),
-        trace.name(caller.gateway), trim(error.substr(0, std::min(error.find('\n'), longest))));
-    judgement.violations.push_back(std::move(violation));
   }
 }
 

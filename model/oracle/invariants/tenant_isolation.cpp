@@ -5,6 +5,10 @@
 namespace sandglass {
 namespace {
 
+constexpr bool is_port(Address address) {
+  return static_cast<int32_t>(address) <= UINT16_MAX;
+}
+
 /// Why the thread's address led elsewhere: its own sandbox there had died or been stopped, or it never had
 /// one.
 std::string_view how_misled(const Ledger& ledger, ThreadId thread, IncarnationId reached, size_t now) {
@@ -19,6 +23,24 @@ std::string_view how_misled(const Ledger& ledger, ThreadId thread, IncarnationId
     }
   }
   return "shared";
+}
+
+/// Whether the poll was meant for that sandbox: its address is its own for good, or the caller has just been
+/// told of it.
+bool is_meant_for(const Ledger& ledger, IncarnationId reached, size_t now) {
+  constexpr Duration just_now = 1min;
+  if (info(ledger.scenario.backend).has(BackendTrait::AddressesAreIds)) return true;
+  const std::vector<Event>& events = ledger.trace.events;
+  for (size_t index = now; index > ledger[reached].created.index(); --index) {
+    const Event& event = events[index];
+    const auto* exposed = event.as<event::Exposed>();
+    if (exposed != nullptr && exposed->incarnation == reached && !is_port(exposed->address)) return true;
+    const auto* listed = event.as<event::Listed>();
+    if (listed != nullptr && event.caller == events[now].caller && events[now].at - event.at <= just_now &&
+        (!listed->only || listed->only == reached))
+      return true;
+  }
+  return false;
 }
 
 /// A sandbox that is nobody's may serve any conversation, but only one at a time.
@@ -55,9 +77,7 @@ void judge_tenant_isolation(const Ledger& ledger, Judgement& judgement) {
     const IncarnationRecord& reached = ledger[landed->incarnation];
     if (!reached.thread) judge_loan(ledger, EventId{index}, judgement);
     if (!reached.thread || reached.thread == thread) continue;
-    // Where an address is an id, a poll is meant for that sandbox, as before an eviction.
-    if (landed->request == Request::Probe && info(ledger.scenario.backend).has(BackendTrait::AddressesAreIds))
-      continue;
+    if (landed->request == Request::Probe && is_meant_for(ledger, landed->incarnation, index)) continue;
     judgement.violations.push_back(
         {.kind = how_misled(ledger, thread, landed->incarnation, index),
          .at = EventId{index},
@@ -66,6 +86,7 @@ void judge_tenant_isolation(const Ledger& ledger, Judgement& judgement) {
          .summary = fmt::format("a {} for {} on {} reached {}", name_of(landed->request), trace.name(thread),
                                 trace.name(event.gateway), ledger.describe(landed->incarnation))});
   }
+  judge_residue(ledger, judgement);
 }
 
 }  // namespace sandglass

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import posix
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from posixpath import dirname, join, normpath
 from typing import Any
 
@@ -27,6 +27,7 @@ _MOST_LINKS = 40
 _real_roots: tuple[str, ...] = ()
 _initial: dict[str, int] = {}
 files_read: set[str] = set()
+after_each_move: list[Callable[[Disk, str, str], None]] = []
 
 
 def show_real(directories: Iterable[str]) -> None:
@@ -159,6 +160,8 @@ class Disk:
         self._nodes[target] = node
         for path in [path for path in self._nodes if path.startswith(source + "/")]:
             self._nodes[target + path.removeprefix(source)] = self._nodes.pop(path)
+        for follow in after_each_move:
+            follow(self, source, target)
 
     def names_in(self, directory: str) -> list[str]:
         self.changes += self.asked_for is not None and not self._nodes[directory].real_path
@@ -169,6 +172,11 @@ class Disk:
             if path != "/" and dirname(path) == directory
         )
         return sorted(names)
+
+    def made_in(self, directory: str) -> dict[str, Node]:
+        """All that lies below it in memory."""
+        start = directory.rstrip("/") + "/"
+        return {path: node for path, node in self._nodes.items() if path.startswith(start) and path != "/"}
 
     def has_made_any(self, paths: Iterable[str]) -> bool:
         return any(path in self._nodes and self._nodes[path].inode <= self._inodes for path in paths)

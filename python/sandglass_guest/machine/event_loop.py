@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from .. import engine
 from ..engine import CALLER, NOBODY, NOW, call, shared
 from ..loading.libraries import when_imported
 from ..tasks import coroutine_origin, origin
-from . import clock, futures
+from . import clock, dead_jobs, futures
 from .descriptors import pollers
 from .loop_executor import LoopExecutor
 from .patching import after_each_run, replace
@@ -28,6 +29,18 @@ def _carrying_origin(function: Callable[..., Any]) -> Callable[..., Any]:
             coroutine_origin.reset(token)
 
     return call_with_origin
+
+
+def _watched(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """`function` starts background work, and returns its future."""
+
+    def start_and_watch(*arguments: object, **keywords: object) -> Any:
+        future = function(*arguments, **keywords)
+        if dead_jobs.is_started_by_guest(sys._getframe(1)):
+            dead_jobs.watch(future, name)
+        return future
+
+    return start_and_watch
 
 
 def _select(selector: Any, timeout: float | None = None) -> Any:
@@ -96,7 +109,8 @@ def _adapt_loops(asyncio: Any) -> None:
         loop,
         _make_self_pipe=prepare,
         _write_to_self=_wake,
-        run_in_executor=run_in_executor,
+        run_in_executor=_watched(run_in_executor, "job"),
+        create_task=_watched(loop.create_task, "task"),
         run_forever=run_forever,
         time=staticmethod(clock.monotonic),
     )
@@ -106,18 +120,25 @@ def _adapt_loops(asyncio: Any) -> None:
 def _adapt(asyncio: Any) -> None:
     _adapt_loops(asyncio)
     loop = asyncio.selector_events.BaseSelectorEventLoop
-    call_at = loop.call_at
+    call_at, log_exception = loop.call_at, loop.default_exception_handler
 
     def call_just_after(self: Any, when: float, *callback: object, **options: object) -> Any:
         # A timer exactly on time could find its deadline a rounding error away, which real clocks never do.
         return call_at(self, when if when is None else when + 1e-6, *callback, **options)
 
-    replace(loop, call_at=call_just_after)
+    def report_exception(self: Any, context: dict[str, Any]) -> None:
+        if "handle" in context:
+            dead_jobs.note_failed_callback(context.get("exception"))
+        log_exception(self, context)
+
+    replace(loop, call_at=call_just_after, default_exception_handler=report_exception)
     replace(asyncio.futures._PyFuture, __hash__=serial_hash)
     tasks = asyncio.tasks
     replace(tasks, _task_name_counter=lambda: engine.current.life.count("task"))
+    hand_to_loop = _watched(_carrying_origin(tasks.run_coroutine_threadsafe), "task")
+    gather, shield = dead_jobs.watching_gather(tasks.gather), _watched(tasks.shield, "task")
     for module in (asyncio, tasks):
-        replace(module, run_coroutine_threadsafe=_carrying_origin(module.run_coroutine_threadsafe))
+        replace(module, run_coroutine_threadsafe=hand_to_loop, gather=gather, shield=shield)
     policy = asyncio.unix_events._UnixDefaultEventLoopPolicy
     engine.keep_per_life(vars(asyncio.events), "_event_loop_policy", lambda _life: policy())
     for name in ("_all_tasks", "_scheduled_tasks", "_eager_tasks", "_current_tasks"):

@@ -17,7 +17,8 @@ from typing import Any
 
 from .. import engine
 from ..refusal import refuse
-from ..servers.shell import is_downloading, sandbox_directory
+from ..servers.shell import sandbox_directory
+from ..servers.transfers import is_downloading
 from . import clock, descriptors, open_files
 from .descriptors import Description, error, find
 from .disk import Disk, Node, show_real

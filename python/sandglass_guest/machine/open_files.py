@@ -11,7 +11,7 @@ from typing import Any
 from .. import engine
 from ..engine import ask, call
 from ..refusal import refuse
-from ..servers import shell
+from ..servers import shell, transfers
 from . import clock, descriptors
 from .descriptors import Description, error, make_stat
 from .disk import Node
@@ -89,7 +89,7 @@ class DownloadedFile(Description):
     """The file that a download fetches from such a sandbox. The workload makes it, so it is on no disk."""
 
     def __init__(self, directory: str) -> None:
-        file = shell.Download(ask("directory", directory), None, _io_error)
+        file = transfers.Download(ask("directory", directory), None, _io_error)
         self._size, self._chunks = file.size, file.chunks()
         self._left = b""
 

@@ -14,7 +14,7 @@ from ..engine import MAIN_THREAD, NOBODY, call
 from ..loading.libraries import when_imported
 from ..refusal import fail
 from ..tasks import Origin, WaitQueue, origin, working_for
-from . import locks
+from . import dead_jobs, locks
 from .patching import after_each_run, refusing, replace, returning
 
 # Seconds for work to reach a pool's thread, and for its result to get back: the engine's `executor_hop`.
@@ -170,12 +170,20 @@ def _adapt_pools(module: Any) -> None:
     def submit_for_caller(
         self: Any, function: Callable[..., object], /, *arguments: object, **keywords: object
     ) -> Any:
-        return submit(self, _run_for, origin(), partial(function, *arguments, **keywords))
+        future = submit(self, _run_for, origin(), partial(function, *arguments, **keywords))
+        if dead_jobs.is_started_by_guest(sys._getframe(1)):
+            dead_jobs.watch(future, "job")
+        return future
 
     replace(
         pool, submit=submit_for_caller, _counter=staticmethod(lambda: engine.current.life.count("pool") - 1)
     )
     after_each_run.append(module._threads_queues.clear)
+
+
+def _adapt_futures(base: Any) -> None:
+    replace(base.Future, __hash__=serial_hash)
+    dead_jobs.adapt_futures(base)
 
 
 def _adapt_queues(module: Any) -> None:
@@ -228,4 +236,4 @@ def install() -> None:
     after_each_run.extend([threading._limbo.clear, getattr(threading, "_shutdown_locks", set()).clear])
     when_imported("queue", _adapt_queues)
     when_imported("concurrent.futures.thread", _adapt_pools)
-    when_imported("concurrent.futures._base", lambda base: replace(base.Future, __hash__=serial_hash))
+    when_imported("concurrent.futures._base", _adapt_futures)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from functools import lru_cache
+from enum import Enum
+from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
 
 from ..engine import ask, call
 from ..refusal import Partial, package_stand_in, refuse
-from ..servers import shell
+from ..servers import shell, transfers
 from . import httpx
 from .parts import error_classes
 
@@ -50,8 +51,10 @@ class _Part(Partial):
 class Commands(_Part):
     tells_of_kills = True
 
-    def run(self, command: str, timeout: float | None = 60, **_options: object) -> SimpleNamespace:
-        result = shell.run(self._machine, command, timeout or None)
+    def run(
+        self, command: str, timeout: float | None = 60, cwd: str | None = None, **_options: object
+    ) -> SimpleNamespace:
+        result = shell.run(self._machine, command, timeout or None, directory=cwd or "")
         outcome = SimpleNamespace(stdout=result.stdout, stderr=result.stderr, exit_code=result.exit_code)
         if result.status == "ok":
             return outcome
@@ -63,21 +66,36 @@ class Commands(_Part):
         raise error
 
 
-class Filesystem(_Part):
-    def write(self, _path: str, _content: object, request_timeout: float = _REQUEST_TIMEOUT) -> None:
-        _check("transfer", call("request", "file write", self._machine, request_timeout))
+class FileType(Enum):
+    FILE = "file"
+    DIR = "dir"
 
-    def read(self, _path: str, format: str = "text") -> Iterator[bytes] | bytes | str:
-        file = shell.Download(self._machine, _REQUEST_TIMEOUT, lambda status: _error("transfer", status))
+
+class Filesystem(_Part):
+    def write(self, path: str, data: object, request_timeout: float = _REQUEST_TIMEOUT) -> None:
+        transfers.write(self._machine, path, data, request_timeout, partial(_error, "transfer"))
+
+    def read(self, path: str, format: str = "text") -> Iterator[bytes] | bytes | str:
+        missing = _ERRORS["FileNotFoundException"](f"path '{path}' does not exist")
+        chunks = transfers.read(self._machine, path, _REQUEST_TIMEOUT, partial(_error, "transfer"), missing)
         if format == "stream":
-            return file.chunks()
-        content = b"".join(file.chunks())
+            return chunks
+        content = b"".join(chunks)
         return content if format == "bytes" else content.decode()
 
-    def list(self, _path: str, depth: int = 1, request_timeout: float = _REQUEST_TIMEOUT) -> Any:
-        """The workloads' programs leave no files."""
-        _check("command", call("request", "file listing", self._machine, request_timeout))
-        return []
+    def list(self, path: str, depth: int = 1, request_timeout: float = _REQUEST_TIMEOUT) -> Any:
+        contents = transfers.reach("file listing", self._machine, request_timeout, partial(_error, "command"))
+        top = contents.absolute(path)
+        return [
+            SimpleNamespace(
+                name=each.rpartition("/")[2],
+                path=each,
+                type=FileType.DIR if node.is_directory() else FileType.FILE,
+                size=len(node.data),
+            )
+            for each in contents.below(top)
+            if each[len(top) :].strip("/").count("/") < depth and (node := contents.find(each))
+        ]
 
 
 class SandboxQuery:
@@ -183,6 +201,6 @@ class ForkedSandbox(Sandbox):
 
 
 MODULES = [
-    package_stand_in(name, Sandbox=kind, SandboxQuery=SandboxQuery, **_ERRORS)
+    package_stand_in(name, Sandbox=kind, SandboxQuery=SandboxQuery, FileType=FileType, **_ERRORS)
     for name, kind in (("e2b", Sandbox), ("e2b_code_interpreter", Sandbox), ("ucloud_sandbox", ForkedSandbox))
 ]

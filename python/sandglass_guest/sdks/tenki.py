@@ -8,8 +8,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..engine import ask, call
-from ..refusal import Partial, package_stand_in
-from ..servers import shell
+from ..refusal import Partial, package_stand_in, refuse
+from ..servers import shell, transfers
 from .parts import error_classes
 
 _ERRORS = error_classes(
@@ -44,26 +44,27 @@ class SandboxFS(Partial):
         self._machine = machine
         self._timeout = timeout
 
-    def _request(self, request: str) -> None:
-        _check(call("request", request, self._machine, self._timeout))
-
-    def write_text(self, _path: str, _content: object) -> None:
-        self._request("file write")
+    def write_text(self, path: str, content: object) -> None:
+        transfers.write(self._machine, path, content, self._timeout, _error)
 
     write_bytes = write_text
 
     def write_stream(self, path: str, chunks: Iterable[bytes]) -> None:
         self.write_text(path, b"".join(chunks))
 
-    def mkdir(self, _path: str) -> None:
-        self._request("file write")
+    def mkdir(self, path: str) -> None:
+        contents = transfers.reach("file write", self._machine, self._timeout, _error)
+        contents.make_directory(contents.absolute(path))
 
-    def read_stream(self, _path: str) -> Iterator[bytes]:
-        yield from shell.Download(self._machine, self._timeout, _error).chunks()
+    def read_stream(self, path: str) -> Iterator[bytes]:
+        yield from transfers.read(
+            self._machine, path, self._timeout, _error, _ERRORS["FileNotFoundError"](path)
+        )
 
-    def list(self, _path: str) -> Any:
-        """The workloads' programs leave no files."""
-        self._request("file listing")
+    def list(self, path: str) -> Any:
+        contents = transfers.reach("file listing", self._machine, self._timeout, _error)
+        if contents.names_in(contents.absolute(path)):
+            refuse("Tenki's listing of a folder that has files")
         return []
 
 
@@ -77,8 +78,10 @@ class Sandbox(Partial):
     def wait_ready(self, timeout: float = _CREATE_TIMEOUT) -> None:
         _check(call("machine_wait", self._machine, timeout))
 
-    def exec(self, *arguments: str, timeout: float | None = None, **_options: object) -> SimpleNamespace:
-        result = shell.run(self._machine, shell.script_of(arguments), timeout)
+    def exec(
+        self, *arguments: str, timeout: float | None = None, cwd: str | None = None, **_options: object
+    ) -> SimpleNamespace:
+        result = shell.run(self._machine, shell.script_of(arguments), timeout, directory=cwd or "")
         if result.status == "timed-out":
             # The service ends the command and reports its exit. Only silence raises, and as a builtin.
             if ask("was_cut_short"):

@@ -1,16 +1,21 @@
-"""What a command does in a fake sandbox, and the file that one serves."""
+"""Sends a command to a fake sandbox."""
 
 from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Callable, Iterator, Sequence
+import shlex
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from .. import conventions, engine
-from ..engine import ask, call
+from .. import conventions, engine, stacks
+from ..contents import files, marks
+from ..contents.interpreter import Shell, may_wipe
+from ..engine import NOW, ask, call, shared
+from ..refusal import fail
 from ..tasks import caller_served, working_for
+from .transfers import Download, is_downloading
 
 TOOL_OUTPUT = "done\n"
 # The workloads' tool call. It names its caller, whatever queue or thread it then passes through.
@@ -19,10 +24,10 @@ _INTERPRETER = re.compile(r"i?python[\d.]*|node(js)?|(ba|z|da)?sh|ruby|perl|php|
 _WRAPPERS = re.compile(
     r"(\s*(set -\w+\s*;|cd \S+\s*&&|exec |env |nohup |[A-Z_]+=\S* ))*\s*(timeout (?:-\S+ )*(\d+)s? )?"
 )
+_NO_TOOL_CALL = re.compile(r" -m pip | --version$| -V$| -c .*print\([^()]*\).?$")
 _PROBES = ("echo", "true")
 _NETWORK_PROBES = ("curl", "wget", "nc")
 _EXIT_CODE_OF_TIMEOUT = 124
-_SCAN_SIZE = 1 << 16
 
 
 class Result(NamedTuple):
@@ -68,18 +73,16 @@ def tool_command_in(text: str) -> str | None:
 
 def script_of(arguments: Sequence[str]) -> str:
     """What an argument list runs, looking through `sh -c`."""
-    through_shell = len(arguments) == 3 and arguments[1] in ("-c", "-lc", "-ec")
-    return arguments[2] if through_shell else " ".join(arguments)
+    through_shell = (
+        len(arguments) == 3 and arguments[1] in ("-c", "-lc", "-ec") and arguments[0].endswith("sh")
+    )
+    return arguments[2] if through_shell else shlex.join(arguments)
 
 
 def sandbox_directory(path: str) -> str | None:
     """Where sandboxes are directories of the host: the one that `path` lies in, if any."""
     folder = engine.current.life.sandbox_folder
     return path.partition(folder)[0] if folder and folder in path else None
-
-
-def is_downloading() -> bool:
-    return engine.current.life.calling.get(caller_served()) == "download"
 
 
 @lru_cache(maxsize=1024)
@@ -95,8 +98,7 @@ def parse(script: str) -> Command:
             return Command(program, "file write", "", None, limit)
     if tool_call := _TOOL_CALL.search(script):
         return Command(program, "command", TOOL_OUTPUT, int(tool_call[1]), limit)
-    if program == "find":
-        # The workloads' commands leave no files.
+    if program == "find" and "-delete" not in script and " rm " not in script:
         return Command(program, "file listing", "", None, limit)
     output = script.rpartition("echo ")[2].strip("'\"") + "\n" if "echo " in script else ""
     request = (
@@ -110,7 +112,7 @@ def parse(script: str) -> Command:
 def understand(script: str) -> Command:
     """A provider may wrap the tool call in a program. Then the call is the first interpreter that it runs."""
     command = parse(script)
-    if not command.request and _INTERPRETER.fullmatch(command.program) and " -m pip " not in script:
+    if not command.request and _INTERPRETER.fullmatch(command.program) and not _NO_TOOL_CALL.search(script):
         if (caller := caller_served()) in engine.current.life.commands_due:
             return command._replace(request="command", output=TOOL_OUTPUT, caller=caller)
     if not command.request:
@@ -118,7 +120,14 @@ def understand(script: str) -> Command:
     return command
 
 
-def run(address: int, script: str, timeout: float | None, route: str = "request") -> Result:
+def run(
+    address: int,
+    script: str,
+    timeout: float | None,
+    route: str = "request",
+    directory: str = "",
+    stdin: bytes = b"",
+) -> Result:
     """`route` is "request" through the sandbox's server, "execute" past it, or "miss" if it cannot arrive. Or
     it is through the server's shared "shell", or a "session" of the command's own. A shared shell that is
     in use gives the status "shell-busy".
@@ -127,8 +136,6 @@ def run(address: int, script: str, timeout: float | None, route: str = "request"
     life = engine.current.life
     if command.program in ("wc", "base64", "cat") and is_downloading():
         return _print_file(address, command.program, timeout)
-    if not command.request:
-        ask("note_assumed", command.program)
     if route == "execute" and command.program in ("true", *_NETWORK_PROBES):
         # The usual way to wait for a container's server.
         route = "request"
@@ -143,11 +150,17 @@ def run(address: int, script: str, timeout: float | None, route: str = "request"
         )
     if command.caller is not None:
         life.commands_due.discard(command.caller)
-    if command.caller is None or command.caller == engine.current.caller:
+    deadline = None if timeout is None else shared[NOW] / 1e6 + timeout
+    with working_for(engine.current.caller if command.caller is None else command.caller):
         status = call(*request)
-    else:
-        with working_for(command.caller):
-            status = call(*request)
+        try:
+            if status == "ok":
+                return _take_effect(command, script, directory, stdin, deadline)
+        except _Failed as failure:
+            status = failure.args[0]
+        except Exception as error:
+            # A mistake of ours must not pass for a failure of the provider's.
+            fail(f"the guest crashed in a sandbox's shell, on {script!r}\n{stacks.format_error(error)}")
     if status == "timed-out" and cuts_short:
         return Result("command-failed", failure_code=_EXIT_CODE_OF_TIMEOUT)
     if status == "command-failed" and request[0] == "run_in_shell":
@@ -158,7 +171,46 @@ def run(address: int, script: str, timeout: float | None, route: str = "request"
             "",
             "mkdir: cannot create directory" if command.program == "mkdir" else f"{command.program}: failed",
         )
-    return Result(status, command.output if status == "ok" else "")
+    return Result(status)
+
+
+def _take_effect(
+    command: Command, script: str, directory: str, stdin: bytes, deadline: float | None
+) -> Result:
+    """What the script does to the files of the sandbox that it has just reached."""
+    number, contents = files.last_reached()
+    is_tool_call = is_due = command.request == "command"
+
+    def sleep(seconds: float) -> None:
+        left = seconds if deadline is None else max(0.0, min(seconds, deadline - shared[NOW] / 1e6))
+        if (status := call("keep_running", number, left)) != "ok" or left < seconds:
+            raise _Failed(status if status != "ok" else "timed-out")
+
+    def run_tool(words: Sequence[str], place: str) -> bool:
+        nonlocal is_due
+        is_named = _TOOL_CALL.search(" ".join(words)) is not None
+        if is_named or (
+            is_due and words and _INTERPRETER.fullmatch(words[0]) and not _TOOL_CALL.search(script)
+        ):
+            if is_due:
+                marks.work(contents, number, place)
+            is_due = False
+            return is_tool_call
+        # The request has been the poll.
+        return bool(words) and words[0] in _NETWORK_PROBES and command.request == "readiness poll"
+
+    shell = Shell(contents, directory, sleep, run_tool)
+    output = shell.run(script, stdin)
+    if is_due:
+        marks.work(contents, number, directory or contents.directory)
+    if output is None and (may_wipe(script) or command.request in ("", "set-up command", "file write")):
+        shell.assume("sh" if may_wipe(script) else command.program)
+    for program in shell.assumed:
+        ask("note_assumed", program)
+    if is_tool_call or output is None:
+        return Result("ok", command.output)
+    stdout, stderr = (each.decode(errors="surrogateescape") for each in output[1:])
+    return Result("command-failed" if output[0] else "ok", stdout, stderr, output[0])
 
 
 def _print_file(address: int, program: str, timeout: float | None) -> Result:
@@ -173,46 +225,3 @@ def _print_file(address: int, program: str, timeout: float | None) -> Result:
         )
     except _Failed as failure:
         return Result(failure.args[0])
-
-
-class Download:
-    """The file that the workload means its caller to fetch. `error_for` makes the SDK's exception."""
-
-    def __init__(self, address: int, timeout: float | None, error_for: Callable[[str], Exception]) -> None:
-        status, (self._source, size) = call("open_download", address, timeout)
-        if status != "ok":
-            raise error_for(status)
-        self.size = int(size)
-        self._error_for = error_for
-
-    def chunks(self) -> Iterator[bytes]:
-        index = 0
-        while True:
-            status, (byte, count) = call("read_chunk", self._source, float(self.size), index)
-            if status != "ok":
-                raise self._error_for(status)
-            if count == 0:
-                return
-            yield _chunk(byte, count)
-            index += 1
-
-
-@lru_cache(maxsize=16)
-def _chunk(byte: int, count: int) -> bytes:
-    """Chunks repeat, so a file of any size costs a few of them."""
-    return bytes([byte]) * count
-
-
-def as_runs(data: bytes) -> list[tuple[int, int]]:
-    """The bytes as (byte, count) pairs, which is how the engine compares files."""
-    runs = []
-    position = 0
-    while position < len(data):
-        byte = data[position]
-        count = _SCAN_SIZE
-        if not data.startswith(_chunk(byte, _SCAN_SIZE), position):
-            part = data[position : position + _SCAN_SIZE]
-            count = len(part) - len(part.lstrip(bytes([byte])))
-        runs.append((byte, count))
-        position += count
-    return runs

@@ -73,6 +73,7 @@ Status Machines::terminate(Address machine, Duration timeout) {
         return fleet_.wait_for_end(alive, call.time_left()) ? Status::Ok : Status::TimedOut;
       });
   if (status == Status::Gone) run_.recorder.record(event::StopMissed{});
+  fleet_.note_answer_to_stop(fleet_.at(machine), status);
   return status;
 }
 

@@ -15,8 +15,8 @@ using enum Profile;
 // clang-format off
 constexpr auto backends = std::to_array<BackendInfo>({
     {Backend::Cloud, "cloud", "cloud", "VM", 20s,
-     {Managed, Remote, Hosted, Metered, RunsSetUp, AddressesAreIds, ReportsGone}},
-    {Backend::Microvm, "microvm", "BoxLite", "box", 120s, {Managed, RunsSetUp, ReportsGone, SingleProcess}},
+     {Managed, Remote, Hosted, Metered, AddressesAreIds, ReportsGone}},
+    {Backend::Microvm, "microvm", "BoxLite", "box", 120s, {Managed, ReportsGone, SingleProcess}},
 });
 
 constexpr auto faults = std::to_array<Fault>({

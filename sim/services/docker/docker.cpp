@@ -81,8 +81,6 @@ Docker::Found Docker::create(Container wanted, bool and_start, Duration timeout)
   return call_backend(
       run_, and_start ? "run" : "create", wanted.name, timeout, [&](ServiceCall& call) -> Found {
         if (const Container* other = find(wanted.name); other != nullptr && other->name == wanted.name) {
-          if (other->state(run_.kernel.now()) == ContainerState::Removed)
-            run_.recorder.record(event::NameLingered{});
           return {Status::NameTaken, snapshot(*other)};
         }
         // With `--rm`, a container that cannot start leaves nothing behind.
@@ -105,21 +103,23 @@ Docker::Found Docker::start(std::string_view target, Duration timeout) {
 }
 
 Docker::Found Docker::stop_within(std::string_view target, Duration grace, Duration timeout) {
-  return call_about("stop", target, timeout, [&](Container& container, const ServiceCall& call) {
+  const auto stop = [&](Container& container, const ServiceCall& call) {
     return halt(container, grace, call);
-  });
+  };
+  return as_stop(target, call_about("stop", target, timeout, stop));
 }
 
 Docker::Found Docker::kill(std::string_view target, Duration timeout) {
-  return call_about("kill", target, timeout, [&](Container& container, const ServiceCall& call) {
+  const auto kill = [&](Container& container, const ServiceCall& call) {
     return has_process(container) ? halt(container, 0s, call) : Status::CommandFailed;
-  });
+  };
+  return as_stop(target, call_about("kill", target, timeout, kill));
 }
 
 Docker::Found Docker::restart(std::string_view target, Duration grace, Duration timeout) {
   return call_about("restart", target, timeout, [&](Container& container, const ServiceCall& call) {
     const bool auto_remove = std::exchange(container.auto_remove, false);
-    const Status stopped = halt(container, grace, call);
+    const Status stopped = halt(container, grace, call, true);
     container.auto_remove = auto_remove;
     if (stopped != Status::Ok || has_process(container)) return stopped;
     return container.removed ? Status::NotFound : launch(container, call);
@@ -127,13 +127,20 @@ Docker::Found Docker::restart(std::string_view target, Duration grace, Duration 
 }
 
 Docker::Found Docker::remove(std::string_view target, bool force, Duration timeout) {
-  return call_about("rm", target, timeout, [&](Container& container, const ServiceCall& call) {
+  const Found answer = call_about("rm", target, timeout, [&](Container& container, const ServiceCall& call) {
     if (has_process(container) && !force) return Status::CommandFailed;
     container.removed = true;
     const Status stopped = halt(container, 0s, call);
     container.removed = stopped != Status::ServerError;
     return stopped;
   });
+  return force ? as_stop(target, answer) : answer;
+}
+
+Docker::Found Docker::as_stop(std::string_view target, Found answer) {
+  if (const Container* container = answered(answer.status) ? nullptr : find(target))
+    fleet_.note_answer_to_stop(container->last_run, answer.status);
+  return answer;
 }
 
 Docker::Found Docker::set_paused(std::string_view target, bool paused, Duration timeout) {
@@ -141,7 +148,7 @@ Docker::Found Docker::set_paused(std::string_view target, bool paused, Duration 
       paused ? "pause" : "unpause", target, timeout, [&](Container& container, const ServiceCall& /*call*/) {
         if (snapshot(container).state != (paused ? ContainerState::Running : ContainerState::Paused))
           return Status::CommandFailed;
-        fleet_.set_paused(*container.last_run, paused);
+        if (container.last_run->alive) fleet_.set_paused(*container.last_run, paused);
         return Status::Ok;
       });
 }
@@ -171,6 +178,7 @@ Docker::FoundMany Docker::find_each(std::span<const std::string_view> targets, D
     for (const std::string_view target : targets) {
       if (const Container* container = find(target)) {
         answer.value.push_back(snapshot(*container));
+        if (container->last_run != nullptr) fleet_.note_listed(container->last_run);
       } else {
         answer.status = Status::NotFound;
       }
@@ -183,6 +191,7 @@ Docker::FoundMany Docker::find_each(std::span<const std::string_view> targets, D
 Docker::FoundMany Docker::find_all(Duration timeout) {
   return call_backend(run_, "ps", {}, timeout, [&](ServiceCall& /*call*/) {
     find({});
+    fleet_.note_listed();
     FoundMany answer;
     answer.value.reserve(listed_.size());
     for (auto container = listed_.rbegin(); container != listed_.rend(); ++container)
@@ -259,7 +268,12 @@ Status Docker::launch(Container& container, const ServiceCall& call) {
     while (port == Address::None || (publisher_of(port) != nullptr)) port = Address{next_port_++};
   }
   const bool serves = !container.ports.empty();
-  Incarnation& started = fleet_.create(container.name, run_.current_thread(), serves);
+  // Its files last, so it stays its first conversation's, whoever starts it again.
+  const ThreadId owner = container.last_run != nullptr ? container.last_run->thread : run_.current_thread();
+  Incarnation& started =
+      fleet_.create(container.name, owner, serves, container.image, container.last_run != nullptr);
+  started.backend_id = container.id;
+  started.labels = container.spec;
   container.last_run = &started;
   container.exits_at = container.gone_at = {};
   container.exit_code = exit_code_of_kill;  // unless it ends in some better way
@@ -274,12 +288,12 @@ Status Docker::launch(Container& container, const ServiceCall& call) {
   return serves ? Status::Ok : fleet_.wait_until_ready(started, call.time_left());
 }
 
-Status Docker::halt(Container& container, Duration grace, const ServiceCall& call) {
+Status Docker::halt(Container& container, Duration grace, const ServiceCall& call, bool restarts) {
   if (!has_process(container)) return Status::Ok;
   Incarnation& running = *container.last_run;
   if (fleet_.stop_fails(running)) return Status::ServerError;
   if (grace > 0s) container.exit_code = exit_code_of_stop;
-  if (running.alive) begin_stop(container, grace);
+  if (running.alive) begin_stop(container, grace, restarts);
   if (!fleet_.wait_for_end(running, call.time_left())) return Status::TimedOut;
   const Duration left = container.exits_at - run_.kernel.now();
   if (left <= 0s) return Status::Ok;
@@ -288,7 +302,7 @@ Status Docker::halt(Container& container, Duration grace, const ServiceCall& cal
   return in_time ? Status::Ok : Status::TimedOut;
 }
 
-void Docker::begin_stop(Container& container, Duration grace) {
+void Docker::begin_stop(Container& container, Duration grace, bool restarts) {
   constexpr Duration default_grace = 10s;
   Incarnation& running = *container.last_run;
   const Duration whole = fleet_.stop_time(running, grace);
@@ -298,15 +312,18 @@ void Docker::begin_stop(Container& container, Duration grace) {
   const Duration refuses_for = signalled_for * (100 - run_.draw(running.thread, Choice::ServesFor)) / 100;
   const Time exits_at = run_.kernel.now() + whole;
   const Duration removal{container.auto_remove ? run_.draw(running.thread, Choice::RemovalTime) : 0};
-  fleet_.stop(running, whole - refuses_for, [this, &container, id = running.id.value(), exits_at, removal] {
-    container.exits_at = exits_at;
-    container.gone_at = exits_at + removal;
-    // A moment later, since the server has yet to end.
-    const Time soonest = run_.kernel.now() + Duration{1};
-    run_.recorder.beat({Beat::Kind::Exits, id}, std::max(soonest, exits_at));
-    if (container.auto_remove)
-      run_.recorder.beat({Beat::Kind::IsRemoved, id}, std::max(soonest, container.gone_at));
-  });
+  fleet_.stop(
+      running, whole - refuses_for,
+      [this, &container, id = running.id.value(), exits_at, removal] {
+        container.exits_at = exits_at;
+        container.gone_at = exits_at + removal;
+        // A moment later, since the server has yet to end.
+        const Time soonest = run_.kernel.now() + Duration{1};
+        run_.recorder.beat({Beat::Kind::Exits, id}, std::max(soonest, exits_at));
+        if (container.auto_remove)
+          run_.recorder.beat({Beat::Kind::IsRemoved, id}, std::max(soonest, container.gone_at));
+      },
+      restarts);
 }
 
 }  // namespace sandglass

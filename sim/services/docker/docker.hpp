@@ -17,6 +17,7 @@ struct Container {
   std::vector<Address> ports;  ///< of the host; none stands for one that the daemon picks
   bool auto_remove = true;
   std::string spec{};  ///< the rest of what it was created with; only its clients read it
+  std::string image{};
   Time created{};
   Incarnation* last_run = nullptr;
   bool removed = false;
@@ -90,12 +91,14 @@ class Docker final : public Fake, public DockerApi {
   ContainerView snapshot(const Container& container) const {
     return {&container, container.state(run_.kernel.now()), container.last_run};
   }
-  void begin_stop(Container& container, Duration grace);
+  void begin_stop(Container& container, Duration grace, bool restarts);
   Container* find(std::string_view target);
   const Container* publisher_of(Address port) const;
   bool cannot_bind(const Container& container);
   Status launch(Container& container, const ServiceCall& call);
-  Status halt(Container& container, Duration grace, const ServiceCall& call);
+  Status halt(Container& container, Duration grace, const ServiceCall& call, bool restarts = false);
+  /// Passes on the answer to a call that was meant to end the container.
+  Found as_stop(std::string_view target, Found answer);
   /// `effect` gets the container only if there is one.
   template <class Effect>
   Found call_about(std::string_view operation, std::string_view target, Duration timeout, Effect effect);

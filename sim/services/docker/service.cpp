@@ -71,6 +71,7 @@ void create(const BridgeCall& call) {
   for (size_t left = call.in.tuple(); left > 0; --left) wanted.ports.push_back(call.address());
   wanted.auto_remove = call.in.boolean();
   wanted.spec = call.in.text();
+  wanted.image = call.in.text();
   const bool and_start = call.in.boolean();
   reply(call, daemon(call).create(std::move(wanted), and_start, call.in.duration()));
 }

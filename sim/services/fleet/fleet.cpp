@@ -4,7 +4,8 @@
 
 namespace sandglass {
 
-Incarnation& Fleet::create(std::string_view name, ThreadId thread, bool has_server) {
+Incarnation& Fleet::create(std::string_view name, ThreadId thread, bool has_server, std::string_view image,
+                           bool is_restarted) {
   const Step* slow = run_.armed.strike(Action::SlowStart, run_.name(thread));
   // Drawn either way, so that dropping the fault leaves later draws alone.
   const Duration drawn{run_.draw(thread, Choice::ReadyTime)};
@@ -15,7 +16,9 @@ Incarnation& Fleet::create(std::string_view name, ThreadId thread, bool has_serv
   made.created = run_.kernel.now();
   made.ready_at = made.created + (slow != nullptr ? *slow->takes : has_server ? drawn : 0s);
   alive_.push_back(&made);
-  run_.recorder.record(event::Created{made.id, made.thread, run_.recorder.text(name)}, WithStack::Yes);
+  run_.recorder.record(
+      event::Created{made.id, made.thread, run_.recorder.text(name), run_.recorder.text(image), is_restarted},
+      WithStack::Yes);
   if (has_server) run_.recorder.beat({Beat::Kind::IsReady, made.id.value()}, made.ready_at);
   return made;
 }
@@ -35,8 +38,8 @@ bool Fleet::stop_fails(const Incarnation& incarnation) {
   return run_.armed.strike(Action::TerminateFails, run_.name(incarnation.last_user)) != nullptr;
 }
 
-void Fleet::stop(Incarnation& incarnation, Duration delay, std::function<void()> if_first) {
-  const EventId sent = run_.recorder.record(event::StopSent{incarnation.id}, WithStack::Yes);
+void Fleet::stop(Incarnation& incarnation, Duration delay, std::function<void()> if_first, bool restarts) {
+  const EventId sent = run_.recorder.record(event::StopSent{incarnation.id, restarts}, WithStack::Yes);
   run_.kernel.spawn(
       Kernel::world,
       [this, &incarnation, sent, first = std::move(if_first)] {
@@ -44,6 +47,16 @@ void Fleet::stop(Incarnation& incarnation, Duration delay, std::function<void()>
         end(incarnation, EndCause::Stopped, sent);
       },
       delay);
+}
+
+void Fleet::note_answer_to_stop(const Incarnation* incarnation, Status status) {
+  if (incarnation != nullptr && incarnation->alive && status >= Status::ServerError)
+    run_.recorder.record_aside(event::StopFailed{incarnation->id}, WithStack::Yes);
+}
+
+void Fleet::note_listed(const Incarnation* only) {
+  if (!run_.kernel.context().caller || (only != nullptr && only->thread == run_.current_thread())) return;
+  run_.recorder.record_aside(event::Listed{only != nullptr ? only->id : IncarnationId{}});
 }
 
 void Fleet::end(Incarnation& incarnation, EndCause cause, EventId stop) {
@@ -85,6 +98,11 @@ Status Fleet::wait_while_paused(Incarnation& incarnation, Duration timeout) {
 
 void Fleet::set_paused(Incarnation& incarnation, bool paused) {
   incarnation.paused = paused;
+  if (paused) {
+    run_.recorder.record(event::Paused{incarnation.id}, WithStack::Yes);
+  } else if (incarnation.alive) {
+    run_.recorder.record(event::Resumed{incarnation.id}, WithStack::Yes);
+  }
   for (const TaskId task : std::exchange(frozen_, {})) run_.kernel.unpark(task);
 }
 

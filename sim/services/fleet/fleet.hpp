@@ -36,7 +36,8 @@ class Fleet final : public Fake {
   explicit Fleet(RunContext& run) : run_(run) {}
 
   /// Starts a sandbox for `thread`. It becomes ready a while later; with no server in it, at once.
-  Incarnation& create(std::string_view name, ThreadId thread, bool has_server = true);
+  Incarnation& create(std::string_view name, ThreadId thread, bool has_server = true,
+                      std::string_view image = {}, bool is_restarted = false);
   void expose(Incarnation& incarnation, Address address);
 
   /// The fault, if one strikes, or else a draw of at most `grace`.
@@ -45,7 +46,12 @@ class Fleet final : public Fake {
   bool stop_fails(const Incarnation& incarnation);
   /// The running task asks for a stop. It lands after `delay`, whatever becomes of the sender.
   /// `if_first` is called just before, unless something else has ended the incarnation by then.
-  void stop(Incarnation& incarnation, Duration delay, std::function<void()> if_first = {});
+  void stop(Incarnation& incarnation, Duration delay, std::function<void()> if_first = {},
+            bool restarts = false);
+  /// Call it with the answer to each stop, and the sandbox that it was meant for, if there is one.
+  void note_answer_to_stop(const Incarnation* incarnation, Status status);
+  /// The running task has been told of every sandbox, or of that one.
+  void note_listed(const Incarnation* only = nullptr);
   void end(Incarnation& incarnation, EndCause cause, EventId stop = {});
 
   /// Blocks for up to `timeout`. Returns whether the incarnation has ended.

@@ -80,6 +80,13 @@ void blocks_loop(const BridgeCall& call) {
   call.answer().boolean(blocks);
 }
 
+/// Whether the caller's conversation comes from a chat channel, and not from a user who has signed in.
+void from_channel(const BridgeCall& call) {
+  RunContext& run = static_cast<GatewayRuntime&>(call.world.runtime).run();
+  const bool is_from_channel = run.draw(run.current_thread(), Choice::FromChannel) != 0;
+  call.answer().boolean(is_from_channel);
+}
+
 void unpark(const BridgeCall& call) {
   for (size_t left = call.in.tuple(); left > 0; --left) call.world.runtime.unpark(call.id<TaskId>());
   call.answer().none();
@@ -111,7 +118,6 @@ void thread_died(const BridgeCall& call) {
   call.answer().none();
 }
 
-/// From here on, the running task's calls are that caller's.
 void declare(const BridgeCall& call) {
   Declared& declared = static_cast<GatewayRuntime&>(call.world.runtime).run().trace.declared;
   declared.pooled = call.in.boolean() || declared.pooled;
@@ -120,7 +126,9 @@ void declare(const BridgeCall& call) {
     declared.lease_keys.emplace(patterns.begin(), patterns.end());
   }
   if (!call.in.none()) declared.teardown_mark = call.in.text();
-  declared.refusals = call.in.boolean();
+  declared.single_tenant = call.in.boolean();
+  declared.never_stops = call.in.boolean();
+  declared.has_get = call.in.boolean();
   call.answer().none();
 }
 
@@ -148,6 +156,7 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"got", got},
     {"note", note},
     {"blocks_loop", blocks_loop},
+    {"from_channel", from_channel},
     {"unpark", unpark},
     {"preempt", preempt},
     {"entered", entered},

@@ -41,6 +41,7 @@ Answer<SandboxRecord> Provisioner::get(std::string_view sandbox_id, Duration tim
 Answer<SandboxRecords> Provisioner::list(Duration timeout) {
   return call_backend(run_, "list", {}, timeout, [&](ServiceCall& /*service_call*/) {
     Answer<SandboxRecords> answer;
+    fleet_.note_listed();
     for (const auto& [sandbox_id, objects] : objects_) {
       if (objects.node_port != Address::None) answer.value.push_back(record(objects));
     }
@@ -67,7 +68,9 @@ Status Provisioner::destroy(std::string_view sandbox_id, Duration timeout) {
     run_.kernel.sleep(std::min(delay, timeout_left));
     return {delay <= timeout_left ? Status::Ok : Status::TimedOut};
   };
-  return call_backend(run_, "delete", sandbox_id, timeout, effect).status;
+  const Status status = call_backend(run_, "delete", sandbox_id, timeout, effect).status;
+  fleet_.note_answer_to_stop(objects_of(sandbox_id).pod, status);
+  return status;
 }
 
 void Provisioner::restart(const Incarnation& dead) {

@@ -23,6 +23,7 @@ Status Sandboxes::send(Request request, Address address, Duration timeout, Reach
     // Stacks are costly, and only a request that crosses threads can need one.
     const bool crosses = sandbox->thread != run_.current_thread();
     recorder.record(event::RequestLanded{request, sandbox->id}, crosses ? WithStack::Yes : WithStack::No);
+    run_.kernel.context().reached = sandbox->id;
     status = fleet_.wait_while_paused(*sandbox, call.time_left());
     if (status == Status::Ok && reach == Reach::IfReady && request != Request::Probe)
       status = server_fault(*sandbox);
@@ -37,6 +38,29 @@ Status Sandboxes::send(Request request, Address address, Duration timeout, Reach
   status = call.finish(status, request != Request::Probe);
   was_cut_short_ = was_cut_short;
   return status;
+}
+
+const Incarnation& Sandboxes::last_reached() const {
+  return fleet_[run_.kernel.context().reached];
+}
+
+const Tenant& Sandboxes::tenant() const {
+  return run_.trace.threads[planned_request().thread.index()];
+}
+
+Status Sandboxes::keep_running(IncarnationId sandbox, Duration time) {
+  const Status status = fleet_.wait_for_end(fleet_[sandbox], time) ? gone_or(Status::Broken) : Status::Ok;
+  if (status != Status::Ok) run_.recorder.record(event::CallFailed{Service::Sandbox, status}, WithStack::Yes);
+  run_.note_wait();
+  return status;
+}
+
+void Sandboxes::note_seen(IncarnationId sandbox, CallerId writer, std::string_view path, bool is_mounted) {
+  run_.recorder.record_aside(event::SawFile{sandbox, writer, run_.recorder.text(path), is_mounted});
+}
+
+void Sandboxes::note_mount(IncarnationId sandbox, std::string_view folder) {
+  run_.recorder.record_aside(event::UsedMount{sandbox, run_.recorder.text(folder)});
 }
 
 ClientId Sandboxes::open_client(Address address) {
@@ -90,7 +114,7 @@ Status Sandboxes::perform(Request request, Address address, Duration timeout, Re
   return send(request, address, timeout, reach, [&](Incarnation& sandbox, const ServiceCall& call) {
     if (request == Request::Command) return run_command(sandbox, call);
     const bool fails = request == Request::Setup &&
-                       run_.armed.strike(Action::MkdirFails, run_.name(sandbox.thread)) != nullptr;
+                       run_.armed.strike(Action::MkdirFails, run_.name(sandbox.last_user)) != nullptr;
     return fails ? Status::CommandFailed : Status::Ok;
   });
 }
@@ -128,6 +152,8 @@ Status Sandboxes::run_command(Incarnation& sandbox, const ServiceCall& call) {
   const Duration work = planned_request().command_time;
   run_.recorder.beat({.kind = Beat::Kind::RunsCommand, .span = work});
   const Duration timeout_left = call.time_left();
+  // Its answer needs a moment too.
+  if (work + 100ms > timeout_left) run_.recorder.record_aside(event::Outlasted{});
   if (fleet_.wait_for_end(sandbox, std::min(work, timeout_left))) return gone_or(Status::Broken);
   return work <= timeout_left ? fleet_.wait_while_paused(sandbox, call.time_left()) : Status::TimedOut;
 }

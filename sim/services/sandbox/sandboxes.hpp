@@ -24,6 +24,17 @@ class Sandboxes final : public Fake, public SandboxApi {
   bool is_listening(Address address) const;
   /// Notes a command that succeeds only because sandglass does not know what it does.
   void note_assumed(std::string_view program) { run_.trace.assumed_commands.emplace_back(program); }
+
+  // A sandbox's files are the guest's to keep.
+  /// By the running task's last request.
+  const Incarnation& last_reached() const;
+  /// Whom the running task works for.
+  const Tenant& tenant() const;
+  /// A set-up command goes on for that long, unless its sandbox ends.
+  Status keep_running(IncarnationId sandbox, Duration time);
+  void note_seen(IncarnationId sandbox, CallerId writer, std::string_view path, bool is_mounted);
+  void note_mount(IncarnationId sandbox, std::string_view folder);
+
   Answer<Stream> open_download(Address address, Duration timeout) override;
   Answer<ByteRun> read_chunk(Stream& stream) override;
 

@@ -19,7 +19,7 @@ constexpr auto faults = std::to_array<Fault>({
 
     {Effect::SandboxFailed,
      {Action::MkdirFails, "mkdir-fails", "the next set-up command in a sandbox fails",
-      Hostile, {{BackendTrait::RunsSetUp}}, {}, {On, Thread}},
+      Standard, {{BackendTrait::Managed}, {Trait::RunsSetUp}}, {}, {On, Thread}},
      arm_fault, draw_nothing, tell_summary},
 
     {Effect::SandboxFailed,
@@ -79,6 +79,30 @@ void note_assumed(const BridgeCall& call) {
   call.answer().none();
 }
 
+void last_reached(const BridgeCall& call) {
+  const Incarnation& sandbox = fake_of(call).last_reached();
+  call.answer().tuple(3).integer(sandbox.id.value()).text(sandbox.backend_id).text(sandbox.labels);
+}
+
+void keep_running(const BridgeCall& call) {
+  const auto sandbox = call.id<IncarnationId>();
+  call.reply(fake_of(call).keep_running(sandbox, call.in.duration()));
+}
+
+void note_seen(const BridgeCall& call) {
+  const auto sandbox = call.id<IncarnationId>();
+  const auto writer = call.id<CallerId>();
+  const std::string_view path = call.in.text();
+  fake_of(call).note_seen(sandbox, writer, path, call.in.boolean());
+  call.answer().none();
+}
+
+void note_mount(const BridgeCall& call) {
+  const auto sandbox = call.id<IncarnationId>();
+  fake_of(call).note_mount(sandbox, call.in.text());
+  call.answer().none();
+}
+
 void open_download(const BridgeCall& call) {
   const Address address = call.address();
   const auto stream = call.world.sandboxes.open_download(address, call.in.duration());
@@ -108,6 +132,11 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"is_listening", is_listening},
     {"was_cut_short", was_cut_short},
     {"note_assumed", note_assumed},
+    {"last_reached", last_reached},
+    {"user", [](const BridgeCall& call) { call.answer().text(fake_of(call).tenant().user_id); }},
+    {"keep_running", keep_running},
+    {"note_seen", note_seen},
+    {"note_mount", note_mount},
     {"open_download", open_download},
     {"read_chunk", read_chunk},
 });

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from sandglass_guest.engine import call
 from sandglass_guest.refusal import Partial, package_stand_in, refuse
 from sandglass_guest.sdks.httpx import Client, check_open, error_for, keep_connection
-from sandglass_guest.servers import hosts, shell
+from sandglass_guest.servers import hosts, shell, transfers
 from sandglass_guest.servers.routes import split_url
 
 from .services import run_in_shell
@@ -109,12 +110,14 @@ class BashClient(_Resource):
 
 
 class FileClient(_Resource):
-    def write_file(self, **options: Any) -> SimpleNamespace:
-        self._request("file write", options)
-        return _reply(file=options.get("file"))
+    def write_file(self, *, file: str, content: str | bytes, **options: Any) -> SimpleNamespace:
+        data = base64.b64decode(content) if options.get("encoding") == "base64" else content
+        transfers.write(self._address, file, data, self._timeout_of(options), _error)
+        return _reply(file=file)
 
-    def download_file(self, **options: Any) -> Iterator[bytes]:
-        yield from shell.Download(self._address, self._timeout_of(options), _error).chunks()
+    def download_file(self, *, path: str, **options: Any) -> Iterator[bytes]:
+        missing = ApiError(headers={}, status_code=404, body="File not found")
+        yield from transfers.read(self._address, path, self._timeout_of(options), _error, missing)
 
 
 class Sandbox(Partial):

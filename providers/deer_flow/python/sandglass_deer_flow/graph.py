@@ -74,7 +74,13 @@ class Graph:
         if parent and self.wiring.context_class and not self.wiring.subagent_context_class:
             engine.ask("note", _LENT_CONTEXT)
         saved = {} if parent else engine.current.life.store.setdefault(thread_id, {})
-        return Run(self, thread_id, user_id, parent, engine.current.caller, saved)
+        is_from_channel = (
+            user_id != "default"
+            and not parent
+            and self.wiring.has_channel_users
+            and engine.ask("from_channel")
+        )
+        return Run(self, thread_id, user_id, parent, engine.current.caller, saved, bool(is_from_channel))
 
     async def build_provider(self) -> None:
         self.application.provider = with_config(self.wiring.get_provider, self.app_config)

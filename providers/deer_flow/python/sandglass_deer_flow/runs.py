@@ -35,6 +35,7 @@ class Wiring:
     get_provider: Any = None
     merge_sandbox: Any = None
     set_user: Any = None
+    has_channel_users: bool = False
     upload_route: Any = None
     upload_notes: list[str] = field(default_factory=list)
     leases: Any = None
@@ -74,6 +75,9 @@ def read_wiring(
         wiring.leases = import_module("deerflow.sandbox.lease")
     with unless_undrivable([], "", "", ()):
         wiring.set_user = member("deerflow.runtime.user_context", "set_current_user")
+        wiring.has_channel_users = "resolve_runtime_user_id" in vars(
+            import_module("deerflow.runtime.user_context")
+        )
     return wiring
 
 
@@ -108,12 +112,14 @@ class Run:
         parent: Run | None,
         name: object,
         saved: dict[str, Any],
+        is_from_channel: bool = False,
     ) -> None:
         """The graph has `wiring`, `middleware`, `app_config` and `calls_tools_on_loop`."""
         self._graph = graph
         self._wiring = graph.wiring
         self._middleware = graph.middleware
-        self._user_id = user_id
+        # A chat channel signs in as the default user, and names the real one only in the run's context.
+        self._user_id: str = parent._user_id if parent else "default" if is_from_channel else user_id
         self._config = {"configurable": {"thread_id": thread_id}}
         context = {
             "thread_id": thread_id,

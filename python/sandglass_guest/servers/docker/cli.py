@@ -5,12 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ... import supplies
+from ...contents.files import Unknown
+from ...contents.utilities import unpack
 from ...engine import ask
 from ...machine.clock import EPOCH
 from ...refusal import refuse
@@ -154,27 +157,48 @@ def _start(call: _Call) -> Output:
 def _exec(call: _Call) -> Output:
     target, *command = call.operands
     script = shell.script_of(command)
+    directory, stdin = call.flags.last("workdir"), b""
     if "interactive" in call.flags and re.fullmatch(r"(\S*/)?(ba|z|da)?sh( -\w+)?", script):
         script = call.read_input().decode(errors="replace").strip()
-    elif "interactive" in call.flags and command[0] in ("tar", "tee", "dd"):
-        call.read_input()
+    elif "interactive" in call.flags and re.search(r"\b(tar|tee|dd|cat *>|base64 -+d)", script):
+        stdin = call.read_input()
     container = daemon.find_running(target, script, call.timeout)
     if "detach" in call.flags:
-        in_background(partial(daemon.execute, container, script, None), origin(with_lines=True))
+        in_background(partial(daemon.execute, container, script, None, directory), origin(with_lines=True))
         return 0, "", ""
-    return daemon.execute(container, script, call.timeout)
+    return daemon.execute(container, script, call.timeout, directory, stdin)
 
 
 def _copy(call: _Call) -> Output:
     source, destination = call.operands
     if ":" in destination:
-        if source != "-" and not Path(source).exists():
-            return 1, "", f"lstat {source}: no such file or directory\n"
-        daemon.copy_in(destination.partition(":")[0], call.timeout)
-    else:
-        target, _, path = source.partition(":")
-        file = Path(destination, Path(path).name) if Path(destination).is_dir() else Path(destination)
-        file.write_bytes(daemon.copy_out(target, path, call.timeout))
+        target, _, path = destination.partition(":")
+        return _copy_in(source, target, path, call)
+    target, _, path = source.partition(":")
+    is_into = Path(destination).is_dir() and not path.endswith("/.")
+    for name, data in daemon.copy_out(target, path, call.timeout).items():
+        file = Path(destination, name if is_into else name.partition("/")[2])
+        file.mkdir(exist_ok=True) if data is None else file.write_bytes(data)
+    return 0, "", ""
+
+
+def _copy_in(source: str, target: str, path: str, call: _Call) -> Output:
+    top = Path(source)
+    if source != "-" and not top.exists():
+        return 1, "", f"lstat {source}: no such file or directory\n"
+    archive = call.read_input() if source == "-" else None
+    contents = daemon.copy_in(target, call.timeout)
+    place = contents.absolute(path, "/")
+    with suppress(Unknown):
+        if archive is not None:
+            unpack(archive, contents, place)
+            return 0, "", ""
+        node = contents.find(place)
+        if (path.endswith("/") or (node and node.is_directory())) and not source.endswith("/."):
+            place = contents.absolute(top.name, place)
+        for file in [top, *sorted(top.rglob("*"))]:
+            inside = contents.absolute(str(file.relative_to(top)), place)
+            contents.make_directory(inside) if file.is_dir() else contents.write(inside, file.read_bytes())
     return 0, "", ""
 
 
@@ -357,7 +381,7 @@ _VERBS: dict[str, tuple[str, Callable[[_Call], Output]]] = {
         "filter= | f,force",
         lambda call: _lines(each.id for each in daemon.prune(call.flags.filters(), call.timeout)),
     ),
-    "exec": ("d,detach i,interactive | t,tty u,user= w,workdir= e,env= env-file= privileged", _exec),
+    "exec": ("d,detach i,interactive w,workdir= | t,tty u,user= e,env= env-file= privileged", _exec),
     "cp": ("| a,archive L,follow-link q,quiet", _copy),
     "logs": (
         "| n,tail= since= t,timestamps",

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from ...contents import files
+from ...contents.interpreter import Shell, may_wipe
 from ...engine import ask, call
 from ...refusal import refuse
 from ...tasks import in_background, origin
-from .. import shell
+from .. import shell, transfers
 from ..messages import NoAnswer
 from .containers import (
     SHORT_ID,
@@ -31,6 +34,7 @@ _VALID_NAME = re.compile(r"/?[a-zA-Z0-9][a-zA-Z0-9_.-]+")
 _HEX_ID = re.compile(r"[0-9a-f]{13,64}")
 _SLEEP = re.compile(r"sleep ([\d.]+)([smhd]?)")
 _ENDLESS = re.compile(r"(\S*/)?((ba|z|da)?sh|cat)?|.*(sleep inf|tail -f|while (true|:)).*", re.DOTALL)
+_IDLE = re.compile(r"(\S*/)?((ba|z|da)?sh|cat)?")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _BUILT_IN_NETWORKS = ("bridge", "host", "none")
 _LIST, _ADD, _REMOVE = range(3)
@@ -87,7 +91,14 @@ def create(name: str, config: dict[str, Any], and_start: bool, timeout: float | 
     ports = [port for _, _, port in bindings_of(config)]
     name = name.removeprefix("/")
     status, record = call(
-        "docker_create", name, ports, bool(host.get("AutoRemove")), json.dumps(config), and_start, timeout
+        "docker_create",
+        name,
+        ports,
+        bool(host.get("AutoRemove")),
+        json.dumps(config),
+        config["Image"],
+        and_start,
+        timeout,
     )
     if status == "name-taken":
         raise _name_conflict(name, Container(*record).id)
@@ -201,8 +212,10 @@ def find_running(target: str, script: str, timeout: float | None) -> Container:
     return container
 
 
-def execute(container: Container, script: str, timeout: float | None) -> tuple[int, str, str]:
-    result = shell.run(container.address, script, timeout, "execute")
+def execute(
+    container: Container, script: str, timeout: float | None, directory: str = "", stdin: bytes = b""
+) -> tuple[int, str, str]:
+    result = shell.run(container.address, script, timeout, "execute", directory, stdin)
     if result.status == "timed-out":
         raise NoAnswer(result.status)
     return (
@@ -212,18 +225,33 @@ def execute(container: Container, script: str, timeout: float | None) -> tuple[i
     )
 
 
-def copy_in(target: str, timeout: float | None) -> None:
+def contents_of(container: Container) -> files.Contents:
+    return files.of_container(container.short_id, container.spec)
+
+
+def copy_in(target: str, timeout: float | None) -> files.Contents:
+    """The files that the caller may now add to."""
     container = find(target, timeout)
     if container.is_running and (status := call("execute", "file write", container.address, timeout)) != "ok":
         raise NoAnswer(status)
+    return contents_of(container)
 
 
-def copy_out(target: str, path: str, timeout: float | None) -> bytes:
-    """A sandbox has one file: the one that a download is meant to fetch."""
+def copy_out(target: str, path: str, timeout: float | None) -> dict[str, bytes | None]:
+    """Each file's data by its path from the top one's parent. A directory has None."""
     container = find(target, timeout)
-    if not shell.is_downloading():
+    name = posixpath.basename(path.rstrip("/"))
+    if transfers.is_downloading():
+        return {name: b"".join(transfers.Download(container.address, timeout, NoAnswer).chunks())}
+    contents = contents_of(container)
+    top = contents.absolute(path, "/")
+    if contents.find(top) is None:
         raise DockerError(404, f"Could not find the file {path} in container {target}")
-    return b"".join(shell.Download(container.address, timeout, NoAnswer).chunks())
+    return {
+        name + each[len(top) :]: None if node.is_directory() else bytes(node.data)
+        for each in (top, *contents.below(top))
+        if (node := contents.find(each))
+    }
 
 
 def comes_to_an_end(container: Container) -> bool:
@@ -246,10 +274,17 @@ def run_job(container: Container) -> tuple[int, str, str]:
 
 def run_detached(container: Container) -> None:
     """Lets a container that has just started run its command."""
-    if sleep := _SLEEP.fullmatch(shell.script_of(container.command)):
+    script, contents = shell.script_of(container.command), contents_of(container)
+    contents.restart()
+    if sleep := _SLEEP.fullmatch(script):
         ask("docker_exit", container.short_id, 0, float(sleep[1]) * _SECONDS[sleep[2]])
     elif comes_to_an_end(container):
         in_background(partial(run_job, container), origin(with_lines=True))
+    elif not _IDLE.fullmatch(script):
+        # What it does before it settles down is done at once.
+        booting = Shell(contents, "", lambda _seconds: None)
+        if booting.run(script) is None and (may_wipe(script) or not _ENDLESS.fullmatch(script)):
+            booting.assume("sh")
 
 
 def logs_of(container: Container) -> str:
@@ -293,7 +328,13 @@ def find_object(kind: str, target: str, timeout: float | None) -> dict[str, Any]
 
 
 def remove_object(kind: str, target: str, timeout: float | None) -> None:
-    objects(kind, timeout, _REMOVE, target if kind == "image" else find_object(kind, target, timeout)["Name"])
+    # A mount makes its volume, if nothing has before.
+    if kind == "volume" and target in files.volumes:
+        del files.volumes[target]
+        if target not in objects(kind, timeout):
+            return
+    name = target if kind == "image" else find_object(kind, target, timeout)["Name"]
+    objects(kind, timeout, _REMOVE, name)
 
 
 def find_objects(kind: str, filters: Filters, timeout: float | None) -> list[dict[str, Any]]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import base64
 import io
 import json
-import posixpath
 import re
 import struct
 import tarfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 from sandglass import Request
 
 from ... import engine
+from ...contents.files import Unknown
+from ...contents.utilities import unpack
 from ...refusal import refuse
 from ...tasks import in_background, origin
 from .. import hosts, shell
@@ -55,12 +57,13 @@ class _Execution:
     container: Container
     script: str
     has_terminal: bool
+    directory: str
     exit_code: int | None = None
     is_running: bool = False
 
     def run(self) -> bytes:
         self.is_running = True
-        self.exit_code, stdout, stderr = daemon.execute(self.container, self.script, None)
+        self.exit_code, stdout, stderr = daemon.execute(self.container, self.script, None, self.directory)
         self.is_running = False
         return _framed(stdout, stderr, self.has_terminal)
 
@@ -119,7 +122,9 @@ def _prepare_execution(call: _Call) -> Reply:
     container = daemon.find_running(call.target, script, call.timeout)
     life = engine.current.life
     execution_id = long_id(f"{life.count('execution'):012x}")
-    life.executions[execution_id] = _Execution(container, script, wanted.get("Tty", False))
+    life.executions[execution_id] = _Execution(
+        container, script, wanted.get("Tty", False), wanted.get("WorkingDir") or ""
+    )
     return Reply(201, {"Id": execution_id})
 
 
@@ -152,17 +157,23 @@ def _describe_execution(call: _Call) -> object:
 
 
 def _put_archive(call: _Call) -> Reply:
-    daemon.copy_in(call.target, call.timeout)
+    contents = daemon.copy_in(call.target, call.timeout)
+    with suppress(Unknown):
+        unpack(call.request.body, contents, contents.absolute(call.request.query["path"], "/"))
     return Reply(200)
 
 
 def _get_archive(call: _Call) -> Reply:
-    path = call.request.query["path"]
-    content = daemon.copy_out(call.target, path, call.timeout)
-    packed, entry = io.BytesIO(), tarfile.TarInfo(posixpath.basename(path))
-    entry.size = len(content)
+    packed, entries = io.BytesIO(), []
     with tarfile.open(fileobj=packed, mode="w") as archive:
-        archive.addfile(entry, io.BytesIO(content))
+        for name, data in daemon.copy_out(call.target, call.request.query["path"], call.timeout).items():
+            entries.append(tarfile.TarInfo(name))
+            entries[-1].size, entries[-1].type = (
+                len(data or b""),
+                tarfile.DIRTYPE if data is None else tarfile.REGTYPE,
+            )
+            archive.addfile(entries[-1], io.BytesIO(data or b""))
+    entry = entries[0]
     facts = json.dumps({"name": entry.name, "size": entry.size, "mode": entry.mode, "linkTarget": ""})
     return Reply(
         200, packed.getvalue(), {"X-Docker-Container-Path-Stat": base64.b64encode(facts.encode()).decode()}

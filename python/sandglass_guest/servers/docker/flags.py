@@ -11,13 +11,14 @@ from ...refusal import refuse
 # A flag that ends in "=" takes a value. Those after the bar have no bearing on what sandglass models.
 CREATE = (
     "name= p,publish= P,publish-all expose= rm l,label= e,env= v,volume= mount= network,net= restart= "
-    "entrypoint= d,detach t,tty i,interactive u,user= w,workdir= h,hostname= | add-host= blkio-weight= "
+    "entrypoint= d,detach t,tty i,interactive u,user= w,workdir= h,hostname= tmpfs= | add-host= "
+    "blkio-weight= "
     "cap-add= cap-drop= cgroup-parent= cgroupns= c,cpu-shares= cpu-period= cpu-quota= cpus= cpuset-cpus= "
     "cpuset-mems= device= dns= dns-option= dns-search= domainname= env-file= gpus= group-add= init ipc= "
     "isolation= log-driver= log-opt= mac-address= m,memory= memory-reservation= memory-swap= "
     "memory-swappiness= no-healthcheck oom-kill-disable oom-score-adj= pid= pids-limit= platform= "
     "privileged pull= q,quiet read-only runtime= security-opt= shm-size= sig-proxy stop-signal= "
-    "stop-timeout= storage-opt= sysctl= tmpfs= ulimit= userns= uts= volumes-from="
+    "stop-timeout= storage-opt= sysctl= ulimit= userns= uts= volumes-from="
 )
 
 
@@ -96,6 +97,7 @@ def _mount(description: str) -> dict[str, object]:
         "Source": fields.get("source") or fields.get("src", ""),
         "Target": fields.get("target") or fields.get("dst") or fields.get("destination", ""),
         "ReadOnly": fields.get("readonly", fields.get("ro")) in ("", "true", "1"),
+        **({"VolumeOptions": {"Subpath": fields["volume-subpath"]}} if "volume-subpath" in fields else {}),
     }
 
 
@@ -132,6 +134,7 @@ def config_of(flags: Flags) -> dict[str, Any]:
             "PublishAllPorts": "publish-all" in flags,
             "Binds": [each for each in flags.all("volume") if ":" in each],
             "Mounts": [_mount(each) for each in flags.all("mount")],
+            "Tmpfs": dict(each.partition(":")[::2] for each in flags.all("tmpfs")),
             "NetworkMode": flags.last("network", "default"),
             "RestartPolicy": {"Name": flags.last("restart", "no")},
         },
