@@ -1,5 +1,6 @@
 #include "model/basics/names.hpp"
 #include "model/invariant.hpp"
+#include "model/results/stats.hpp"
 #include "support/properties.hpp"
 #include "support/runs.hpp"
 
@@ -81,6 +82,24 @@ RC_BOOST_PROP(none_after_a_violation_removes_it, ()) {
                  any_tiny_fault());
   }
   RC_ASSERT(violations_in(played, trace).contains(std::string{chosen.kind} + ": " + chosen.summary));
+}
+
+RC_BOOST_PROP(each_failed_or_hung_caller_is_a_finding_or_is_explained, ()) {
+  const Scenario played = any_unguarded_hour();
+  Native native;
+  const Ledger ledger{played, native.simulator.run(played)};
+  const auto judged = [&](std::string_view name) {
+    return judge(find_named(invariants(), "invariant", name), ledger);
+  };
+  const Judgement served = judged("serves");
+  RC_ASSERT(measure(ledger).failed - std::ranges::count_if(ledger.callers,
+                                                           [](const CallerRecord& caller) {
+                                                             return caller.kind != CallerKind::FollowUp &&
+                                                                    caller.ended == open_ended;
+                                                           }) ==
+            std::ssize(served.violations) + std::ssize(served.explanations));
+  const bool any_hangs = std::ranges::count(ledger.callers, open_ended, &CallerRecord::ended) > 0;
+  RC_ASSERT(!any_hangs || !judged("no-deadlock").violations.empty());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

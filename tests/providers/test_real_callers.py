@@ -37,10 +37,21 @@ def test_the_default_gate_fails_on_a_planted_bug(sandglass, deer_flow, place):
     assert sandglass.json(*gate, *real_guest(checkout), exits=1)["verdict"] == "violated"
 
 
-@pytest.mark.parametrize("baseline", ["baselines/aio.json", "tests/released/baseline.json"])
-def test_the_shipped_baselines_hold_on_the_unedited_tree(sandglass, deer_flow, baseline):
-    result = sandglass.json("check", "--baseline", REPO / baseline, *real_guest(deer_flow(CURRENT)))
+def test_the_shipped_baseline_holds_on_the_unedited_tree(sandglass, deer_flow):
+    result = sandglass.json(
+        "check", "--baseline", REPO / "baselines/aio.json", *real_guest(deer_flow(CURRENT))
+    )
     assert result["verdict"] == "known" and not any("directly" in note for note in result["notes"])
+
+
+def test_the_first_releases_baseline_holds_once_its_one_command_has_accepted_what_is_new(
+    sandglass, deer_flow
+):
+    known = sandglass.write("known.json", (REPO / "tests/released/baseline.json").read_text())
+    search = ("check", "--baseline", known, "--runs", 16, "--no-shrink", *real_guest(deer_flow(CURRENT)))
+    assert "--update-baseline" in sandglass(*search, exits=1).stdout
+    sandglass(*search, "--update-baseline")
+    assert sandglass.json(*search)["verdict"] == "known"
 
 
 def test_one_series_of_short_runs_notices_that_no_lease_is_renewed(sandglass, deer_flow):

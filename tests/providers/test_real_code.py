@@ -40,7 +40,8 @@ def test_a_real_fix_shows_as_fixed_and_its_revert_as_new(sandglass, deer_flow, f
 
     def causes(base, head, status):
         result = sandglass.json("diff", "--base", base, "--head", head, *search, *real_python(), exits=(0, 1))
-        return {each["id"] for each in result["causes"] if each["status"] == status}
+        # A new cause has an id that no old one has, so only the decision is the same both ways.
+        return {each["decision"] for each in result["findings"] if each["change"] == status}
 
     assert causes(before, after, "fixed") & causes(after, before, "new")
 
