@@ -58,3 +58,14 @@ def test_files_cross_between_the_host_and_a_container(sandglass):
         print(open("/srv/shared/b").read(), open("/srv/c").read(), docker("exec", "box", "touch", "/in/d")[0])
     """
     assert sandglass.prints(code) == ["copied piped 1"]
+
+
+def test_an_archive_is_unpacked_from_a_pipe(sandglass):
+    code = """
+        open("/tmp/a", "w").write("packed")
+        packed = subprocess.run(["tar", "czf", "-", "-C", "/tmp", "a"], capture_output=True).stdout
+        docker("run", "-d", "--name", "box", "image")
+        subprocess.run(["docker", "exec", "-i", "box", "tar", "xzf", "-", "-C", "/work"], input=packed)
+        print(docker("exec", "box", "cat", "/work/a")[1])
+    """
+    assert sandglass.prints(code) == ["packed"]

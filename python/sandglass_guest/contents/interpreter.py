@@ -197,6 +197,9 @@ class Shell:
             return 0
         words = self._expanded(written)
         while words and (_ASSIGNMENT.fullmatch(words[0]) or basename(words[0]) in _WRAPPERS):
+            if words[:2] == ["command", "-v"]:
+                self.assume("command", only_asks=True)
+                return 0
             if words[1:2] and words[1][0] == "-":
                 raise Unknown
             del words[: 1 + _WRAPPERS.get(basename(words[0]), 0)]

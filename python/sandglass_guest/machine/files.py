@@ -384,3 +384,5 @@ def install() -> None:
     )
     replace(io, open=portable.open, FileIO=portable.FileIO)
     replace(builtins, open=portable.open)
+    # The fakes have imported it already, and it keeps the `open` of that time.
+    replace(__import__("tarfile"), bltn_open=portable.open)
