@@ -37,9 +37,10 @@ class Pool final : public SandboxProvider {
   Outcome<std::string> acquire(const Tenant& tenant, AcquireMode /*mode*/) override {
     const Frame frame{world_.runtime, "acquire"};
     const Address port = port_of(tenant.thread_id);
+    bool is_made = false;
     for (int poll = 0; poll < 100; ++poll) {
       // A stopped container keeps its name for a moment, so one try is not enough.
-      if (poll % 10 == 0) world_.docker.run(tenant.thread_id, port, 1min);
+      if (!is_made) is_made = world_.docker.run(tenant.thread_id, port, 1min).ok();
       if (world_.sandboxes.request(Request::Probe, port, 5s) == Status::Ok) return tenant.thread_id;
       world_.runtime.sleep(1s, false);
     }
