@@ -103,6 +103,20 @@ def test_an_e2b_lifetime_is_set_by_set_timeout_and_only_extended_by_connect(e2b,
     assert e2b(code, {"at": "10m", "do": "start", "on": "B"}) == ["1", "0"]
 
 
+def test_e2b_refuses_a_lifetime_past_the_accounts_limit(e2b):
+    [line] = e2b("attempt(lambda: Sandbox.create(timeout=25 * 3600))")
+    assert line == "SandboxException: 400: Timeout cannot be greater than 24 hours"
+
+
+def test_e2b_does_not_list_a_sandbox_that_is_being_killed(e2b):
+    code = """
+        threading.Thread(target=Sandbox.create().kill).start()
+        time.sleep(1)
+        print(len(Sandbox.list().next_items()))
+    """
+    assert e2b(code, {"at": 0, "do": "slow-stop", "takes": "8s"}) == ["0"]
+
+
 def test_e2b_lists_in_pages_with_the_newest_first(e2b):
     code = """
         for owner in ("me", "me", "you", "me"):

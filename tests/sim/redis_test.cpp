@@ -48,6 +48,9 @@ const Line& scripts() {
       "return ARGV[9] .. 'x'",
       "return string.sub(ARGV[1], 1, 2) .. string.format('%d', math.floor(2.5))",
       "this is not Lua",
+      "local t = setmetatable({}, {__index = function() return 7 end}) rawset(t, 'a', 1) "
+      "return {t.a, t.b, rawget(t, 'b') == nil, getmetatable(t) ~= nil, rawequal(t, t), _VERSION}",
+      "return {xpcall(function() error('inner', 0) end, function(text) return text .. '!' end)}",
       "return cjson.encode({1, 2.5, ARGV[1], {key = false}, {}})",
       "return cjson.decode('{\"a\": [1, null, \"x\"]}').a[3] .. tostring(cjson.decode('null') == cjson.null)",
       "return cjson.decode(ARGV[1])",
@@ -225,6 +228,19 @@ BOOST_AUTO_TEST_CASE(it_answers_any_series_of_commands_as_a_real_server_does) {
       });
     });
   }));
+}
+
+BOOST_AUTO_TEST_CASE(any_member_of_a_set_may_be_popped) {
+  LuaEngine lua;
+  std::set<std::string> popped;
+  for (int millisecond = 0; millisecond < 40; ++millisecond) {
+    RedisServer fake{lua, {}};
+    fake.keys.set_clock(Time{millisecond * 1ms});
+    on_fake(fake, {"SADD", "s", "a", "b", "c"});
+    popped.insert(on_fake(fake, {"SPOP", "s"}).text);
+    BOOST_TEST(on_fake(fake, {"SCARD", "s"}).integer == 2);
+  }
+  BOOST_TEST(popped.size() == 3U);
 }
 
 BOOST_AUTO_TEST_CASE(it_runs_every_script_as_a_real_server_does) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator
 from enum import Enum
 from functools import lru_cache, partial
@@ -28,6 +29,7 @@ _ERRORS = error_classes(
 )
 _REQUEST_TIMEOUT = 60
 _DEFAULT_LIFETIME = 300
+_LONGEST_LIFE = 24 * 3600
 _PAGE_SIZE = 100
 _KILLED_IN_FLIGHT = "The sandbox was killed or reached its end of life while the request was in flight."
 
@@ -149,6 +151,14 @@ class Sandbox(_Part):
             raise AttributeError(attribute)
         return super().__getattr__(attribute)
 
+    @staticmethod
+    def _check_lifetime(lifetime: float, request_timeout: float) -> None:
+        """An account's limit is in whole hours."""
+        hours = math.ceil((ask("machine_longest_life") or _LONGEST_LIFE) / 3600)
+        if lifetime > hours * 3600:
+            _check("control", call("machine_identify", "valid", "", request_timeout))
+            raise _ERRORS["SandboxException"](f"400: Timeout cannot be greater than {hours} hours")
+
     @classmethod
     def create(
         cls,
@@ -161,6 +171,7 @@ class Sandbox(_Part):
         **_options: object,
     ) -> Sandbox:
         lifetime, labels = timeout or _DEFAULT_LIFETIME, json.dumps(metadata or {})
+        cls._check_lifetime(lifetime, request_timeout)
         status, machine = call(
             "machine_create", api_key, api_url, "", lifetime, True, labels, request_timeout
         )
@@ -171,6 +182,7 @@ class Sandbox(_Part):
     def connect(cls, sandbox_id: str, timeout: float | None = None, **_options: object) -> Sandbox:
         """It gives the sandbox `timeout` more to live, unless that has longer already."""
         machine = int(sandbox_id.rpartition("-")[2])
+        cls._check_lifetime(timeout or _DEFAULT_LIFETIME, _REQUEST_TIMEOUT)
         status = call("machine_extend_lifetime", machine, timeout or _DEFAULT_LIFETIME, _REQUEST_TIMEOUT)
         if status == "gone":
             raise _ERRORS["SandboxNotFoundException"](f"Paused sandbox {sandbox_id} not found")

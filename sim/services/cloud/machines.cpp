@@ -65,6 +65,7 @@ Status Machines::terminate(Address machine, Duration timeout) {
       call_about("terminate", machine, timeout, [&](Incarnation& alive, const ServiceCall& call) {
         if (fleet_.stop_fails(alive)) return Status::ServerError;
         if (is_cloud()) {
+          killed_.insert(alive.address);
           const Step* slow = run_.armed.strike(Action::SlowStop, run_.name(alive.thread));
           fleet_.stop(alive, slow != nullptr ? *slow->takes : 0s);
         } else {
@@ -82,6 +83,7 @@ Answer<SandboxRecords> Machines::list(Duration timeout) {
     Answer<SandboxRecords> answer;
     if (key_revoked()) return Answer<SandboxRecords>{Status::Unauthorized};
     for (const Incarnation* machine : fleet_.alive()) {
+      if (killed_.contains(machine->address)) continue;
       if (machine->ready_at <= run_.kernel.now() || !listed_once_ready_.contains(machine->address))
         answer.value.push_back(machine->record());
     }

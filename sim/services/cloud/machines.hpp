@@ -29,6 +29,7 @@ class Machines final : public Fake, public MachineApi {
   Address directory(std::string_view name) override;
 
   void gateway_ended(GatewayId gateway) override;
+  Duration longest_life() const { return run_.deployment.longest_life; }
 
  private:
   struct Lifetime {
@@ -52,6 +53,7 @@ class Machines final : public Fake, public MachineApi {
   std::deque<Lifetime> lifetimes_;  ///< by incarnation
   /// A create that answers only when its machine is ready, as E2B's does, registers it only then.
   std::set<Address> listed_once_ready_;
+  std::set<Address> killed_;  ///< the cloud no longer lists those, though they may take a while to end
 };
 
 }  // namespace sandglass

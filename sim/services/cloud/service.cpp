@@ -96,6 +96,10 @@ void sdk_error(const BridgeCall& call) {
   call.answer().tuple(2).text(error.type).text(error.message);
 }
 
+void longest_life(const BridgeCall& call) {
+  call.answer().real(to_seconds(static_cast<Machines&>(call.world.machines).longest_life()));
+}
+
 constexpr auto operations = std::to_array<BridgeOperation>({
     {"machine_identify", identify},
     {"machine_create", create},
@@ -104,6 +108,7 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"machine_extend_lifetime", extend_lifetime},
     {"machine_terminate", terminate},
     {"machine_list", list},
+    {"machine_longest_life", longest_life},
     {"directory", directory},
     {"sdk_error", sdk_error},
 });

@@ -54,9 +54,21 @@ local shared = {
     return unpack(results)
   end,
 }
-for name in ('assert error ipairs next pairs select tonumber tostring type unpack'):gmatch('%S+') do
+for name in ([[assert error ipairs next pairs rawequal select tonumber tostring type unpack xpcall
+               _VERSION]]):gmatch('%S+') do
   shared[name] = _G[name]
 end
+-- These would see through a seal, or reach what every script shares.
+for name in ('getmetatable rawget rawset setmetatable'):gmatch('%S+') do
+  shared[name] = function(subject, ...)
+    if type(subject) == 'string' or getmetatable(subject) == false then refuse(name .. ' on a library') end
+    return _G[name](subject, ...)
+  end
+end
+for name in ('collectgarbage gcinfo getfenv load loadstring setfenv'):gmatch('%S+') do
+  shared[name] = function() refuse(name) end
+end
+for name in ('coroutine os _G'):gmatch('%S+') do shared[name] = unmodelled(name) end
 setmetatable(shared, {__index = function(_, name)
   error("Script attempted to access nonexistent global variable '" .. tostring(name) .. "'", 2)
 end})

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
 
+#include "model/basics/hash.hpp"
+#include "model/basics/rng.hpp"
 #include "sim/services/redis/commands.hpp"
 
-// Redis promises no order for a set, and pops at random. Here both go in the order of the members' bytes.
+// Redis promises no order for a set. Here it is that of the members' bytes.
 namespace sandglass::redis {
 namespace sets {
 namespace {
@@ -44,9 +46,14 @@ RedisReply take(Keyspace& keys, Words words) {
   if (!count) return not_an_integer();
   if (*count < 0) not_modelled("command SRANDMEMBER with a negative count");
   return write_as<Set>(keys, words[1], [&](Set& set, bool& /*changed*/) {
-    const auto end = std::next(set.begin(), std::min(*count, std::ssize(set)));
-    RedisReply taken = as_reply({set.begin(), end});
-    if (Removes) set.erase(set.begin(), end);
+    // Any member may come. The clock is all that differs from run to run here, so it decides.
+    Rng rng{mix(static_cast<uint64_t>(keys.now().time_since_epoch().count()), set.size())};
+    Set copy = Removes ? Set{} : set;
+    Set& left = Removes ? set : copy;
+    Set drawn;
+    while (std::ssize(drawn) < *count && !left.empty())
+      drawn.insert(left.extract(std::next(left.begin(), static_cast<ptrdiff_t>(rng.index(left.size())))));
+    RedisReply taken = as_reply(drawn);
     if (words.size() == 3) return taken;
     return taken.items.empty() ? RedisReply{} : taken.items.front();
   });
