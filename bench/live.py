@@ -16,7 +16,8 @@ WORK = ("start", "turn", "upload")
 
 
 class Player:
-    def __init__(self, sandglass: Sandglass, checkout: Path) -> None:
+    def __init__(self, sandglass: Sandglass, checkout: Path, has_engine: bool) -> None:
+        self._live = ["--live", *["--real", "docker"] * has_engine]
         self.sandglass = sandglass
         self.guest = sandglass.guest(checkout)
         self._numbers = count()
@@ -30,7 +31,7 @@ class Player:
         return bool(self.sandglass.result("replay", self.file(scenario), *self.guest)["verdict"] == "holds")
 
     def play(self, scenario: object) -> Any:
-        words = [self.sandglass.program, "replay", self.file(scenario), "--live", "--json", *self.guest]
+        words = [self.sandglass.program, "replay", self.file(scenario), *self._live, "--json", *self.guest]
         with self._loading:
             playing = subprocess.Popen(list(map(str, words)), stdout=-1, stderr=-1, text=True)
             said = playing.stderr.readline() if playing.stderr else ""
@@ -135,8 +136,9 @@ def main() -> None:
     parser.add_argument("--holding", type=int, default=100, help="how many scenarios that hold")
     parser.add_argument("--seed", type=int, default=1000, help="of the first of those")
     parser.add_argument("--at-once", type=int, default=30)
+    parser.add_argument("--engine", action="store_true", help="play on real Docker engines, one for each")
     options = parser.parse_args()
-    player = Player(Sandglass(options.sandglass, options.python), options.checkout)
+    player = Player(Sandglass(options.sandglass, options.python), options.checkout, options.engine)
     with ThreadPoolExecutor(options.at_once) as pool:
         if options.tries:
             given = options.result and json.loads(options.result.read_text())

@@ -33,7 +33,8 @@ Json planned(const Options& options, WorkerPool& workers, Campaign& campaign) {
 }
 
 /// What the guest's `sandglass_live` is to play or export, and where it runs.
-std::pair<PythonHost, std::string> live_plan(const Options& options) {
+std::pair<PythonHost, std::string> live_plan(Options options) {
+  const bool has_engine = options.command == "replay" && std::erase(options.real, "docker") > 0;
   Campaign campaign = one_run_of(options);
   const std::string& file = options.arguments.front();
   const ProviderInfo& provider = *campaign.base.provider;
@@ -56,6 +57,7 @@ std::pair<PythonHost, std::string> live_plan(const Options& options) {
   }
   plan.update({{"command", options.command},
                {"json", options.json},
+               {"has_engine", has_engine},
                {"module", provider.application->guest.module},
                {"package", provider.class_path.substr(0, provider.class_path.find('.'))},
                {"import_roots", provider.application->guest.import_roots},

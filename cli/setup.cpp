@@ -242,6 +242,8 @@ std::optional<PythonHost> host_for(const Options& options, const std::vector<Cam
     throw InputError("--python needs --checkout or --adapter; without one, the native provider runs");
   for (const std::string& package : options.real) {
     const Names stand_ins{"httpx", "pydantic", "redis", "requests"};
+    if (package == "docker")
+      throw InputError("--real docker starts an engine, so it is only for replay --live");
     if (!contains(stand_ins, package))
       throw InputError("--real: " + unknown_name("package", package, stand_ins));
     if (checkout.empty() && options.adapter.empty()) throw InputError("--real needs --checkout or --adapter");

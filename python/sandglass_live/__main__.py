@@ -7,17 +7,19 @@ import os
 import signal
 import sys
 import tempfile
+import traceback
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from .engine import isolation
+from .engine.world import EngineWorld
 from .export.bundle import GUEST, bundle
 from .export.story import arguments_of, compact, write_test
 from .judge import JUDGED_ALWAYS
 from .setup import BrokeDown, Setup, Unplayable
 from .stage import Performance, Stage
-
-_ALWAYS_STAND_INS = ["Docker, and the server in each container"]
+from .world import World
 
 
 def _setup_of(plan: dict[str, Any]) -> Setup:
@@ -74,7 +76,11 @@ def _result_of(plan: dict[str, Any], setup: Setup, seen: Performance) -> dict[st
             for step in plan["steps"]
             if "outcome" in step
         ],
-        "stand_ins": _ALWAYS_STAND_INS + sorted(seen.record.stand_ins),
+        "engine": seen.record.engine,
+        "stand_ins": [
+            "Docker, and " * (not seen.record.engine) + "the server in each container",
+            *sorted(seen.record.stand_ins),
+        ],
         "seconds": plan["until"],
     }
 
@@ -89,13 +95,15 @@ def _play(plan: dict[str, Any], setup: Setup, runtime: str) -> int:
         stage = Stage(setup, compact(plan["order"]), Path(program.name))
     for method, arguments in map(arguments_of, plan["steps"]):
         getattr(stage, method)(**arguments)
-    seen = stage.play(plan["until"])
+    seen = stage.play(plan["until"], EngineWorld if plan["has_engine"] else World)
     result = _result_of(plan, setup, seen)
     if plan["json"]:
         print(json.dumps(result, indent=2))
     else:
         for each in result["callers"]:
             _say(f"{each['name']}: {each['live']} (simulated: {each['simulated']}) {each['error']}".strip())
+        if result["engine"]:
+            _say(f"Engine: {result['engine']}.")
         _say(f"Stand-ins: {'; '.join(result['stand_ins'])}.\nJudged: {', '.join(setup.judges)}.")
         for violation in seen.violations:
             _say(f"Violated live: {violation!r}")
@@ -108,9 +116,14 @@ def _play(plan: dict[str, Any], setup: Setup, runtime: str) -> int:
 
 def main() -> int:
     # The first is this package's own place, which the gateways must do without.
-    os.environ["PYTHONPATH"] = os.environ["PYTHONPATH"].partition(":")[2]
+    python_path = os.environ["PYTHONPATH"]
+    os.environ["PYTHONPATH"] = python_path.partition(":")[2]
     plan = json.loads(Path(sys.argv[1]).read_bytes())
     try:
+        if plan["has_engine"] and not isolation.is_inside():
+            return isolation.run_isolated(json.dumps(plan).encode(), python_path)
+        if plan["has_engine"]:
+            isolation.furnish()
         setup, runtime = _setup_of(plan), _runtime_for(plan)
         if plan["command"] == "export":
             sys.stdout.buffer.write(write_test(plan, setup, runtime).encode())
@@ -119,6 +132,10 @@ def main() -> int:
     except (Unplayable, BrokeDown) as error:
         _say(f"sandglass: {error}", sys.stderr)
         return 2 if isinstance(error, Unplayable) else 3
+    except Exception:
+        # Python's own exit status would say that the violation has shown.
+        _say(f"sandglass: the replay broke down\n{traceback.format_exc()}", sys.stderr)
+        return 3
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.raise_signal(signal.SIGINT)

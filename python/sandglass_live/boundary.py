@@ -14,17 +14,21 @@ from .link import CALLER, LINK, refuse
 
 _THIS_HOST = ("", "localhost", "127.0.0.1", "0.0.0.0", "::1", "host.docker.internal")
 _REDIS_COMMAND = re.compile(rb"\*\d+\r\n\$\d+\r\n")
+_HTTP_REQUEST = re.compile(rb"[A-Z]+ /\S* HTTP/1")
 _REDIS_PORTS = (6379, 6380)
 
 
 class Boundary:
-    def __init__(self, address: str, redis_port: int) -> None:
+    def __init__(self, address: str, redis_port: int, engine: str, has_own_network: bool) -> None:
+        self._has_own_network = has_own_network
+        self._engine = engine
         self._address = address
         self._redis_port = redis_port
 
     def _route(self, target: Any) -> tuple[str, int]:
         if not isinstance(target, tuple):
-            refuse(f"the socket {target!r}")
+            advice = " without --real docker" * str(target).endswith(("docker.sock", "no-engine.sock"))
+            refuse(f"the socket {target!r}{advice}")
         host, port = target[0].decode() if isinstance(target[0], bytes) else target[0] or "", int(
             target[1] or 0
         )
@@ -33,6 +37,9 @@ class Boundary:
         if host not in (*_THIS_HOST, self._address):
             refuse(f"the host {host}")
         return self._address, port
+
+    def _is_engine(self, target: object) -> bool:
+        return bool(self._engine) and (target == self._engine or str(target).endswith("docker.sock"))
 
     def _ask_turn(self, client: socket.socket, port: int) -> Future[Any]:
         """The answer has the port to connect to: one that refuses, if no container has this one."""
@@ -51,9 +58,14 @@ class Boundary:
             return [(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", self._route((host, port)))]
 
         def bind_here(server: socket.socket, target: Any) -> None:
-            bind(server, (self._address, target[1]) if server.family == socket.AF_INET else target)
+            if server.family == socket.AF_INET:
+                # In a network of its own, every port would be free.
+                target = self._address, 0 if self._has_own_network else target[1]
+            bind(server, target)
 
         def connect_in_turn(client: socket.socket, target: Any) -> None:
+            if self._is_engine(target):
+                return connect(client, self._engine)  # type: ignore[no-any-return]
             address, port = self._route(target)
             if port == self._redis_port or id(client) in let_through:
                 return connect(client, (address, port))  # type: ignore[no-any-return]
@@ -73,6 +85,8 @@ class Boundary:
             return 0
 
         async def connect_async(loop: Any, client: socket.socket, target: Any) -> None:
+            if self._is_engine(target):
+                return await sock_connect(loop, client, self._engine)  # type: ignore[no-any-return]
             address, port = self._route(target)
             if port != self._redis_port:
                 port = (await asyncio.wrap_future(self._ask_turn(client, port)))["port"]
@@ -87,10 +101,13 @@ class Boundary:
                 let_through.discard(id(client))
 
         def send_as_caller(client: socket.socket, data: Any, *flags: int) -> None:
-            if client.family == socket.AF_INET and _REDIS_COMMAND.match(data):
-                data = f"+{CALLER.get()}\r\n".encode() * (
-                    client.getpeername()[1] == self._redis_port
-                ) + bytes(data)
+            is_for_proxy = (
+                _REDIS_COMMAND.match(data) and client.getpeername()[1] == self._redis_port
+                if client.family == socket.AF_INET
+                else _HTTP_REQUEST.match(data) and client.getpeername() == self._engine
+            )
+            if is_for_proxy:
+                data = f"+{CALLER.get()}\r\n".encode() + bytes(data)
             send(client, data, *flags)
 
         def start_as_caller(process: Any, args: Any, *more: Any, **options: Any) -> None:

@@ -37,7 +37,8 @@ class Container:
     title: str = ""
     listeners: list[socket.socket] = field(default_factory=list)
     is_ready: bool = False
-    is_stopping: bool = False
+    # The gateway that has last sent it a stop.
+    stopped_by: str = ""
     is_shell_busy: bool = False
     # Docker says that it runs for a while after its server has gone.
     stops_serving: asyncio.Event = field(default_factory=asyncio.Event)
@@ -73,12 +74,7 @@ class Containers:
 
     async def run(self, container: Container, caller: str, is_planned: bool) -> None:
         """Raises OSError if a port is taken."""
-        for inside, port in container.ports.items():
-            listener = socket.socket()
-            container.listeners.append(listener)
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            listener.bind((self._address, port))
-            container.ports[inside] = listener.getsockname()[1]
+        container.listeners += (self._listener(container, inside) for inside in container.ports)
         maker = None if self._record.is_pooled else self._record.callers.get(caller)
         ports = list(container.ports.values())
         container.life = ContainerLife(
@@ -99,6 +95,13 @@ class Containers:
         if container.listeners:
             self._tasks.append(asyncio.create_task(self._boot(container, is_planned)))
 
+    def _listener(self, container: Container, inside: str) -> socket.socket:
+        listener = socket.socket()
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((self._address, container.ports[inside]))
+        container.ports[inside] = listener.getsockname()[1]
+        return listener
+
     async def _boot(self, container: Container, is_planned: bool) -> None:
         usual = _LONGEST_WAIT if is_planned else _TO_BE_READY
         takes = self.slow_starts.pop(0) if self.slow_starts else usual
@@ -110,8 +113,8 @@ class Containers:
                 container.is_ready = True
 
     def begin_stop(self, container: Container, gateway: str, is_planned: bool, is_kill: bool) -> None:
-        if container.is_running and (is_kill or not container.is_stopping):
-            container.is_stopping = True
+        if container.is_running and (is_kill or not container.stopped_by):
+            container.stopped_by = gateway
             self._tasks.append(asyncio.create_task(self._stop(container, gateway, is_planned, is_kill)))
 
     async def _stop(self, container: Container, gateway: str, is_planned: bool, is_kill: bool) -> None:
@@ -122,23 +125,23 @@ class Containers:
         async with self._moment(
             "exits", container, is_planned, min(usual, _TO_EXIT) if not is_planned else usual
         ):
-            self._exit(container)
+            await self._exit(container)
         if container.is_removed_on_exit:
             async with self._moment("is removed", container, is_planned, _TO_BE_REMOVED):
-                self.remove(container)
+                await self._vanish(container)
 
     async def die(self, container: Container) -> None:
         await self._end_server(container, "")
-        self._exit(container)
+        await self._exit(container)
         if container.is_removed_on_exit:
-            self.remove(container)
+            await self._vanish(container)
 
     def remove(self, container: Container) -> None:
         self.listed = [each for each in self.listed if each is not container]
 
     def close(self) -> None:
         for container in self.listed:
-            self._exit(container)
+            self._close(container)
 
     async def _end_server(self, container: Container, stopped_by: str) -> None:
         if container.life.ended == inf:
@@ -151,7 +154,13 @@ class Containers:
         await container.process.wait()
         container.stops_serving.set()
 
-    def _exit(self, container: Container) -> None:
+    async def _exit(self, container: Container) -> None:
+        self._close(container)
+
+    async def _vanish(self, container: Container) -> None:
+        self.remove(container)
+
+    def _close(self, container: Container) -> None:
         for listener in container.listeners:
             listener.close()
         container.exits.set()

@@ -127,9 +127,16 @@ class AdapterApplication:
                 else lambda *_a, **_k: refuse(f"sandglass.{name}")
             )
 
+        def unmarked(method: object = None, **_when: object) -> object:
+            return method or unmarked
+
         sys.modules["sandglass"] = ModuleType("sandglass")
         vars(sys.modules["sandglass"]).update(
-            Adapter=BareAdapter, Gateway=SimpleNamespace, __getattr__=unsupplied
+            Adapter=BareAdapter,
+            Gateway=SimpleNamespace,
+            __getattr__=unsupplied,
+            invariant=unmarked,
+            operation=unmarked,
         )
         file = Path(self.setup.checkout, self.setup.use)
         # An adapter from elsewhere may lie beside another revision of the code.

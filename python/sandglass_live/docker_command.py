@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from .containers import Container, Containers
-from .order import Order, happens_within
+from .order import Order, Ticket, happens_within
 from .sandbox_server import WORK_OUTPUT, SandboxServer
 from .setup import Unplayable
 
@@ -30,7 +30,7 @@ _DOCKER_FLAGS = {
     "exec": "-i,--interactive -t,--tty -u,--user= -w,--workdir= -e,--env=",
 }
 # These stand for a look at the container's server, and fail until that is ready.
-_PROBE = re.compile(r"(\S*sh -\w*c )?(true|echo|curl|wget|nc)\b")
+PROBE = re.compile(r"(\S*sh -\w*c )?(true|echo|curl|wget|nc)\b")
 _DAEMON_SAYS = "Error response from daemon:"
 
 
@@ -39,7 +39,7 @@ class _DockerParser(argparse.ArgumentParser):
         raise Unplayable(f"docker {self.prog}: {message}")
 
 
-def _parse_docker(verb: str, words: list[str]) -> Any:
+def _flags_of(verb: str, words: list[str]) -> Any:
     if verb not in _DOCKER_FLAGS:
         raise Unplayable(f"docker {verb} has no live form")
     parser = _DockerParser(verb, add_help=False, allow_abbrev=False)
@@ -51,6 +51,20 @@ def _parse_docker(verb: str, words: list[str]) -> Any:
             parser.add_argument(*names, action="store_true")
     parser.add_argument("operands", nargs=argparse.REMAINDER if verb in ("run", "exec") else "*")
     return parser.parse_args(words)
+
+
+def _targets_of(verb: str, flags: Any) -> list[str]:
+    return list(flags.name[-1:] if verb == "run" else flags.operands[:1])
+
+
+def parse_docker(order: Order, gateway: str, caller: str, words: list[str]) -> tuple[str, Any, Ticket]:
+    """Its verb, its flags, and its turns."""
+    verb, *rest = words[1:] if words[:1] == ["container"] else words
+    flags = _flags_of(verb, rest)
+    if verb == "run" and not flags.detach:
+        raise Unplayable("docker run without --detach has no live form")
+    what = "inspect" if verb in ("port", "exec") else verb
+    return verb, flags, order.claim_call(gateway, caller, f"docker {what}", "".join(_targets_of(verb, flags)))
 
 
 def _render(template: str, value: dict[str, Any]) -> str:
@@ -104,15 +118,11 @@ class DockerCommand:
     async def run(
         self, gateway: str, caller: str, words: list[str], answer: Callable[[Output], None]
     ) -> None:
-        verb, *rest = words[1:] if words[:1] == ["container"] else words
-        flags = _parse_docker(verb, rest)
-        what = "inspect" if verb in ("port", "exec") else verb
-        targets = flags.name[-1:] if verb == "run" else flags.operands[:1]
-        ticket = self._order.claim_call(gateway, caller, f"docker {what}", "".join(targets))
+        verb, flags, ticket = parse_docker(self._order, gateway, caller, words)
         async with ticket.turn("sent"):
             pass
         async with ticket.turn("lands"):
-            found = [self._containers.find(each) for each in targets]
+            found = [self._containers.find(each) for each in _targets_of(verb, flags)]
             if verb == "run":
                 output = await self._run(flags, caller, bool(ticket.slots))
             else:
@@ -129,8 +139,6 @@ class DockerCommand:
 
     async def _run(self, flags: Any, caller: str, is_planned: bool) -> Output:
         name = (flags.name or [f"unnamed_{secrets.token_hex(6)}"])[-1]
-        if not flags.detach:
-            raise Unplayable("docker run without --detach has no live form")
         if (other := self._containers.find(name)) and other.name == name:
             conflict = f'Conflict. The container name "/{name}" is already in use by container "{other.id}".'
             return 125, "", f"docker: {_DAEMON_SAYS} {conflict}\n"
@@ -197,7 +205,7 @@ class DockerCommand:
         async with ticket.turn("sent"):
             self._server.note(caller, "connects")
         async with ticket.turn("lands"):
-            is_early = bool(container.ports) and not container.is_ready and bool(_PROBE.match(script))
+            is_early = bool(container.ports) and not container.is_ready and bool(PROBE.match(script))
             is_gone = is_early or container.stops_serving.is_set()
             takes = None if is_gone else self._server.receive(container, caller, script)
         if is_gone or (takes is not None and await happens_within(container.stops_serving, takes)):

@@ -178,7 +178,8 @@ def run_gateway(kind: type[AdapterApplication]) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s - %(name)s - %(levelname)s - %(message)s")
     if settings["redis_port"] and find_spec("redis") is None:
         refuse(f"this needs redis-py, which is not installed for {sys.executable}")
-    Boundary(settings["address"], settings["redis_port"]).enclose()
+    has_own_network = setup.config.get("deployment", {}).get("own_network", False)
+    Boundary(settings["address"], settings["redis_port"], settings["engine"], has_own_network).enclose()
     roots = [each for root in map(Path, setup.import_roots) for each in (root, root / "src", *root.parents)]
     sys.path[:1] = dict.fromkeys(str(Path(setup.checkout, each)) for each in roots)
     sys.meta_path.append(ModuleSupplier(partial(stand_in_for_missing, setup.checkout)))

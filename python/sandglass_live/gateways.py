@@ -47,7 +47,7 @@ class GatewayProcess:
             "PATH": f"{folder}/bin:/usr/bin:/bin",
             "HOME": str(folder),
             "TMPDIR": str(folder),
-            "DOCKER_HOST": f"unix://{folder}/no-engine.sock",
+            "DOCKER_HOST": f"unix://{settings['engine'] or folder / 'no-engine.sock'}",
             "RACE_CONTROL": str(folder / "control.sock"),
             "RACE_GATEWAY": self.name,
             "RACE_SETTINGS": json.dumps({**settings, "number": number}),

@@ -71,6 +71,8 @@ class Record:
     audit: float | None = None
     is_pooled: bool = False
     stand_ins: set[str] = field(default_factory=set)
+    # Its name and version, if Docker is real.
+    engine: str = ""
 
 
 @dataclass

@@ -16,6 +16,10 @@ _PR_SET_PDEATHSIG = 1
 _PRCTL = ctypes.CDLL(None).prctl
 
 
+def end_with_parent() -> None:
+    _PRCTL(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
 def send_line(writer: asyncio.StreamWriter, **message: object) -> None:
     if not writer.is_closing():
         writer.write(json.dumps(message).encode() + b"\n")
@@ -36,7 +40,7 @@ class Processes:
                 **options,
                 cwd=self._folder,
                 start_new_session=True,
-                preexec_fn=lambda: _PRCTL(_PR_SET_PDEATHSIG, signal.SIGKILL),
+                preexec_fn=end_with_parent,
             )
         self._started.append(process)
         return process

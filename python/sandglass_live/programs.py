@@ -26,15 +26,13 @@ def docker_program() -> None:
 
 
 def container_program() -> None:
-    """Listens on the container's port, and passes each connection on. They all break when it is killed."""
+    """Listens on the container's port, and passes each connection on. They all close when it is killed."""
     import select
     import socket
-    import struct
     import sys
     from _thread import start_new_thread
 
     def serve(client: "socket.socket", peer: int) -> None:
-        client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         with client, socket.socket(socket.AF_UNIX) as server:
             server.connect(sys.argv[1])
             server.sendall(b'{"container": "%b", "peer": %d}\n' % (sys.argv[2].encode(), peer))

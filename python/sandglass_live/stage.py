@@ -160,13 +160,13 @@ class Stage:
 
         self._steps.append(inject)
 
-    def play(self, until: float) -> Performance:
+    def play(self, until: float, kind: type[World] = World) -> Performance:
         with tempfile.TemporaryDirectory(prefix="race-") as folder:
-            return asyncio.run(self._play_in(Path(folder), until))
+            return asyncio.run(self._play_in(Path(folder), until, kind))
 
-    async def _play_in(self, folder: Path, until: float) -> Performance:
+    async def _play_in(self, folder: Path, until: float, kind: type[World]) -> Performance:
         loop = asyncio.get_running_loop()
-        world = World(Order(self._rows), folder, self._lives)
+        world = kind(Order(self._rows), folder, self._lives)
         loop.add_signal_handler(signal.SIGTERM, partial(world.fail, SystemExit(128 + signal.SIGTERM)))
 
         async def perform() -> None:

@@ -6,10 +6,10 @@ import asyncio
 import json
 import secrets
 import socket
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +29,10 @@ class World:
     def __init__(self, order: Order, folder: Path, lives: list[GatewayProcess]) -> None:
         self.order = order
         self.record = Record()
-        # Each replay has a loopback address of its own, so it meets no other, and no service of this machine.
-        self._address = "127." + ".".join(str(1 + secrets.randbelow(254)) for _ in range(3))
         self._folder = folder
         self._processes = Processes(folder)
         self.store = Store(order, folder)
-        self.containers = Containers(order, self.record, self._processes, folder, self._address)
         self._server = SandboxServer(order, self.record, self.containers)
-        self._docker = DockerCommand(order, self.containers, self._server)
         self._lives = lives
         self.running: dict[str, GatewayProcess] = {}
         # What the application keeps of each conversation between its turns.
@@ -46,6 +42,27 @@ class World:
         self._docker_programs: list[int] = []
         self._closed_port = socket.socket()
         self._control: asyncio.Server | None = None
+
+    @cached_property
+    def _address(self) -> str:
+        """A loopback address of its own, so that it meets no other replay, and no service of this machine."""
+        return "127." + ".".join(str(1 + secrets.randbelow(254)) for _ in range(3))
+
+    @cached_property
+    def containers(self) -> Containers:
+        return Containers(self.order, self.record, self._processes, self._folder, self._address)
+
+    async def _engine_for(self, gateway: str) -> str:
+        """The socket on which it reaches Docker's API, if there is one."""
+        return ""
+
+    def _port_to_reach(self, port: int) -> int:
+        return port if self.containers.on_port(port) else int(self._closed_port.getsockname()[1])
+
+    async def _answer_docker(
+        self, gateway: str, caller: str, words: list[str], answer: Callable[[Output], None]
+    ) -> None:
+        await DockerCommand(self.order, self.containers, self._server).run(gateway, caller, words, answer)
 
     async def open(self, setup: Setup, program: str) -> None:
         (self._folder / "bin").mkdir()
@@ -65,6 +82,7 @@ class World:
                 "setup": asdict(setup),
                 "own_config": life.own_config,
                 "address": self._address,
+                "engine": await self._engine_for(life.name),
                 "redis_port": await self.store.port_for(life.name, self._address) if has_redis else 0,
             }
             loads.append(life.load(self._processes, self._folder, number, settings))
@@ -117,7 +135,7 @@ class World:
 
         self._docker_programs.append(asked["pid"])
         try:
-            await self._docker.run(asked["gateway"], asked["caller"], asked["docker"], answer)
+            await self._answer_docker(asked["gateway"], asked["caller"], asked["docker"], answer)
             await reader.read()
         finally:
             self._docker_programs.remove(asked["pid"])
@@ -153,12 +171,15 @@ class World:
 
     async def _connect(self, life: GatewayProcess, note: Any) -> None:
         ticket = self.order.claim_call(life.name, note["caller"], "request")
-        connection = self._server.connections[note["peer"]] = Connection(ticket, note["caller"])
+        connection = self._server.connections[note["peer"]] = Connection(ticket, note["caller"], note["port"])
         async with ticket.turn("sent"):
             self._server.note(note["caller"], "connects", note["port"])
         async with ticket.turn("lands"):
-            is_ours = self.containers.on_port(note["port"]) is not None
-            life.tell(
-                answers=note["number"], port=note["port"] if is_ours else self._closed_port.getsockname()[1]
-            )
-            await happens_within(connection.has_landed, 2)
+            life.tell(answers=note["number"], port=self._port_to_reach(note["port"]))
+            container = self.containers.on_port(note["port"])
+            if container and container.is_ready and not container.stops_serving.is_set():
+                await happens_within(connection.has_landed, 2)
+                return
+        # It is refused, or else taken by Docker's own proxy and dropped.
+        self._server.connections.pop(note["peer"], None)
+        ticket.give_up()

@@ -1,0 +1,1 @@
+"""Plays a run on a real Docker engine of its own."""
