@@ -6,6 +6,9 @@
 
 namespace sandglass::bridge {
 
+/// Messages to this task go to the guest's dispatcher.
+inline constexpr int32_t to_dispatcher = -1;
+
 /// What the guest reads or changes too often to send a message for. It describes the running task.
 struct SharedState {
   int64_t now;

@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include "model/basics/errors.hpp"
+#include "model/catalog/adapter_outline.hpp"
 #include "sim/run/gateway_runtime.hpp"
+#include "sim/services/sandbox/sandboxes.hpp"
 
 namespace sandglass::bridge {
 namespace {
-
-/// Messages to this task go to the guest's dispatcher.
-constexpr int32_t dispatcher = -1;
 
 void write_awaited_functions(Writer& out, const Scenario& scenario) {
   std::vector<std::string_view> names;
@@ -25,7 +24,11 @@ void write_awaited_functions(Writer& out, const Scenario& scenario) {
 int32_t Guest::new_life(const Services& services, const Scenario& scenario) {
   if (services_ == nullptr) {
     services_ = &services;
-    trace_ = &static_cast<GatewayRuntime&>(services.runtime).run().trace;
+    RunContext& run = static_cast<GatewayRuntime&>(services.runtime).run();
+    trace_ = &run.trace;
+    if (const AdapterOutline& own = adapter_outline();
+        !own.invariants.empty() || !own.final_invariants.empty())
+      rules_.emplace(channel_, run, static_cast<Sandboxes&>(services.sandboxes).fleet());
     command("begin", 8).boolean(services.runtime.detailed());
     out_.text(scenario.provider->application->guest.module)
         .text(class_path_of(scenario))
@@ -43,6 +46,7 @@ void Guest::end_run() {
   if (services_ == nullptr) return;
   services_ = nullptr;
   lives_ = 0;
+  rules_.reset();
   Reader reaches = ask("end");
   for (size_t left = reaches.tuple(); left > 0; --left) {
     reaches.tuple();
@@ -103,7 +107,7 @@ Reader Guest::ask(std::string_view question) {
 
 Writer& Guest::command(std::string_view name, size_t arguments) {
   out_.clear();
-  return out_.tuple(2).integer(dispatcher).tuple(arguments + 1).text(name);
+  return out_.tuple(2).integer(to_dispatcher).tuple(arguments + 1).text(name);
 }
 
 Reader Guest::serve() {
@@ -142,7 +146,12 @@ Reader Guest::serve() {
   throw RunFailure(problem);
 }
 
+void Guest::judge_rules() {
+  if (rules_) rules_->catch_up();
+}
+
 Reader Guest::exchange_for_task() {
+  judge_rules();
   Runtime& runtime = services_->runtime;
   int64_t& points_left = runtime.points_left();
   CallerId& caller = runtime.context().caller;

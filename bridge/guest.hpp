@@ -4,6 +4,7 @@
 #include <set>
 
 #include "bridge/channel.hpp"
+#include "bridge/rule_watch.hpp"
 #include "model/provider.hpp"
 #include "model/trace/trace.hpp"
 #include "sim/services/wire.hpp"
@@ -22,6 +23,7 @@ class Guest final : public StackSource {
   /// Returns the number of a new gateway life. The first one of a run also begins the run.
   int32_t new_life(const Services& services, const Scenario& scenario);
   std::vector<DeadJob> dead_jobs();
+  void judge_rules();
   void end_run();
 
   using WriteArguments = std::function<void(Writer&)>;
@@ -49,6 +51,7 @@ class Guest final : public StackSource {
   const Services* services_ = nullptr;
   Trace* trace_ = nullptr;
   int32_t lives_ = 0;
+  std::optional<RuleWatch> rules_;
   Writer out_;
   std::set<std::string, std::less<>> interned_;
 };

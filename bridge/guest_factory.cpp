@@ -100,7 +100,11 @@ class GuestAgentRuntime final : public AgentRuntime {
   Outcome<std::string> call_tool(const AgentRun& /*run*/) override {
     return life_.call_for_text("call_tool", no_arguments);
   }
+  std::optional<Failure> use_file_tools(const AgentRun& /*run*/) override {
+    return life_.call("use_file_tools").failure;
+  }
   std::optional<Failure> end_run(const AgentRun& /*run*/) override { return life_.call("end_run").failure; }
+  void roll_back(const AgentRun& /*run*/) override { life_.call("roll_back"); }
   void close_run(const AgentRun& /*run*/) override { life_.call("close_run"); }
 
   std::optional<Failure> upload(const AgentRun& run) override {
@@ -141,6 +145,14 @@ class GuestSandboxProvider final : public SandboxProvider {
           .boolean(mode.async)
           .duration(mode.cancel_after);
     });
+  }
+
+  std::optional<Failure> operate(const Step& step, const Tenant& tenant) override {
+    const auto arguments = [&](Writer& out) {
+      out.tuple(4).text(step.name).text(tenant.thread_id).text(tenant.user_id);
+      out.integer(static_cast<int32_t>(step.seed.value_or(0)));
+    };
+    return life_.call("operate", arguments).failure;
   }
 
   std::shared_ptr<SandboxHandle> get(const std::string& sandbox_id) override {

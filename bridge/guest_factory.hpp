@@ -14,6 +14,7 @@ class GuestFactory final : public ProviderFactory {
   std::unique_ptr<CodeProvider> make_code_provider(const Services& services, const Scenario& scenario,
                                                    std::string_view gateway) override;
   std::vector<DeadJob> dead_jobs() override { return guest_.dead_jobs(); }
+  void finish_run() override { guest_.judge_rules(); }
   void end_run() override { guest_.end_run(); }
   bool may_vary() const override { return true; }
   std::vector<std::string> problems() override;

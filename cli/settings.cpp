@@ -104,7 +104,11 @@ std::vector<std::string> values_of(const toml::node& node, const SettingKey& key
   const std::string& text = node.as_string()->get();
   if (key.choices != nullptr) {
     std::string name = to_lower(trim(text));
-    if (!contains(key.choices(), name)) throw InputError(unknown_name(key.name, text, key.choices()));
+    // An adapter's own invariants are not known yet.
+    const bool may_be_own =
+        key.name == "invariant" && read_text_file(file).find("adapter") != std::string::npos;
+    if (!contains(key.choices(), name) && !may_be_own)
+      throw InputError(unknown_name(key.name, text, key.choices()));
     return {std::move(name)};
   }
   const bool is_path =

@@ -30,12 +30,18 @@ struct Invariant {
   std::string_view name;
   std::string_view holds_when;
   std::string_view kinds;  ///< the names of its cases, with spaces between them
-  void (*judge)(const Ledger& ledger, Judgement& judgement);
+  void (*judge)(const Ledger& ledger, Judgement& judgement);  ///< null for an adapter's own
   Needs needs = {};
   bool needs_quiet = false;  ///< it is judged on what follows the last step
 };
 
+/// The one kind that an adapter's own invariant has.
+inline constexpr std::string_view own_rule_kind = "rule";
+
+/// Ours, and then the adapter's.
 std::span<const Invariant> invariants();
+/// Takes in those of `adapter_outline`, if that has changed. Throws InputError if one has the name of ours.
+void add_own_invariants();
 
 /// Each invariant's name, and "name/kind" for each of its kinds.
 std::vector<std::string> invariant_cases();
@@ -62,6 +68,7 @@ void judge_downloads(const Ledger& ledger, Judgement& judgement);
 void judge_service(const Ledger& ledger, Judgement& judgement);
 void judge_stalls(const Ledger& ledger, Judgement& judgement);
 void judge_least_life(const Ledger& ledger, Judgement& judgement);
+void judge_own_rule(std::string_view name, const Ledger& ledger, Judgement& judgement);
 /// A part of `judge_tenant_isolation`.
 void judge_residue(const Ledger& ledger, Judgement& judgement);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "model/trace/trace.hpp"
@@ -81,10 +82,18 @@ struct FaultRecord {
   EventId struck{};
   GatewayId gateway{};          ///< the one that it is aimed at; none if it may hit any
   std::vector<EventId> hits{};  ///< for one that waits for calls
+
+  /// For how long after it has struck it goes on acting.
+  Duration span() const {
+    return step->lasts.value_or(0s) + step->takes.value_or(0s) + abs(step->by.value_or(0s));
+  }
 };
 
 struct Ledger {
-  Ledger(const Scenario& run_scenario, const Trace& run_trace);
+  Ledger(const Scenario& run_scenario, const Trace& run_trace)
+      : Ledger(run_scenario, run_trace, run_trace.events.size()) {}
+  /// Of the trace's first events.
+  Ledger(const Scenario& run_scenario, const Trace& run_trace, size_t event_count);
 
   const CallerRecord& operator[](CallerId caller) const { return callers[caller.index()]; }
   const IncarnationRecord& operator[](IncarnationId id) const { return incarnations[id.index()]; }
@@ -98,6 +107,12 @@ struct Ledger {
   bool was_stopped(const IncarnationRecord& incarnation) const {
     return incarnation.ended != open_ended &&
            std::get<event::Ended>(trace[incarnation.ended].what).cause == EndCause::Stopped;
+  }
+
+  /// Whether it died, or a fault had the platform end it.
+  bool was_struck_down(const IncarnationRecord& incarnation) const {
+    return std::get<event::Ended>(trace[incarnation.ended].what).cause == EndCause::Died ||
+           trace.events[incarnation.ended.index() - 1].as<event::FaultStruck>() != nullptr;
   }
 
   /// Whether the hold had no call in flight at `event`, and no `get` for `idle_timeout` before it.
@@ -133,6 +148,23 @@ struct Ledger {
   std::vector<FaultRecord> faults;
   EventId faults_over = open_ended;
   EventId audit = open_ended;
+};
+
+/// The ledger of a run that is still under way.
+class GrowingLedger {
+ public:
+  GrowingLedger(const Scenario& scenario, const Trace& trace);
+  GrowingLedger(const GrowingLedger&) = delete;
+  GrowingLedger& operator=(const GrowingLedger&) = delete;
+
+  /// Returns the event that it has taken in, or none if the trace has no more yet.
+  EventId read_next();
+  const Ledger* operator->() const { return &ledger_; }
+
+ private:
+  Ledger ledger_;
+  std::function<void(const Event&, EventId)> read_;
+  size_t next_ = 0;
 };
 
 }  // namespace sandglass

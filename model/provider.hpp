@@ -81,8 +81,12 @@ class AgentRuntime {
   virtual std::optional<Failure> begin_run(const AgentRun& run) = 0;
   /// Returns the tool's output.
   virtual Outcome<std::string> call_tool(const AgentRun& run) = 0;
+  /// Writes, reads and searches a file with the tools for that, if there are any.
+  virtual std::optional<Failure> use_file_tools(const AgentRun& /*run*/) { return std::nullopt; }
   /// A run that is cancelled or fails never gets here.
   virtual std::optional<Failure> end_run(const AgentRun& run) = 0;
+  /// Takes the conversation's state back to before the run, which has been cancelled.
+  virtual void roll_back(const AgentRun& /*run*/) {}
   /// Comes last, however the run has ended.
   virtual void close_run(const AgentRun& /*run*/) {}
   virtual std::optional<Failure> upload(const AgentRun& run) = 0;
@@ -106,6 +110,10 @@ class SandboxProvider {
   virtual std::shared_ptr<SandboxHandle> get(const std::string& sandbox_id) = 0;
   virtual std::optional<Failure> release(const std::string& sandbox_id) = 0;
   virtual void shutdown() = 0;
+  /// One of an adapter's own operations.
+  virtual std::optional<Failure> operate(const Step& /*step*/, const Tenant& /*tenant*/) {
+    return Failure{"NotImplementedError", "this provider has no operations"};
+  }
   /// Null if callers use the provider directly. Otherwise `start` and `shutdown` are the runtime's to call.
   virtual AgentRuntime* agent_runtime() { return nullptr; }
 };
@@ -153,6 +161,8 @@ class ProviderFactory {
                                                            std::string_view gateway) = 0;
   /// Those of the run under way whose outcome nobody has asked for.
   virtual std::vector<DeadJob> dead_jobs() { return {}; }
+  /// Called as the last step of a run that has not broken down.
+  virtual void finish_run() {}
   /// Called after each run, however it ended.
   virtual void end_run() {}
   /// Whether it runs code that could differ from run to run, so that a search should replay some runs.

@@ -22,6 +22,7 @@ const Trace& Simulator::run(const Scenario& scenario, const RunOptions& options)
       steps.play();
       if (options.aftermath) run_aftermath(world, gateways, steps);
       gateways.record_dead_jobs();
+      factory_.finish_run();
     });
   } catch (const std::exception&) {
     failure = std::current_exception();

@@ -128,7 +128,10 @@ Campaign PairedSearch::next_round() const {
   round.steering.runs = total_.stats.runs;
   round.steering.reached = total_.paired.reached;
   round.steering.leads = leads();
-  round.steering.any_caller &= steered_ > 0 && has_unreached();
+  // The usual callers have the first round to themselves, unless they have come to no change so far.
+  const auto is_changed = [&](size_t number) { return campaign_.steering.changed.contains(number); };
+  round.steering.any_caller &=
+      has_unreached() && (steered_ > 0 || std::ranges::none_of(reached(false), is_changed));
   // The base's runs then only look for a fix, and for a first difference.
   const bool is_alike_so_far = steered_ > 0 && total_.paired.differing == 0 && !changes_.remove_statements();
   if (is_alike_so_far && round.against && round.against->pairing == OtherSide::Pairing::WhereChanged)

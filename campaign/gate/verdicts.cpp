@@ -32,6 +32,10 @@ std::set<std::string> causes_of(const SearchResult& searched) {
   return causes;
 }
 
+bool is_graver(const Site& one, const Site& other) {
+  return std::ranges::find(severities(), harm_of(one)) < std::ranges::find(severities(), harm_of(other));
+}
+
 struct Tried {
   Site site;
   Trial trial;
@@ -171,7 +175,7 @@ class Settlement {
     return line ? line->file + ":" + line->function : cause_key(tried.site);
   }
 
-  /// One for each function that is to blame: its commonest harm, and the runs of all.
+  /// One for each function that is to blame: its gravest harm, and the runs of all.
   std::vector<std::pair<Tried, int64_t>> own_mistakes() {
     const PairedRuns& paired = searched_.paired;
     std::set<std::string> shown_there;
@@ -194,7 +198,11 @@ class Settlement {
         new_causes_.insert(cause);
         auto same =
             std::ranges::find(own, place_of(tried), [&](const auto& each) { return place_of(each.first); });
-        if (same == own.end()) same = own.emplace(own.end(), std::move(tried), 0);
+        if (same == own.end()) {
+          same = own.emplace(own.end(), std::move(tried), 0);
+        } else if (is_graver(tried.site, same->first.site)) {
+          same->first = std::move(tried);
+        }
         same->second += runs_by_cause(paired.only_here).at(cause);
       }
       for (const auto& [tried, runs] : own) {

@@ -39,7 +39,8 @@ bool can_be_played(const Step& step) {
                        "crash",       "shutdown",     "pause",        "stall",
                        "suspend",     "slow-stop",    "slow-start",   "redis-flush",
                        "redis-evict", "redis-outage", "script-flush", "container-dies"};
-  return contains(playable, info(step.action).name) && step.tree.empty();
+  return contains(playable, info(step.action).name) && step.tree.empty() && !step.files && !step.rollback &&
+         (step.action != Action::Shutdown || !step.takes);
 }
 
 std::string name_step(const Scenario& scenario, const Step& step) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/basics/names.hpp"
+#include "model/catalog/adapter_outline.hpp"
 #include "model/invariant.hpp"
 #include "sim/run/callers.hpp"
 
@@ -36,10 +37,18 @@ std::vector<std::string> not_searched(const Scenario& like, const Result& result
   const std::span<const ActionInfo> work = like.provider->application->callers.steps;
   Names callers = that_apply(work);
   if (work.front().takes(Field::Subagents)) callers.push_back(name_of(CallerKind::Subagent));
+  if (like.provider->has(Trait::Adapter)) {
+    const AdapterOutline& outline = adapter_outline();
+    std::erase_if(callers, [&](std::string_view name) {
+      return name == info(Action::Operation).name ? outline.operations.empty() : !outline.has_caller(name);
+    });
+  }
   add("caller", callers, result.stats.work_begun);
 
   Names judged;
   for (const Invariant& invariant : invariants()) {
+    // An `assert` in the adapter is heard of only when it fails.
+    if (invariant.name == "asserts") continue;
     const bool is_promised = invariant.name != "keeps-sandbox" || widest_settings(like).keep_for > 0s;
     if (is_promised && applies(invariant, *like.provider, like.backend)) judged.push_back(invariant.name);
   }

@@ -14,6 +14,12 @@ constexpr double seconds_between_checkpoints = 5;
 
 SearchResult ProgressFile::read() {
   Checkpoint saved = parse_checkpoint(read_text_file(file_), file_);
+  // That search may have started again on a real package, with no flag of the user's.
+  for (const std::string& package : saved.campaign.base.real) {
+    if (!contains(checkpoint_.campaign.base.real, package))
+      throw NeedsRealPackage(fmt::format("{} is of a search on the real {}", file_.string(), package),
+                             package);
+  }
   const std::string differs =
       saved.shard.number != checkpoint_.shard.number ? "the shard" : difference(saved, checkpoint_);
   if (!differs.empty()) {

@@ -272,6 +272,19 @@ PythonHost find_python_host(const fs::path& checkout, const std::string& python,
   return host;
 }
 
+std::string outline_of_adapter(const fs::path& adapter, const fs::path& checkout, const std::string& python) {
+  const GuestLayout& layout = adapter_provider().application->guest;
+  for (const fs::path& candidate :
+       python.empty() ? interpreters_for(checkout.empty() ? adapter.parent_path() : checkout, layout)
+                      : std::vector<fs::path>{python}) {
+    const auto line = run_script(candidate, "outline.py", {adapter});
+    if (line && !line->starts_with("ok")) throw InputError(fmt::format("{}:{}", adapter.string(), *line));
+    if (line) return line->substr(2);
+  }
+  // Why no Python can read it is told when it is to be run.
+  return "";
+}
+
 PythonHost find_adapter_host(const fs::path& adapter, const fs::path& checkout, const std::string& python) {
   std::error_code error;
   if (!fs::is_regular_file(adapter, error))

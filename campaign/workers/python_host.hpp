@@ -60,4 +60,8 @@ PythonHost find_python_host(const std::filesystem::path& checkout, const std::st
 PythonHost find_adapter_host(const std::filesystem::path& adapter, const std::filesystem::path& checkout,
                              const std::string& python);
 
+/// What `adopt_adapter_outline` takes. Throws InputError if a declaration is wrong.
+std::string outline_of_adapter(const std::filesystem::path& adapter, const std::filesystem::path& checkout,
+                               const std::string& python);
+
 }  // namespace sandglass

@@ -7,10 +7,13 @@
 #include <iostream>
 
 #include "campaign/workers/interruption.hpp"
+#include "campaign/workers/python_host.hpp"
 #include "cli/options.hpp"
 #include "cli/settings.hpp"
 #include "cli/user_files.hpp"
 #include "model/basics/names.hpp"
+#include "model/catalog/adapter_outline.hpp"
+#include "model/invariant.hpp"
 #include "reports/text.hpp"
 #include "scenarios/format/step_json.hpp"
 
@@ -66,7 +69,8 @@ void add_guest_flags(CLI::App& app, Options& options) {
   app.add_option("--adapter", options.adapter, "run your own provider through this Python file")
       ->type_name("FILE");
   app.add_option("--python", options.python, "the interpreter that runs a checkout")->type_name("EXE");
-  add_list(app, "--real", options.real, "run this installed package, and not its stand-in");
+  add_list(app, "--real", options.real,
+           "run this installed package, and not its stand-in; with --live, `docker` is an engine");
 }
 
 void add_output_flags(CLI::App& app, Options& options) {
@@ -356,6 +360,9 @@ ExitCode parse_and_run(int count, char** words) {
   if (options.update_baseline && options.baseline.empty())
     throw InputError("--update-baseline requires --baseline");
   check_named_outputs(options);
+  adopt_adapter_outline(
+      options.adapter.empty() ? "" : outline_of_adapter(options.adapter, options.checkout, options.python));
+  add_own_invariants();
   if (contains(Names{"check", "run", "diff"}, options.command)) catch_interruptions();
   const ExitCode code = run_on_what_it_needs(chosen->second, std::move(options));
   if (!std::cout.flush()) throw InputError("cannot write to standard output");

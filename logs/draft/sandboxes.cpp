@@ -20,9 +20,9 @@ void imply_death(LoggedSandbox* sandbox, Time by, std::string_view because) {
 }  // namespace
 
 bool LoggedSandbox::serves(Time time) const {
-  const Duration slowest_stop{info(Choice::StopTime).high};
+  const Duration longest_drawn{info(Choice::StopTime).high};
   if (time < ready || (died && time > *died - 1s)) return false;
-  return !stopped || time < last_answer.value_or(*stopped - slowest_stop) - 1s;
+  return !stopped || time < last_answer.value_or(*stopped - longest_drawn) - 1s;
 }
 
 SandboxHistory::SandboxHistory(std::span<const LogEntry> log, const Scenario& scenario)

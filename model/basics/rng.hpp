@@ -21,6 +21,8 @@ class Rng {
   explicit Rng(uint64_t seed) : seed_(seed) {}
 
   uint64_t bits() { return mix(seed_, ++draws_); }
+  /// A seed for a draw that leaves the later ones as they would have been.
+  uint64_t peek() const { return ~Rng{*this}.bits(); }
   /// Below 2^53, so that any JSON reader keeps it exact.
   uint64_t choice_seed() { return bits() >> 11U; }
   int64_t between(int64_t low, int64_t high) { return in_range(bits(), low, high); }

@@ -46,6 +46,8 @@ enum class Action : uint8_t {
   SessionLost,
   ExitsEarly,
   PortUnbindable,
+  SetUpHangs,
+  Operation,
 };
 inline constexpr size_t most_actions = 64;
 
@@ -72,6 +74,10 @@ enum class Field : uint8_t {
   Tree,
   OwnConfig,
   Beside,
+  Files,
+  Name,
+  Seed,
+  Rollback,
 };
 
 enum class Profile : uint8_t { Steady, Standard, Hostile };

@@ -42,8 +42,7 @@ class Reaching {
       return std::ranges::any_of(fault.hits, [&](EventId hit) { return is_from_hit(step, hit); });
     const Effect effect = fault_of(step.action).effect;
     if (effect == Effect::SandboxDied) return is_from_death(fault);
-    const Duration lasts = step.lasts.value_or(0s) + step.takes.value_or(0s) + abs(step.by.value_or(0s));
-    if (!is_recent(fault.struck, lasts)) return false;
+    if (!is_recent(fault.struck, fault.span())) return false;
     if (effect == Effect::LeaseVanished) return concerns_its_keys(fault.struck);
     return !fault.gateway || is_involved(fault.gateway);
   }

@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "model/basics/errors.hpp"
 #include "model/basics/names.hpp"
+#include "model/catalog/adapter_outline.hpp"
 
 namespace sandglass {
 namespace {
@@ -67,15 +69,42 @@ constexpr auto invariant_table = std::to_array<Invariant>({
      {{BackendTrait::Managed}, {Trait::Handles}}},
 });
 
+std::vector<Invariant> with_own_invariants() {
+  std::vector<Invariant> all{invariant_table.begin(), invariant_table.end()};
+  const AdapterOutline& outline = adapter_outline();
+  for (const auto* names : {&outline.invariants, &outline.final_invariants}) {
+    for (const std::string& name : *names) {
+      if (contains(names_of(all), name))
+        throw InputError("the adapter's invariant " + name + " has the name of another; rename it");
+      all.push_back({name,
+                     "the adapter says so",
+                     own_rule_kind,
+                     nullptr,
+                     {{}, {Trait::Adapter}},
+                     names == &outline.final_invariants});
+    }
+  }
+  return all;
+}
+
+std::vector<Invariant>& all_invariants() {
+  static std::vector<Invariant> all = with_own_invariants();
+  return all;
+}
+
 }  // namespace
 
 std::span<const Invariant> invariants() {
-  return invariant_table;
+  return all_invariants();
+}
+
+void add_own_invariants() {
+  all_invariants() = with_own_invariants();
 }
 
 std::vector<std::string> invariant_cases() {
   std::vector<std::string> names;
-  for (const Invariant& invariant : invariant_table) {
+  for (const Invariant& invariant : invariants()) {
     const std::string name = names.emplace_back(invariant.name);
     for (const std::string_view kind : split_words(invariant.kinds))
       names.push_back(name + "/" + std::string{kind});
@@ -90,7 +119,8 @@ bool applies(const Invariant& invariant, const ProviderInfo& provider, Backend b
 Judgement judge(const Invariant& invariant, const Ledger& ledger) {
   Judgement judgement;
   if (!applies(invariant, *ledger.scenario.provider, ledger.scenario.backend)) return judgement;
-  invariant.judge(ledger, judgement);
+  invariant.judge != nullptr ? invariant.judge(ledger, judgement)
+                             : judge_own_rule(invariant.name, ledger, judgement);
   judgement.judged =
       std::max<int64_t>(judgement.judged - judgement.excused, std::ssize(judgement.violations));
   for (Violation& violation : judgement.violations) violation.invariant = invariant.name;

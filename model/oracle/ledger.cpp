@@ -112,7 +112,8 @@ class LedgerBuilder {
   // Only the address of a request shows which incarnation a handle stands for.
   void note(const event::RequestSent& sent) {
     MethodRecord* current = method();
-    if (current == nullptr || current->method == Method::Acquire || current->method == Method::Release)
+    if (current == nullptr || current->method == Method::Acquire || current->method == Method::Release ||
+        current->method == Method::Operation)
       return;
     current->sent_request = true;
     if (ledger_[event_->caller].ended != open_ended) return;
@@ -278,13 +279,26 @@ class LedgerBuilder {
 
 }  // namespace
 
-Ledger::Ledger(const Scenario& run_scenario, const Trace& run_trace)
+Ledger::Ledger(const Scenario& run_scenario, const Trace& run_trace, size_t event_count)
     : scenario(run_scenario), trace(run_trace), settings(widest_settings(scenario)) {
   methods.reserve(trace.events.size() / 4);
   LedgerBuilder builder{*this};
-  for (size_t index = 0; index < trace.events.size(); ++index) {
+  for (size_t index = 0; index < event_count; ++index) {
     builder.read(trace.events[index], EventId{index});
   }
+}
+
+GrowingLedger::GrowingLedger(const Scenario& scenario, const Trace& trace)
+    : ledger_(scenario, trace, 0),
+      read_([builder = LedgerBuilder{ledger_}](const Event& event, EventId id) mutable {
+        builder.read(event, id);
+      }) {}
+
+EventId GrowingLedger::read_next() {
+  if (next_ == ledger_.trace.events.size()) return {};
+  const EventId id{next_++};
+  read_(ledger_.trace[id], id);
+  return id;
 }
 
 bool Ledger::dormant(const Hold& hold, EventId event) const {

@@ -38,6 +38,7 @@ Deployment::Deployment(const Scenario& scenario) {
   shares_disk = flag_or(config, shared_home_key,
                         backend.has(BackendTrait::SharedDisk) || backend.has(BackendTrait::Ports));
   node_ports = text_or(config, service_type_key, "ClusterIP") == "NodePort";
+  own_network = flag_or(config, own_network_key, false);
   starts_eagerly = flag_or(config, eager_start_key, false);
   longest_life = from_seconds(number_or(config, longest_life_key, 0));
 }

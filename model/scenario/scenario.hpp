@@ -38,9 +38,13 @@ struct Step {
   bool fails = false;                ///< the run ends in an error, and not by its last hook
   bool no_tools = false;             ///< the run makes no tool call
   std::string signal{};
-  std::string tree{};   ///< "base", or else the head
-  Config config{};      ///< the settings in which this gateway differs from the scenario's
-  bool beside = false;  ///< no queued caller waits for it
+  std::string tree{};             ///< "base", or else the head
+  Config config{};                ///< the settings in which this gateway differs from the scenario's
+  bool beside = false;            ///< no queued caller waits for it
+  bool files = false;             ///< the run ends by using the agent's file tools
+  std::string name{};             ///< of an operation
+  std::optional<int64_t> seed{};  ///< from which an operation draws its arguments
+  bool rollback = false;          ///< its cancellation takes the conversation's state back to before the run
 
   bool operator==(const Step&) const = default;
 };
@@ -108,11 +112,13 @@ struct Deployment {
 
   bool shares_disk;       ///< so its gateways share file locks
   bool node_ports;        ///< each Service has a new port; otherwise a sandbox id has one address for good
+  bool own_network;       ///< a gateway is in a container, and cannot see which of the host's ports are taken
   bool starts_eagerly;    ///< a request builds each gateway's provider as soon as it starts
   Duration longest_life;  ///< of a cloud's machine, however often its lifetime is extended; zero for no limit
 };
 inline constexpr std::string_view shared_home_key = "deployment.shared_home";
 inline constexpr std::string_view service_type_key = "deployment.service_type";
+inline constexpr std::string_view own_network_key = "deployment.own_network";
 inline constexpr std::string_view eager_start_key = "deployment.eager_start";
 inline constexpr std::string_view longest_life_key = "deployment.longest_life";
 

@@ -39,6 +39,10 @@ inline constexpr auto step_fields = std::to_array<StepField>({
     {Field::Signal, "signal", &Step::signal},
     {Field::Tree, "tree", &Step::tree},
     {Field::Beside, "beside", &Step::beside},
+    {Field::Files, "files", &Step::files},
+    {Field::Name, "name", &Step::name},
+    {Field::Seed, "seed", &Step::seed, INT32_MAX},
+    {Field::Rollback, "rollback", &Step::rollback},
 });
 
 inline bool is_set(const Step& step, const StepField& field) {

@@ -13,17 +13,17 @@ namespace sandglass {
 enum class GatewayState : uint8_t { Down, Starting, Up, Stopping, Exited, Crashed };
 
 /// A follow-up is the check, after the faults, that a thread can run a command again.
-enum class CallerKind : uint8_t { Turn, Subagent, Upload, Download, Task, FollowUp };
+enum class CallerKind : uint8_t { Turn, Subagent, Upload, Download, Task, FollowUp, Operation };
 
 constexpr std::string_view name_of(CallerKind kind) {
-  constexpr auto names =
-      std::to_array<std::string_view>({"turn", "subagent", "upload", "download", "task", "follow-up turn"});
+  constexpr auto names = std::to_array<std::string_view>(
+      {"turn", "subagent", "upload", "download", "task", "follow-up turn", "operation"});
   return names.at(static_cast<size_t>(kind));
 }
 
 /// The provider methods that a workload calls. A `CodeProvider`'s create and destroy count as acquire and
 /// release.
-enum class Method : uint8_t { Initialize, Acquire, Execute, Upload, Download, Release };
+enum class Method : uint8_t { Initialize, Acquire, Execute, Upload, Download, Release, Operation };
 
 enum class Request : uint8_t { Probe, Setup, Command, Write, Read, List };
 
@@ -229,6 +229,9 @@ struct UsedMount {
   TextId folder;
 };
 
+/// An `assert` in the adapter has failed, outside any invariant. The trace's `broken_rules` say which.
+struct AssertFailed {};
+
 // The rest are recorded only in a detailed run.
 
 /// A call to a service took effect, or failed to.
@@ -255,16 +258,15 @@ struct Logged {
 }  // namespace event
 
 struct Event {
-  using What =
-      std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
-                   event::Skipped, event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded,
-                   event::RequestSent, event::RequestLanded, event::FileServed, event::ClientOpened,
-                   event::ClientClosed, event::Consulted, event::CallFailed, event::Created, event::Exposed,
-                   event::StopSent, event::StopMissed, event::Ended, event::LeaseChanged, event::FaultStruck,
-                   event::Waiting, event::ThreadDied, event::PhaseBegan, event::GaveUp, event::Call,
-                   event::Spawned, event::Logged, event::NeverCame, event::LoopBlocked, event::AnsweredLate,
-                   event::Assumed, event::Paused, event::Resumed, event::StopFailed, event::Listed,
-                   event::FaultHit, event::Outlasted, event::Stuck, event::SawFile, event::UsedMount>;
+  using What = std::variant<
+      event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried, event::Skipped,
+      event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded, event::RequestSent,
+      event::RequestLanded, event::FileServed, event::ClientOpened, event::ClientClosed, event::Consulted,
+      event::CallFailed, event::Created, event::Exposed, event::StopSent, event::StopMissed, event::Ended,
+      event::LeaseChanged, event::FaultStruck, event::Waiting, event::ThreadDied, event::PhaseBegan,
+      event::GaveUp, event::Call, event::Spawned, event::Logged, event::NeverCame, event::LoopBlocked,
+      event::AnsweredLate, event::Assumed, event::Paused, event::Resumed, event::StopFailed, event::Listed,
+      event::FaultHit, event::Outlasted, event::Stuck, event::SawFile, event::UsedMount, event::AssertFailed>;
 
   Time at;
   GatewayId gateway;  ///< none: the world did it

@@ -7,6 +7,8 @@ void Trace::clear() {
   threads.clear();
   events.clear();
   declared = {};
+  broken_rules.clear();
+  rules_judged.clear();
   assumed_commands.clear();
   notes.clear();
   choices_made.clear();

@@ -34,6 +34,16 @@ struct Declared {
   bool has_get = true;
 };
 
+/// An `assert` of the adapter's has failed.
+struct BrokenRule {
+  std::string rule;
+  std::string gateway;
+  std::string code;
+  std::string message;
+  EventId at;
+  bool is_of_change;  ///< the event is what made it fail, and not only the last before
+};
+
 /// The record of one run.
 class Trace {
  public:
@@ -41,6 +51,8 @@ class Trace {
   std::vector<Tenant> threads;
   std::vector<Event> events;
   Declared declared;
+  std::vector<BrokenRule> broken_rules;
+  std::map<std::string, int64_t, std::less<>> rules_judged;
   std::vector<std::string> assumed_commands;  ///< the programs that succeeded unseen, once for each call
   std::vector<std::string> notes;             ///< what every report of the run must say
   Pins choices_made;                          ///< filled only on request

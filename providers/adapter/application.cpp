@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "model/catalog/adapter_outline.hpp"
 #include "providers/deer_flow/application.hpp"
 #include "providers/ragflow/application.hpp"
 
@@ -57,8 +60,28 @@ void draw_config(const Campaign& /*campaign*/, size_t /*gateways*/, Scenario& sc
   scenario.config.emplace(deer_flow::store_key, "redis");
 }
 
-constexpr Draws draws{draw_config, draw_config, deer_flow::draw_work, deer_flow::draw_short_work,
-                      deer_flow::may_use};
+/// Draws as deer-flow does, and then fits the step to the callers and operations that the adapter has.
+template <auto Draw>
+void draw_own_work(Step& step, const Scenario& scenario, Profile profile, const WorkloadMix& workload,
+                   Rng& rng) {
+  const Step arrival = step;
+  Draw(step, scenario, profile, workload, rng);
+  const AdapterOutline& outline = adapter_outline();
+  if (!outline.has_caller("subagent")) step.subagents.reset();
+  if (!outline.has_caller("cancel")) step.cancel_after.reset();
+  const bool is_operation = !outline.operations.empty() && rng.one_in(3);
+  if (!is_operation && outline.takes(step)) return;
+  const Step drawn = std::exchange(step, arrival);
+  step.action = is_operation ? Action::Operation : Action::Turn;
+  step.user = drawn.user;
+  step.queued = !workload.overlap;
+  if (!is_operation) return;
+  step.name = outline.operations[rng.index(outline.operations.size())];
+  step.seed = rng.between(1, INT32_MAX);
+}
+
+constexpr Draws draws{draw_config, draw_config, draw_own_work<deer_flow::draw_work>,
+                      draw_own_work<deer_flow::draw_short_work>, deer_flow::may_use};
 
 constexpr GuestLayout guest{
     "sandglass_adapter", ".", "backend/.venv .venv",

@@ -79,6 +79,7 @@ class AgentCaller : public Caller {
       settle(agent_.end_run(run));
     }
     if (gateway_serves()) agent_.close_run(run);
+    if (gateway_serves() && step.rollback && now() >= run.cancel_at && !run.parent) agent_.roll_back(run);
     return end();
   }
 
@@ -156,6 +157,7 @@ std::optional<Failure> play_turn(World& world, GatewayLife& life, AgentRuntime& 
     const Time until = turn.now() - turn.planned_request().command_time + lasts;
     if (job.step.subagents.value_or(0) > 0 && turn.goes_on()) play_subagents(agent, turn, job);
     turn.keep_calling(until);
+    if (job.step.files && turn.goes_on()) turn.settle(agent.use_file_tools(turn.run));
   }
   if (job.step.fails) turn.cancel();
   return turn.finish();
@@ -177,14 +179,15 @@ std::optional<Failure> play_upload(World& world, GatewayLife& life, AgentRuntime
 
 void play_shutdown(World& world, GatewayLife& life, AgentRuntime& agent) {
   life.is_draining = life.exits_at_once = true;
-  agent.handle_signal(life.signal);
-  const Time deadline = world.run.kernel.now() + drain_time;
+  const Step& step = *life.shutdown;
+  agent.handle_signal(step.signal.empty() ? "SIGTERM" : step.signal);
+  const Time deadline = world.run.kernel.now() + step.takes.value_or(drain_time);
   while (life.callers > 0 &&
          life.drained.wait(world.runtime, {.timeout = deadline - world.run.kernel.now(), .exact = true})) {
   }
   life.is_draining = false;
   // uvicorn then raises the signal again. Only after SIGINT does Python join its threads and tidy up.
-  if (life.signal != "SIGINT") return;
+  if (step.signal != "SIGINT") return;
   const auto is_busy = [&] {
     return std::ranges::any_of(world.run.planned_requests, [&](const PlannedRequest& each) {
       return each.life == &life && each.methods_in_flight > 0;

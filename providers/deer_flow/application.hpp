@@ -19,7 +19,7 @@ extern const LeaseCodec leases;
 Settings read_settings(const Config& config, Settings defaults);
 
 // callers.cpp
-extern const std::array<ActionInfo, 3> work_steps;
+extern const std::array<ActionInfo, 4> work_steps;
 std::unique_ptr<GatewayApp> make_app(World& world, GatewayLife& life);
 
 // config.cpp

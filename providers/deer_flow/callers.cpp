@@ -224,7 +224,17 @@ std::optional<Failure> run_download(TurnApp& app, const Job& job) {
   return download.end();
 }
 
+std::optional<Failure> run_operation(TurnApp& app, const Job& job) {
+  Caller caller{app.world, app.life, CallerKind::Operation, job.thread, job.id};
+  const Tenant& tenant = app.world.run.trace.threads[job.thread.index()];
+  if (const auto failure =
+          caller.call(Method::Operation, [&] { return app.provider->operate(job.step, tenant); }))
+    caller.fail(*failure);
+  return caller.end();
+}
+
 std::optional<Failure> TurnApp::serve(const Job& job) {
+  if (job.step.action == Action::Operation) return run_operation(*this, job);
   if (job.step.action == Action::Download) return run_download(*this, job);
   const bool is_upload = job.step.action == Action::Upload;
   if (agent != nullptr) return (is_upload ? play_upload : play_turn)(world, life, *agent, job);
@@ -234,15 +244,17 @@ std::optional<Failure> TurnApp::serve(const Job& job) {
 }  // namespace
 
 // clang-format off
-constexpr std::array<ActionInfo, 3> work_steps{{
+constexpr std::array<ActionInfo, 4> work_steps{{
     {Action::Turn, "turn", "a turn acquires a sandbox, makes tool calls and releases it",
      Profile::Steady, {}, {Field::On, Field::Thread},
      {Field::User, Field::For, Field::Takes, Field::Queued, Field::Async, Field::CancelAfter, Field::Subagents,
-      Field::Timeout, Field::Fails, Field::NoTools}},
+      Field::Timeout, Field::Fails, Field::NoTools, Field::Files, Field::Rollback}},
     {Action::Upload, "upload", "the uploads route acquires, gets and writes a file, and never releases",
      Profile::Standard, {}, {Field::On, Field::Thread}, {Field::User, Field::Queued, Field::Beside, Field::Retry, Field::Timeout}},
     {Action::Download, "download", "a caller acquires, downloads a file and releases",
      Profile::Hostile, {}, {Field::On, Field::Thread}, {Field::User, Field::Queued, Field::Size, Field::Path, Field::Timeout}},
+    {Action::Operation, "operation", "a caller calls one of the adapter's own operations",
+     Profile::Steady, {{}, {Trait::Adapter}}, {Field::On, Field::Thread, Field::Name}, {Field::User, Field::Queued, Field::Seed}},
 }};
 // clang-format on
 

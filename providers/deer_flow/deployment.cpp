@@ -20,6 +20,7 @@ struct Surroundings {
   std::pair<int, std::string> gateways{1, "deer-flow's default"};
   std::pair<bool, std::string> shares_home{true, "assumed: the gateways are on one host"};
   std::pair<std::string, std::string> service_type{"NodePort", "the provisioner's default"};
+  std::pair<bool, std::string> own_network{false, "assumed: the gateways run on the host"};
   std::string names_redis{};  ///< empty if nothing does
 };
 
@@ -84,6 +85,10 @@ void read_compose(const DeploymentFiles& files, const Variables& given, Surround
   const bool is_mounted = volumes && volumes->json().dump().find(home) != std::string::npos;
   found.shares_home = {is_mounted || containers == 1,
                        file + (is_mounted ? " mounts the home folder" : " does not mount the home folder")};
+  const auto mode = gateway.find("network_mode");
+  const bool is_on_host = mode && interpolated(scalar_text(*mode), given, *mode) == "host";
+  found.own_network = {!is_on_host,
+                       file + (is_on_host ? " sets network_mode: host" : " puts them in a container")};
 }
 
 std::optional<Node> value_at(const Node& root, std::initializer_list<std::string_view> path) {
@@ -165,6 +170,11 @@ DescribedDeployment read_deployment_files(const DeploymentFiles& files, const Pr
     facts.push_back(fmt::format("the file lock is {}shared ({})",
                                 flag_or(config, shared_home_key, true) ? "" : "not ", source));
   }
+  if (deployment.config.provider->default_backend == Backend::Docker && !deployment.config.backend) {
+    const std::string source = settle(own_network_key, found.own_network.first, found.own_network.second);
+    facts.push_back(fmt::format("the gateways {} see the host's ports ({})",
+                                flag_or(config, own_network_key, false) ? "cannot" : "can", source));
+  }
   if (deployment.config.backend) {
     const std::string source = settle(service_type_key, found.service_type.first, found.service_type.second);
     facts.push_back(
@@ -195,6 +205,8 @@ std::vector<Remedy> settings_to_try(const Scenario& scenario) {
     remedies.push_back({"set ownership.ttl_multiplier: 8", set("ownership.ttl_multiplier", long_lease)});
   if (!flag_or(scenario.config, shared_home_key, true))
     remedies.push_back({"give the gateways one home folder", set(shared_home_key, true)});
+  if (flag_or(scenario.config, own_network_key, false))
+    remedies.push_back({"give the gateway network_mode: host", set(own_network_key, false)});
   if (text_or(scenario.config, service_type_key, "") == "NodePort")
     remedies.push_back(
         {"give the provisioner SANDBOX_SERVICE_TYPE=ClusterIP", set(service_type_key, "ClusterIP")});

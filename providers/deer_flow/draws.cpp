@@ -40,6 +40,9 @@ void draw_config(const Campaign& campaign, size_t gateways, Scenario& scenario, 
   if (campaign.profile != Profile::Steady && scenario.backend == Backend::Docker &&
       rng.one_in(hostile ? 2 : 4))
     config.emplace("thread_data_mounts", false);
+  // As under deer-flow's Compose file. It is drawn aside, so that a seed gives the same callers either way.
+  if (scenario.backend == Backend::Docker && !provider.has(Trait::Adapter) && Rng{rng.peek()}.one_in(3))
+    config.emplace(own_network_key, true);
   if (scenario.backend != Backend::Provisioner) return;
   if (rng.one_in(3)) config.emplace(service_type_key, "NodePort");
   if (rng.one_in(3)) config.emplace(shared_home_key, false);
@@ -73,6 +76,7 @@ void adapt_mix(WorkloadMix& workload, const Campaign& campaign, Rng& rng) {
 void draw_ending(Step& step, Rng& rng) {
   if (rng.one_in(6)) {
     step.cancel_after = rng.spread(10ms, *step.lasts + 10s);
+    step.rollback = Rng{rng.peek()}.one_in(3);
   } else if (rng.one_in(12)) {
     step.fails = true;
   } else if (!step.subagents && rng.one_in(12)) {
@@ -127,6 +131,7 @@ void draw_work(Step& step, const Scenario& scenario, Profile /*profile*/, const 
     *step.lasts += *step.takes;
   }
   step.async = workload.async;
+  step.files = workload.file_tools && has_agent_runtime(scenario) && rng.one_in(4);
   if (workload.cancels && has_agent_runtime(scenario)) return draw_ending(step, rng);
   if (workload.async && workload.cancels && rng.one_in(6)) step.cancel_after = rng.spread(10ms, 10s);
 }

@@ -6,14 +6,18 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, TypeVar, overload
 
 __all__ = [
     "Adapter",
     "DockerVerb",
     "Gateway",
+    "Holder",
     "HttpService",
     "Request",
+    "Sandbox",
+    "invariant",
+    "operation",
     "supply_docker",
     "supply_http",
     "supply_module",
@@ -32,6 +36,65 @@ class Gateway:
     config: dict[str, Any]
     # Imports this life's own copy of a module of the checkout.
     import_module: Callable[[str], ModuleType]
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A caller that has been handed a sandbox, has used it, and has not let go."""
+
+    gateway: str
+    thread_id: str
+    user_id: str
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """The truth about one that exists, whatever the provider believes."""
+
+    name: str
+    state: Literal["starting", "running", "paused", "stopping"]
+    labels: dict[str, str]
+    holders: tuple[Holder, ...]
+    # The name of a gateway.
+    made_by: str
+
+
+_Invariant = TypeVar("_Invariant", bound=Callable[[Any, list[Sandbox]], None])
+_Operation = TypeVar("_Operation", bound=Callable[..., object])
+
+
+@overload
+def invariant(method: _Invariant, /) -> _Invariant:
+    ...
+
+
+@overload
+def invariant(*, at: Literal["change", "end"] = "change") -> Callable[[_Invariant], _Invariant]:
+    ...
+
+
+def invariant(method: Any = None, /, *, at: str = "change") -> Any:
+    """Marks a method of an adapter that takes the sandboxes, and says with `assert` what must hold of them.
+
+    It is judged whenever they change; or, with `at="end"`, once work is over and every timeout has passed.
+    """
+    if at not in ("change", "end"):
+        raise ValueError(f'at must be "change" or "end", and not {at!r}')
+
+    def mark(function: Any) -> Any:
+        function._sandglass = "final" if at == "end" else "invariant"
+        return function
+
+    return mark if method is None else mark(method)
+
+
+def operation(method: _Operation, /) -> _Operation:
+    """Marks a method of an adapter as something that a caller may ask for, beside a turn.
+
+    It takes `thread_id` and `user_id`. If it also takes `random`, that is a `random.Random` of its own.
+    """
+    vars(method)["_sandglass"] = "operation"
+    return method
 
 
 class Adapter:
@@ -53,6 +116,9 @@ class Adapter:
     teardown_mark: ClassVar[str | None] = None
     # The exceptions by which the provider turns a caller away on purpose, such as for a full pool.
     refusals: ClassVar[tuple[type[BaseException], ...]] = ()
+
+    # The built-in callers that the project has. "subagent" is one more.
+    callers: ClassVar[Sequence[str]] = ("turn", "cancel", "upload", "download")
 
     # Whether its users may read each other's files.
     single_tenant: ClassVar[bool] = False

@@ -13,7 +13,7 @@ from typing import Any
 
 from sandglass import Adapter, Gateway
 
-from . import containment, coverage, engine, refusal, stacks
+from . import containment, coverage, engine, refusal, rules, stacks
 from .application import Application
 from .doctor import problems_in
 from .driver import MAIN_THREAD_METHODS, Driver
@@ -58,6 +58,7 @@ class Dispatcher:
             questions={
                 "begin": self._begin,
                 "end": self._end,
+                "rules": self._judge_rules,
                 "stack": _stack,
                 "traceback": _traceback,
                 "dead_jobs": dead_jobs.report,
@@ -88,6 +89,10 @@ class Dispatcher:
         containment.limit_run()
         engine.detailed = detailed
         engine.running = True
+
+    def _judge_rules(self, is_final: bool, gateways: tuple[str, ...], sandboxes: tuple[Any, ...]) -> object:
+        latest = {life._hostname: life for life in self._lives.values()}
+        return rules.judge({name: latest[name] for name in gateways}, self._backend, is_final, sandboxes)
 
     def _loader_for(self, runs_base: bool) -> Loader:
         sources = self._base_sources if runs_base else self._sources

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
 import signal
 from collections.abc import Callable
+from functools import partial
+from random import Random
 from types import CoroutineType
 from typing import Any
 
 from sandglass import Adapter
 
-from . import conventions, engine, stacks
+from . import conventions, engine, rules, stacks
 from .application import Application
 from .gateway_loop import GatewayLoop
 from .machine.clock import monotonic
@@ -49,6 +52,8 @@ class Driver:
         # By caller: its run, whether that is async, and when it is cancelled.
         self._runs: dict[int, tuple[Any, bool, float | None]] = {}
         self.adapter: Adapter
+        # By whether they are judged at the end.
+        self.invariants: dict[bool, dict[str, Any]] = {False: {}, True: {}}
 
     def perform(self, method: str, arguments: tuple[Any, ...]) -> tuple[object, object]:
         """Returns what the method raised, or None; and its value."""
@@ -62,7 +67,9 @@ class Driver:
         except NamedFailure as failure:
             return (failure.args[0], failure.args[1].encode(errors="replace"), False), None
         except BaseException as error:
-            by_design = method not in _MUST_SUCCEED and isinstance(error, self.adapter.refusals)
+            by_design = method not in _MUST_SUCCEED and (
+                isinstance(error, self.adapter.refusals) or rules.is_finding(error)
+            )
             is_crash = not by_design and _is_crash(method, error)
             message = str(error)
             if is_crash or method == "start":
@@ -91,6 +98,13 @@ class Driver:
             adapter.never_stops,
             type(adapter).get is not Adapter.get,
         )
+        if not isinstance(adapter, Application):
+            self.invariants = {
+                False: rules.marked(adapter, "invariant"),
+                True: rules.marked(adapter, "final"),
+            }
+            if not engine.current.life.loader.sources.is_base:
+                rules.check_outline(adapter)
         self._agent = adapter.make_agent_runtime() if isinstance(adapter, Application) else None
         return self._agent is not None
 
@@ -126,6 +140,15 @@ class Driver:
     def release(self, sandbox_id: str) -> None:
         self._result(self.adapter.release(sandbox_id))
 
+    def operate(self, name: str, thread_id: str, user_id: str, seed: int) -> None:
+        operation = rules.marked(self.adapter, "operation").get(name)
+        if operation is None and engine.current.life.loader.sources.is_base:
+            raise NamedFailure("NotImplementedError", f"the base has no operation {name}")
+        if operation is None:
+            fail(f"the scenario asks for the operation {name}, which the adapter does not have")
+        own = {"random": Random(seed)} if "random" in inspect.signature(operation).parameters else {}
+        self._result(operation(thread_id, user_id, **own))
+
     def shutdown(self) -> None:
         """What the interpreter does when the gateway's server has returned."""
         self._result(self.adapter.shutdown())
@@ -154,8 +177,14 @@ class Driver:
     def call_tool(self) -> bytes:
         return str(self._in_run("call_tool", shell.tool_command())).encode(errors="replace")
 
+    def use_file_tools(self) -> None:
+        self._agent.use_file_tools(partial(self._in_run, "use"))
+
     def end_run(self) -> None:
         self._in_run("end")
+
+    def roll_back(self) -> None:
+        self._runs[engine.current.caller][0].roll_back()
 
     def close_run(self) -> None:
         run, is_async, _ = self._runs[engine.current.caller]

@@ -17,12 +17,12 @@ class Method(IntEnum):
 
     ACQUIRE = 1
     EXECUTE = 2
-    UPLOAD = 3
+    FILE = 3
     RELEASE = 5
 
 
-def _ended(method: Method, outcome: object) -> None:
-    error_type = type(outcome).__name__ if isinstance(outcome, BaseException) else ""
+def _ended(method: Method, outcome: object, is_error: bool = False) -> None:
+    error_type = type(outcome).__name__ if isinstance(outcome, BaseException) else "tool output" * is_error
     if not engine.running:
         return
     task = engine.current
@@ -32,7 +32,7 @@ def _ended(method: Method, outcome: object) -> None:
     task.failed_at = ()
 
 
-def _reporting(function: Any, method: Method) -> Callable[..., Any]:
+def _reporting(function: Any, method: Method, is_error: Callable[[object], bool]) -> Callable[..., Any]:
     def report(*arguments: object, **keywords: object) -> object:
         ask("method_began", int(method))
         try:
@@ -40,7 +40,7 @@ def _reporting(function: Any, method: Method) -> Callable[..., Any]:
         except BaseException as error:
             _ended(method, error)
             raise
-        _ended(method, outcome)
+        _ended(method, outcome, method is Method.FILE and is_error(outcome))
         return outcome
 
     async def report_async(*arguments: object, **keywords: object) -> object:
@@ -50,7 +50,7 @@ def _reporting(function: Any, method: Method) -> Callable[..., Any]:
         except BaseException as error:
             _ended(method, error)
             raise
-        _ended(method, outcome)
+        _ended(method, outcome, method is Method.FILE and is_error(outcome))
         return outcome
 
     return wraps(function)(report_async if inspect.iscoroutinefunction(function) else report)
@@ -61,7 +61,13 @@ def _unreported(function: Any) -> Any:
     return wraps(function)(lambda *arguments, **keywords: function(*arguments, **keywords))
 
 
-def watch_provider(kind: Any, methods: Mapping[str, Method], of_sandboxes: Mapping[str, Method]) -> None:
+def watch_provider(
+    kind: Any,
+    methods: Mapping[str, Method],
+    of_sandboxes: Mapping[str, Method],
+    is_error: Callable[[object], bool],
+) -> None:
+    """`is_error` says whether what a call on a file has returned tells of a failure."""
     get = kind.get
 
     def get_and_watch(provider: object, *arguments: object, **keywords: object) -> object:
@@ -71,7 +77,7 @@ def watch_provider(kind: Any, methods: Mapping[str, Method], of_sandboxes: Mappi
             ask("got", sandbox is not None)
         if sandbox is not None and "_is_watched" not in vars(sandbox):
             watched = {
-                name: _reporting(getattr(sandbox, name), method)
+                name: _reporting(getattr(sandbox, name), method, is_error)
                 for name, method in of_sandboxes.items()
                 if hasattr(sandbox, name)
             }
@@ -81,7 +87,7 @@ def watch_provider(kind: Any, methods: Mapping[str, Method], of_sandboxes: Mappi
     kind.get = wraps(get)(get_and_watch)
     for name, method in methods.items():
         if hasattr(kind, name):
-            setattr(kind, name, _reporting(getattr(kind, name), method))
+            setattr(kind, name, _reporting(getattr(kind, name), method, is_error))
     for name in ("__init__", "shutdown"):
         if inspect.isfunction(getattr(kind, name, None)):
             setattr(kind, name, _unreported(getattr(kind, name)))

@@ -32,12 +32,15 @@ class Blame {
       std::ranges::copy(deciding_frames(ledger_, event = with_stack(ledger_, decided)),
                         std::back_inserter(frames));
     if (frames.empty()) return {};
+    if (!std::ranges::all_of(frames, [&](const StackFrame& frame) { return only_passes_on(frame); }))
+      std::erase_if(frames, [&](const StackFrame& frame) { return only_passes_on(frame); });
 
     const Event& step = trace_[decided];
     const bool is_entry = step.as<event::MethodBegan>() != nullptr ||
                           step.as<event::MethodEnded>() != nullptr || step.as<event::Got>() != nullptr;
     // A hand-over or a release is decided where the provider is entered, whatever that then does.
-    if (is_entry && event == decided && is_own_step && is_projects(trace_.stack(step.stack).back()))
+    if (is_entry && event == decided && is_own_step && is_projects(trace_.stack(step.stack).back()) &&
+        !only_passes_on(trace_.stack(step.stack).back()))
       return shown(trace_.stack(step.stack).back());
     if (is_entry && (event != violation.offender || is_own_step)) return shown(frames.front());
     // A function that returns the answer as it comes leaves the decision to its caller.
@@ -78,6 +81,12 @@ class Blame {
     return found;
   }
 
+  /// As a decorator's wrapper does.
+  bool only_passes_on(const StackFrame& frame) const {
+    const std::string code = shown(frame).code;
+    return code.find("*args, **kw") != std::string::npos && !code.starts_with("def ");
+  }
+
   bool is_whole_function(const StackFrame& frame) const {
     const auto line = [&](int offset) {
       return frame.file.empty() ? "" : line_in(read_source_, std::string{frame.file}, frame.line + offset);
@@ -114,6 +123,12 @@ CauseNeeds needs_of(const Ledger& ledger, const Finding& finding) {
     if (!effect.empty() && !contains(needs.effects, effect)) needs.effects.push_back(effect);
   }
   for (const auto& [key, value] : ledger.scenario.config) needs.settings[key] = setting_text(value);
+  // A search gives every adapter a Redis, whether or not it has a use for one.
+  const auto is_on_redis = [](const Event& event) {
+    return event.as<event::Call>() != nullptr && event.as<event::Call>()->service == Service::Redis;
+  };
+  if (ledger.scenario.provider->has(Trait::Adapter) && std::ranges::none_of(ledger.trace.events, is_on_redis))
+    std::erase_if(needs.settings, [](const auto& setting) { return setting.second == "redis"; });
   return needs;
 }
 

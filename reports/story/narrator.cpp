@@ -64,7 +64,10 @@ std::optional<Line> Narrator::words(const event::GatewayChanged& change) {
   return Line{"starts", event_->at == Time{} ? Weight::Detail : Weight::Context};
 }
 
-std::optional<Line> Narrator::words(const event::CallerBegan& /*began*/) {
+std::optional<Line> Narrator::words(const event::CallerBegan& began) {
+  if (began.kind == CallerKind::Operation)
+    return Line{fmt::format("begins {} {}", caller(), ledger_.scenario.steps[began.step.index()].name),
+                Weight::Major};
   return Line{fmt::format("begins {}", caller()), Weight::Minor};
 }
 

@@ -21,9 +21,12 @@ Baseline::Entry read_entry(const Node& node, bool from_result) {
   }
   Baseline::Entry entry;
   entry.id = to_lower(node.at("id").text());
-  if (const auto name = node.find("invariant"))
-    entry.site.invariant = name->named(invariants(), "invariant").name;
   if (const auto kind = node.find("kind")) entry.site.kind = kind->text();
+  // An adapter's own invariant may have been removed, or the adapter not be at hand.
+  if (const auto name = node.find("invariant"))
+    entry.site.invariant = entry.site.kind == own_rule_kind
+                               ? name->text()
+                               : std::string{name->named(invariants(), "invariant").name};
   if (const auto path = node.find("path")) {
     for (const Node& function : path->items()) entry.site.path.push_back(function.text());
   }

@@ -10,6 +10,7 @@ namespace sandglass {
 struct WorkloadMix {
   Duration pause;  ///< the longest between two bursts of a conversation
   bool overlap, subagents, uploads, downloads, long_calls, async, cancels;
+  bool file_tools = false;  ///< only a search for changed lines has a use for those
 };
 
 /// What an application's settings and callers may be.

@@ -46,6 +46,7 @@ struct SearchOdds {
     Chance new_scenario{1, 8};
     Chance widest_profile{1, 3};  ///< of those, while some changed statement has not run
     Chance one_gateway{1, 4};     ///< of those; only then may the config lack a shared store
+    Chance other_callers{1, 3};   ///< of all runs, while none has entered a changed function
     Chance at_change{4, 5};       ///< otherwise at any call, to reach new states
     Chance with_aftermath{1, 4};
     int near_change = 1;  ///< the weight of a point beside an unchanged statement of a changed function

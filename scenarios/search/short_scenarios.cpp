@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "model/catalog/adapter_outline.hpp"
+
 namespace sandglass {
 namespace {
 
@@ -35,6 +37,7 @@ Scenario ShortScenarios::draw() {
   if (!campaign_.keeps_config) provider.application->draws.tight_config(campaign_, gateways, scenario, rng_);
   // A caller that waited for its thread's others would miss the moment that it is aimed at.
   workload_.overlap = campaign_.profile == Profile::Hostile;
+  workload_.file_tools = campaign_.profile == Profile::Hostile && campaign_.steering.any_caller;
   if (const auto adapt = provider.application->draws.adapt_mix) adapt(workload_, campaign_, rng_);
 
   const Duration timeout =
@@ -142,7 +145,8 @@ std::optional<Step> ShortScenarios::with_details(const Scenario& scenario, Step 
 
 void ShortScenarios::maybe_cancel(Step& caller) {
   if ((campaign_.profile != Profile::Hostile && !workload_.cancels) ||
-      !info(caller.action).takes(Field::CancelAfter) || !rng_.happens(odds.aim.cancelled))
+      !adapter_outline().has_caller("cancel") || !info(caller.action).takes(Field::CancelAfter) ||
+      !rng_.happens(odds.aim.cancelled))
     return;
   caller.async = true;
   caller.cancel_after = rng_.spread(10ms, 3s);

@@ -65,11 +65,11 @@ void Gateways::crash(GatewayId gateway) {
   if (GatewayLife* life = running(gateway)) end(*life, GatewayState::Crashed);
 }
 
-void Gateways::shut_down(GatewayId gateway, std::string_view signal) {
+void Gateways::shut_down(GatewayId gateway, const Step& step) {
   wait_while(gateway, GatewayState::Starting);
   if (state(gateway) == GatewayState::Up) {
     GatewayLife& life = *running(gateway);
-    life.signal = signal;
+    life.shutdown = &step;
     change(life, GatewayState::Stopping);
     spawn_in(life, [this, &life] {
       life.app->shut_down();

@@ -20,7 +20,7 @@ struct GatewayLife {
   WaitQueue drained{};
   bool is_draining = false;    ///< it is stopping, and its callers go on meanwhile
   bool exits_at_once = false;  ///< when its application has shut down, it does not wait for its callers
-  std::string_view signal{};
+  const Step* shutdown = nullptr;
   Time began{};
   Time left_service{forever};
   /// The run's scenario, as this gateway's `start` has changed it.
@@ -42,7 +42,7 @@ class Gateways {
   void deploy(GatewayId gateway, const Step& start);
   void crash(GatewayId gateway);
   /// Blocks until the gateway has exited or crashed.
-  void shut_down(GatewayId gateway, std::string_view signal);
+  void shut_down(GatewayId gateway, const Step& step);
 
   /// Waits while the gateway starts, then moves the running task into it. Null if it is not up.
   GatewayLife* enter(GatewayId gateway);

@@ -45,6 +45,25 @@ def test_the_deployment_is_read_from_its_files(sandglass):
     assert "needs --config" in sandglass("advise", *compose, exits=2).stderr
 
 
+@pytest.mark.parametrize("mode, is_own", [("bridge", True), ("host", False)])
+def test_a_gateway_in_a_container_has_its_own_network(sandglass, mode, is_own):
+    compose = sandglass.write("compose.yaml", f"services:\n  gateway:\n    network_mode: {mode}\n")
+    flags = ("--config", sandglass.write("config.yaml", USE), "--compose", compose)
+    assert understood(sandglass, *flags) == (1, "memory", is_own, True)
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_in_its_own_network_a_gateway_runs_out_of_tries_at_the_hosts_ports(sandglass, is_own):
+    turns = [
+        {"at": 5 * each, "do": "turn", "on": "A", "thread": f"t{each}", "for": "2m"} for each in range(10)
+    ]
+    turns.append({"at": 60, "do": "turn", "on": "B", "thread": "last"})
+    config = {"replicas": 20, "ownership": {"type": "redis"}, "deployment": {"own_network": is_own}}
+    scenario = sandglass.scenario(turns, config=config)
+    printed = sandglass("replay", scenario, "--invariant", "serves", exits=int(is_own)).stdout
+    assert ("all candidate ports are already allocated" in printed) == is_own
+
+
 @pytest.mark.parametrize(
     "gateway, expected",
     [

@@ -147,6 +147,15 @@ def test_a_stand_in_that_cannot_be_exact_gives_way_to_the_real_package(sandglass
     assert "starting again with --real" in result.stderr and '"real"' in result.stdout
 
 
+def test_a_search_that_gave_way_to_a_real_package_resumes_with_no_flag(sandglass):
+    sandglass.prints(
+        "import requests.adapters; requests.adapters.HTTPAdapter()", python=python_with_clients()
+    )
+    search = ("check", "--adapter", "adapter.py", "--python", python_with_clients(), "--invariant", "serves")
+    sandglass(*search, "--runs", 2, exits=(0, 1))
+    assert sandglass.json(*search, "--runs", 3, "--resume", exits=(0, 1))["real"] == ["requests"]
+
+
 @pytest.mark.parametrize("protocol", [2, 3])
 def test_real_redis_py_has_transactions_blocking_pops_and_channels(sandglass, protocol):
     code = f"""

@@ -267,3 +267,53 @@ class Pool(Common, sandglass.Adapter):
     def release(self, name):
         remove(name)
 """
+
+SETS_UP = """
+class Pool(Common, sandglass.Adapter):
+    def start(self):
+        pass
+
+    def acquire(self, thread_id, user_id):
+        name = f"box-{uuid.uuid4().hex[:8]}"
+        docker("run", "-d", "--name", name, "image")
+        try:
+            subprocess.run(["docker", "exec", name, "mkdir", "/work"], timeout=TIMEOUT)
+        except subprocess.TimeoutExpired:
+            remove(name)
+            raise
+        return name
+
+    def release(self, name):
+        remove(name)
+"""
+
+LENDS_THROUGH_A_WRAPPER = """
+import manager
+
+class Pool(Common, sandglass.Adapter):
+    pooled = True
+
+    def start(self):
+        pass
+
+    def acquire(self, thread_id, user_id):
+        return manager.lend()
+
+    def release(self, name):
+        pass
+"""
+
+WRAPPED_MANAGER = """
+import subprocess
+
+def traced(function):
+    def wrapper(*args, **kwargs):
+        print("entering")
+        return function(*args, **kwargs)
+    return wrapper
+
+@traced
+def lend():
+    subprocess.run(["docker", "run", "-d", "--name", "only", "-v", "/srv/data:/data", "image"])
+    return "only"
+"""

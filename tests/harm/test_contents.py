@@ -18,6 +18,12 @@ SCRIPTS = [
     "rm -f '*'; rm d; mkdir d; ls",
     "mkdir -p x/y; touch x/y/z.txt x/w.log; find x -name '*.txt'; find x -mindepth 1 -delete; find x",
     "! sh -c 'exit 2' && { echo a; echo b >&2; } 2>&1 | cat",
+    "mkdir -p s/t; printf 'One two\\nthree\\none\\n' > s/t/u.txt",
+    "find s \\( -type f -o -type d \\) -print | head -2",
+    "find s -maxdepth 1 -type f -o -type d; find s ! -type d -printf '%s\\t%p %f\\n'; head -c 5 s/t/u.txt",
+    "grep -r -n -H -I -i -E -e one s; grep -rF --include=*.txt -m1 -- e s; grep -r --include=*.py e s",
+    "grep -n three s/t/u.txt; grep -x one s/t/u.txt a; head -n 2 s/t/u.txt",
+    "find s -mtime +3 -delete; find s -name '*.txt' -exec rm -f {} +; find s",
 ]
 
 

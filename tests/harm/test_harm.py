@@ -113,6 +113,13 @@ def test_mounts_are_judged(sandglass, mount, exits):
     assert kinds(result) == ({"tenant-isolation/residue"} if exits else set())
 
 
+def test_a_decorators_wrapper_is_not_blamed(sandglass):
+    flags = pool(sandglass, pools.LENDS_THROUGH_A_WRAPPER)
+    sandglass.write("manager.py", pools.WRAPPED_MANAGER)
+    [cause] = replayed(sandglass, TWO_USERS, *flags, "--checkout", ".", exits=1)["causes"]
+    assert cause["decided_at"]["function"] == "lend" and "lent to one user" in cause["title"]
+
+
 def test_the_host_can_wipe_a_mount(sandglass):
     replayed(
         sandglass,
@@ -168,6 +175,7 @@ def test_a_stop_during_set_up_is_a_kill(sandglass):
         ("self.pool.submit(self.sweep_forever)", 1),
         ("asyncio.get_running_loop().run_in_executor(None, self.sweep_forever)", 1),
         ("asyncio.run_coroutine_threadsafe(self.sweep_on_loop(), asyncio.get_running_loop())", 1),
+        ("self.pool.submit(int).add_done_callback(lambda _: self.sweep_forever())", 1),
         ("self.pool.submit(self.sweep_quietly)", 3),
     ],
 )
@@ -233,6 +241,15 @@ def test_a_hang_is_reported_with_its_stack(sandglass, wait, function):
     [finding] = replayed(sandglass, ONE_TURN, *flags, exits=1)["findings"]
     assert (finding["kind"], finding["path"]) == ("hang", ["acquire", function])
     replayed(sandglass, ONE_TURN, *flags, *fixed(sandglass), exits=0)
+
+
+@pytest.mark.parametrize("timeout, exits", [("None", 1), ("30", 0)])
+def test_a_set_up_that_never_ends_needs_a_timeout(sandglass, timeout, exits):
+    steps = [{"at": 0, "do": "set-up-hangs"}, *TWO_USERS]
+    result = replayed(
+        sandglass, steps, *pool(sandglass, pools.SETS_UP, TIMEOUT=timeout), exits=exits, provider="custom"
+    )
+    assert kinds(result) == ({"no-deadlock/hang"} if exits else set())
 
 
 def test_deer_flow_gives_out_a_dead_container_for_the_rest_of_a_turn(sandglass, deer_flow):

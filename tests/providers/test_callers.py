@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 
 import pytest
 from harness import PROVIDER_FILE, REPO, as_guest, long_search, replace_in
@@ -168,3 +169,44 @@ def test_two_live_runs_of_a_thread_are_played_and_labelled(sandglass):
 def test_no_profile_draws_two_live_runs_of_a_thread(sandglass, profile):
     result = sandglass.json("check", "--profile", profile, "--runs", 1280, "--no-shrink", exits=1)
     assert result["notes"] == []
+
+
+FILE_METHODS = """    def write_file(self, path, content):
+        self.update_file(path, content)
+
+    def read_file(self, path):
+        try:
+            return self.api.file.read_file(file=path).data.content
+        except Exception as error:
+            return f"Error: {error}"
+
+    def download_file("""
+
+
+@long_search
+@pytest.mark.parametrize("path, exits", [("str(path)", 0), ("path.upper()", 1)])
+def test_a_diff_uses_the_file_tools_for_a_change_that_only_they_reach(sandglass, toy, path, exits):
+    trees = [toy(("    def download_file(", FILE_METHODS)) for _ in range(2)]
+    for tree in trees:
+        shutil.copytree(REPO / "tests/support/toy_callers", tree, dirs_exist_ok=True)
+    replace_in(trees[1] / PROVIDER_FILE, "read_file(file=path)", f"read_file(file={path})")
+    flags = ("--base", trees[0], "--head", trees[1], "--backend", "docker", "--python", sys.executable)
+    result = sandglass.json("diff", *flags, "--runs", 60, exits=exits)
+    assert [each["lines_not_run"] for each in result["changed_functions"]] == [[]]
+    blamed = [each["decided_at"]["function"] for each in result["causes"] if each["status"] == "new"]
+    assert blamed == ["read_file"] * exits
+
+
+@pytest.mark.parametrize("rollback, counts", [(False, ["1", "2"]), (True, ["1", "1"])])
+def test_a_rollback_takes_a_threads_state_back(sandglass, wired, rollback, counts):
+    scenario = sandglass.scenario([turn(0, cancel_after="5s", rollback=rollback), turn("30s")])
+    log = sandglass("replay", scenario, "--log", *as_guest(wired)).stdout
+    assert re.findall(r"turn (\d) of t1", log)[:2] == counts
+
+
+@pytest.mark.parametrize("takes, releases", [({}, False), ({"takes": "1m"}, True)])
+def test_a_gateway_that_shuts_down_waits_for_its_open_streams(sandglass, wired, takes, releases):
+    released = {"when": {"event": "releases"}, "within": "40s", "do": "clock-jump", "on": "A", "by": 1}
+    steps = [turn(0, **{"for": "30s"}), {"at": 5, "do": "shutdown", "on": "A", **takes}, released]
+    result = sandglass.json("replay", sandglass.scenario(steps), *as_guest(wired), exits=(0, 1))
+    assert bool(result["faults_fired"].get("clock-jump")) == releases

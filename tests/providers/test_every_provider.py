@@ -96,6 +96,16 @@ def test_deer_flows_own_code_serves_its_callers(sandglass, current, packages, pr
     check_served(sandglass, WORK, provider, backend, "--checkout", current, *packages, config=config)
 
 
+@pytest.mark.parametrize("provider, backend", DEER_FLOW)
+def test_deer_flows_file_tools_work(sandglass, current, packages, provider, backend):
+    steps = [{"at": 1, "do": "turn", "on": "A", "thread": "t1", "files": True, "async": True}]
+    file = sandglass.scenario(steps, provider=provider, backend=backend)
+    # Tenki's `read_file` takes no range of lines, which is upstream's own bug.
+    flags = ("--invariant", "serves", "--checkout", current, *packages)
+    result = sandglass.json("replay", file, *flags, exits=int(provider == "tenki"))
+    assert all("unexpected keyword argument" in each["summary"] for each in result["findings"])
+
+
 @pytest.mark.parametrize("provider, backend", RAGFLOW)
 def test_ragflows_own_code_serves_its_callers(sandglass, upstream, packages, provider, backend):
     flags = ("--checkout", upstream("SANDGLASS_RAGFLOW"), *packages)

@@ -119,3 +119,18 @@ def test_the_bisect_recipe_lands_on_the_fix(tmp_path, upstream):
     )
     finished = run_script(script, tmp_path)
     assert re.search(r"(?m)^2a9634188\w+ is the first fixed commit", finished.stdout), finished.stderr
+
+
+@pytest.mark.parametrize("revision, exits", [("f212da9f8^", 1), ("f212da9f8", 0)])
+def test_a_retry_on_a_session_that_nobody_made_fails(sandglass, deer_flow, revision, exits):
+    turn = {"do": "turn", "thread": "t1", "for": "20s", "takes": "8s"}
+    scenario = sandglass.scenario([{"at": 1, "on": "A", **turn}, {"at": 10, "on": "B", **turn}])
+    flags = ("--invariant", "serves", *real_guest(deer_flow(revision)))
+    result = sandglass.json("replay", scenario, *flags, exits=exits)
+    assert all(each["kind"] == "call" and "404" in each["summary"] for each in result["findings"])
+
+
+@pytest.mark.parametrize("revision, exits", [("189b82405^", 1), ("189b82405", 0)])
+def test_the_server_gives_up_on_a_quiet_command_unless_told(sandglass, deer_flow, revision, exits):
+    scenario = sandglass.scenario([{"at": 1, "do": "turn", "on": "A", "thread": "t1", "takes": "200s"}])
+    sandglass("replay", scenario, "--invariant", "serves", *real_guest(deer_flow(revision)), exits=exits)

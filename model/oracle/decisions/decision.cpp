@@ -36,7 +36,9 @@ Decision as_it_shows(const Ledger& ledger, const Violation& violation) {
                     join(violation.path, " ")};
   if (violation.offender) {
     decision.at = violation.offender;
-    decision.by = deciding_function(ledger, violation.offender);
+    const std::string function = deciding_function(ledger, violation.offender);
+    // Two `assert` statements of one invariant are two rules.
+    decision.by = violation.kind == own_rule_kind ? decision.by + " " + function : function;
   } else if (violation.at == ledger.audit && !violation.causes.empty()) {
     decision.at = violation.causes.back();
   }
@@ -144,8 +146,7 @@ std::optional<Decision> Decisions::behind_end_in_use(CallerId caller, EventId no
   if (hold == nullptr) return std::nullopt;
   const IncarnationRecord& sandbox = ledger_[hold->incarnation];
   if (!before(sandbox.ended, now) || ledger_.was_stopped(sandbox)) return std::nullopt;
-  const bool was_struck = ledger_.trace.events[sandbox.ended.index() - 1].as<event::FaultStruck>() != nullptr;
-  if (was_struck || ledger_.trace[sandbox.ended].as<event::Ended>()->cause == EndCause::Died) {
+  if (ledger_.was_struck_down(sandbox)) {
     size_t got = now.index();
     const std::vector<Event>& events = ledger_.trace.events;
     while (got > hold->began.index() &&

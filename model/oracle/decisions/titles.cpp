@@ -4,6 +4,7 @@
 #include <array>
 
 #include "model/basics/names.hpp"
+#include "model/invariant.hpp"
 
 namespace sandglass {
 namespace {
@@ -102,7 +103,10 @@ std::span<const DecisionKind> decision_kinds() {
 
 std::string title_of(std::string_view decision) {
   const auto* kind = std::ranges::find(decision_table, decision, &DecisionKind::name);
-  return kind != decision_table.end() ? std::string{kind->title} : "It breaks " + std::string{decision};
+  if (kind != decision_table.end()) return std::string{kind->title};
+  const size_t slash = decision.rfind('/');
+  const bool is_own = decision.substr(slash + 1) == own_rule_kind;
+  return "It breaks " + std::string{is_own ? decision.substr(0, slash) : decision};
 }
 
 std::span<const std::string_view> severities() {

@@ -39,9 +39,8 @@ void judge_least_life(const Ledger& ledger, Judgement& judgement) {
     // Under a hold, it is a kill or a failed call.
     if (end == open_ended || last == nullptr || before(end, last->ended)) continue;
     const auto& ended = std::get<event::Ended>(trace[end].what);
-    const bool is_fault =
-        ended.cause == EndCause::Died || trace.events[end.index() - 1].as<event::FaultStruck>() != nullptr;
-    if (ended.stop ? trace[ended.stop].as<event::StopSent>()->restarts : is_fault) continue;
+    if (ended.stop ? trace[ended.stop].as<event::StopSent>()->restarts : ledger.was_struck_down(ledger[id]))
+      continue;
     ++judgement.judged;
     const Duration lived = trace[end].at - last_use_of(ledger, *last);
     if (lived + leeway >= ledger.settings.keep_for) continue;

@@ -75,9 +75,7 @@ bool has_hung(const Ledger& ledger, EventId stuck) {
   }
   const Duration reaping = std::min<Duration>(ledger.settings.idle_timeout, 10min);
   for (const FaultRecord& fault : ledger.faults) {
-    const Duration lasts =
-        fault.step->lasts.value_or(0s) + fault.step->takes.value_or(0s) + abs(fault.step->by.value_or(0s));
-    if (before(fault.struck, stuck)) since = std::max(since, ledger.time_of(fault.struck) + lasts);
+    if (before(fault.struck, stuck)) since = std::max(since, ledger.time_of(fault.struck) + fault.span());
   }
   return event.at - since >= shortest_hang + reaping;
 }

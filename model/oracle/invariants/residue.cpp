@@ -37,6 +37,11 @@ bool has_gone_astray(const Ledger& ledger, CallerId caller) {
   });
 }
 
+bool has_worked_in(const Ledger& ledger, CallerId caller, IncarnationId sandbox) {
+  return std::ranges::any_of(
+      ledger.holds, [&](const Hold& hold) { return hold.caller == caller && hold.incarnation == sandbox; });
+}
+
 }  // namespace
 
 void judge_residue(const Ledger& ledger, Judgement& judgement) {
@@ -58,7 +63,9 @@ void judge_residue(const Ledger& ledger, Judgement& judgement) {
     const std::string owner = seen != nullptr ? trace.threads[ledger[seen->writer].thread.index()].user_id
                                               : other_owner_of(trace, trace.text(mount->folder), own);
     if (owner.empty() || owner == own.user_id) continue;
-    const bool is_mounted = mount != nullptr || seen->is_mounted;
+    // Where both have worked in one sandbox, its mounts are beside the point.
+    const bool is_mounted =
+        mount != nullptr || (seen->is_mounted && !has_worked_in(ledger, seen->writer, sandbox));
     Violation violation{
         .kind = "residue", .at = at, .offender = is_mounted ? ledger[sandbox].created : EventId{}};
     if (seen != nullptr) violation.causes.push_back(ledger[seen->writer].began);

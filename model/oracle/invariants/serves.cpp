@@ -80,10 +80,11 @@ Violation describe_failure(const Ledger& ledger, const CallerRecord& caller, Eve
     const auto& ended = std::get<event::MethodEnded>(trace[trouble].what);
     error = fmt::format("{}{}{}", trace.text(ended.error_type), ended.error_type ? ": " : "",
                         trace.text(ended.text));
-    violation.kind = call->method == Method::Acquire   ? "acquire"
-                     : call->method == Method::Release ? "release"
-                     : was_taken_away(ledger, *call)   ? "taken-away"
-                                                       : "call";
+    violation.kind = call->method == Method::Acquire     ? "acquire"
+                     : call->method == Method::Release   ? "release"
+                     : call->method == Method::Operation ? "application"
+                     : was_taken_away(ledger, *call)     ? "taken-away"
+                                                         : "call";
   } else if (trace[trouble].as<event::Got>() != nullptr) {
     violation.kind = "taken-away";
   }

@@ -17,7 +17,12 @@ class RagFlow(Application):
 
     def start(self) -> None:
         self.provider = self.provider or self.provider_class()
-        self.provider.initialize({"api_key": "valid", **self.gateway.config})
+        # RAGFlow's form has its user fill in what the provider's schema requires.
+        schema = self.provider.get_config_schema()
+        required = {
+            key: "valid" for key, rule in schema.items() if rule.get("required") and "default" not in rule
+        }
+        self.provider.initialize({**required, **self.gateway.config})
 
     def acquire(self, thread_id: str, user_id: str) -> str:
         return str(self.provider.create_instance(template="python").instance_id)

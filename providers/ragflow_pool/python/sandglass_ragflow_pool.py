@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from sandglass_guest.application import Application
+from sandglass_guest.refusal import package_stand_in
 
 _PROGRAM = base64.b64encode(b"def main():\n    return 1\n").decode()
 _EXIT_CODE_OF_TIMEOUT = -124
@@ -23,6 +24,16 @@ class TaskTimedOut(RuntimeError):
     pass
 
 
+class _Limiter:
+    """Every request is allowed: the route's rate limit is no part of the pool."""
+
+    def __init__(self, **_options: object) -> None:
+        pass
+
+    def limit(self, _rate: str) -> Callable[[object], object]:
+        return lambda route: route
+
+
 class ExecutorManager(Application):
     pooled = True
     refusals = (PoolIsBusy, TaskTimedOut)
@@ -30,6 +41,10 @@ class ExecutorManager(Application):
     @staticmethod
     def tested_module(class_path: str) -> str:
         return ""
+
+    @staticmethod
+    def replacement(name: str) -> ModuleType | None:
+        return package_stand_in(name, Limiter=_Limiter) if name.partition(".")[0] == "slowapi" else None
 
     @staticmethod
     def preload(import_module: Callable[[str], ModuleType], class_path: str) -> None:

@@ -10,6 +10,7 @@ from posixpath import dirname, join, normpath
 from typing import Any, NamedTuple
 
 from .. import conventions, engine
+from ..machine import clock
 from ..machine.descriptors import error
 from ..machine.disk import Disk, Node, after_each_move
 from ..machine.patching import after_each_run
@@ -134,6 +135,7 @@ class Contents:
         if node.is_directory():
             raise error(errno.EISDIR, path)
         node.data[len(node.data) if appends else 0 :] = data
+        node.changed_ns = clock.time_ns()
         return node
 
     def make_directory(self, path: str) -> None:

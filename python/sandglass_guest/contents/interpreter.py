@@ -10,7 +10,8 @@ from posixpath import basename
 from . import marks
 from .files import Contents, Unknown
 from .syntax import Command, Script, parse
-from .utilities import UTILITIES, Use, encoded
+from .use import Use, encoded
+from .utilities import UTILITIES
 from .words import expand, text_of
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
@@ -49,6 +50,11 @@ class _Streams:
     stdin: bytes = b""
     stdout: bytearray = field(default_factory=bytearray)
     stderr: bytearray = field(default_factory=bytearray)
+
+
+def _complain(program: str, error: OSError, streams: _Streams) -> int:
+    streams.stderr += encoded(f"{program}: {error.filename}: {error.strerror}\n")
+    return 1
 
 
 @dataclass
@@ -137,8 +143,7 @@ class Shell:
                 self._contents.write(path, bytes(data), appends=True)
             return code
         except OSError as error:
-            streams.stderr += encoded(f"{program}: {error.filename}: {error.strerror}\n")
-            return 1
+            return _complain(program, error, streams)
         except Unknown:
             if not self._run_tool(command.words, self._scope.directory):
                 self.assume("sh" if command.keyword else program)
@@ -214,8 +219,7 @@ class Shell:
             try:
                 outcome = UTILITIES[program](Use(arguments, streams.stdin, self._contents, scope.directory))
             except OSError as error:
-                streams.stderr += encoded(f"{program}: {error.filename}: {error.strerror}\n")
-                return 1
+                return _complain(program, error, streams)
             except ValueError:
                 raise Unknown from None
             streams.stdout += outcome if isinstance(outcome, bytes) else b""

@@ -4,54 +4,21 @@ from __future__ import annotations
 
 import base64
 import errno
-import getopt
 import io
 import re
 import tarfile
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from posixpath import basename, dirname, join
-from typing import NamedTuple
 
 from ..machine.descriptors import error
 from . import marks
 from .files import Contents, Unknown
+from .searching import find, grep
+from .use import Use, encoded, lines_of
 from .words import Matched
-
-
-class Use(NamedTuple):
-    arguments: list[str]
-    stdin: bytes
-    contents: Contents
-    directory: str
-
-    def path(self, word: str) -> str:
-        return self.contents.absolute(word, self.directory)
-
-    def split(self, letters: str, *long_names: str) -> tuple[dict[str, str], list[str]]:
-        """Its options by their first letter, and its operands."""
-        try:
-            options, operands = getopt.gnu_getopt(self.arguments, letters, list(long_names))
-        except getopt.GetoptError:
-            raise Unknown from None
-        return {name.lstrip("-")[0]: value for name, value in options}, operands
-
-    def read(self, files: list[str]) -> bytes:
-        return b"".join(
-            self.stdin if each == "-" else self.contents.read(self.path(each)) for each in files or "-"
-        )
-
 
 # What it prints; or, for one that only answers yes or no, whether it succeeds.
 Utility = Callable[[Use], bytes | bool]
-
-
-def encoded(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
-def _lines(lines: list[str]) -> bytes:
-    return encoded("".join(f"{line}\n" for line in lines))
 
 
 def _echo(use: Use) -> bytes:
@@ -155,49 +122,9 @@ def _ls(use: Use) -> bytes:
     if node is None:
         raise error(errno.ENOENT, word)
     if not node.is_directory():
-        return _lines([word])
+        return lines_of([word])
     names = [".", ".."] * ("a" in options) + use.contents.names_in(use.path(word))
-    return _lines([name for name in names if name[0] != "." or "a" in options or "A" in options])
-
-
-def _find(use: Use) -> bytes:
-    count = next((index for index, word in enumerate(use.arguments) if word[:1] in "-!("), len(use.arguments))
-    rest = re.sub(r" ?-exec rm -\w+ (-- )?\{\} [+;]$", " -delete", " ".join(use.arguments[count:])).split()
-    deletes = "-delete" in rest
-    rest = [word for word in rest if word not in ("-delete", "-print", "-xdev", "-depth")]
-    tests = dict(zip(rest[::2], rest[1::2], strict=False))
-    found = []
-    for word in use.arguments[:count] or ["."]:
-        top = use.path(word)
-        paths = [top, *use.contents.below(top)] if use.contents.find(top) else []
-        is_plain = 2 * len(tests) == len(rest) and tests.keys() - {"-mtime"} <= {
-            "-mindepth",
-            "-maxdepth",
-            "-type",
-            "-name",
-        }
-        # No run is long enough for a file to grow days old.
-        if is_plain and re.fullmatch(r"\+\d+", tests.get("-mtime", "")):
-            continue
-        is_plain = is_plain and "-mtime" not in tests
-        if not is_plain and (deletes or len(paths) > 1):
-            raise Unknown
-        if deletes and "-name" not in tests:
-            marks.note_wipe(use.contents, top)
-        for path in paths if is_plain else ():
-            node, inside = use.contents.find(path), path[len(top) :].lstrip("/")
-            depth = inside.count("/") + bool(inside)
-            if (
-                node is not None
-                and int(tests.get("-mindepth", 0)) <= depth <= int(tests.get("-maxdepth", depth))
-                and tests.get("-type", "") in ("", "d" if node.is_directory() else "f")
-                and fnmatchcase(basename(path), tests.get("-name", "*"))
-            ):
-                if deletes:
-                    use.contents.remove(path)
-                else:
-                    found.append(join(word, inside) if inside else word)
-    return _lines(found)
+    return lines_of([name for name in names if name[0] != "." or "a" in options or "A" in options])
 
 
 def _test(use: Use) -> bool:
@@ -220,13 +147,14 @@ def _test(use: Use) -> bool:
     raise Unknown
 
 
-def _grep(use: Use) -> bytes | bool:
-    options, operands = use.split("qFx")
-    if len(operands) not in (1, 2) or ("F" not in options and re.search(r"[][.*^$\\]", operands[0])):
+def _head(use: Use) -> bytes:
+    words = [re.sub(r"^-(?=\d+$)", "-n", word) for word in use.arguments]
+    options, files = use._replace(arguments=words).split("n:c:")
+    count = options.get("c", options.get("n", "10"))
+    if len(files) > 1 or not count.isdecimal():
         raise Unknown
-    lines = use.read(operands[1:]).decode(errors="surrogateescape").splitlines()
-    found = [line for line in lines if (line == operands[0] if "x" in options else operands[0] in line)]
-    return _lines(found) if found and "q" not in options else bool(found)
+    data = use.read(files)
+    return data[: int(count)] if "c" in options else b"".join(io.BytesIO(data).readlines()[: int(count)])
 
 
 def _wc(use: Use) -> bytes:
@@ -234,7 +162,7 @@ def _wc(use: Use) -> bytes:
     if len(options) != 1 or len(files) > 1:
         raise Unknown
     data = use.read(files)
-    return _lines([" ".join([str(len(data) if "c" in options else data.count(b"\n")), *files])])
+    return lines_of([" ".join([str(len(data) if "c" in options else data.count(b"\n")), *files])])
 
 
 def _base64(use: Use) -> bytes:
@@ -279,10 +207,11 @@ UTILITIES: dict[str, Utility] = {
     "cp": lambda use: _copy_or_move(use, False),
     "mv": lambda use: _copy_or_move(use, True),
     "ls": _ls,
-    "find": _find,
+    "find": find,
     "test": _test,
     "[": lambda use: _test(use._replace(arguments=use.arguments[:-1])),
-    "grep": _grep,
+    "grep": grep,
+    "head": _head,
     "wc": _wc,
     "base64": _base64,
     "tar": _tar,

@@ -186,7 +186,9 @@ class Loader:
             stacks.guest_files[file] = self.sources.shown_path(file)
             with engine.importing(name):
                 in_tree = os.path.relpath(file, self.sources.checkout)
-                self._code[name] = self._points.compile(Path(file), self.sources.is_base, in_tree)
+                self._code[name] = self._points.compile(
+                    Path(file), self.sources.is_base, in_tree, name == "adapter"
+                )
         self._copies[name] += 1
         if self._copies[name] <= _MOST_COPIES:
             self._code[name] = marshal.loads(marshal.dumps(self._code[name]))

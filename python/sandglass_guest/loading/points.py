@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType
 
-from .. import engine
+from .. import engine, rules
 from . import probes
 
 HOOKS: dict[str, object] = {
     "__entered__": lambda name: engine.call("entered", name),
     "__line__": engine.checkpoint,
+    "__failed__": rules.note_failed_assert,
     **probes.HOOKS,
 }
 
@@ -33,15 +34,19 @@ class Points:
     functions: frozenset[str]
     between_lines: bool
 
-    def compile(self, file: Path, is_base: bool, path_in_tree: str) -> CodeType:
+    def compile(self, file: Path, is_base: bool, path_in_tree: str, is_adapter: bool) -> CodeType:
         source = file.read_bytes()
         has_probes = probes.has_any(is_base, path_in_tree)
-        tree = ast.parse(source, str(file)) if self.functions or self.between_lines or has_probes else None
+        is_rewritten = self.functions or self.between_lines or has_probes or is_adapter
+        tree = ast.parse(source, str(file)) if is_rewritten else None
+        if tree and is_adapter:
+            rules.watch_asserts(tree)
         if tree and has_probes:
             probes.add_to(tree, is_base, path_in_tree)
         if tree:
             self._add_to(tree, in_function=False)
-        code: CodeType = compile(tree or source, str(file), "exec", dont_inherit=True)
+        # PYTHONOPTIMIZE would strip the `assert` statements that invariants are made of.
+        code: CodeType = compile(tree or source, str(file), "exec", dont_inherit=True, optimize=0)
         return code
 
     def _add_to(self, node: ast.AST, in_function: bool) -> None:

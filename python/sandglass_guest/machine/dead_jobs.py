@@ -69,7 +69,14 @@ def _marking_as_asked(method: Callable[..., Any]) -> Callable[..., Any]:
 
 def adapt_futures(base: Any) -> None:
     """A pool's future then tells whether it was asked as an event loop's does."""
-    future = base.Future
+    future, log_exception = base.Future, base.LOGGER.exception
+
+    # It logs an exception only for a callback that has raised one.
+    def report_callback(*message: object) -> None:
+        note_failed_callback(sys.exc_info()[1])
+        log_exception(*message)
+
+    replace(base.LOGGER, exception=report_callback)
     replace(
         future,
         _log_traceback=True,

@@ -61,6 +61,12 @@ class SandboxFS(Partial):
             self._machine, path, self._timeout, _error, _ERRORS["FileNotFoundError"](path)
         )
 
+    def read_bytes(self, path: str) -> bytes:
+        return b"".join(self.read_stream(path))
+
+    def read_text(self, path: str) -> str:
+        return self.read_bytes(path).decode()
+
     def list(self, path: str) -> Any:
         contents = transfers.reach("file listing", self._machine, self._timeout, _error)
         if contents.names_in(contents.absolute(path)):

@@ -33,7 +33,7 @@ def connect(
     is_supplied = bool(hosts.supplied_patterns(host, port))
     if server is None and not is_supplied:
         refuse(f"the host {host}" + f":{port}" * bool(port), advice=hosts.advice_for(host))
-    if server is not Server.SANDBOX or is_supplied or ask("is_listening", address):
+    if server is not Server.SANDBOX or is_supplied or ask("listener_at", address) is not None:
         finish(RedisConnection(replies) if server is Server.REDIS else HttpConnection(replies, host, port))
         return True
     works_for = origin(with_lines=True)

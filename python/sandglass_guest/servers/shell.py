@@ -28,6 +28,8 @@ _NO_TOOL_CALL = re.compile(r" -m pip | --version$| -V$| -c .*print\([^()]*\).?$"
 _PROBES = ("echo", "true")
 _NETWORK_PROBES = ("curl", "wget", "nc")
 _EXIT_CODE_OF_TIMEOUT = 124
+# As the engine numbers them.
+_SESSIONS = ("shell", "session", "unknown session")
 
 
 class Result(NamedTuple):
@@ -127,10 +129,12 @@ def run(
     route: str = "request",
     directory: str = "",
     stdin: bytes = b"",
+    *,
+    is_servers_limit: bool = False,
 ) -> Result:
     """`route` is "request" through the sandbox's server, "execute" past it, or "miss" if it cannot arrive. Or
-    it is through the server's shared "shell", or a "session" of the command's own. A shared shell that is
-    in use gives the status "shell-busy".
+    it is through the server's shared "shell", a "session" of the command's own, or an "unknown session". A
+    shared shell that is in use gives the status "shell-busy".
     """
     command = understand(script)
     life = engine.current.life
@@ -142,9 +146,9 @@ def run(
     cuts_short = command.limit is not None and (timeout is None or command.limit < timeout)
     timeout = command.limit if cuts_short else timeout
     request: tuple[object, ...] = route, command.request or "set-up command", address, timeout
-    if route in ("shell", "session"):
+    if route in _SESSIONS:
         request = (
-            ("run_in_shell", address, route == "shell", timeout)
+            ("run_in_shell", address, _SESSIONS.index(route), timeout, is_servers_limit and not cuts_short)
             if command.request == "command"
             else ("request", *request[1:])
         )

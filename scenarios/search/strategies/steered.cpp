@@ -66,6 +66,8 @@ class Steered final : public Strategy {
   Scenario next(RunOptions& options) override {
     options.record_points = true;
     if (opened_ < openings_.size()) return openings_[opened_++];
+    if (steering_.any_caller && at_change_.empty() && rng_.happens(odds.steered.other_callers))
+      return widest_.draw();
     if (anywhere_.empty() || rng_.happens(odds.steered.new_scenario)) return new_scenario();
     options.aftermath = rng_.happens(odds.steered.with_aftermath);
     const bool is_at_change = !at_change_.empty() && rng_.happens(odds.steered.at_change);

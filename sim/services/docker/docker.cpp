@@ -52,7 +52,7 @@ Docker::Found Docker::call_about(std::string_view operation, std::string_view ta
 }
 
 bool Docker::port_is_free(Address port) {
-  const bool free = publisher_of(port) == nullptr;
+  const bool free = run_.deployment.own_network || publisher_of(port) == nullptr;
   run_.recorder.call(Service::Backend, "bind", {}, free ? Status::Ok : Status::PortTaken,
                      static_cast<int64_t>(port));
   return free;

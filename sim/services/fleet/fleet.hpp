@@ -62,6 +62,7 @@ class Fleet final : public Fake {
   void set_paused(Incarnation& incarnation, bool paused);
 
   Incarnation& operator[](IncarnationId id) { return all_[id.index()]; }
+  const Incarnation& operator[](IncarnationId id) const { return all_[id.index()]; }
   /// Oldest first.
   const std::vector<Incarnation*>& alive() const { return alive_; }
   Incarnation* at(Address address) const;

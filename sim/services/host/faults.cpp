@@ -11,7 +11,7 @@ void end_gateway(const Injection& fault) {
   if (fault.step.action == Action::Crash) {
     fault.gateways.crash(fault.gateway);
   } else {
-    fault.gateways.shut_down(fault.gateway, fault.step.signal.empty() ? "SIGTERM" : fault.step.signal);
+    fault.gateways.shut_down(fault.gateway, fault.step);
   }
   if (!fault.step.lasts) return;
   fault.world.run.kernel.sleep(*fault.step.lasts);
@@ -25,6 +25,8 @@ void draw_downtime(FaultDraw& draw) {
 void draw_shutdown(FaultDraw& draw) {
   draw_downtime(draw);
   if (draw.rng.one_in(3)) draw.step.signal = "SIGINT";
+  // A server waits for its open streams. It is drawn aside, so that a seed gives the same steps either way.
+  if (Rng aside{draw.rng.peek()}; aside.one_in(3)) draw.step.takes = aside.spread(10s, 2min);
 }
 
 void stall_gateway(const Injection& fault) {
@@ -72,7 +74,7 @@ constexpr std::array<Fault, 6> host_faults{{
      [](const Step&, const BackendInfo&) { return of_gateway("crashes"); }},
 
     {Effect::ProcessEnded,
-     {Action::Shutdown, "shutdown", "a gateway shuts down gracefully", Profile::Steady, {}, {Field::On}, {Field::For, Field::Signal}},
+     {Action::Shutdown, "shutdown", "a gateway shuts down gracefully", Profile::Steady, {}, {Field::On}, {Field::For, Field::Signal, Field::Takes}},
      end_gateway, draw_shutdown,
      [](const Step& step, const BackendInfo&) { return of_gateway("begins to shut down" + (step.signal.empty() ? "" : ", on " + step.signal)); }},
 

@@ -87,6 +87,17 @@ void from_channel(const BridgeCall& call) {
   call.answer().boolean(is_from_channel);
 }
 
+void broke_rule(const BridgeCall& call) {
+  RunContext& run = static_cast<GatewayRuntime&>(call.world.runtime).run();
+  const std::string rule{call.in.text()};
+  const std::string code{call.in.text()};
+  const std::string message{call.in.text()};
+  run.recorder.record_aside(event::AssertFailed{}, WithStack::Yes);
+  run.trace.broken_rules.push_back({rule, std::string{run.trace.name(run.kernel.context().gateway)}, code,
+                                    message, EventId{run.trace.events.size() - 1}, false});
+  call.answer().none();
+}
+
 void unpark(const BridgeCall& call) {
   for (size_t left = call.in.tuple(); left > 0; --left) call.world.runtime.unpark(call.id<TaskId>());
   call.answer().none();
@@ -157,6 +168,7 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"note", note},
     {"blocks_loop", blocks_loop},
     {"from_channel", from_channel},
+    {"broke_rule", broke_rule},
     {"unpark", unpark},
     {"preempt", preempt},
     {"entered", entered},

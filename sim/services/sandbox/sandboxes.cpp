@@ -79,16 +79,22 @@ Status Sandboxes::request(Request request, Address address, Duration timeout) {
 }
 
 Status Sandboxes::run_in_shell(Address address, bool shared_session, Duration timeout) {
-  return send(Request::Command, address, timeout, Reach::IfReady,
-              [&](Incarnation& sandbox, const ServiceCall& call) {
-                if (run_.armed.strike(Action::SessionLost, run_.name(sandbox.last_user)) != nullptr)
-                  return Status::NotFound;
-                if (!shared_session) return run_command(sandbox, call);
-                // A command goes on even if its sender dies, so this is a time and not a flag.
-                if (run_.kernel.now() < sandbox.shell_free_at) return Status::CommandFailed;
-                sandbox.shell_free_at = run_.kernel.now() + planned_request().command_time;
-                return run_command(sandbox, call);
-              });
+  return run_in_session(address, shared_session ? Session::Shared : Session::Own, timeout, false);
+}
+
+Status Sandboxes::run_in_session(Address address, Session session, Duration timeout, bool is_servers_limit) {
+  const auto serve = [&](Incarnation& sandbox, const ServiceCall& call) {
+    if (session == Session::Unknown ||
+        run_.armed.strike(Action::SessionLost, run_.name(sandbox.last_user)) != nullptr)
+      return Status::NotFound;
+    if (session == Session::Shared) {
+      // A command goes on even if its sender dies, so this is a time and not a flag.
+      if (run_.kernel.now() < sandbox.shell_free_at) return Status::CommandFailed;
+      sandbox.shell_free_at = run_.kernel.now() + planned_request().command_time;
+    }
+    return run_command(sandbox, call, is_servers_limit);
+  };
+  return send(Request::Command, address, timeout, Reach::IfReady, serve);
 }
 
 Status Sandboxes::server_fault(const Incarnation& sandbox) {
@@ -105,17 +111,19 @@ Status Sandboxes::miss(Request request, Address address, Duration timeout) {
   return perform(request, address, timeout, Reach::Never);
 }
 
-bool Sandboxes::is_listening(Address address) const {
+const Incarnation* Sandboxes::listener_at(Address address) const {
   const Incarnation* sandbox = fleet_.at(address);
-  return sandbox != nullptr && sandbox->ready_at <= run_.kernel.now();
+  return sandbox != nullptr && sandbox->ready_at <= run_.kernel.now() ? sandbox : nullptr;
 }
 
 Status Sandboxes::perform(Request request, Address address, Duration timeout, Reach reach) {
   return send(request, address, timeout, reach, [&](Incarnation& sandbox, const ServiceCall& call) {
     if (request == Request::Command) return run_command(sandbox, call);
-    const bool fails = request == Request::Setup &&
-                       run_.armed.strike(Action::MkdirFails, run_.name(sandbox.last_user)) != nullptr;
-    return fails ? Status::CommandFailed : Status::Ok;
+    if (request != Request::Setup) return Status::Ok;
+    const std::string_view user = run_.name(sandbox.last_user);
+    if (run_.armed.strike(Action::MkdirFails, user) != nullptr) return Status::CommandFailed;
+    if (run_.armed.strike(Action::SetUpHangs, user) == nullptr) return Status::Ok;
+    return fleet_.wait_for_end(sandbox, call.time_left()) ? gone_or(Status::Broken) : Status::TimedOut;
   });
 }
 
@@ -148,12 +156,12 @@ Answer<ByteRun> Sandboxes::read_chunk(Stream& stream) {
   return {status, chunk};
 }
 
-Status Sandboxes::run_command(Incarnation& sandbox, const ServiceCall& call) {
+Status Sandboxes::run_command(Incarnation& sandbox, const ServiceCall& call, bool is_servers_limit) {
   const Duration work = planned_request().command_time;
   run_.recorder.beat({.kind = Beat::Kind::RunsCommand, .span = work});
   const Duration timeout_left = call.time_left();
   // Its answer needs a moment too.
-  if (work + 100ms > timeout_left) run_.recorder.record_aside(event::Outlasted{});
+  if (work + 100ms > timeout_left && !is_servers_limit) run_.recorder.record_aside(event::Outlasted{});
   if (fleet_.wait_for_end(sandbox, std::min(work, timeout_left))) return gone_or(Status::Broken);
   return work <= timeout_left ? fleet_.wait_while_paused(sandbox, call.time_left()) : Status::TimedOut;
 }

@@ -16,14 +16,21 @@ class Sandboxes final : public Fake, public SandboxApi {
   void close_client(ClientId client) override;
   Status request(Request request, Address address, Duration timeout) override;
   Status run_in_shell(Address address, bool shared_session, Duration timeout) override;
+  enum class Session : uint8_t { Shared, Own, Unknown };
+  /// A limit that the provider has not chosen is no excuse for a command that outlasts it.
+  Status run_in_session(Address address, Session session, Duration timeout, bool is_servers_limit);
   /// As `request`, but through the backend, so the sandbox's own server need not be ready.
   Status execute(Request request, Address address, Duration timeout);
   /// A request that is sure to find nothing, whatever comes to live at the address meanwhile.
   Status miss(Request request, Address address, Duration timeout);
   bool was_cut_short() const override { return was_cut_short_; }
-  bool is_listening(Address address) const;
+  /// The sandbox whose server is up at that address, if any.
+  const Incarnation* listener_at(Address address) const;
+  void wait_for_end(IncarnationId sandbox) { fleet_.wait_for_end(fleet_[sandbox], forever); }
   /// Notes a command that succeeds only because sandglass does not know what it does.
   void note_assumed(std::string_view program) { run_.trace.assumed_commands.emplace_back(program); }
+
+  const Fleet& fleet() const { return fleet_; }
 
   // A sandbox's files are the guest's to keep.
   /// By the running task's last request.
@@ -49,7 +56,7 @@ class Sandboxes final : public Fake, public SandboxApi {
   Status perform(Request request, Address address, Duration timeout, Reach reach);
   /// What the sandbox's own server does wrong with this request, if anything.
   Status server_fault(const Incarnation& sandbox);
-  Status run_command(Incarnation& sandbox, const ServiceCall& call);
+  Status run_command(Incarnation& sandbox, const ServiceCall& call, bool is_servers_limit = false);
   Status gone_or(Status status) const;
   const PlannedRequest& planned_request() const;
 

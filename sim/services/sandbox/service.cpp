@@ -23,6 +23,11 @@ constexpr auto faults = std::to_array<Fault>({
      arm_fault, draw_nothing, tell_summary},
 
     {Effect::SandboxFailed,
+     {Action::SetUpHangs, "set-up-hangs", "the next set-up command in a sandbox never ends",
+      Hostile, {{BackendTrait::Managed}, {Trait::RunsSetUp}}, {}, {On, Thread}},
+     arm_fault, draw_nothing, tell_summary},
+
+    {Effect::SandboxFailed,
      {Action::SandboxErrors, "sandbox-errors", "a sandbox's server answers the next request with HTTP 500",
       Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
      arm_fault, draw_nothing, tell_summary},
@@ -62,12 +67,19 @@ void send(const BridgeCall& call) {
 
 void run_in_shell(const BridgeCall& call) {
   const Address address = call.address();
-  const bool shared_session = call.in.boolean();
-  call.reply(call.world.sandboxes.run_in_shell(address, shared_session, call.in.duration()));
+  const auto session = static_cast<Sandboxes::Session>(call.in.integer());
+  const Duration timeout = call.in.duration();
+  call.reply(fake_of(call).run_in_session(address, session, timeout, call.in.boolean()));
 }
 
-void is_listening(const BridgeCall& call) {
-  call.answer().boolean(fake_of(call).is_listening(call.address()));
+void listener_at(const BridgeCall& call) {
+  const Incarnation* sandbox = fake_of(call).listener_at(call.address());
+  sandbox == nullptr ? call.answer().none() : call.answer().integer(sandbox->id.value());
+}
+
+void wait_for_end(const BridgeCall& call) {
+  fake_of(call).wait_for_end(call.id<IncarnationId>());
+  call.answer().none();
 }
 
 void was_cut_short(const BridgeCall& call) {
@@ -129,7 +141,8 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"execute", send<&Sandboxes::execute>},
     {"miss", send<&Sandboxes::miss>},
     {"run_in_shell", run_in_shell},
-    {"is_listening", is_listening},
+    {"listener_at", listener_at},
+    {"wait_for_end", wait_for_end},
     {"was_cut_short", was_cut_short},
     {"note_assumed", note_assumed},
     {"last_reached", last_reached},

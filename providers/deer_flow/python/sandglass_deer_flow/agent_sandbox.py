@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+from posixpath import basename, dirname, normpath
 from types import SimpleNamespace
 from typing import Any
 
 from sandglass_guest.engine import call
+from sandglass_guest.machine.disk import Node
 from sandglass_guest.refusal import Partial, package_stand_in, refuse
 from sandglass_guest.sdks.httpx import Client, check_open, error_for, keep_connection
-from sandglass_guest.servers import hosts, shell, transfers
+from sandglass_guest.servers import hosts, transfers
 from sandglass_guest.servers.routes import split_url
 
-from .services import run_in_shell
+from .shell_server import change_session, run_in_shell, run_within
 
 # The SDK has these, and nothing else.
 _RESOURCES = "sandbox jupyter nodejs mcp browser code util skills proxy display auth".split()
@@ -54,23 +58,18 @@ class _Resource(Partial):
         if (status := call("request", request, self._address, self._timeout_of(options))) != "ok":
             raise _error(status)
 
-    def _run(self, command: str, is_shared: bool, options: Mapping[str, Any]) -> tuple[shell.Result, str]:
-        """The result, and what the server calls its state."""
+    def _timeout_of_command(self, options: Mapping[str, Any]) -> Any:
         if options.get("async_mode") or options.get("timeout"):
             refuse("a command that the sandbox's server answers before it has ended")
-        timeout, limit = self._timeout_of(options), options.get("hard_timeout")
-        is_cut_short = limit is not None and (timeout is None or limit < timeout)
-        result = run_in_shell(self._address, command, limit if is_cut_short else timeout, is_shared)
-        if result.status == "timed-out" and is_cut_short:
-            return shell.Result("command-failed", failure_code=-1), "hard_timeout"
-        if not result.ran:
-            raise _error(result.status)
-        return result, "completed"
+        return self._timeout_of(options)
 
 
 class ShellClient(_Resource):
     def exec_command(self, *, command: str, id: str | None = None, **options: Any) -> SimpleNamespace:
-        result, state = self._run(command, not id, options)
+        asked = {**options, "command": command, "id": id}
+        result, state = run_in_shell(self._address, asked, self._timeout_of_command(options))
+        if not result.ran:
+            raise _error(result.status)
         return _reply(
             output=result.stdout,
             exit_code=result.exit_code,
@@ -79,18 +78,25 @@ class ShellClient(_Resource):
             command=command,
         )
 
+    def _change_session(self, session: str, exists: bool, options: Mapping[str, Any]) -> None:
+        if (status := change_session(self._address, session, exists, self._timeout_of(options))) != "ok":
+            raise _error(status)
+
     def create_session(self, *, id: str | None = None, **options: Any) -> SimpleNamespace:
-        self._request("set-up command", options)
-        return _reply(session_id=id or call("unique"))
+        self._change_session(session := id or call("unique"), True, options)
+        return _reply(session_id=session)
 
     def cleanup_session(self, session_id: str, **options: Any) -> SimpleNamespace:
-        self._request("set-up command", options)
+        self._change_session(session_id, False, options)
         return _reply()
 
 
 class BashClient(_Resource):
     def exec(self, *, command: str, session_id: str | None = None, **options: Any) -> SimpleNamespace:
-        result, state = self._run(command, False, options)
+        asked, limits = {**options, "command": command}, {"hard_timeout": options.get("hard_timeout")}
+        result, state = run_within(self._address, asked, "session", self._timeout_of_command(options), limits)
+        if not result.ran:
+            raise _error(result.status)
         state = "timed_out" if state == "hard_timeout" else state
         return _reply(
             stdout=result.stdout,
@@ -118,6 +124,72 @@ class FileClient(_Resource):
     def download_file(self, *, path: str, **options: Any) -> Iterator[bytes]:
         missing = ApiError(headers={}, status_code=404, body="File not found")
         yield from transfers.read(self._address, path, self._timeout_of(options), _error, missing)
+
+    def read_file(
+        self, *, file: str, start_line: int = 0, end_line: int | None = None, **options: Any
+    ) -> SimpleNamespace:
+        lines = b"".join(self.download_file(path=file, **options)).decode().splitlines(keepends=True)
+        return _reply(file=file, content="".join(lines[start_line:end_line]))
+
+    def _files_at(self, path: str, options: Mapping[str, Any]) -> dict[str, Node]:
+        """The file itself, or all that lies below the folder."""
+        contents = transfers.reach("file listing", self._address, self._timeout_of(options), _error)
+        top = contents.absolute(path)
+        nodes = {each: contents.find(each) for each in (top, *contents.below(top))}
+        return {
+            each: node for each, node in nodes.items() if node and (each != top or not node.is_directory())
+        }
+
+    def list_path(
+        self, *, path: str, recursive: bool = False, show_hidden: bool = True, request_options: object = None
+    ) -> SimpleNamespace:
+        entries = [
+            SimpleNamespace(name=basename(each), path=each, is_directory=node.is_directory())
+            for each, node in self._files_at(path, {"request_options": request_options}).items()
+            if (recursive or dirname(each) == normpath(path))
+            and (show_hidden or "/." not in each[len(path) :])
+        ]
+        return _reply(path=path, files=entries)
+
+    def find_files(self, *, path: str, glob: str, **options: Any) -> SimpleNamespace:
+        pattern = glob.removeprefix("**/")
+        return _reply(
+            path=path,
+            files=[each for each in self._files_at(path, options) if PurePosixPath(each).match(pattern)],
+        )
+
+    def _matches(self, path: str, pattern: str, options: Mapping[str, Any]) -> list[SimpleNamespace]:
+        return [
+            SimpleNamespace(file=each, line_number=number, line_content=line)
+            for each, node in self._files_at(path, options).items()
+            for number, line in enumerate(node.data.decode(errors="replace").splitlines(), 1)
+            if re.search(pattern, line)
+        ]
+
+    def search_in_file(self, *, file: str, regex: str, **options: Any) -> SimpleNamespace:
+        found = self._matches(file, regex, options)
+        return _reply(
+            file=file,
+            matches=[each.line_content for each in found],
+            line_numbers=[each.line_number for each in found],
+        )
+
+    def grep_files(
+        self,
+        *,
+        path: str,
+        pattern: str,
+        case_insensitive: bool = False,
+        fixed_strings: bool = False,
+        max_results: int | None = None,
+        max_file_size: str | None = None,
+        recursive: bool = True,
+        request_options: object = None,
+    ) -> SimpleNamespace:
+        pattern = "(?i)" * case_insensitive + (re.escape(pattern) if fixed_strings else pattern)
+        found = self._matches(path, pattern, {"request_options": request_options})
+        found = [each for each in found if recursive or normpath(path) in (each.file, dirname(each.file))]
+        return _reply(matches=found[:max_results], truncated=found != found[:max_results])
 
 
 class Sandbox(Partial):

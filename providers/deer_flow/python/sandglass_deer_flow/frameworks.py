@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -75,6 +76,7 @@ class Overwrite:
 class Tool:
     def __init__(self, function: Callable[..., object]) -> None:
         self.func = function
+        self.parameters = tuple(inspect.signature(function).parameters)
         self.coroutine: Any = None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
@@ -14,6 +14,7 @@ from sandglass_guest import engine, refusal, reporting
 from sandglass_guest.driver import NamedFailure
 from sandglass_guest.reporting import Method
 
+from .file_tools import FILE_METHODS, file_work, is_error
 from .frameworks import HTTPException
 from .runs import Run, Wiring, read_wiring, upload_through, with_config
 
@@ -21,7 +22,7 @@ _PROVIDER_METHODS = {"acquire": Method.ACQUIRE, "acquire_async": Method.ACQUIRE,
 _SANDBOX_METHODS = {
     "execute_command": Method.EXECUTE,
     "execute_command_in_scope": Method.EXECUTE,
-    "update_file": Method.UPLOAD,
+    **dict.fromkeys(("update_file", *FILE_METHODS), Method.FILE),
 }
 _LENT_CONTEXT = (
     "the checkout declares a class for the lead agent's context and none for a subagent's, "
@@ -32,7 +33,7 @@ _LENT_CONTEXT = (
 def load_wiring(import_module: Callable[[str], ModuleType], provider_class: type) -> Wiring:
     wiring = read_wiring(import_module, _unless_undrivable)
     if wiring.middleware is not None:
-        reporting.watch_provider(provider_class, _PROVIDER_METHODS, _SANDBOX_METHODS)
+        reporting.watch_provider(provider_class, _PROVIDER_METHODS, _SANDBOX_METHODS, is_error)
     return wiring
 
 
@@ -81,6 +82,16 @@ class Graph:
             and engine.ask("from_channel")
         )
         return Run(self, thread_id, user_id, parent, engine.current.caller, saved, bool(is_from_channel))
+
+    def use_file_tools(self, call: Callable[[str, dict[str, object]], str]) -> None:
+        calls = file_work(engine.current.caller)
+        name, arguments = next(calls)
+        with suppress(StopIteration):
+            while True:
+                output = call(name, arguments) if name in self.wiring.tools else ""
+                if is_error(output):
+                    raise NamedFailure("tool output", output)
+                name, arguments = calls.send(output)
 
     async def build_provider(self) -> None:
         self.application.provider = with_config(self.wiring.get_provider, self.app_config)

@@ -16,6 +16,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from .context import LEAD_AGENT, SUBAGENT, as_declared, declared_context
+from .file_tools import FILE_TOOLS
 from .frameworks import AgentMiddleware, Command, Overwrite, ToolMessage, run_config
 
 _MIDDLEWARE = (
@@ -30,8 +31,8 @@ class Wiring:
 
     notes: list[str] = field(default_factory=list)
     middleware: list[Any] | None = None
-    bash: Any = None
-    bash_takes: tuple[str, ...] = ()
+    # By the name that the model calls each.
+    tools: dict[str, Any] = field(default_factory=dict)
     get_provider: Any = None
     merge_sandbox: Any = None
     set_user: Any = None
@@ -57,8 +58,9 @@ def read_wiring(
     callers = ("deerflow.agents", "deerflow.sandbox.tools", "deerflow.sandbox.middleware")
     with unless_undrivable(wiring.notes, "middleware and tools", "its provider", callers):
         wiring.get_provider = member("deerflow.sandbox.sandbox_provider", "get_sandbox_provider")
-        wiring.bash = member("deerflow.sandbox.tools", "bash_tool")
-        wiring.bash_takes = tuple(inspect.signature(wiring.bash.func).parameters)
+        defined = vars(import_module("deerflow.sandbox.tools"))
+        wiring.tools = {name: defined[f"{name}_tool"] for name in FILE_TOOLS if f"{name}_tool" in defined}
+        wiring.tools["bash"] = defined["bash_tool"]
         wiring.merge_sandbox = vars(import_module("deerflow.agents.thread_state")).get("merge_sandbox")
         import_module("deerflow.config.sandbox_config")
         wiring.context_class = declared_context(import_module, LEAD_AGENT)
@@ -137,7 +139,7 @@ class Run:
         self._context = as_declared(own_class or self._wiring.context_class, context)
         if register_cleanup := getattr(self._wiring.leases, "register_sandbox_prewarm_cleanup", None):
             register_cleanup(self._context)
-        self.saved = saved
+        self.saved, self._saved_before = saved, dict(saved)
         self._state: dict[str, Any] = {"messages": [], **(parent._state if parent else self.saved)}
 
     def begin(self) -> None:
@@ -160,6 +162,10 @@ class Run:
         for each in reversed(self._middleware):
             self._apply(await _hook(each, "after_agent", dict(self._state), self._runtime()))
 
+    def roll_back(self) -> None:
+        self.saved.clear()
+        self.saved.update(self._saved_before)
+
     def close(self) -> None:
         """What the run's worker does however the run has ended, in revisions that count a sandbox's users."""
         if self._wiring.leases:
@@ -174,21 +180,28 @@ class Run:
         return self._wiring.leases.release_sandbox_execution_lease_async(self._context)
 
     def call_tool(self, command: str) -> str:
-        def run_tool(request: Any) -> ToolMessage:
-            return ToolMessage(self._wiring.bash.func(**self._tool_arguments(request)))
-
-        return self._output_of(self._wrapped(run_tool, "wrap_tool_call")(self._request(command)))
+        return self.use("bash", {"command": command})
 
     async def acall_tool(self, command: str) -> str:
-        async def run_tool(request: Any) -> ToolMessage:
-            bash, arguments = self._wiring.bash, self._tool_arguments(request)
-            if bash.coroutine:
-                return ToolMessage(await bash.coroutine(**arguments))
-            if self._graph.calls_tools_on_loop:
-                return ToolMessage(bash.func(**arguments))
-            return ToolMessage(await asyncio.to_thread(bash.func, **arguments))
+        return await self.ause("bash", {"command": command})
 
-        return self._output_of(await self._wrapped(run_tool, "awrap_tool_call")(self._request(command)))
+    def use(self, name: str, arguments: dict[str, object]) -> str:
+        def run_tool(request: Any) -> ToolMessage:
+            return ToolMessage(request.tool.func(**_arguments_of(request)))
+
+        return self._output_of(self._wrapped(run_tool, "wrap_tool_call")(self._request(name, arguments)))
+
+    async def ause(self, name: str, arguments: dict[str, object]) -> str:
+        async def run_tool(request: Any) -> ToolMessage:
+            tool, given = request.tool, _arguments_of(request)
+            if tool.coroutine:
+                return ToolMessage(await tool.coroutine(**given))
+            if self._graph.calls_tools_on_loop:
+                return ToolMessage(tool.func(**given))
+            return ToolMessage(await asyncio.to_thread(tool.func, **given))
+
+        request = self._request(name, arguments)
+        return self._output_of(await self._wrapped(run_tool, "awrap_tool_call")(request))
 
     def _enter(self) -> None:
         run_config.set(self._config)
@@ -205,15 +218,11 @@ class Run:
             store=None,
         )
 
-    def _request(self, command: str) -> SimpleNamespace:
+    def _request(self, name: str, arguments: dict[str, object]) -> SimpleNamespace:
         self._enter()
-        runtime = self._runtime()
-        call = {"name": "bash", "id": "call", "args": {"description": "work", "command": command}}
-        return SimpleNamespace(tool_call=call, tool=self._wiring.bash, state=runtime.state, runtime=runtime)
-
-    def _tool_arguments(self, request: Any) -> dict[str, object]:
-        offered = {"runtime": request.runtime, **request.tool_call["args"]}
-        return {name: offered[name] for name in self._wiring.bash_takes if name in offered}
+        runtime, tool = self._runtime(), self._wiring.tools[name]
+        call: dict[str, object] = {"name": name, "id": "call", "args": dict(arguments, description="work")}
+        return SimpleNamespace(tool_call=call, tool=tool, state=runtime.state, runtime=runtime)
 
     def _wrapped(self, handler: Callable[[Any], Any], hook: str) -> Callable[[Any], Any]:
         for each in reversed(self._middleware):
@@ -233,6 +242,11 @@ class Run:
                 value = self._wiring.merge_sandbox(self._state.get(key), value)
             if key != "messages":
                 self._state[key] = self.saved[key] = value.value if isinstance(value, Overwrite) else value
+
+
+def _arguments_of(request: Any) -> dict[str, object]:
+    offered = {"runtime": request.runtime, **request.tool_call["args"]}
+    return {name: offered[name] for name in request.tool.parameters if name in offered}
 
 
 def _around(wrap: Callable[[Any, Any], Any], inner: Callable[[Any], Any], request: Any) -> Any:

@@ -6,12 +6,14 @@ from typing import Any
 
 from sandglass import Request
 from sandglass_guest.engine import call
-from sandglass_guest.servers import hosts, routes, shell
+from sandglass_guest.servers import hosts, routes
 from sandglass_guest.servers.messages import Reply, reply_for
+
+from .shell_server import change_session, run_in_shell
 
 NODE = "k3s"
 _PODS = "/api/sandboxes"
-_SHELL_IS_BUSY = "'ErrorObservation' object has no attribute 'exit_code'"
+_SHELL = "/v1/shell/"
 
 
 def answer(request: Request, timeout: float | None) -> Reply | None:
@@ -19,19 +21,24 @@ def answer(request: Request, timeout: float | None) -> Reply | None:
         return _provisioner(request, timeout)
     if request.method in ("GET", "HEAD") and request.path == "/v1/sandbox":
         return routes.health_check(hosts.locate(request.host, request.port)[1], timeout)
-    if request.method == "POST" and request.path == "/v1/shell/exec":
-        wanted, (_, address) = request.json(), hosts.locate(request.host, request.port)
-        result = run_in_shell(address, wanted["command"], timeout, is_shared=not wanted.get("id"))
-        if not result.ran:
-            return routes.failed(result.status)
-        return Reply(200, {"success": True, "data": {"output": result.stdout, "exit_code": result.exit_code}})
-    return None
+    return _shell(request, timeout) if request.path.startswith(_SHELL) else None
 
 
-def run_in_shell(address: int, command: str, timeout: float | None, is_shared: bool) -> shell.Result:
-    result = shell.run(address, command, timeout, "shell" if is_shared else "session")
-    is_busy = result.status == "shell-busy"
-    return shell.Result("command-failed", _SHELL_IS_BUSY, failure_code=-1) if is_busy else result
+def _shell(request: Request, timeout: float | None) -> Reply | None:
+    address, route = hosts.locate(request.host, request.port)[1], request.path.removeprefix(_SHELL)
+    if request.method == "POST" and route == "exec":
+        result, state = run_in_shell(address, request.json(), timeout)
+        data = {"output": result.stdout, "exit_code": result.exit_code, "status": state}
+        return Reply(200, {"success": True, "data": data}) if result.ran else routes.failed(result.status)
+    if request.method == "POST" and route == "sessions/create":
+        session, exists = request.json().get("id") or call("unique"), True
+    elif request.method == "DELETE" and route.startswith("sessions/"):
+        session, exists = route.removeprefix("sessions/"), False
+    else:
+        return None
+    if (status := change_session(address, session, exists, timeout)) != "ok":
+        return routes.failed(status)
+    return Reply(200, {"success": True, "data": {"session_id": session}})
 
 
 def _pod(record: tuple[Any, ...]) -> dict[str, str]:

@@ -18,3 +18,14 @@ async def bash_on_a_thread(runtime, command):
 
 
 bash_tool.coroutine = bash_on_a_thread
+
+
+@tool("write_file")
+def write_file_tool(runtime, path, content):
+    get_sandbox_provider().get(runtime.context["thread_id"]).write_file(path, content)
+    return "OK"
+
+
+@tool("read_file")
+def read_file_tool(runtime, path):
+    return get_sandbox_provider().get(runtime.context["thread_id"]).read_file(path)

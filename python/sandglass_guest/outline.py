@@ -1,0 +1,99 @@
+"""Prints what an adapter's file declares, as one line: python outline.py FILE.
+
+It is read without being run, since flags and baselines are checked before any run.
+model/catalog/adapter_outline.cpp reads the line.
+"""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+_CALLERS = ("turn", "cancel", "subagent", "upload", "download")
+_MOST_INVARIANTS = 100
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# What judges the `assert` statements that are in no invariant.
+ASSERTS = "asserts"
+
+
+class Mistake(Exception):
+    def __init__(self, node: ast.stmt | ast.expr, what: str) -> None:
+        super().__init__(f"{node.lineno}: {what}")
+
+
+def name_of_invariant(function: str) -> str:
+    return function.strip("_").replace("_", "-").lower()
+
+
+def _mark_of(function: ast.FunctionDef | ast.AsyncFunctionDef) -> tuple[str, ast.expr] | None:
+    for decorator in function.decorator_list:
+        name = ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator)
+        if (kind := name.removeprefix("sandglass.")) in ("invariant", "operation"):
+            return kind, decorator
+    return None
+
+
+def is_invariant(node: ast.AST) -> bool:
+    return isinstance(node, _FUNCTIONS) and (_mark_of(node) or ("",))[0] == "invariant"
+
+
+def _literal(node: ast.expr, what: str) -> object:
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise Mistake(node, f"{what} must be written out, since it is read before the adapter runs") from None
+
+
+def _callers(value: ast.expr) -> list[str]:
+    names = _literal(value, "`callers`")
+    if (
+        not isinstance(names, (tuple, list, set))
+        or "turn" not in names
+        or any(each not in _CALLERS for each in names)
+    ):
+        raise Mistake(value, f"`callers` must list \"turn\", and may list {', '.join(_CALLERS[1:])}")
+    return [each for each in _CALLERS if each in names]
+
+
+def _words_of(member: ast.stmt) -> Iterator[str]:
+    if isinstance(member, _FUNCTIONS) and (mark := _mark_of(member)):
+        kind, decorator = mark
+        if kind == "operation":
+            yield f"operation:{member.name}"
+            return
+        if isinstance(member, ast.AsyncFunctionDef):
+            raise Mistake(member, "an invariant takes no time, so it cannot be async")
+        when = [_literal(each.value, "`at`") for each in getattr(decorator, "keywords", ())]
+        yield f"{'final' if when == ['end'] else 'invariant'}:{name_of_invariant(member.name)}"
+    elif isinstance(member, (ast.Assign, ast.AnnAssign)) and member.value:
+        targets = member.targets if isinstance(member, ast.Assign) else [member.target]
+        if "callers" in map(ast.unparse, targets):
+            yield from (f"caller:{each}" for each in _callers(member.value))
+
+
+def asserts_in(node: ast.AST) -> Iterator[ast.Assert]:
+    """But for those of invariants."""
+    if isinstance(node, ast.Assert):
+        yield node
+    elif not is_invariant(node):
+        for child in ast.iter_child_nodes(node):
+            yield from asserts_in(child)
+
+
+def outline_of(tree: ast.Module) -> list[str]:
+    classes = [each for each in ast.walk(tree) if isinstance(each, ast.ClassDef)]
+    words = [word for each in classes for member in each.body for word in _words_of(member)]
+    if sum(word.startswith(("invariant:", "final:")) for word in words) > _MOST_INVARIANTS:
+        raise Mistake(classes[-1], f"there are over {_MOST_INVARIANTS} invariants")
+    if "caller:turn" not in words:
+        words += [f"caller:{each}" for each in _CALLERS if each != "subagent"]
+    return words + [f"invariant:{ASSERTS}"] * any(asserts_in(tree))
+
+
+if __name__ == "__main__":
+    try:
+        print("ok", *outline_of(ast.parse(Path(sys.argv[1]).read_bytes())))
+    except Mistake as mistake:
+        print(mistake)
