@@ -215,6 +215,10 @@ std::optional<Line> Narrator::words(const event::PhaseBegan& began) {
 std::optional<Line> Narrator::words(const event::Call& call) {
   if (call.service == Service::Redis) return redis_call(call);
   const std::string_view operation = trace_.text(call.operation);
+  if (call.service == Service::FileLock && operation == "sql") {
+    const std::string_view verb = call.status == Status::Ok ? "runs" : "fails to run";
+    return Line{fmt::format("{} `{}`", verb, trace_.text(call.subject)), Weight::Context};
+  }
   if (call.service == Service::FileLock) return Line{fmt::format("{}s {}'s lock file", operation, thread())};
   const bool ok = call.status == Status::Ok;
   if (operation == "bind" || (ok && operation == "chunk")) return std::nullopt;

@@ -65,17 +65,6 @@ def _no_terminal(*_arguments: object) -> None:
     raise OSError(25, "Inappropriate ioctl for device")
 
 
-def _limit_sqlite(sqlite: Any) -> None:
-    connect = sqlite.connect
-
-    def connect_in_memory(database: object, *arguments: object, **options: object) -> object:
-        if ":memory:" not in str(database):
-            refuse("an SQLite database in a file")
-        return connect(database, *arguments, **options)
-
-    replace(sqlite, connect=connect_in_memory)
-
-
 def _adapt_platform(platform: Any) -> None:
     replace(platform, uname=lambda: platform.uname_result(*_uname()), processor=returning(""))
     replace(platform.uname_result, processor="")
@@ -129,7 +118,6 @@ def install() -> None:
 
     when_imported("platform", _adapt_platform)
     when_imported("tempfile", _adapt_temporary_files)
-    when_imported("sqlite3.dbapi2", _limit_sqlite)
     one_process = refusing("multiprocessing", USE_A_THREAD)
     when_imported("multiprocessing.process", lambda module: replace(module.BaseProcess, start=one_process))
     when_imported("multiprocessing.synchronize", lambda module: replace(module.SemLock, __init__=one_process))

@@ -35,6 +35,7 @@ void FileLocks::unlock(uint64_t file) {
 }
 
 void FileLocks::gateway_ended(GatewayId gateway) {
+  ended_.push_back(gateway);
   if (std::erase_if(held_, [&](const Held& held) { return held.gateway == gateway; }) > 0) {
     waiters_.wake_all(runtime_);
   }

@@ -18,6 +18,10 @@ class FileLocks final : public Fake, public FileLockApi {
   void unlock(uint64_t file) override;
 
   void gateway_ended(GatewayId gateway) override;
+  /// The guest keeps the locks of SQLite, and lets those of a life go once it has ended.
+  int32_t lives_ended(GatewayId gateway) const {
+    return static_cast<int32_t>(std::ranges::count(ended_, gateway));
+  }
 
  private:
   struct Held {
@@ -32,6 +36,7 @@ class FileLocks final : public Fake, public FileLockApi {
   RunContext& run_;
   Runtime& runtime_;
   std::vector<Held> held_;
+  std::vector<GatewayId> ended_;
   WaitQueue waiters_;
 };
 

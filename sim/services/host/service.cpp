@@ -155,6 +155,24 @@ void unlock_file(const BridgeCall& call) {
   call.answer().none();
 }
 
+/// The running task's gateway; and for each gateway, how many of its lives have ended.
+void lives_ended(const BridgeCall& call) {
+  RunContext& run = static_cast<GatewayRuntime&>(call.world.runtime).run();
+  bridge::Writer& out = call.answer().tuple(2).integer(run.kernel.context().gateway.value());
+  out.tuple(run.trace.gateways.size());
+  for (size_t gateway = 0; gateway < run.trace.gateways.size(); ++gateway)
+    out.integer(static_cast<FileLocks&>(call.world.file_locks).lives_ended(GatewayId{gateway}));
+}
+
+void statement(const BridgeCall& call) {
+  const std::string_view text = call.in.text();
+  const Status status = call.in.boolean() ? Status::Ok : Status::CommandFailed;
+  static_cast<GatewayRuntime&>(call.world.runtime)
+      .run()
+      .recorder.call(Service::FileLock, "sql", text, status);
+  call.answer().none();
+}
+
 constexpr auto operations = std::to_array<BridgeOperation>({
     {"fail", fail},
     {"spin", spin},
@@ -178,6 +196,8 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"declare", declare},
     {"lock_file", lock_file},
     {"unlock_file", unlock_file},
+    {"lives_ended", lives_ended},
+    {"statement", statement},
 });
 
 }  // namespace

@@ -1,0 +1,139 @@
+"""SQLite in a file, beside the same steps on a real file."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from harness import python_with_clients
+
+STEPS = """
+import sqlite3
+
+def attempt(use):
+    try:
+        outcome = use()
+        print(outcome.fetchall() if isinstance(outcome, sqlite3.Cursor) else outcome)
+    except sqlite3.Error as error:
+        print(type(error).__name__, str(error)[:40])
+
+attempt(lambda: sqlite3.connect("no/such/folder.db"))
+attempt(lambda: sqlite3.connect("file:state.db?mode=rw", uri=True))
+one, other = (sqlite3.connect("state.db", timeout=0.05) for _ in range(2))
+for text in ["pragma journal_mode=MODE", "create table t (a primary key)", "insert into t values (1)"]:
+    attempt(lambda: one.execute(text))
+attempt(lambda: other.execute("select * from t"))
+attempt(lambda: other.execute("insert into t values (2)"))
+attempt(other.rollback)
+attempt(one.commit)
+attempt(lambda: other.executemany("insert into t values (?)", [(2,), (3,), (1,)]))
+attempt(other.commit)
+reading = other.execute("select * from t")
+attempt(lambda: one.execute("delete from t"))
+attempt(one.commit)
+attempt(reading.fetchall)
+attempt(one.commit)
+try:
+    with one:
+        one.execute("insert into t values (9)")
+        raise KeyError
+except KeyError:
+    attempt(lambda: other.executescript("insert into t values (4); insert into t values (5);"))
+thread = threading.Thread(target=attempt, args=[lambda: one.execute("select 1")])
+thread.start(), thread.join()
+one.close(), other.close()
+attempt(lambda: one.execute("select 1"))
+os.rename("state.db", "moved.db")
+open("copy.db", "wb").write(open("moved.db", "rb").read())
+attempt(lambda: sqlite3.connect("state.db").execute("select * from t"))
+attempt(lambda: sqlite3.connect("file:copy.db?mode=ro", uri=True).execute("select * from t"))
+"""
+REMEMBERS = """
+import sqlite3, subprocess, sandglass
+
+def docker(*words):
+    return subprocess.run(["docker", *words], capture_output=True, text=True, check=True).stdout.strip()
+
+class Sql(sandglass.Adapter):
+    never_stops = True
+
+    def start(self):
+        sqlite3.connect("state.db").execute("create table if not exists sandbox (thread, id)")
+
+    def acquire(self, thread_id, user_id):
+        with sqlite3.connect("state.db", timeout=30) as db:
+            db.execute("BEGIN")
+            found = db.execute("select id from sandbox where thread = ?", [thread_id]).fetchall()
+            if found:
+                return found[0][0]
+            made = docker("run", "-d", "image")
+            db.commit() if "BEGIN" == "begin" else None
+            db.execute("insert into sandbox values (?, ?)", [thread_id, made])
+        return made
+
+    def call(self, sandbox, command):
+        return docker("exec", sandbox, "sh", "-c", command)
+
+    def release(self, sandbox_id):
+        pass
+"""
+
+
+@pytest.mark.parametrize("mode", ["delete", "wal"])
+def test_it_answers_as_on_a_real_file(sandglass, tmp_path_factory, mode):
+    code = STEPS.replace("MODE", mode)
+    program = [sys.executable, "-c", "import os, threading" + code]
+    real = subprocess.run(program, cwd=tmp_path_factory.mktemp("real"), capture_output=True, text=True)
+    assert "database is locked" in real.stdout and not real.stderr
+    assert sandglass.prints(code) == real.stdout.splitlines()
+
+
+def test_a_wait_for_a_lock_and_the_time_are_virtual(sandglass):
+    code = """
+        import sqlite3
+        holder, waiter = (sqlite3.connect("state.db", timeout=90, check_same_thread=False) for _ in range(2))
+        holder.execute("begin immediate")
+        threading.Timer(60, holder.commit).start()
+        began = time.time()
+        waiter.execute("begin immediate")
+        print(round(time.time() - began), waiter.execute("select unixepoch()").fetchone()[0] - int(time.time()))
+    """
+    assert sandglass.prints(code) == ["60 0"]
+
+
+def test_a_crash_rolls_back_and_frees_the_lock_and_what_was_committed_lasts(sandglass):
+    code = """
+        import sqlite3
+        db = sqlite3.connect("state.db", timeout=30)
+        db.execute("create table if not exists t (who)")
+        db.execute("insert into t values (?)", [self.gateway.name]), db.commit()
+        print(db.execute("select * from t").fetchall())
+        db.execute("insert into t values ('lost')")
+        time.sleep(20)
+    """
+    more = [{"at": 12, "do": "turn", "on": "B", "thread": "t2"}, {"at": 15, "do": "crash", "on": "A"}]
+    assert sandglass.prints(code, faults=more) == ["[('A',)]", "[('A',), ('B',)]"]
+
+
+@pytest.mark.parametrize("begin, exits", [("begin", 1), ("begin immediate", 0)])
+def test_a_race_between_two_statements_is_found_and_told(sandglass, begin, exits):
+    turns = [{"at": 1 + 0.01 * number, "do": "turn", "on": on, "thread": "t1"} for number, on in enumerate("AB")]
+    flags = sandglass.adapter(REMEMBERS.replace("BEGIN", begin))
+    result = sandglass.json("replay", sandglass.scenario(turns), *flags, exits=exits)
+    assert ("runs `select id from sandbox" in json.dumps(result["findings"])) == bool(exits)
+
+
+def test_sqlalchemy_and_aiosqlite_share_the_file(sandglass):
+    code = """
+        import sqlalchemy as sa
+        from sqlalchemy.ext.asyncio import create_async_engine
+        with sa.create_engine("sqlite:///state.db").begin() as db:
+            db.execute(sa.text("create table t (a)")), db.execute(sa.text("insert into t values (7)"))
+
+        async def read():
+            async with create_async_engine("sqlite+aiosqlite:///state.db").connect() as db:
+                return await db.scalar(sa.text("select a from t"))
+
+        print(asyncio.run(read()))
+    """
+    assert sandglass.prints(code, python=python_with_clients()) == ["7"]
