@@ -59,7 +59,7 @@ class Machine:
         """The container that publishes this port, for a service that stands for its server."""
         from sandglass_guest import engine
 
-        return cls(f"{_ID_PREFIX}{engine.ask('docker_address_behind', port)}")
+        return cls(f"{_ID_PREFIX}{engine.ask('docker_address_behind', port) or port}")
 
     @property
     def _address(self) -> int:

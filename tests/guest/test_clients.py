@@ -196,7 +196,7 @@ def test_async_clients_and_urllib_reach_a_sandbox_and_a_supplied_service(sandgla
             async with aiohttp.ClientSession() as session:
                 try:
                     await session.get("http://localhost:9000/health")
-                except aiohttp.ClientConnectorError:
+                except aiohttp.ServerDisconnectedError:
                     print("not yet")
                 await asyncio.sleep(10)
                 async with session.post("http://localhost:9000/run", json={"line": WORK}) as reply:
@@ -231,7 +231,7 @@ def test_docker_py_and_the_command_line_see_one_daemon(sandglass):
         options = dict(detach=True, name="box", labels={"pool": "p"}, ports={8080: None}, network="net")
         box = client.containers.run("image:1", **options)
         box.reload()
-        print(box.status, box.ports["8080/tcp"][0]["HostPort"], docker("port", "box", "8080")[1])
+        print(box.status, box.ports["8080/tcp"][0]["HostPort"], *docker("port", "box", "8080")[1].split())
         print([each.name for each in client.networks.list(["net"])], box.put_archive("/", b""))
         print(box.exec_run(["sh", "-c", WORK]), box.exec_run("echo hi", demux=True).output)
         print([len(client.containers.list(filters={"label": f"pool={pool}"})) for pool in "pq"])
@@ -246,7 +246,7 @@ def test_docker_py_and_the_command_line_see_one_daemon(sandglass):
         print(client.containers.run("image", ["echo", "job"], remove=True), docker("ps", "-aq")[1] == "")
         """
     assert sandglass.prints(code, python=python_with_clients()) == [
-        "running 32768 0.0.0.0:32768",
+        "running 32768 0.0.0.0:32768 [::]:32768",
         "['net'] True",
         "ExecResult(exit_code=0, output=b'done\\n') (b'hi\\n', None)",
         "[1, 0]",

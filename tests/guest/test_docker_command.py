@@ -89,10 +89,12 @@ def test_each_verb_does_what_dockers_does(sandglass, runner):
     "command, named",
     [
         ("run --frobnicate image", "docker run --frobnicate"),
-        ("run -d --restart always image", "a restart policy"),
+        ("run -d --network host image", "the host's network"),
         ("stats", "docker stats"),
-        ("ps --filter health=healthy", "the Docker filter health"),
-        ("info -f {{.Swarm}}", "the Docker format {{.Swarm}}"),
+        ("ps --filter isolation=default", "the Docker filter isolation"),
+        ("info -f {{.Swarm}}", "the field Swarm of Docker's info"),
+        ("info -f {{.Frobnicate}}", "the Docker format {{.Frobnicate}}"),
+        ("events", "docker events without --format"),
     ],
 )
 def test_what_would_have_a_bearing_is_refused_by_name(sandglass, command, named):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import json
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from posixpath import dirname, join, normpath
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from .. import conventions, engine
 from ..machine.descriptors import error
 from ..machine.disk import Disk, Node, after_each_move
 from ..machine.patching import after_each_run
+from .mounts import WantedMount, wanted_mounts
 
 _DIRECTORY, _FILE = stat.S_IFDIR | 0o755, stat.S_IFREG | 0o644
 _OF_THE_IMAGE = tuple(
@@ -72,7 +74,9 @@ class Contents:
         self.directory: str = config.get("WorkingDir") or ""
         self.environment = dict(each.partition("=")[::2] for each in config.get("Env") or ())
         self.own = Mount("/", OwnDisk(), "/", "")
-        self.mounts = sorted(_mounts_of(config.get("HostConfig") or {}), key=lambda each: -len(each.target))
+        wanted = wanted_mounts(config.get("HostConfig") or {})
+        self.mounts = sorted(map(_mounted, wanted), key=lambda each: -len(each.target))
+        self.on_change: Callable[[], object] | None = None
         # After a command that sandglass cannot run, only what has since been removed is known to be missing.
         self._is_unsure = False
         self._wiped: list[str] = []
@@ -134,11 +138,17 @@ class Contents:
         if node.is_directory():
             raise error(errno.EISDIR, path)
         node.data[len(node.data) if appends else 0 :] = data
+        self._changed()
         return node
 
     def make_directory(self, path: str) -> None:
         if not (node := self.find(path)) or not node.is_directory():
             _make_directories(*self._writable_place(path), path)
+            self._changed()
+
+    def _changed(self) -> None:
+        if self.on_change:
+            self.on_change()
 
     def names_in(self, directory: str) -> list[str]:
         mount, place = self._place(directory)
@@ -159,6 +169,7 @@ class Contents:
                 if (node := disk.find(place)) and node.real_path:
                     raise Unknown
                 disk.remove(place)
+        self._changed()
 
     def note_unknown_command(self) -> None:
         self._is_unsure, self._wiped = True, []
@@ -167,42 +178,25 @@ class Contents:
         self.mounts = [
             each._replace(disk=OwnDisk()) if each.kind == "tmpfs" else each for each in self.mounts
         ]
+        self._changed()
 
 
-def _mounts_of(host: dict[str, Any]) -> list[Mount]:
-    binds = [(*bind.split(":"), "")[:3] for bind in host.get("Binds") or ()]
-    wanted = [
-        ("bind" if source[:1] in "/." else "volume", source, target, "ro" in mode.split(","), "")
-        for source, target, mode in binds
-    ]
-    wanted += [
-        (
-            each.get("Type", "volume"),
-            each.get("Source", ""),
-            each["Target"],
-            bool(each.get("ReadOnly")),
-            (each.get("VolumeOptions") or {}).get("Subpath", ""),
-        )
-        for each in host.get("Mounts") or ()
-    ]
-    wanted += [("tmpfs", "", target, False, "") for target in host.get("Tmpfs") or ()]
-    mounts = []
-    for kind, source, target, is_read_only, subpath in wanted:
-        disk = engine.current.life.disk
-        if kind == "bind":
-            source = disk.resolve(source)
-        else:
-            disk, source = volumes.setdefault(source, OwnDisk()) if source else OwnDisk(), normpath(
-                join("/", subpath)
-            )
-        mounts.append(Mount(normpath(join("/", target)), disk, source, kind, not is_read_only))
-    return mounts
+def _mounted(wanted: WantedMount) -> Mount:
+    if wanted.kind == "bind":
+        disk: Disk = engine.current.life.disk
+        source = disk.resolve(wanted.source)
+    else:
+        disk = volumes.setdefault(wanted.source, OwnDisk()) if wanted.source else OwnDisk()
+        source = normpath(join("/", wanted.subpath))
+    return Mount(wanted.target, disk, source, wanted.kind, wanted.is_writable)
 
 
 # Those of the run under way: by a container's id or a machine's number, and by a volume's name.
 _sandboxes: dict[str | int, Contents] = {}
 volumes: dict[str, Disk] = {}
-after_each_run.extend([_sandboxes.clear, volumes.clear])
+# By a container's id: what brings its files up to date.
+before_use: dict[str, Callable[[], None]] = {}
+after_each_run.extend([_sandboxes.clear, volumes.clear, before_use.clear])
 
 
 def _follow_move(disk: Disk, source: str, target: str) -> None:
@@ -222,6 +216,8 @@ after_each_move.append(_follow_move)
 def of_container(short_id: str, spec: str) -> Contents:
     if short_id not in _sandboxes:
         _sandboxes[short_id] = Contents(json.loads(spec or "{}"))
+    if short_id in before_use:
+        before_use[short_id]()
     return _sandboxes[short_id]
 
 

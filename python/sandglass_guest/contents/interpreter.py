@@ -67,22 +67,28 @@ class Shell:
         directory: str,
         sleep: Callable[[float], None],
         run_tool: Callable[[Sequence[str], str], bool] = lambda _words, _directory: False,
+        variables: Sequence[str] = (),
     ) -> None:
         """`run_tool` takes a command's words and directory, and says whether that was the tool call."""
         self._contents = contents
         self._sleep, self._run_tool = sleep, run_tool
-        self._scope = _Scope(directory or contents.directory, {"HOME": "/root", **contents.environment})
+        own = dict(each.partition("=")[::2] for each in variables)
+        self._scope = _Scope(
+            directory or contents.directory, {"HOME": "/root", **contents.environment, **own}
+        )
         self._depth = 0
         self._has_removed = False
         # The programs that it could not run.
         self.assumed: list[str] = []
+        # Its stdout and stderr so far.
+        self.printed = bytearray(), bytearray()
 
     def run(self, text: str, stdin: bytes = b"") -> tuple[int, bytes, bytes] | None:
         """None if it cannot be parsed. What rests on a command that could not be run never fails."""
         script = parse(text)
         if script is None:
             return None
-        streams = _Streams(stdin)
+        streams = _Streams(stdin, *self.printed)
         code = self._subshell(script, streams)
         if not self.assumed:
             return code, bytes(streams.stdout), bytes(streams.stderr)

@@ -19,11 +19,37 @@ if sys.version_info >= (3, 14):
 
 def install() -> None:
     from ..loading import libraries
-    from . import chance, clock, event_loop, files, logs, polling, processes, sockets, system, threads, tls
+    from . import (
+        chance,
+        clock,
+        event_loop,
+        files,
+        gaps,
+        logs,
+        polling,
+        processes,
+        sockets,
+        system,
+        threads,
+        tls,
+    )
 
     for name in [name for name in sys.modules if name.partition(".")[0] in _STALE]:
         del sys.modules[name]
     sys.modules.update(dict.fromkeys(_WITH_STATE_IN_C))  # type: ignore[arg-type]
     libraries.install()
-    for part in (system, clock, threads, files, polling, chance, sockets, processes, logs, event_loop, tls):
+    for part in (
+        system,
+        clock,
+        threads,
+        files,
+        polling,
+        chance,
+        sockets,
+        processes,
+        logs,
+        event_loop,
+        tls,
+        gaps,
+    ):
         part.install()

@@ -13,6 +13,7 @@ from typing import Any
 from .. import engine
 from ..refusal import refuse
 from ..servers import programs
+from ..servers.messages import output_of_child
 from ..tasks import WaitQueue, in_background, origin
 from . import descriptors
 from .descriptors import Description, error
@@ -34,7 +35,14 @@ class Child:
         source.blocking = True
         return b"".join(iter(partial(source.read, 1 << 20), b""))
 
+    def _write(self, data: bytes) -> bool:
+        try:
+            return self.status is None and self._streams[1].write(data) >= 0
+        except BrokenPipeError:
+            return False
+
     def _run(self, words: list[str]) -> None:
+        output_of_child.set(self._write if os.path.basename(words[0]) == "docker" else None)
         output = programs.run(words, None, self._read_input)
         assert output is not None
         if self.status is not None:

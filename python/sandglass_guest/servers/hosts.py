@@ -72,12 +72,17 @@ def _well_known(host: str, port: int) -> Server | None:
 def locate(host: str, port: int) -> tuple[Server | None, int]:
     """The server, and for a sandbox its address. A container's IP address or name reaches it too."""
     if server := _well_known(host, port):
-        return server, port
+        return server, (ask("docker_address_behind", port) or port) if server is Server.SANDBOX else port
     if host.startswith("172.") and host.replace(".", "").isdecimal():
         address = int(IPv4Address(host)) - _FIRST_CONTAINER
     else:
         address = ask("docker_last_address", host)
     return (Server.SANDBOX, address) if 0 < address < _MOST_CONTAINERS else (None, port)
+
+
+def is_proxied(host: str, port: int) -> bool:
+    """Docker's proxy accepts each connection to a published port, and drops it if no server is up."""
+    return host in _NODE and ask("docker_address_behind", port) is not None
 
 
 def may_be_known(host: str) -> bool:

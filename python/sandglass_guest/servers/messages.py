@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 # How long the client of the request in hand will wait.
 timeout_of_client: ContextVar[float | None] = ContextVar("timeout", default=None)
+# Writes to the stdout of the program in hand before it has ended. It returns whether anyone still reads.
+output_of_child: ContextVar[Callable[[bytes], bool] | None] = ContextVar("output", default=None)
 
 _CODES = {
     "unauthorized": 401,
@@ -33,8 +35,8 @@ class Reply(NamedTuple):
     # Bytes, text, or else a value to send as JSON.
     content: Any = b""
     headers: Mapping[str, str] = {}
-    # Gives a body that follows the headers later.
-    stream: Callable[[], bytes] | None = None
+    # The pieces of a body that follows the headers. Each may be a while in coming.
+    stream: Iterator[bytes] | None = None
 
     def body(self) -> bytes:
         if isinstance(self.content, bytes):

@@ -33,15 +33,20 @@ def connect(
     is_supplied = bool(hosts.supplied_patterns(host, port))
     if server is None and not is_supplied:
         refuse(f"the host {host}" + f":{port}" * bool(port), advice=hosts.advice_for(host))
-    if server is not Server.SANDBOX or is_supplied or ask("is_listening", address):
-        finish(RedisConnection(replies) if server is Server.REDIS else HttpConnection(replies, host, port))
+    sandbox = ask("listener_at", address) if server is Server.SANDBOX else None
+    if server is not Server.SANDBOX or is_supplied or sandbox is not None:
+        is_redis = server is Server.REDIS
+        finish(RedisConnection(replies) if is_redis else HttpConnection(replies, host, port, sandbox))
         return True
+    is_proxied = hosts.is_proxied(host, port)
     works_for = origin(with_lines=True)
     request = "command" if works_for[0] in engine.current.life.commands_due else "readiness poll"
 
     def be_refused() -> None:
         call("miss", request, address, None)
-        finish(None)
+        if is_proxied:
+            replies.end()
+        finish(HttpConnection(replies, host, port) if is_proxied else None)
 
     if timeout == 0:
         in_background(be_refused, works_for)

@@ -33,7 +33,24 @@ def split_url(url: str) -> tuple[str, int, str, tuple[tuple[str, str], ...]]:
 
 
 def answer(request: Request, timeout: float | None) -> Reply:
-    """Raises NoAnswer."""
+    """For a client that has no socket. Raises NoAnswer."""
+    reply = answer_in_pieces(request, timeout)
+    if reply.stream is not None:
+        advice = "The real client can read it: give --real requests, or --real httpx."
+        refuse(f"the reply to {request.method} {request.path}, which comes in pieces", advice=advice)
+    return reply
+
+
+def answer_in_pieces(request: Request, timeout: float | None) -> Reply:
+    try:
+        return _route(request, timeout)
+    except NoAnswer as failure:
+        if failure.status == "refused" and hosts.is_proxied(request.host, request.port):
+            failure.status = "broken"
+        raise
+
+
+def _route(request: Request, timeout: float | None) -> Reply:
     for pattern in hosts.supplied_patterns(request.host, request.port):
         if reply := _supplied(pattern, request, timeout):
             return reply

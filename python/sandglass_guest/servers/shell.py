@@ -127,6 +127,7 @@ def run(
     route: str = "request",
     directory: str = "",
     stdin: bytes = b"",
+    variables: Sequence[str] = (),
 ) -> Result:
     """`route` is "request" through the sandbox's server, "execute" past it, or "miss" if it cannot arrive. Or
     it is through the server's shared "shell", or a "session" of the command's own. A shared shell that is
@@ -136,7 +137,7 @@ def run(
     life = engine.current.life
     if command.program in ("wc", "base64", "cat") and is_downloading():
         return _print_file(address, command.program, timeout)
-    if route == "execute" and command.program in ("true", *_NETWORK_PROBES):
+    if route == "execute" and command.program in _NETWORK_PROBES:
         # The usual way to wait for a container's server.
         route = "request"
     cuts_short = command.limit is not None and (timeout is None or command.limit < timeout)
@@ -155,7 +156,7 @@ def run(
         status = call(*request)
         try:
             if status == "ok":
-                return _take_effect(command, script, directory, stdin, deadline)
+                return _take_effect(command, script, directory, stdin, variables, deadline)
         except _Failed as failure:
             status = failure.args[0]
         except Exception as error:
@@ -175,7 +176,12 @@ def run(
 
 
 def _take_effect(
-    command: Command, script: str, directory: str, stdin: bytes, deadline: float | None
+    command: Command,
+    script: str,
+    directory: str,
+    stdin: bytes,
+    variables: Sequence[str],
+    deadline: float | None,
 ) -> Result:
     """What the script does to the files of the sandbox that it has just reached."""
     number, contents = files.last_reached()
@@ -199,7 +205,7 @@ def _take_effect(
         # The request has been the poll.
         return bool(words) and words[0] in _NETWORK_PROBES and command.request == "readiness poll"
 
-    shell = Shell(contents, directory, sleep, run_tool)
+    shell = Shell(contents, directory, sleep, run_tool, variables)
     output = shell.run(script, stdin)
     if is_due:
         marks.work(contents, number, directory or contents.directory)

@@ -6,65 +6,58 @@
 namespace sandglass {
 namespace {
 
-using ContainerState = Container::State;
-
-/// A container that publishes no port has an address past all ports.
-constexpr int32_t first_private_address = 100'000;
-constexpr int exit_code_of_kill = 137;
-constexpr int exit_code_of_stop = 143;
+using enum ContainerFacts::State;
+using Done = std::optional<Status>;
 
 Answer<SandboxRecords> as_records(const Docker::FoundMany& found, std::string_view name_part) {
   Answer<SandboxRecords> answer{found.status};
   answer.value.reserve(found.value.size());
   for (const ContainerView& view : found.value) {
-    if (view.container->name.find(name_part) == std::string::npos) continue;
+    if (view.facts->name.find(name_part) == std::string::npos) continue;
     // One that is being removed publishes no port.
-    if (answer.value.emplace_back(view.record()); view.state != ContainerState::Running)
+    if (answer.value.emplace_back(view.record()); view.facts->state != Running)
       answer.value.back().address = Address::None;
   }
   return answer;
 }
 
+Status ok_if(bool is_in_time) {
+  return is_in_time ? Status::Ok : Status::TimedOut;
+}
+
 }  // namespace
-
-ContainerState Container::state(Time now) const {
-  if (has_process(now)) return last_run->paused ? State::Paused : State::Running;
-  if (removed || (auto_remove && last_run != nullptr)) return State::Removed;
-  return last_run == nullptr ? State::Created : State::Exited;
-}
-
-SandboxRecord ContainerView::record() const {
-  if (container == nullptr) return {};
-  return {container->name, container->id, last_run == nullptr ? Address::None : last_run->address,
-          container->created};
-}
 
 template <class Effect>
 Docker::Found Docker::call_about(std::string_view operation, std::string_view target, Duration timeout,
                                  Effect effect) {
   return call_backend(run_, operation, target, timeout, [&](ServiceCall& call) -> Found {
     Container* container = find(target);
-    if (container != nullptr) return {effect(*container, call), snapshot(*container)};
-    if (contains(std::array<std::string_view, 3>{"stop", "kill", "rm"}, operation))
-      run_.recorder.record(event::StopMissed{});
-    return {Status::NotFound};
+    if (container == nullptr) {
+      if (contains(std::array<std::string_view, 3>{"stop", "kill", "rm"}, operation))
+        run_.recorder.record(event::StopMissed{});
+      return {Status::NotFound};
+    }
+    const Done done = effect(*container, call);
+    Found found{done.value_or(Status::Ok), ContainerView{*container}};
+    found.value.is_unchanged = !done;
+    return found;
   });
 }
 
 bool Docker::port_is_free(Address port) {
-  const bool free = publisher_of(port) == nullptr;
+  const bool free = supervisor_.publisher_of(port) == nullptr;
   run_.recorder.call(Service::Backend, "bind", {}, free ? Status::Ok : Status::PortTaken,
                      static_cast<int64_t>(port));
   return free;
 }
 
 Answer<SandboxRecord> Docker::run(std::string_view name, Address port, Duration timeout) {
-  const Found made = create({{}, std::string{name}, {port}}, true, timeout);
+  const Found made = create({std::string{name}, {port}}, true, timeout);
   return {made.status, made.value.record()};
 }
 
 Status Docker::stop(std::string_view target, Duration timeout) {
-  return stop_within(target, forever, timeout).status;
+  return stop_with(target, {}, timeout).status;
 }
 
 Answer<SandboxRecords> Docker::inspect(std::span<const std::string_view> targets, Duration timeout) {
@@ -77,97 +70,160 @@ Answer<SandboxRecords> Docker::list(std::string_view name_part, Duration timeout
   return running;
 }
 
-Docker::Found Docker::create(Container wanted, bool and_start, Duration timeout) {
-  return call_backend(
-      run_, and_start ? "run" : "create", wanted.name, timeout, [&](ServiceCall& call) -> Found {
-        if (const Container* other = find(wanted.name); other != nullptr && other->name == wanted.name) {
-          return {Status::NameTaken, snapshot(*other)};
-        }
-        // With `--rm`, a container that cannot start leaves nothing behind.
-        if (and_start && wanted.auto_remove && cannot_bind(wanted)) return {Status::PortTaken};
-
-        Container& container = all_.emplace_back(wanted);
-        container.id = to_hex(mix(0, all_.size() - 1)).substr(0, 12);
-        if (container.name.empty()) container.name = "unnamed_" + container.id;
-        container.created = run_.kernel.now();
-        listed_.push_back(&container);
-        return {and_start ? launch(container, call) : Status::Ok, snapshot(container)};
-      });
-}
-
-Docker::Found Docker::start(std::string_view target, Duration timeout) {
-  return call_about("start", target, timeout, [&](Container& container, const ServiceCall& call) {
-    if (snapshot(container).state == ContainerState::Paused) return Status::CommandFailed;
-    return has_process(container) ? Status::Ok : launch(container, call);
-  });
-}
-
-Docker::Found Docker::stop_within(std::string_view target, Duration grace, Duration timeout) {
-  const auto stop = [&](Container& container, const ServiceCall& call) {
-    return halt(container, grace, call);
-  };
-  return as_stop(target, call_about("stop", target, timeout, stop));
-}
-
-Docker::Found Docker::kill(std::string_view target, Duration timeout) {
-  const auto kill = [&](Container& container, const ServiceCall& call) {
-    return has_process(container) ? halt(container, 0s, call) : Status::CommandFailed;
-  };
-  return as_stop(target, call_about("kill", target, timeout, kill));
-}
-
-Docker::Found Docker::restart(std::string_view target, Duration grace, Duration timeout) {
-  return call_about("restart", target, timeout, [&](Container& container, const ServiceCall& call) {
-    const bool auto_remove = std::exchange(container.auto_remove, false);
-    const Status stopped = halt(container, grace, call, true);
-    container.auto_remove = auto_remove;
-    if (stopped != Status::Ok || has_process(container)) return stopped;
-    return container.removed ? Status::NotFound : launch(container, call);
-  });
-}
-
-Docker::Found Docker::remove(std::string_view target, bool force, Duration timeout) {
-  const Found answer = call_about("rm", target, timeout, [&](Container& container, const ServiceCall& call) {
-    if (has_process(container) && !force) return Status::CommandFailed;
-    container.removed = true;
-    const Status stopped = halt(container, 0s, call);
-    container.removed = stopped != Status::ServerError;
-    return stopped;
-  });
-  return force ? as_stop(target, answer) : answer;
-}
-
-Docker::Found Docker::as_stop(std::string_view target, Found answer) {
-  if (const Container* container = answered(answer.status) ? nullptr : find(target))
-    fleet_.note_answer_to_stop(container->last_run, answer.status);
-  return answer;
-}
-
-Docker::Found Docker::set_paused(std::string_view target, bool paused, Duration timeout) {
-  return call_about(
-      paused ? "pause" : "unpause", target, timeout, [&](Container& container, const ServiceCall& /*call*/) {
-        if (snapshot(container).state != (paused ? ContainerState::Running : ContainerState::Paused))
-          return Status::CommandFailed;
-        if (container.last_run->alive) fleet_.set_paused(*container.last_run, paused);
-        return Status::Ok;
-      });
-}
-
-Docker::Found Docker::wait(std::string_view target, Duration timeout) {
-  return call_about("wait", target, timeout, [&](Container& container, const ServiceCall& call) {
-    return !has_process(container) || fleet_.wait_for_end(*container.last_run, call.time_left())
-               ? Status::Ok
-               : Status::TimedOut;
+Docker::Found Docker::create(ContainerRequest wanted, bool and_start, Duration timeout) {
+  const std::string name = wanted.name;
+  return call_backend(run_, and_start ? "run" : "create", name, timeout, [&](ServiceCall& call) -> Found {
+    if (const Container* other = find(name); other != nullptr && other->facts().name == name)
+      return {Status::NameTaken, ContainerView{*other}};
+    Container& container = supervisor_.create(std::move(wanted));
+    const Status status = and_start ? start_for(container, supervisor_.start(container), call) : Status::Ok;
+    return {status, ContainerView{container}};
   });
 }
 
 Docker::Found Docker::rename(std::string_view target, std::string_view name, Duration timeout) {
-  return call_about("rename", target, timeout, [&](Container& container, const ServiceCall& /*call*/) {
-    if (const Container* other = find(name); other != nullptr && other->name == name)
+  ContainerView holder;
+  Found answer = call_about("rename", target, timeout, [&](Container& container, auto& /*call*/) -> Done {
+    if (container.facts().name == name) return {};
+    if (const Container* other = find(name); other != nullptr && other->facts().name == name) {
+      holder = ContainerView{*other};
       return Status::NameTaken;
-    container.name = name;
+    }
+    journal_.add(container, "rename", "/" + std::exchange(container.edit().name, std::string{name}));
     return Status::Ok;
   });
+  if (answer.status == Status::NameTaken) answer.value = holder;
+  return answer;
+}
+
+Docker::Found Docker::start(std::string_view target, Duration timeout) {
+  return call_about("start", target, timeout, [&](Container& container, const ServiceCall& call) -> Done {
+    const ContainerFacts& facts = container.facts();
+    if (facts.state == Paused || facts.state == Removing) return Status::CommandFailed;
+    return facts.is_running() ? Done{} : start_for(container, supervisor_.start(container), call);
+  });
+}
+
+Status Docker::start_for(Container& container, Status launched, const ServiceCall& call) {
+  const ContainerRequest& wanted = container.wanted;
+  if (launched != Status::Ok || !wanted.ports.empty() || (wanted.check && wanted.check->needs_server))
+    return launched;
+  // With no server in it to be slow, a slow start is the daemon's.
+  return fleet_.wait_until_ready(*container.facts().last_run, call.time_left());
+}
+
+Docker::Found Docker::stop_with(std::string_view target, Stop how, Duration timeout) {
+  const auto stop = [&](Container& container, const ServiceCall& call) -> Done {
+    if (!container.facts().is_running()) return {};
+    if (fails_to_stop(container)) return Status::ServerError;
+    return halt(container, how, call);
+  };
+  return as_stop(target, call_about("stop", target, timeout, stop));
+}
+
+Docker::Found Docker::restart(std::string_view target, Stop how, Duration timeout) {
+  return call_about("restart", target, timeout, [&](Container& container, const ServiceCall& call) -> Done {
+    if (fails_to_stop(container)) return Status::ServerError;
+    container.is_to_restart = true;
+    if (container.facts().is_running() && halt(container, how, call) != Status::Ok) return Status::TimedOut;
+    return start_for(container, supervisor_.finish_restart(container), call);
+  });
+}
+
+Docker::Found Docker::kill(std::string_view target, int signal, Duration timeout) {
+  const auto kill = [&](Container& container, const ServiceCall& call) -> Done {
+    if (!container.facts().is_running()) return Status::CommandFailed;
+    if (signal != signal_kill) {
+      supervisor_.signal(container, signal, forever);
+      return Status::Ok;
+    }
+    return fails_to_stop(container) ? Status::ServerError : halt(container, {signal, 0s}, call);
+  };
+  const Found answer = call_about("kill", target, timeout, kill);
+  return signal == signal_kill ? as_stop(target, answer) : answer;
+}
+
+Docker::Found Docker::remove(std::string_view target, bool force, Duration timeout) {
+  const auto remove = [&](Container& container, const ServiceCall& call) -> Done {
+    if (container.facts().is_being_removed || (container.facts().is_running() && !force))
+      return Status::CommandFailed;
+    if (fails_to_stop(container)) return Status::ServerError;
+    supervisor_.remove(container);
+    return ok_if(journal_.wait_until([&] { return container.facts().state == Gone; }, call.time_left()));
+  };
+  const Found answer = call_about("rm", target, timeout, remove);
+  return force ? as_stop(target, answer) : answer;
+}
+
+bool Docker::fails_to_stop(const Container& container) {
+  return container.facts().has_process() && fleet_.stop_fails(*container.facts().last_run);
+}
+
+Status Docker::halt(Container& container, Stop how, const ServiceCall& call) {
+  const Program& program = container.wanted.program;
+  const int own_signal = program.stop_signal != 0 ? program.stop_signal : signal_term;
+  const int signal = how.signal != 0 ? how.signal : own_signal;
+  const int exits = container.facts().exits;
+  if (how.signal != signal_kill) ++container.ending.stops;
+  container.ending.stays_down = true;
+  supervisor_.signal(container, signal,
+                     signal == signal_kill ? 0s : how.grace.value_or(program.stop_timeout));
+  const auto has_ended = [&] { return container.facts().exits > exits || !container.facts().is_running(); };
+  return ok_if(journal_.wait_until(has_ended, call.time_left()));
+}
+
+Docker::Found Docker::as_stop(std::string_view target, Found answer) {
+  if (const Container* container = answered(answer.status) ? nullptr : find(target))
+    fleet_.note_answer_to_stop(container->facts().last_run, answer.status);
+  return answer;
+}
+
+Docker::Found Docker::set_paused(std::string_view target, bool paused, Duration timeout) {
+  return call_about(paused ? "pause" : "unpause", target, timeout, [&](Container& container, auto& /*call*/) {
+    if (container.facts().state != (paused ? Running : Paused)) return Status::CommandFailed;
+    supervisor_.set_paused(container, paused);
+    return Status::Ok;
+  });
+}
+
+Docker::Found Docker::set_connected(std::string_view target, std::string_view network, bool connected,
+                                    Duration timeout) {
+  return call_about("network", target, timeout, [&](Container& container, auto& /*call*/) {
+    const bool is_live = container.facts().has_process();
+    const auto* found = connected ? objects_.network_to_join(network) : objects_.find(Kind::Network, network);
+    if (found == nullptr && is_live) return Status::NotFound;
+    const std::string name{found != nullptr ? found->first : network};
+    auto& networks = container.edit().networks;
+    const auto place = std::ranges::find(networks, name, &ContainerFacts::Attachment::network);
+    if (place == networks.end()) {
+      const bool is_private = !networks.empty() && (name == "none" || networks.front().network == "none");
+      if (!connected || (found != nullptr && is_private)) return Status::CommandFailed;
+      networks.push_back({name, is_live ? found->second.id : ""});
+    } else if (!connected) {
+      networks.erase(place);
+    } else if (is_live) {
+      return Status::CommandFailed;
+    }
+    if (found != nullptr && (is_live || !connected))
+      journal_.add("network", connected ? "connect" : "disconnect", name, found->second.id, &container);
+    return Status::Ok;
+  });
+}
+
+Docker::Found Docker::begin_wait(std::string_view target, Duration timeout) {
+  return call_about("wait", target, timeout, [](Container& /*container*/, auto& /*call*/) { return Done{}; });
+}
+
+Docker::Found Docker::end_wait(std::string_view id, int exits_before, Condition condition, Duration timeout) {
+  const Container& container = *last_called(id);
+  const auto holds = [&] {
+    const ContainerFacts& facts = container.facts();
+    if (facts.state == Gone || condition == Condition::Removed) return facts.state == Gone;
+    return facts.exits > exits_before || (condition == Condition::NotRunning && !facts.is_running());
+  };
+  const Status status = ok_if(journal_.wait_until(holds, timeout));
+  run_.note_wait();
+  return {status, ContainerView{container}};
 }
 
 Docker::FoundMany Docker::find_each(std::span<const std::string_view> targets, Duration timeout) {
@@ -177,8 +233,8 @@ Docker::FoundMany Docker::find_each(std::span<const std::string_view> targets, D
     answer.value.reserve(targets.size());
     for (const std::string_view target : targets) {
       if (const Container* container = find(target)) {
-        answer.value.push_back(snapshot(*container));
-        if (container->last_run != nullptr) fleet_.note_listed(container->last_run);
+        answer.value.emplace_back(*container);
+        if (container->facts().last_run != nullptr) fleet_.note_listed(container->facts().last_run);
       } else {
         answer.status = Status::NotFound;
       }
@@ -190,140 +246,65 @@ Docker::FoundMany Docker::find_each(std::span<const std::string_view> targets, D
 
 Docker::FoundMany Docker::find_all(Duration timeout) {
   return call_backend(run_, "ps", {}, timeout, [&](ServiceCall& /*call*/) {
-    find({});
     fleet_.note_listed();
+    const std::vector<Container*>& listed = supervisor_.listed();
     FoundMany answer;
-    answer.value.reserve(listed_.size());
-    for (auto container = listed_.rbegin(); container != listed_.rend(); ++container)
-      answer.value.push_back(snapshot(**container));
+    answer.value.reserve(listed.size());
+    for (auto each = listed.rbegin(); each != listed.rend(); ++each) answer.value.emplace_back(**each);
     return answer;
   });
 }
 
-Answer<Docker::Objects> Docker::edit_objects(std::string_view kind, Edit edit, std::string_view name,
-                                             std::string_view description, Duration timeout) {
-  return call_backend(run_, kind, name, timeout, [&](ServiceCall& /*call*/) -> Answer<Objects> {
-    Objects& objects = objects_[std::string{kind}];
-    if (edit == Edit::Add && !objects.emplace(name, description).second) return {Status::NameTaken, objects};
-    if (edit == Edit::Remove && objects.erase(std::string{name}) == 0) return {Status::NotFound, objects};
-    return {Status::Ok, objects};
-  });
-}
-
-void Docker::exit(std::string_view id, int code, Duration after) {
-  Container* container = find(id);
-  if (container == nullptr || !has_process(*container)) return;
-  const auto end = [this, container, code, process = container->last_run] {
-    if (!process->alive) return;
-    container->exit_code = code;
-    fleet_.end(*process, EndCause::Exited);
+Answer<DockerObjects::ByName> Docker::edit_objects(Kind kind, Edit edit, std::string_view name,
+                                                   std::string_view description, Duration timeout) {
+  const auto change = [&] {
+    if (edit == Edit::None) return Status::Ok;
+    if (edit == Edit::Add) return objects_.add(kind, name, description) ? Status::Ok : Status::NameTaken;
+    const auto* found = objects_.find(kind, name);
+    if (found == nullptr) return Status::NotFound;
+    if (is_in_use(kind, found->first)) return Status::CommandFailed;
+    objects_.remove(kind, found->first);
+    return Status::Ok;
   };
-  if (after == 0s) return end();
-  run_.kernel.spawn(Kernel::world, end, after);
-}
-
-Address Docker::last_address_of(std::string_view target) const {
-  const auto newest = std::find_if(all_.rbegin(), all_.rend(), [&](const Container& each) {
-    return each.name == target || each.id == target;
+  return call_backend(run_, name_of(kind), name, timeout, [&](ServiceCall& /*call*/) {
+    const Status status = change();
+    return Answer<DockerObjects::ByName>{status, objects_.all(kind)};
   });
-  return newest == all_.rend() ? Address::None : snapshot(*newest).record().address;
 }
 
-Address Docker::address_behind(Address port) const {
-  const Container* publisher = publisher_of(port);
-  return publisher == nullptr ? port : publisher->last_run->address;
+bool Docker::is_in_use(Kind kind, std::string_view name) const {
+  return std::ranges::any_of(supervisor_.listed(), [&](const Container* each) {
+    if (kind == Kind::Volume) return contains(each->wanted.volumes, name);
+    const auto is_it = [&](const ContainerFacts::Attachment& attached) { return attached.network == name; };
+    return kind == Kind::Network && each->facts().has_process() &&
+           std::ranges::any_of(each->facts().networks, is_it);
+  });
+}
+
+Answer<size_t> Docker::greet(std::string_view operation, Duration timeout) {
+  return call_backend(run_, operation, {}, timeout, [&](ServiceCall& /*call*/) {
+    return Answer<size_t>{Status::Ok, journal_.entries().size()};
+  });
 }
 
 Container* Docker::find(std::string_view target) {
-  std::erase_if(listed_, [now = run_.kernel.now()](const Container* each) {
-    return each->state(now) == ContainerState::Removed && now >= each->gone_at;
-  });
   if (target.empty()) return nullptr;
+  const std::vector<Container*>& listed = supervisor_.listed();
   // Names share a long prefix, so their last letter tells most apart.
-  auto found = std::ranges::find_if(listed_, [&](const Container* each) {
-    return each->name.back() == target.back() && each->name == target;
+  auto found = std::ranges::find_if(listed, [&](const Container* each) {
+    return each->facts().name.back() == target.back() && each->facts().name == target;
   });
-  if (found == listed_.end())
-    found =
-        std::ranges::find_if(listed_, [&](const Container* each) { return each->id.starts_with(target); });
-  return found == listed_.end() ? nullptr : *found;
+  if (found == listed.end())
+    found = std::ranges::find_if(listed, [&](const Container* each) { return each->id.starts_with(target); });
+  return found == listed.end() ? nullptr : *found;
 }
 
-const Container* Docker::publisher_of(Address port) const {
-  const auto found = std::ranges::find_if(
-      listed_, [&](const Container* each) { return has_process(*each) && contains(each->ports, port); });
-  return found == listed_.end() ? nullptr : *found;
-}
-
-bool Docker::cannot_bind(const Container& container) {
-  return std::ranges::any_of(container.ports, [&](Address port) {
-    return publisher_of(port) != nullptr ||
-           run_.armed.strike(Action::PortUnbindable, run_.name(run_.current_thread())) != nullptr;
+const Container* Docker::last_called(std::string_view target) const {
+  const auto& all = supervisor_.all();
+  const auto newest = std::find_if(all.rbegin(), all.rend(), [&](const Container& each) {
+    return each.facts().name == target || each.id == target;
   });
-}
-
-Status Docker::launch(Container& container, const ServiceCall& call) {
-  if (cannot_bind(container)) return Status::PortTaken;
-  for (Address& port : container.ports) {
-    while (port == Address::None || (publisher_of(port) != nullptr)) port = Address{next_port_++};
-  }
-  const bool serves = !container.ports.empty();
-  // Its files last, so it stays its first conversation's, whoever starts it again.
-  const ThreadId owner = container.last_run != nullptr ? container.last_run->thread : run_.current_thread();
-  Incarnation& started =
-      fleet_.create(container.name, owner, serves, container.image, container.last_run != nullptr);
-  started.backend_id = container.id;
-  started.labels = container.spec;
-  container.last_run = &started;
-  container.exits_at = container.gone_at = {};
-  container.exit_code = exit_code_of_kill;  // unless it ends in some better way
-  fleet_.expose(started,
-                serves ? container.ports.front() : Address{first_private_address + started.id.value()});
-  if (run_.armed.strike(Action::ExitsEarly, run_.name(started.last_user)) != nullptr) {
-    const Duration lives = (started.ready_at - started.created) / 2;
-    run_.kernel.spawn(
-        Kernel::world, [this, &started] { fleet_.end(started, EndCause::Died); }, lives);
-  }
-  // With no server in it to be slow, a slow start is the daemon's.
-  return serves ? Status::Ok : fleet_.wait_until_ready(started, call.time_left());
-}
-
-Status Docker::halt(Container& container, Duration grace, const ServiceCall& call, bool restarts) {
-  if (!has_process(container)) return Status::Ok;
-  Incarnation& running = *container.last_run;
-  if (fleet_.stop_fails(running)) return Status::ServerError;
-  if (grace > 0s) container.exit_code = exit_code_of_stop;
-  if (running.alive) begin_stop(container, grace, restarts);
-  if (!fleet_.wait_for_end(running, call.time_left())) return Status::TimedOut;
-  const Duration left = container.exits_at - run_.kernel.now();
-  if (left <= 0s) return Status::Ok;
-  const bool in_time = left <= call.time_left();
-  run_.kernel.sleep(std::min(left, call.time_left()));
-  return in_time ? Status::Ok : Status::TimedOut;
-}
-
-void Docker::begin_stop(Container& container, Duration grace, bool restarts) {
-  constexpr Duration default_grace = 10s;
-  Incarnation& running = *container.last_run;
-  const Duration whole = fleet_.stop_time(running, grace);
-  const Duration signalled_for = std::min({whole, grace, default_grace});
-  if (whole > default_grace)
-    run_.assume("the Docker daemon is stuck, since it would kill a container after 10 s");
-  const Duration refuses_for = signalled_for * (100 - run_.draw(running.thread, Choice::ServesFor)) / 100;
-  const Time exits_at = run_.kernel.now() + whole;
-  const Duration removal{container.auto_remove ? run_.draw(running.thread, Choice::RemovalTime) : 0};
-  fleet_.stop(
-      running, whole - refuses_for,
-      [this, &container, id = running.id.value(), exits_at, removal] {
-        container.exits_at = exits_at;
-        container.gone_at = exits_at + removal;
-        // A moment later, since the server has yet to end.
-        const Time soonest = run_.kernel.now() + Duration{1};
-        run_.recorder.beat({Beat::Kind::Exits, id}, std::max(soonest, exits_at));
-        if (container.auto_remove)
-          run_.recorder.beat({Beat::Kind::IsRemoved, id}, std::max(soonest, container.gone_at));
-      },
-      restarts);
+  return newest == all.rend() ? nullptr : &*newest;
 }
 
 }  // namespace sandglass

@@ -28,10 +28,14 @@ void Fleet::expose(Incarnation& incarnation, Address address) {
   run_.recorder.record(event::Exposed{incarnation.id, address});
 }
 
-Duration Fleet::stop_time(const Incarnation& incarnation, Duration grace) {
+std::optional<Duration> Fleet::slow_stop(const Incarnation& incarnation) {
   const Step* slow = run_.armed.strike(Action::SlowStop, run_.name(incarnation.last_user));
-  const Duration drawn{run_.draw(incarnation.thread, Choice::StopTime)};
-  return slow != nullptr ? *slow->takes : std::min(drawn, grace);
+  return slow != nullptr ? slow->takes : std::nullopt;
+}
+
+Duration Fleet::stop_time(const Incarnation& incarnation) {
+  const std::optional<Duration> slow = slow_stop(incarnation);
+  return slow.value_or(Duration{run_.draw(incarnation.thread, Choice::StopTime)});
 }
 
 bool Fleet::stop_fails(const Incarnation& incarnation) {
@@ -67,6 +71,7 @@ void Fleet::end(Incarnation& incarnation, EndCause cause, EventId stop) {
   for (const TaskId watcher : incarnation.watchers) run_.kernel.unpark(watcher);
   incarnation.watchers.clear();
   if (incarnation.paused) set_paused(incarnation, false);
+  if (incarnation.on_end) incarnation.on_end();
 }
 
 bool Fleet::wait_for_end(Incarnation& incarnation, Duration timeout) {

@@ -26,6 +26,7 @@ struct Incarnation {
   GatewayId made_on{};
   ThreadId last_user{};  ///< it is this conversation's to a fault, even if it was made for nobody
   std::vector<TaskId> watchers{};
+  std::function<void()> on_end{};
 
   SandboxRecord record() const { return {name, backend_id, address, created, {}, labels}; }
 };
@@ -40,8 +41,10 @@ class Fleet final : public Fake {
                       std::string_view image = {}, bool is_restarted = false);
   void expose(Incarnation& incarnation, Address address);
 
-  /// The fault, if one strikes, or else a draw of at most `grace`.
-  Duration stop_time(const Incarnation& incarnation, Duration grace = forever);
+  /// How long a `slow-stop` fault makes this stop, if one strikes.
+  std::optional<Duration> slow_stop(const Incarnation& incarnation);
+  /// That, or else a draw.
+  Duration stop_time(const Incarnation& incarnation);
   /// Whether a `terminate-fails` fault strikes this stop.
   bool stop_fails(const Incarnation& incarnation);
   /// The running task asks for a stop. It lands after `delay`, whatever becomes of the sender.

@@ -105,9 +105,9 @@ Status Sandboxes::miss(Request request, Address address, Duration timeout) {
   return perform(request, address, timeout, Reach::Never);
 }
 
-bool Sandboxes::is_listening(Address address) const {
+const Incarnation* Sandboxes::listener_at(Address address) const {
   const Incarnation* sandbox = fleet_.at(address);
-  return sandbox != nullptr && sandbox->ready_at <= run_.kernel.now();
+  return sandbox != nullptr && sandbox->ready_at <= run_.kernel.now() ? sandbox : nullptr;
 }
 
 Status Sandboxes::perform(Request request, Address address, Duration timeout, Reach reach) {

@@ -21,7 +21,9 @@ class Sandboxes final : public Fake, public SandboxApi {
   /// A request that is sure to find nothing, whatever comes to live at the address meanwhile.
   Status miss(Request request, Address address, Duration timeout);
   bool was_cut_short() const override { return was_cut_short_; }
-  bool is_listening(Address address) const;
+  /// The sandbox whose server is up at that address, if any.
+  const Incarnation* listener_at(Address address) const;
+  void wait_for_end(IncarnationId sandbox) { fleet_.wait_for_end(fleet_[sandbox], forever); }
   /// Notes a command that succeeds only because sandglass does not know what it does.
   void note_assumed(std::string_view program) { run_.trace.assumed_commands.emplace_back(program); }
 

@@ -66,8 +66,14 @@ void run_in_shell(const BridgeCall& call) {
   call.reply(call.world.sandboxes.run_in_shell(address, shared_session, call.in.duration()));
 }
 
-void is_listening(const BridgeCall& call) {
-  call.answer().boolean(fake_of(call).is_listening(call.address()));
+void listener_at(const BridgeCall& call) {
+  const Incarnation* sandbox = fake_of(call).listener_at(call.address());
+  sandbox == nullptr ? call.answer().none() : call.answer().integer(sandbox->id.value());
+}
+
+void wait_for_end(const BridgeCall& call) {
+  fake_of(call).wait_for_end(call.id<IncarnationId>());
+  call.answer().none();
 }
 
 void was_cut_short(const BridgeCall& call) {
@@ -129,7 +135,8 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"execute", send<&Sandboxes::execute>},
     {"miss", send<&Sandboxes::miss>},
     {"run_in_shell", run_in_shell},
-    {"is_listening", is_listening},
+    {"listener_at", listener_at},
+    {"wait_for_end", wait_for_end},
     {"was_cut_short", was_cut_short},
     {"note_assumed", note_assumed},
     {"last_reached", last_reached},

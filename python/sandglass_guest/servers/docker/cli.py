@@ -5,24 +5,23 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ... import supplies
-from ...contents.files import Unknown
 from ...contents.utilities import unpack
 from ...engine import ask
-from ...machine.clock import EPOCH
+from ...machine import clock
 from ...refusal import refuse
-from ...tasks import WaitQueue, in_background, origin
+from ...tasks import in_background, origin
 from .. import shell
-from ..messages import NoAnswer
-from . import daemon, flags, templates
-from .containers import SHORT_ID, Container, age_of, tagged
-from .daemon import DockerError
+from ..messages import NoAnswer, output_of_child
+from . import daemon, events, flags, listings, main_process, objects, templates, visits
+from .containers import UNATTENDED, Container, tagged
+from .descriptions import inspection
+from .errors import DockerError
 from .flags import Flags
 
 # The exit code, stdout and stderr.
@@ -41,11 +40,9 @@ _ALIASES = {
     "images": "image ps",
     "rmi": "image rm",
     "system info": "info",
+    "system events": "events",
 }
 _ALIASES |= {f"image {verb}": verb for verb in ("pull", "build", "tag")}
-_COLUMNS = "table {{.ID}}\t{{.Image}}\t{{.Command}}\t{{.RunningFor}}\t{{.Status}}\t{{.Ports}}\t{{.Names}}"
-
-
 _parsed = lru_cache(maxsize=256)(Flags)
 
 
@@ -59,8 +56,11 @@ class _Call(NamedTuple):
         return self.flags.operands
 
     @property
-    def grace(self) -> float | None:
-        return float(self.flags.last("timeout")) if "timeout" in self.flags else None
+    def how_to_stop(self) -> tuple[str, float | None]:
+        return (
+            self.flags.last("signal"),
+            float(self.flags.last("timeout")) if "timeout" in self.flags else None,
+        )
 
 
 def run(arguments: Sequence[str], timeout: float | None, read_input: Callable[[], bytes]) -> Output:
@@ -69,10 +69,11 @@ def run(arguments: Sequence[str], timeout: float | None, read_input: Callable[[]
     if output := supplies.run("docker", verb, rest):
         return output
     if verb in ("--version", "-v"):
-        return 0, f"Docker version {daemon.VERSION}\n", ""
+        return 0, f"Docker version {objects.VERSION}\n", ""
     if verb in _GROUPS and rest:
         action = _ALIASES.get(rest[0], rest[0])
-        verb, rest = action if verb == "container" else f"{verb} {action}", rest[1:]
+        is_same = verb == "container" and action != "inspect"
+        verb, rest = action if is_same else f"{verb} {action}", rest[1:]
     verb = _ALIASES.get(verb, verb)
     known, perform = _VERBS.get(verb) or refuse(f"docker {verb}", advice=flags.advice_for(arguments[0]))
     code = _EXIT_CODE_OF_RUN if verb == "run" else 1
@@ -80,8 +81,11 @@ def run(arguments: Sequence[str], timeout: float | None, read_input: Callable[[]
         return perform(
             _Call(_parsed(verb, known, tuple(rest), verb in ("run", "create", "exec")), timeout, read_input)
         )
+    except flags.UsageError as error:
+        return _EXIT_CODE_OF_RUN, "", _with_help(verb, str(error))
     except DockerError as error:
-        return code, "", f"{'docker: ' * (verb == 'run')}{_DAEMON}{error.message}\n"
+        problem = _DAEMON + error.message
+        return code, "", _with_help(verb, problem) if verb == "run" else f"{problem}\n"
     except templates.TemplateError as error:
         return 1, "", f"template parsing error: {error}\n"
     except NoAnswer as failure:
@@ -90,83 +94,159 @@ def run(arguments: Sequence[str], timeout: float | None, read_input: Callable[[]
         return code, "", "error during connect: EOF\n" if failure.status == "broken" else _UNREACHABLE
 
 
+def _with_help(verb: str, problem: str) -> str:
+    return f"docker: {problem}\n\nRun 'docker {verb} --help' for more information\n"
+
+
 def _lines(lines: Iterable[object]) -> Output:
     return 0, "".join([f"{line}\n" for line in lines]), ""
 
 
-def _on_each(act: Callable[[str, _Call], object]) -> Callable[[_Call], Output]:
-    """It goes on past a failure, and prints each target; or what `act` returns, if that is a number."""
+def _on_each(act: Callable[[str, _Call], object], at_last: str = "") -> Callable[[_Call], Output]:
+    """It goes on past a failure, and prints each target; or what `act` returns, if that is a text."""
 
     def perform(call: _Call) -> Output:
-        stdout, stderr, code = (
-            "",
-            "" if call.operands else "docker: at least 1 argument is required\n",
-            int(not call.operands),
-        )
+        if not call.operands:
+            return 1, "", "docker: at least 1 argument is required\n"
+        stdout, stderr, failed = "", "", []
         for target in call.operands:
             try:
                 result = act(target, call)
-                stdout += f"{result if isinstance(result, int) else target}\n"
+                stdout += f"{result if isinstance(result, str) else target}\n"
             except DockerError as error:
                 stderr += f"{_DAEMON}{error.message}\n"
-                code = code or int(error.code != 404 or "force" not in call.flags)
-        return code, stdout, stderr
+                failed += [target] * (error.code != 404 or "force" not in call.flags)
+        return int(bool(failed)), stdout, stderr + (at_last.format(", ".join(failed)) if failed else "")
 
     return perform
 
 
+def _printed(lines: Iterable[main_process.Line]) -> tuple[str, str]:
+    texts = {1: "", 2: ""}
+    for line in lines:
+        texts[line.stream] += line.text
+    return texts[1], texts[2]
+
+
 def _attend(container: Container, call: _Call) -> Output:
-    if not daemon.comes_to_an_end(container):
-        daemon.run_detached(container)
-        return daemon.wait(container.short_id, call.timeout).exit_code, "", ""
-    if call.timeout is None:
-        return daemon.run_job(container)
-    # The container goes on if its client gives up.
-    outputs: list[Output] = []
-    ended = WaitQueue()
-
-    def run_to_its_end() -> None:
-        outputs.append(daemon.run_job(container))
-        ended.wake()
-
-    in_background(run_to_its_end, origin(with_lines=True))
-    if not ended.wait_until(lambda: outputs, call.timeout):
-        raise NoAnswer("timed-out")
-    return outputs[0]
+    events.note(container, "attach")
+    # A job must go on if its client gives up, so it has the client's task only if that never does.
+    if main_process.begin(container, runs_job=call.timeout is not None) and call.timeout is None:
+        main_process.run_job(container)
+    condition = "removed" if container.config["HostConfig"].get("AutoRemove") else "not-running"
+    ended = daemon.end_wait(container, condition, call.timeout)
+    own = (each for each in main_process.log_of(ended) if each.start == container.starts)
+    return ended.last_exit_code, *_printed(own)
 
 
 def _run(call: _Call) -> Output:
-    container = daemon.create(call.flags.last("name"), flags.config_of(call.flags), True, call.timeout)
+    try:
+        container = daemon.create(call.flags.last("name"), flags.config_of(call.flags), True, call.timeout)
+    except daemon.StartFailed as error:
+        if "detach" not in call.flags:
+            events.note(error.container, "attach")
+        made = f"{error.container.id}\n" * ("detach" in call.flags)
+        return _EXIT_CODE_OF_RUN, made, _with_help("run", _DAEMON + error.message)
     if "detach" not in call.flags:
         return _attend(container, call)
-    daemon.run_detached(container)
+    main_process.begin(container)
     return _lines([container.id])
 
 
 def _create(call: _Call) -> Output:
-    config = flags.config_of(call.flags) | {"AttachStdout": False}
+    config = flags.config_of(call.flags) | {UNATTENDED: True}
     return _lines([daemon.create(call.flags.last("name"), config, False, call.timeout).id])
 
 
 def _start(call: _Call) -> Output:
     if "attach" in call.flags:
         return _attend(daemon.start(call.operands[0], call.timeout), call)
-    return _on_each(lambda target, _: daemon.run_detached(daemon.start(target, call.timeout)))(call)
+    start = _on_each(
+        lambda target, _: main_process.begin(daemon.start(target, call.timeout)),
+        "Error: failed to start containers: {}\n",
+    )
+    return start(call)
+
+
+def _wait(target: str, call: _Call) -> str:
+    before = daemon.begin_wait(target, "not-running", call.timeout)
+    return str(daemon.end_wait(before, "not-running", call.timeout).last_exit_code)
+
+
+def _rename(call: _Call) -> Output:
+    old, new = call.operands
+    try:
+        daemon.rename(old, new, call.timeout)
+    except DockerError as error:
+        return 1, "", f"{_DAEMON}{error.message}\nError: failed to rename container named {old}\n"
+    return 0, "", ""
+
+
+def _prune(call: _Call) -> Output:
+    ids = [each.id for each in daemon.prune(call.flags.filters(), call.timeout)]
+    return _lines([*(["Deleted Containers:", *ids, ""] if ids else ()), "Total reclaimed space: 0B"])
+
+
+def _logs(call: _Call) -> Output:
+    container = daemon.find(call.operands[0], call.timeout)
+    return 0, *_printed(main_process.log_of(container))
+
+
+def _moment(text: str) -> float | None:
+    """A Unix time, a date, or so long ago."""
+    if not text or text.replace(".", "").isdecimal():
+        return float(text) if text else None
+    ago = flags.nanoseconds_in(text)
+    return datetime.fromisoformat(text).timestamp() if ago is None else clock.time() - ago / 1e9
+
+
+def _events(call: _Call) -> Output:
+    template = call.flags.last("format") or refuse("docker events without --format")
+    since, until = _moment(call.flags.last("since")), _moment(call.flags.last("until"))
+    write = output_of_child.get()
+    if write is None and (
+        until is None or (call.timeout is not None and until > clock.time() + call.timeout)
+    ):
+        refuse("docker events that is not read as it runs", advice="Use subprocess.Popen, with no shell.")
+    heard = events.subscribe(since, until, call.flags.filters(), call.timeout)
+    # A template names the three older fields as Go does.
+    lines = (
+        templates.render(template, each if "{{json .}}" in template or template == "json" else _in_go(each))
+        for each in heard
+    )
+    if write is None:
+        return _lines(lines)
+    for line in lines:
+        if not write(f"{line}\n".encode()):
+            break
+    return 0, "", ""
+
+
+def _in_go(event: dict[str, Any]) -> dict[str, Any]:
+    fields = {
+        "Status": "status",
+        "ID": "id",
+        "From": "from",
+        "Scope": "scope",
+        "Time": "time",
+        "TimeNano": "timeNano",
+    }
+    return event | {field: event.get(key, "") for field, key in fields.items()}
 
 
 def _exec(call: _Call) -> Output:
     target, *command = call.operands
-    script = shell.script_of(command)
-    directory, stdin = call.flags.last("workdir"), b""
+    script, stdin = shell.script_of(command), b""
     if "interactive" in call.flags and re.fullmatch(r"(\S*/)?(ba|z|da)?sh( -\w+)?", script):
         script = call.read_input().decode(errors="replace").strip()
     elif "interactive" in call.flags and re.search(r"\b(tar|tee|dd|cat *>|base64 -+d)", script):
         stdin = call.read_input()
-    container = daemon.find_running(target, script, call.timeout)
+    asked = {"Cmd": command, "WorkingDir": call.flags.last("workdir"), "Env": call.flags.all("env")}
+    execution = visits.Execution.create(target, script, asked, call.timeout)
     if "detach" in call.flags:
-        in_background(partial(daemon.execute, container, script, None, directory), origin(with_lines=True))
+        in_background(execution.run, origin(with_lines=True))
         return 0, "", ""
-    return daemon.execute(container, script, call.timeout, directory, stdin)
+    return execution.run(call.timeout, stdin)
 
 
 def _copy(call: _Call) -> Output:
@@ -176,7 +256,7 @@ def _copy(call: _Call) -> Output:
         return _copy_in(source, target, path, call)
     target, _, path = source.partition(":")
     is_into = Path(destination).is_dir() and not path.endswith("/.")
-    for name, data in daemon.copy_out(target, path, call.timeout).items():
+    for name, data in visits.copy_out(target, path, call.timeout).items():
         file = Path(destination, name if is_into else name.partition("/")[2])
         file.mkdir(exist_ok=True) if data is None else file.write_bytes(data)
     return 0, "", ""
@@ -187,9 +267,8 @@ def _copy_in(source: str, target: str, path: str, call: _Call) -> Output:
     if source != "-" and not top.exists():
         return 1, "", f"lstat {source}: no such file or directory\n"
     archive = call.read_input() if source == "-" else None
-    contents = daemon.copy_in(target, call.timeout)
-    place = contents.absolute(path, "/")
-    with suppress(Unknown):
+    with visits.copying_in(target, call.timeout) as contents:
+        place = contents.absolute(path, "/")
         if archive is not None:
             unpack(archive, contents, place)
             return 0, "", ""
@@ -202,104 +281,79 @@ def _copy_in(source: str, target: str, path: str, call: _Call) -> Output:
     return 0, "", ""
 
 
-def _described(values: Sequence[object], call: _Call) -> str:
-    if template := call.flags.last("format"):
-        return _lines(templates.render(template, value) for value in values)[1]
-    return json.dumps(values) + "\n"
-
-
 @lru_cache(maxsize=256)
 def _inspected(container: Container, template: str) -> str:
     return (
-        templates.render(template, container.inspection()) if template else json.dumps(container.inspection())
+        templates.render(template, inspection(container)) if template else json.dumps(inspection(container))
     )
 
 
-def _inspect(call: _Call) -> Output:
-    if (kind := call.flags.last("type", "container")) != "container":
-        return _inspect_objects(kind, call)
-    found, missing = daemon.find_each(call.operands, call.timeout)
-    template = call.flags.last("format")
-    texts = [_inspected(container, template) for container in found]
-    stdout = _lines(texts)[1] if template else f"[{','.join(texts)}]\n"
-    return int(bool(missing)), stdout, "".join([f"Error: No such object: {target}\n" for target in missing])
+def _described(texts: list[str], problems: list[str], call: _Call) -> Output:
+    stdout = "\n".join(texts) if call.flags.last("format", "json") != "json" else f"[{','.join(texts)}]"
+    return int(bool(problems)), stdout + "\n", _lines(problems)[1]
 
 
-def _inspect_objects(kind: str, call: _Call) -> Output:
+def _inspect(kind: str, call: _Call) -> Output:
+    """With no kind, it looks for containers."""
+    kind, template = call.flags.last("type", kind), call.flags.last("format")
+    if kind in ("", "container"):
+        found, missing = daemon.find_each(call.operands, call.timeout)
+        problem = f"{_DAEMON}No such container: " if kind else "Error: No such object: "
+        return _described(
+            [_inspected(each, template) for each in found], [problem + each for each in missing], call
+        )
     find: Callable[..., object] = (
-        partial(daemon.find_image) if kind == "image" else partial(daemon.find_object, kind)
+        partial(objects.find_image) if kind == "image" else partial(objects.find, kind)
     )
-    return 0, _described([find(target, call.timeout) for target in call.operands], call), ""
+    texts, problems = [], []
+    for target in call.operands:
+        try:
+            texts.append(templates.render(template or "json", find(target, call.timeout)))
+        except DockerError as error:
+            problems.append(_DAEMON + error.message)
+    return _described(texts, problems, call)
 
 
 def _port(call: _Call) -> Output:
     target, *wanted = call.operands
-    published = daemon.find(target, call.timeout).published()
-    if not wanted:
-        return _lines(f"{inside} -> {ip}:{port}" for inside, ip, port in published)
-    found = [
-        f"{ip}:{port}" for inside, ip, port in published if wanted[0] in (inside, inside.removesuffix("/tcp"))
+    published = [
+        (inside, listings.host_and_port(ip, port))
+        for inside, ip, port in daemon.find(target, call.timeout).published()
     ]
-    return _lines(found) if found else (1, "", f"no public port '{wanted[0]}' published for {target}\n")
+    if not wanted:
+        return _lines(map(" -> ".join, published))
+    found = [outside for inside, outside in published if wanted[0] in (inside, inside.removesuffix("/tcp"))]
+    return (
+        _lines(found) if found else (1, "", f"Error: No public port '{wanted[0]}' published for {target}\n")
+    )
 
 
-def _row(container: Container, whole_id: bool) -> dict[str, str]:
-    return {
-        "ID": container.id if whole_id else container.short_id,
-        "Names": container.name,
-        "Image": container.config["Image"],
-        "Command": json.dumps(" ".join(container.command)),
-        "CreatedAt": datetime.fromtimestamp(EPOCH + container.created, UTC).strftime(
-            "%Y-%m-%d %H:%M:%S +0000 UTC"
-        ),
-        "RunningFor": f"{age_of(container.created)} ago",
-        "State": container.state,
-        "Status": container.status(),
-        "Ports": ", ".join(f"{ip}:{port}->{inside}" for inside, ip, port in container.published()),
-        "Labels": ",".join(map("=".join, container.labels.items())),
-        "Networks": container.network,
-    }
-
-
-def _table(template: str, rows: Iterable[tuple[dict[str, Any], dict[str, str]]]) -> Output:
-    template = template.replace(r"\t", "\t").replace(r"\n", "\n")
-    plain = template.removeprefix("table ")
-    heading = [re.sub(r"\{\{\s*\.(\w+)\s*\}\}", lambda field: field[1].upper(), plain)] * (plain != template)
-    lines = [*heading, *(templates.render(plain, row, labels) for row, labels in rows)]
-    return _lines(line.replace("\t", "   ") if heading else line for line in lines)
+def _table(kind: str, rows: Iterable[listings.Row], call: _Call) -> Output:
+    return _lines(listings.table(kind, call.flags.last("format"), "quiet" in call.flags, rows))
 
 
 def _ps(call: _Call) -> Output:
     found = daemon.find_all(call.flags.filters(), "all" in call.flags, call.timeout)
-    template = call.flags.last("format", "{{.ID}}" if "quiet" in call.flags else _COLUMNS)
-    if template == "{{.Names}}":
+    if call.flags.last("format") == "{{.Names}}" and "quiet" not in call.flags:
         return _lines(each.name for each in found)
-    return _table(template, ((_row(each, "no-trunc" in call.flags), each.labels) for each in found))
+    return _table(
+        "container", (listings.row_of_container(each, "no-trunc" in call.flags) for each in found), call
+    )
 
 
 def _list_objects(kind: str, call: _Call) -> Output:
-    found = daemon.find_objects(kind, call.flags.filters(), call.timeout)
-    quiet = "{{.Name}}" if kind == "volume" else "{{.ID}}"
-    template = call.flags.last("format", quiet if "quiet" in call.flags else "table {{.ID}}\t{{.Name}}")
     return _table(
-        template, (({"ID": each["Id"][:SHORT_ID], "Name": each["Name"]}, each["Labels"]) for each in found)
+        kind, map(listings.row_of_object, objects.find_all(kind, call.flags.filters(), call.timeout)), call
     )
 
 
 def _list_images(call: _Call) -> Output:
-    rows = []
-    for reference in call.operands or daemon.objects("image", call.timeout):
-        repository, _, tag = tagged(reference).rpartition(":")
-        image_id = daemon.find_image(reference, call.timeout)["Id"].removeprefix("sha256:")
-        rows.append({"ID": image_id[:SHORT_ID], "Repository": repository, "Tag": tag})
-    template = call.flags.last(
-        "format", "{{.ID}}" if "quiet" in call.flags else "table {{.Repository}}\t{{.Tag}}\t{{.ID}}"
-    )
-    return _table(template, ((row, {}) for row in rows))
+    known = objects.images(call.timeout)
+    return _table("image", map(listings.row_of_image, call.operands or known), call)
 
 
 def _add_image(reference: str, call: _Call) -> Output:
-    daemon.add_object("image", tagged(reference), {}, call.timeout)
+    objects.add("image", tagged(reference), {}, call.timeout)
     return _lines([tagged(reference)])
 
 
@@ -309,19 +363,21 @@ def _build(call: _Call) -> Output:
 
 
 def _create_object(kind: str, call: _Call) -> Output:
-    description = {
+    asked = {
         "Labels": call.flags.pairs("label"),
-        "Driver": call.flags.last("driver", "bridge" if kind == "network" else "local"),
+        "Driver": call.flags.last("driver"),
+        "Options" if kind == "network" else "DriverOpts": call.flags.pairs("opt"),
+        "Internal": "internal" in call.flags,
+        "Attachable": "attachable" in call.flags,
+        "EnableIPv6": "ipv6" in call.flags,
     }
-    made = daemon.add_object(
-        kind, call.operands[0], description | {"Internal": "internal" in call.flags}, call.timeout
-    )
+    made = objects.add(kind, call.operands[0], asked, call.timeout)
     return _lines([made["Id" if kind == "network" else "Name"]])
 
 
-def _attach_network(call: _Call) -> Output:
-    """Every container can be reached, whatever its networks."""
-    daemon.find(call.operands[1], call.timeout)
+def _set_connected(connected: bool, call: _Call) -> Output:
+    network, target = call.operands
+    daemon.set_connected(target, network, connected, call.timeout)
     return 0, "", ""
 
 
@@ -330,8 +386,8 @@ def _facts(facts: dict[str, Any], call: _Call) -> Output:
 
 
 def _version(call: _Call) -> Output:
-    version = daemon.version(call.timeout)
-    return _facts({"Client": version, "Server": version | {"APIVersion": daemon.API_VERSION}}, call)
+    version = objects.version(call.timeout)
+    return _facts({"Client": version, "Server": version | {"APIVersion": objects.API_VERSION}}, call)
 
 
 def _object_verbs(kind: str) -> dict[str, tuple[str, Callable[[_Call], Output]]]:
@@ -340,11 +396,14 @@ def _object_verbs(kind: str) -> dict[str, tuple[str, Callable[[_Call], Output]]]
             "label= d,driver= internal | o,opt= subnet= gateway= attachable ipv6",
             partial(_create_object, kind),
         ),
-        f"{kind} inspect": ("f,format=", partial(_inspect_objects, kind)),
+        f"{kind} inspect": ("f,format=", partial(_inspect, kind)),
         f"{kind} ps": ("f,filter= format= q,quiet", partial(_list_objects, kind)),
         f"{kind} rm": (
             "f,force",
-            _on_each(lambda target, call: daemon.remove_object(kind, target, call.timeout)),
+            _on_each(
+                lambda target, call: objects.remove(kind, target, "force" in call.flags, call.timeout),
+                "exit status 1\n" * (kind == "network"),
+            ),
         ),
     }
 
@@ -355,12 +414,14 @@ _VERBS: dict[str, tuple[str, Callable[[_Call], Output]]] = {
     "create": (flags.CREATE, _create),
     "start": ("a,attach | i,interactive", _start),
     "stop": (
-        "t,timeout,time= | s,signal=",
-        _on_each(lambda target, call: daemon.stop(target, call.grace, call.timeout)),
+        "t,timeout,time= s,signal=",
+        _on_each(lambda target, call: daemon.stop(target, *call.how_to_stop, call.timeout)),
     ),
     "restart": (
-        "t,timeout,time= | s,signal=",
-        _on_each(lambda target, call: daemon.run_detached(daemon.restart(target, call.grace, call.timeout))),
+        "t,timeout,time= s,signal=",
+        _on_each(
+            lambda target, call: main_process.begin(daemon.restart(target, *call.how_to_stop, call.timeout))
+        ),
     ),
     "kill": (
         "s,signal=",
@@ -372,37 +433,33 @@ _VERBS: dict[str, tuple[str, Callable[[_Call], Output]]] = {
     ),
     "pause": ("", _on_each(lambda target, call: daemon.set_paused(target, True, call.timeout))),
     "unpause": ("", _on_each(lambda target, call: daemon.set_paused(target, False, call.timeout))),
-    "wait": ("", _on_each(lambda target, call: daemon.wait(target, call.timeout).exit_code)),
-    "rename": (
-        "",
-        lambda call: _lines([daemon.rename(call.operands[0], call.operands[1], call.timeout)][:0]),
-    ),
-    "prune": (
-        "filter= | f,force",
-        lambda call: _lines(each.id for each in daemon.prune(call.flags.filters(), call.timeout)),
-    ),
-    "exec": ("d,detach i,interactive w,workdir= | t,tty u,user= e,env= env-file= privileged", _exec),
+    "wait": ("", _on_each(_wait)),
+    "rename": ("", _rename),
+    "prune": ("filter= | f,force", _prune),
+    "exec": ("d,detach i,interactive w,workdir= e,env= | t,tty u,user= env-file= privileged", _exec),
     "cp": ("| a,archive L,follow-link q,quiet", _copy),
-    "logs": (
-        "| n,tail= since= t,timestamps",
-        lambda call: (0, daemon.logs_of(daemon.find(call.operands[0], call.timeout)), ""),
-    ),
-    "inspect": ("f,format= type=", _inspect),
+    "logs": ("| n,tail= since= t,timestamps", _logs),
+    "events": ("f,filter= format= since= until=", _events),
+    "inspect": ("f,format= type=", partial(_inspect, "")),
+    "container inspect": ("f,format=", partial(_inspect, "container")),
     "port": ("", _port),
     "ps": ("a,all f,filter= format= q,quiet no-trunc", _ps),
     "pull": ("| q,quiet platform=", lambda call: _add_image(call.operands[0], call)),
     "tag": ("", lambda call: _add_image(call.operands[1], call)),
     "build": ("t,tag= | f,file= build-arg= q,quiet no-cache pull platform= label= target=", _build),
-    "image inspect": ("f,format=", partial(_inspect_objects, "image")),
+    "image inspect": ("f,format=", partial(_inspect, "image")),
     "image ps": ("format= q,quiet", _list_images),
     "image rm": (
         "| f,force",
-        _on_each(lambda target, call: daemon.remove_object("image", tagged(target), call.timeout)),
+        _on_each(lambda target, call: objects.remove("image", tagged(target), True, call.timeout)),
     ),
-    "network connect": ("| alias= gw-priority=", _attach_network),
-    "network disconnect": ("| f,force", _attach_network),
+    "network connect": ("| alias= gw-priority=", partial(_set_connected, True)),
+    "network disconnect": ("| f,force", partial(_set_connected, False)),
     "version": ("f,format=", _version),
-    "info": ("f,format=", lambda call: _facts(daemon.information(call.timeout), call)),
+    "info": (
+        "f,format=",
+        lambda call: _facts(objects.information(daemon.find_all({}, True, call.timeout)), call),
+    ),
     **_object_verbs("network"),
     **_object_verbs("volume"),
 }

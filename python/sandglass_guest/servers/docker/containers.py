@@ -1,4 +1,4 @@
-"""A container as Docker describes it, and the filters on those descriptions."""
+"""A container as the engine gives it, and the filters on containers."""
 
 from __future__ import annotations
 
@@ -6,21 +6,29 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ...machine import clock
+from ...contents.mounts import WantedMount, wanted_mounts
+from ...engine import ask
 from ...refusal import refuse
-from .. import hosts
 
 SHORT_ID = 12
+# Added to a request that asks for the container's output, though its client will not wait for that.
+UNATTENDED = "unattended"
 Filters = Mapping[str, Sequence[str]]
+_HEX_ID = re.compile(r"[0-9a-f]{13,64}")
 
 
 @lru_cache(maxsize=1024)
 def long_id(start: str) -> str:
     return (start + hashlib.sha256(start.encode()).hexdigest())[:64]
+
+
+def short(target: str) -> str:
+    """A name or an id, as the engine takes it."""
+    is_long = _HEX_ID.fullmatch(target) and long_id(target[:SHORT_ID]).startswith(target)
+    return target[:SHORT_ID] if is_long else target.removeprefix("/")
 
 
 def image_id(reference: str) -> str:
@@ -35,18 +43,32 @@ def tagged(reference: str) -> str:
     return reference if ":" in reference.rpartition("/")[2] else f"{reference}:latest"
 
 
-def _stamp(seconds: float | None) -> str:
-    if seconds is None:
-        return "0001-01-01T00:00:00Z"
-    return datetime.fromtimestamp(clock.EPOCH + seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f000Z")
+decoded = lru_cache(maxsize=256)(json.loads)
 
 
-_decoded = lru_cache(maxsize=256)(json.loads)
+def command_of(config: Mapping[str, Any]) -> list[str]:
+    return [*(config.get("Entrypoint") or ()), *(config.get("Cmd") or ())]
+
+
+def network_of(config: Mapping[str, Any]) -> str:
+    mode: str = config["HostConfig"].get("NetworkMode") or "default"
+    return "bridge" if mode == "default" else mode
+
+
+def bindings_of(config: Mapping[str, Any]) -> list[tuple[str, str, int]]:
+    """The ports to publish. A host's port of 0 is for the daemon to pick, and no address means all."""
+    host = config["HostConfig"]
+    if network_of(config) == "none":
+        return []
+    wanted = dict.fromkeys(config.get("ExposedPorts") or (), None) if host.get("PublishAllPorts") else {}
+    return [
+        (inside, binding.get("HostIp") or "", int(binding.get("HostPort") or 0))
+        for inside, bindings in (wanted | (host.get("PortBindings") or {})).items()
+        for binding in bindings or [{}]
+    ]
 
 
 class Container(NamedTuple):
-    """As the engine gives it."""
-
     short_id: str
     name: str
     state: str
@@ -54,7 +76,22 @@ class Container(NamedTuple):
     host_ports: tuple[int, ...]
     created: float
     started: float | None
-    exit_code: int
+    finished: float | None
+    last_exit_code: int
+    starts: int
+    exits: int
+    restart_count: int
+    # To its last start: "port 80", "network NAME" or "lost ID".
+    obstacle: str
+    is_being_removed: bool
+    # It was already as the call wanted it.
+    is_unchanged: bool
+    health: str
+    failing_streak: int
+    # The time and exit code of each of its last health checks.
+    probes: tuple[tuple[float, int], ...]
+    # Each one's name, and its id once it has been joined.
+    networks: tuple[tuple[str, str], ...]
     # The body of the request that created it, as JSON.
     spec: str
 
@@ -64,12 +101,21 @@ class Container(NamedTuple):
 
     @property
     def config(self) -> dict[str, Any]:
-        config: dict[str, Any] = _decoded(self.spec)
+        config: dict[str, Any] = decoded(self.spec)
         return config
 
     @property
-    def is_running(self) -> bool:
+    def has_process(self) -> bool:
         return self.state in ("running", "paused")
+
+    @property
+    def is_running(self) -> bool:
+        """In Docker's sense."""
+        return self.has_process or self.state == "restarting"
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.has_process else self.last_exit_code
 
     @property
     def labels(self) -> dict[str, str]:
@@ -77,137 +123,49 @@ class Container(NamedTuple):
 
     @property
     def command(self) -> list[str]:
-        return [*(self.config.get("Entrypoint") or ()), *(self.config.get("Cmd") or ())]
+        return command_of(self.config)
 
     @property
-    def network(self) -> str:
-        mode: str = self.config["HostConfig"].get("NetworkMode") or "default"
-        return "bridge" if mode == "default" else mode
+    def mounts(self) -> list[WantedMount]:
+        return wanted_mounts(self.config["HostConfig"])
 
     def published(self) -> list[tuple[str, str, int]]:
         """For each port inside: the host's address and port."""
-        wanted = bindings_of(self.config) if self.is_running else []
-        return [(inside, ip, port) for (inside, ip, _), port in zip(wanted, self.host_ports, strict=False)]
-
-    def inspection(self) -> dict[str, Any]:
-        config = {
-            key: value for key, value in self.config.items() if key not in ("HostConfig", "NetworkingConfig")
-        }
-        ip = hosts.ip_of_container(self.address) if self.is_running and self.network != "none" else ""
-        ports: dict[str, list[dict[str, str]]] = {}
-        for inside, host_ip, port in self.published():
-            ports.setdefault(inside, []).append({"HostIp": host_ip, "HostPort": str(port)})
-        state = {
-            "Status": self.state,
-            "Running": self.is_running,
-            "Paused": self.state == "paused",
-            "ExitCode": self.exit_code,
-        }
-        state |= dict.fromkeys(("Restarting", "OOMKilled", "Dead"), False)
-        state |= {"Pid": self.address * self.is_running, "Error": "", "StartedAt": _stamp(self.started)}
-        return {
-            "Id": self.id,
-            "Name": "/" + self.name,
-            "Created": _stamp(self.created),
-            "Image": image_id(config["Image"]),
-            "RestartCount": 0,
-            "State": state,
-            "Config": {
-                "Hostname": self.short_id,
-                "Tty": False,
-                "User": "",
-                "WorkingDir": "",
-                **config,
-                "Env": config.get("Env") or [],
-                "Labels": self.labels,
-            },
-            "HostConfig": {
-                "AutoRemove": False,
-                "LogConfig": {"Type": "json-file", "Config": {}},
-                **self.config["HostConfig"],
-            },
-            "Mounts": self._mounts(),
-            "NetworkSettings": {
-                "Ports": ports,
-                "IPAddress": ip if self.network == "bridge" else "",
-                "Networks": {self.network: {"IPAddress": ip}},
-            },
-        }
-
-    def _mounts(self) -> list[dict[str, object]]:
-        host = self.config["HostConfig"]
-        binds = [(*bind.split(":"), "")[:3] for bind in host.get("Binds") or ()]
-        mounts = [
-            ("bind" if source[0] == "/" else "volume", source, target, "ro" in mode.split(","))
-            for source, target, mode in binds
-        ]
-        mounts += [
-            (each.get("Type", "volume"), each.get("Source", ""), each["Target"], each.get("ReadOnly"))
-            for each in host.get("Mounts") or ()
-        ]
+        wanted = bindings_of(self.config) if self.has_process and self.networks else []
         return [
-            {"Type": kind, "Source": source, "Destination": target, "RW": not read_only}
-            for kind, source, target, read_only in mounts
+            (inside, each, port)
+            for (inside, ip, _), port in zip(wanted, self.host_ports, strict=False)
+            for each in ([ip] if ip else ["0.0.0.0", "::"])
         ]
 
-    def status(self) -> str:
-        if self.is_running:
-            return f"Up {age_of(self.started or 0)}" + " (Paused)" * (self.state == "paused")
-        return "Created" if self.state == "created" else f"Exited ({self.exit_code})"
-
-    def summary(self) -> dict[str, Any]:
-        """An entry of the Engine API's list."""
-        full = self.inspection()
-        ports = [
-            {
-                "IP": ip,
-                "PrivatePort": int(inside.partition("/")[0]),
-                "PublicPort": port,
-                "Type": inside.partition("/")[2],
-            }
-            for inside, ip, port in self.published()
-        ]
-        return {
-            "Id": self.id,
-            "Names": [full["Name"]],
-            "Image": self.config["Image"],
-            "ImageID": full["Image"],
-            "Command": " ".join(self.command),
-            "Created": int(clock.EPOCH + self.created),
-            "State": self.state,
-            "Status": self.status(),
-            "Labels": self.labels,
-            "Ports": ports,
-            "Mounts": full["Mounts"],
-            "NetworkSettings": {"Networks": full["NetworkSettings"]["Networks"]},
-        }
+    def error(self) -> str:
+        """Why its last start failed."""
+        kind, _, which = self.obstacle.partition(" ")
+        if kind == "port":
+            ip = next(ip for _, ip, port in bindings_of(self.config) if port == int(which))
+            problem = (
+                f"driver failed programming external connectivity on endpoint {self.name} "
+                f"({long_id(self.short_id[::-1])}): Bind for {ip or '0.0.0.0'}:{which} failed: "
+                "port is already allocated"
+            )
+        else:
+            problem = f"network {long_id(which) if kind == 'lost' else which} not found"
+        return f"failed to set up container networking: {problem}" if kind else ""
 
 
-def age_of(moment: float) -> str:
-    """In Docker's own steps."""
-    seconds = clock.monotonic() - moment
-    minutes, hours = int(seconds / 60), int(seconds / 3600 + 0.5)
-    if seconds < 60:
-        return {0: "Less than a second", 1: "1 second"}.get(int(seconds), f"{int(seconds)} seconds")
-    if minutes < 60:
-        return "About a minute" if minutes == 1 else f"{minutes} minutes"
-    return "About an hour" if hours == 1 else f"{hours} hours" if hours < 48 else f"{hours // 24} days"
-
-
-def bindings_of(config: Mapping[str, Any]) -> list[tuple[str, str, int]]:
-    """The ports to publish. A host's port of 0 is for the daemon to pick."""
-    host = config["HostConfig"]
-    wanted = dict.fromkeys(config.get("ExposedPorts") or (), None) if host.get("PublishAllPorts") else {}
-    return [
-        (inside, binding.get("HostIp") or "0.0.0.0", int(binding.get("HostPort") or 0))
-        for inside, bindings in (wanted | (host.get("PortBindings") or {})).items()
-        for binding in bindings or [{}]
-    ]
+def present() -> list[Container]:
+    """What the daemon itself knows. This is no call of a client's, and takes no time."""
+    return [Container(*record) for record in ask("docker_peek")]
 
 
 def has_label(labels: Mapping[str, str], wanted: str) -> bool:
     name, has_value, value = wanted.partition("=")
     return name in labels and (not has_value or labels[name] == value)
+
+
+def _exposes(container: Container, port: str) -> bool:
+    exposed = container.config.get("ExposedPorts") or ()
+    return container.has_process and (port if "/" in port else f"{port}/tcp") in exposed
 
 
 _TESTS: dict[str, Callable[[Container, str], object]] = {
@@ -216,12 +174,19 @@ _TESTS: dict[str, Callable[[Container, str], object]] = {
     "id": lambda container, start: container.id.startswith(start),
     "label": lambda container, wanted: has_label(container.labels, wanted),
     "status": lambda container, state: container.state == state,
+    "health": lambda container, health: container.health == health,
     "ancestor": lambda container, image: image_id(image) == image_id(container.config["Image"]),
-    "network": lambda container, name: container.network == name,
-    "exited": lambda container, code: container.state == "exited" and container.exit_code == int(code),
+    "network": lambda container, wanted: any(short(wanted) in each for each in container.networks),
+    "volume": lambda container, wanted: any(
+        wanted in (each.source, each.target) for each in container.mounts if each.kind != "tmpfs"
+    ),
+    "exited": lambda container, code: container.starts
+    and not container.is_running
+    and container.exit_code == int(code),
     "publish": lambda container, port: any(
         str(each[2]) == port.partition("/")[0] for each in container.published()
     ),
+    "expose": _exposes,
 }
 
 

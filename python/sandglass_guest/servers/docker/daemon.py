@@ -1,172 +1,237 @@
-"""What the daemon does, and the errors that it gives. A call that gets no answer raises NoAnswer."""
+"""The daemon's calls on containers, and its errors. A call that gets no answer raises NoAnswer."""
 
 from __future__ import annotations
 
 import json
-import posixpath
 import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...contents import files
-from ...contents.interpreter import Shell, may_wipe
+from ...contents.mounts import wanted_mounts
 from ...engine import ask, call
 from ...refusal import refuse
-from ...tasks import in_background, origin
-from .. import shell, transfers
 from ..messages import NoAnswer
-from .containers import (
-    SHORT_ID,
-    Container,
-    Filters,
-    bindings_of,
-    has_label,
-    image_id,
-    long_id,
-    matching,
-    tagged,
-)
+from . import events, health, signals
+from .containers import Container, Filters, bindings_of, matching, network_of, short
+from .errors import DockerError
 
-VERSION, API_VERSION = "28.2.2", "1.50"
-EXIT_CODE_OF_KILL = 137
 _VALID_NAME = re.compile(r"/?[a-zA-Z0-9][a-zA-Z0-9_.-]+")
-_HEX_ID = re.compile(r"[0-9a-f]{13,64}")
-_SLEEP = re.compile(r"sleep ([\d.]+)([smhd]?)")
-_ENDLESS = re.compile(r"(\S*/)?((ba|z|da)?sh|cat)?|.*(sleep inf|tail -f|while (true|:)).*", re.DOTALL)
-_IDLE = re.compile(r"(\S*/)?((ba|z|da)?sh|cat)?")
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_BUILT_IN_NETWORKS = ("bridge", "host", "none")
-_LIST, _ADD, _REMOVE = range(3)
+_ALLOWED = "[a-zA-Z0-9][a-zA-Z0-9_.-]"
+_POLICIES = {"": 0, "no": 0, "on-failure": 1, "always": 2, "unless-stopped": 2}
+_CONDITIONS = ("not-running", "next-exit", "removed")
 
 
-class DockerError(Exception):
-    def __init__(self, code: int, message: str) -> None:
-        self.code = code
-        self.message = message
+class StartFailed(DockerError):
+    """The container is there, unless it was to be removed at its exit."""
+
+    def __init__(self, container: Container) -> None:
+        super().__init__(500 if container.obstacle.startswith("port") else 404, container.error())
+        self.container = container
 
 
-def _short(target: str) -> str:
-    is_long = _HEX_ID.fullmatch(target) and long_id(target[:SHORT_ID]).startswith(target)
-    return target[:SHORT_ID] if is_long else target.removeprefix("/")
-
-
-def _checked(answer: tuple[str, Any], target: str, wrong_state: str = "") -> Container:
+def _checked(
+    answer: tuple[str, Any], target: str, objection: Callable[[Container], DockerError] = StartFailed
+) -> Container:
+    """`objection` is for a call that the container's state does not allow."""
     status, record = answer
     container = Container(*record) if record else None
     if status == "ok" and container:
         return container
     if status == "not-found":
         raise DockerError(404, f"No such container: {target}")
-    if status == "command-failed" and container:
-        raise DockerError(
-            409, wrong_state.format(id=container.id, name=container.name, state=container.state)
-        )
-    if status == "port-taken" and container:
-        raise _port_conflict(container.config)
+    if status in ("command-failed", "port-taken", "name-taken") and container:
+        raise objection(container)
     raise NoAnswer(status)
 
 
-def _port_conflict(config: dict[str, Any]) -> DockerError:
-    _, ip, port = bindings_of(config)[0]
-    return DockerError(500, f"Bind for {ip}:{port} failed: port is already allocated")
-
-
-def _name_conflict(name: str, holder: str) -> DockerError:
-    return DockerError(
-        409, f'Conflict. The container name "/{name}" is already in use by container "{holder}".'
+def _name_conflict(holder: Container) -> str:
+    return (
+        f'Conflict. The container name "/{holder.name}" is already in use by container "{holder.id}". '
+        "You have to remove (or rename) that container to be able to reuse that name."
     )
+
+
+def _check_name(name: str, prefix: str = "") -> None:
+    if not _VALID_NAME.fullmatch(name):
+        raise DockerError(400, f"{prefix}Invalid container name ({name}), only {_ALLOWED} are allowed")
+
+
+def _policy_of(host: dict[str, Any]) -> tuple[int, int]:
+    policy = host.get("RestartPolicy") or {}
+    name = policy.get("Name") or ""
+    if name not in _POLICIES:
+        raise DockerError(400, f"invalid restart policy: unknown policy '{name}'")
+    if _POLICIES[name] and host.get("AutoRemove"):
+        raise DockerError(400, "can't create 'AutoRemove' container with restart policy")
+    return _POLICIES[name], policy.get("MaximumRetryCount") or 0
+
+
+def _volumes_of(host: dict[str, Any]) -> list[str]:
+    names = [each.source for each in wanted_mounts(host) if each.kind == "volume" and each.source]
+    for name in names:
+        if not _VALID_NAME.fullmatch(name):
+            raise DockerError(
+                400,
+                f'create {name}: "{name}" includes invalid characters for a local volume name, only '
+                f'"{_ALLOWED}" are allowed. If you intended to pass a host directory, use absolute path',
+            )
+    return names
+
+
+def _seconds(grace: float) -> float | None:
+    return None if grace < 0 else float(grace)
 
 
 def create(name: str, config: dict[str, Any], and_start: bool, timeout: float | None) -> Container:
-    host = config["HostConfig"]
-    if name and not _VALID_NAME.fullmatch(name):
-        raise DockerError(400, f"Invalid container name ({name}), only [a-zA-Z0-9][a-zA-Z0-9_.-] are allowed")
-    if (host.get("RestartPolicy") or {}).get("Name", "") not in ("", "no"):
-        refuse("a container with a restart policy")
-    if host.get("NetworkMode") == "host":
-        refuse("a container on the host's network")
-    if (config.get("Healthcheck") or {}).get("Test", ["NONE"]) != ["NONE"]:
-        refuse("a container with a health check of Docker's")
-    ports = [port for _, _, port in bindings_of(config)]
-    name = name.removeprefix("/")
-    status, record = call(
+    host, network = config["HostConfig"], network_of(config)
+    policy = _policy_of(host)
+    if name:
+        _check_name(name)
+    if network == "host" or network.startswith("container:"):
+        refuse(f"a container on {'another container' if ':' in network else 'the host'}'s network")
+    answer = call(
         "docker_create",
-        name,
-        ports,
+        name.removeprefix("/"),
+        [port for _, _, port in bindings_of(config)],
         bool(host.get("AutoRemove")),
         json.dumps(config),
         config["Image"],
+        short(network),
+        _volumes_of(host),
+        *signals.reaction_of(config),
+        signals.number_of(config.get("StopSignal") or ""),
+        _seconds(config.get("StopTimeout", 10)),
+        *policy,
+        health.schedule_of(config),
         and_start,
         timeout,
     )
-    if status == "name-taken":
-        raise _name_conflict(name, Container(*record).id)
-    if status == "port-taken":
-        raise _port_conflict(config)
-    return _checked((status, record), name)
+    if answer[0] == "name-taken":
+        raise DockerError(409, _name_conflict(Container(*answer[1])))
+    return _checked(answer, name)
+
+
+def _cannot_start(container: Container) -> DockerError:
+    if container.state == "paused":
+        return DockerError(409, "cannot start a paused container, try unpause instead")
+    if container.is_being_removed and not container.obstacle:
+        return DockerError(409, "container is marked for removal and cannot be started")
+    return StartFailed(container)
 
 
 def start(target: str, timeout: float | None) -> Container:
+    return _checked(call("docker_start", short(target), timeout), target, _cannot_start)
+
+
+def _how(signal: str, grace: float | None) -> tuple[object, ...]:
+    return signals.number_of(signal), () if grace is None else (_seconds(grace),)
+
+
+def stop(target: str, signal: str, grace: float | None, timeout: float | None) -> Container:
+    return _checked(call("docker_stop", short(target), *_how(signal, grace), timeout), target)
+
+
+def restart(target: str, signal: str, grace: float | None, timeout: float | None) -> Container:
     return _checked(
-        call("docker_start", _short(target), timeout),
+        call("docker_restart", short(target), *_how(signal, grace), timeout),
         target,
-        "cannot start a paused container, try unpause instead",
+        lambda container: DockerError(
+            500, f"Cannot restart container {target}: {_cannot_start(container).message}"
+        ),
     )
-
-
-def stop(target: str, grace: float | None, timeout: float | None) -> Container:
-    return _checked(call("docker_stop", _short(target), None if grace == -1 else grace, timeout), target)
-
-
-def restart(target: str, grace: float | None, timeout: float | None) -> Container:
-    return _checked(call("docker_restart", _short(target), None if grace == -1 else grace, timeout), target)
 
 
 def kill(target: str, signal: str, timeout: float | None) -> Container:
-    if signal.upper().removeprefix("SIG") not in ("KILL", "9"):
-        refuse(f"the signal {signal} to a container")
-    return _checked(
-        call("docker_kill", _short(target), timeout),
-        target,
-        "cannot kill container: {name}: container {id} is not running",
-    )
+    try:
+        number = signals.number_of(signal) or signals.KILL
+        container = _checked(
+            call("docker_kill", short(target), number, timeout),
+            target,
+            lambda container: DockerError(409, f"container {container.id} is not running"),
+        )
+    except DockerError as error:
+        raise DockerError(error.code, f"cannot kill container: {target}: {error.message}") from None
+    if signals.is_guess(container.config, number):
+        ask("note_assumed", f"kill -{number}")
+    return container
 
 
 def remove(target: str, force: bool, timeout: float | None) -> Container:
-    problem = (
-        'cannot remove container "{name}": container is {state}: '
-        "stop the container before removing or force remove"
-    )
-    return _checked(call("docker_remove", _short(target), force, timeout), target, problem)
+    def objection(container: Container) -> DockerError:
+        if container.is_being_removed:
+            return DockerError(409, f"removal of container {target} is already in progress")
+        problem = f"{container.state}: stop the container before removing or force remove"
+        problem = "paused and must be unpaused first" if container.state == "paused" else problem
+        return DockerError(409, f'cannot remove container "{target}": container is {problem}')
+
+    return _checked(call("docker_remove", short(target), force, timeout), target, objection)
 
 
 def set_paused(target: str, paused: bool, timeout: float | None) -> Container:
-    status, record = call("docker_pause", _short(target), paused, timeout)
-    problem = (
-        "is not paused"
-        if not paused
-        else "is already paused"
-        if record and record[2] == "paused"
-        else "is not running"
-    )
-    return _checked((status, record), target, "Container {id} " + problem)
+    def objection(container: Container) -> DockerError:
+        if not paused:
+            return DockerError(500, f"Container {container.id} is not paused")
+        problems = {
+            "paused": "already paused",
+            "restarting": "restarting, wait until the container is running",
+        }
+        if container.state in problems:
+            return DockerError(409, f"Container {container.id} is {problems[container.state]}")
+        return DockerError(409, f"container {container.id} is not running")
+
+    return _checked(call("docker_pause", short(target), paused, timeout), target, objection)
 
 
-def wait(target: str, timeout: float | None) -> Container:
-    return _checked(call("docker_wait", _short(target), timeout), target)
+def begin_wait(target: str, condition: str, timeout: float | None) -> Container:
+    if condition not in _CONDITIONS:
+        raise DockerError(400, f'invalid condition: "{condition}"')
+    return _checked(call("docker_begin_wait", short(target), timeout), target)
+
+
+def end_wait(before: Container, condition: str, timeout: float | None) -> Container:
+    """Waits until the condition has held, at some time since the container was as given."""
+    if condition == "not-running" and not before.is_running:
+        return before
+    answer = call("docker_end_wait", before.short_id, before.exits, _CONDITIONS.index(condition), timeout)
+    return _checked(answer, before.name)
 
 
 def rename(target: str, name: str, timeout: float | None) -> Container:
-    status, record = call("docker_rename", _short(target), name, timeout)
-    if status == "name-taken":
-        raise _name_conflict(name, name)
-    return _checked((status, record), target)
+    prefix = "Error when allocating new name: "
+    _check_name(name, prefix)
+    container = _checked(
+        call("docker_rename", short(target), name.removeprefix("/"), timeout),
+        target,
+        lambda holder: DockerError(409, prefix + _name_conflict(holder)),
+    )
+    if container.is_unchanged:
+        raise DockerError(400, "Renaming a container with the same name as its current name")
+    return container
+
+
+def set_connected(target: str, network: str, connected: bool, timeout: float | None) -> Container:
+    def objection(container: Container) -> DockerError:
+        name = next((each[0] for each in container.networks if short(network) in each), None)
+        if not connected:
+            which = "network" if container.has_process else "the network"
+            return DockerError(500, f"container {container.id} is not connected to {which} {network}")
+        if name:
+            return DockerError(403, f"endpoint with name {container.name} already exists in network {name}")
+        return DockerError(
+            400,
+            "container cannot be connected to multiple networks "
+            "with one of the networks in private (none) mode",
+        )
+
+    status, record = call("docker_connect", short(target), short(network), connected, timeout)
+    if status == "not-found" and record:
+        raise DockerError(404, f"network {network} not found")
+    return _checked((status, record), target, objection)
 
 
 def find_each(targets: Sequence[str], timeout: float | None) -> tuple[list[Container], list[str]]:
     """Those that exist, and the targets that do not."""
-    status, records = call("docker_inspect", [_short(target) for target in targets], timeout)
+    status, records = call("docker_inspect", [short(target) for target in targets], timeout)
     if status not in ("ok", "not-found"):
         raise NoAnswer(status)
     found = [Container(*record) for record in records]
@@ -175,7 +240,7 @@ def find_each(targets: Sequence[str], timeout: float | None) -> tuple[list[Conta
     return found, [
         name
         for name in targets
-        if not any(each.name == _short(name) or each.id.startswith(name) for each in found)
+        if not any(each.name == short(name) or each.id.startswith(name) for each in found)
     ]
 
 
@@ -195,192 +260,6 @@ def find_all(filters: Filters, stopped_too: bool, timeout: float | None) -> list
 
 def prune(filters: Filters, timeout: float | None) -> list[Container]:
     stopped = [each for each in find_all(filters, True, timeout) if not each.is_running]
-    return [each for each in stopped if call("docker_remove", each.short_id, False, timeout)[0] == "ok"]
-
-
-def find_running(target: str, script: str, timeout: float | None) -> Container:
-    """The container in which `script` is to run. If there is none, the world still learns of the attempt."""
-    try:
-        container = find(target, timeout)
-        if container.state == "paused":
-            raise DockerError(409, f"Container {target} is paused, unpause the container before exec")
-        if not container.is_running:
-            raise DockerError(409, f"container {container.id} is not running")
-    except DockerError:
-        shell.run(ask("docker_last_address", _short(target)), script, timeout, "miss")
-        raise
-    return container
-
-
-def execute(
-    container: Container, script: str, timeout: float | None, directory: str = "", stdin: bytes = b""
-) -> tuple[int, str, str]:
-    result = shell.run(container.address, script, timeout, "execute", directory, stdin)
-    if result.status == "timed-out":
-        raise NoAnswer(result.status)
-    return (
-        (result.exit_code, result.stdout, result.stderr)
-        if result.ran
-        else (1 if result.status == "refused" else EXIT_CODE_OF_KILL, "", "")
-    )
-
-
-def contents_of(container: Container) -> files.Contents:
-    return files.of_container(container.short_id, container.spec)
-
-
-def copy_in(target: str, timeout: float | None) -> files.Contents:
-    """The files that the caller may now add to."""
-    container = find(target, timeout)
-    if container.is_running and (status := call("execute", "file write", container.address, timeout)) != "ok":
-        raise NoAnswer(status)
-    return contents_of(container)
-
-
-def copy_out(target: str, path: str, timeout: float | None) -> dict[str, bytes | None]:
-    """Each file's data by its path from the top one's parent. A directory has None."""
-    container = find(target, timeout)
-    name = posixpath.basename(path.rstrip("/"))
-    if transfers.is_downloading():
-        return {name: b"".join(transfers.Download(container.address, timeout, NoAnswer).chunks())}
-    contents = contents_of(container)
-    top = contents.absolute(path, "/")
-    if contents.find(top) is None:
-        raise DockerError(404, f"Could not find the file {path} in container {target}")
-    return {
-        name + each[len(top) :]: None if node.is_directory() else bytes(node.data)
-        for each in (top, *contents.below(top))
-        if (node := contents.find(each))
-    }
-
-
-def comes_to_an_end(container: Container) -> bool:
-    """Whether its command is a job. An unknown one is a server, unless a client waits for it."""
-    script = shell.script_of(container.command)
-    command = shell.understand(script)
-    if command.request == "command":
-        return True
-    if _ENDLESS.fullmatch(script) or _SLEEP.fullmatch(script) or container.host_ports:
-        return False
-    is_awaited = container.config.get("AttachStdout") and not container.config.get("Tty")
-    return bool(is_awaited or (command.request and "&&" not in script))
-
-
-def run_job(container: Container) -> tuple[int, str, str]:
-    output = execute(container, shell.script_of(container.command), None)
-    ask("docker_exit", container.short_id, output[0], 0.0)
-    return output
-
-
-def run_detached(container: Container) -> None:
-    """Lets a container that has just started run its command."""
-    script, contents = shell.script_of(container.command), contents_of(container)
-    contents.restart()
-    if sleep := _SLEEP.fullmatch(script):
-        ask("docker_exit", container.short_id, 0, float(sleep[1]) * _SECONDS[sleep[2]])
-    elif comes_to_an_end(container):
-        in_background(partial(run_job, container), origin(with_lines=True))
-    elif not _IDLE.fullmatch(script):
-        # What it does before it settles down is done at once.
-        booting = Shell(contents, "", lambda _seconds: None)
-        if booting.run(script) is None and (may_wipe(script) or not _ENDLESS.fullmatch(script)):
-            booting.assume("sh")
-
-
-def logs_of(container: Container) -> str:
-    has_succeeded = not container.is_running and container.started is not None and container.exit_code == 0
-    return shell.parse(shell.script_of(container.command)).output if has_succeeded else ""
-
-
-def objects(
-    kind: str, timeout: float | None, edit: int = _LIST, name: str = "", description: object = None
-) -> dict[str, Any]:
-    """The networks, volumes or images, by name."""
-    status, pairs = call("docker_objects", kind, edit, name, json.dumps(description), timeout)
-    if status == "name-taken" and kind == "network":
-        raise DockerError(409, f"network with name {name} already exists")
-    if status == "not-found" and kind != "image":
-        raise DockerError(404, f"{kind} {name} not found")
-    if status not in ("ok", "name-taken", "not-found"):
-        raise NoAnswer(status)
-    described = dict.fromkeys(_BUILT_IN_NETWORKS, "{}") if kind == "network" else {}
-    return {
-        key: {
-            "Name": key,
-            "Id": long_id(key.encode().hex()[:SHORT_ID]),
-            "Labels": {},
-            **(json.loads(value) or {}),
-        }
-        for key, value in (described | dict(pairs)).items()
-    }
-
-
-def add_object(kind: str, name: str, description: dict[str, Any], timeout: float | None) -> dict[str, Any]:
-    added: dict[str, Any] = objects(kind, timeout, _ADD, name, description)[name]
-    return added
-
-
-def find_object(kind: str, target: str, timeout: float | None) -> dict[str, Any]:
-    for name, found in objects(kind, timeout).items():
-        if name == target or (len(target) >= SHORT_ID and found["Id"].startswith(target)):
-            return dict(found)
-    raise DockerError(404, f"{kind} {target} not found")
-
-
-def remove_object(kind: str, target: str, timeout: float | None) -> None:
-    # A mount makes its volume, if nothing has before.
-    if kind == "volume" and target in files.volumes:
-        del files.volumes[target]
-        if target not in objects(kind, timeout):
-            return
-    name = target if kind == "image" else find_object(kind, target, timeout)["Name"]
-    objects(kind, timeout, _REMOVE, name)
-
-
-def find_objects(kind: str, filters: Filters, timeout: float | None) -> list[dict[str, Any]]:
-    for key in filters.keys() - {"name", "label"}:
-        refuse(f"the Docker filter {key} on a {kind}")
-    return [
-        each
-        for each in objects(kind, timeout).values()
-        if any(re.search(pattern, each["Name"]) for pattern in filters.get("name", [""]))
-        and all(has_label(each["Labels"] or {}, label) for label in filters.get("label", ()))
-    ]
-
-
-def find_image(reference: str, timeout: float | None) -> dict[str, Any]:
-    """Every image is there already."""
-    objects("image", timeout)
-    return {
-        "Id": image_id(reference),
-        "RepoTags": [tagged(reference)],
-        "Os": "linux",
-        "Architecture": "amd64",
-        "Config": {"Labels": {}},
-    }
-
-
-def version(timeout: float | None) -> dict[str, Any]:
-    objects("version", timeout)
-    return {
-        "Version": VERSION,
-        "ApiVersion": API_VERSION,
-        "MinAPIVersion": "1.24",
-        "Os": "linux",
-        "Arch": "amd64",
-    }
-
-
-def information(timeout: float | None) -> dict[str, Any]:
-    containers = find_all({}, True, timeout)
-    return {
-        "ServerVersion": VERSION,
-        "OSType": "linux",
-        "OperatingSystem": "Debian GNU/Linux",
-        "Driver": "overlay2",
-        "Name": "docker",
-        "Containers": len(containers),
-        "ContainersRunning": sum(each.state == "running" for each in containers),
-        "Runtimes": {"runc": {}, "runsc": {}},
-        "SecurityOptions": ["name=seccomp,profile=builtin"],
-    }
+    removed = [each for each in stopped if call("docker_remove", each.short_id, False, timeout)[0] == "ok"]
+    events.note(None, "prune")
+    return removed

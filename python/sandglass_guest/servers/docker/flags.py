@@ -2,24 +2,61 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from ...machine.gaps import gap
 from ...refusal import refuse
 
+# Flags that have no bearing on what sandglass models, each with the field of HostConfig that it sets.
+_INERT = dict(
+    each.partition(":")[::2]
+    for each in (
+        "add-host=:ExtraHosts blkio-weight=:BlkioWeight cap-add=:CapAdd cap-drop=:CapDrop "
+        "cgroup-parent=:CgroupParent cgroupns=:CgroupnsMode c,cpu-shares=:CpuShares cpu-period=:CpuPeriod "
+        "cpu-quota=:CpuQuota cpus=:NanoCpus cpuset-cpus=:CpusetCpus cpuset-mems=:CpusetMems device=:Devices "
+        "dns=:Dns dns-option=:DnsOptions dns-search=:DnsSearch gpus=:DeviceRequests group-add=:GroupAdd "
+        "ipc=:IpcMode isolation=:Isolation log-driver=:LogConfig log-opt=:LogConfig m,memory=:Memory "
+        "memory-reservation=:MemoryReservation memory-swap=:MemorySwap memory-swappiness=:MemorySwappiness "
+        "oom-kill-disable:OomKillDisable oom-score-adj=:OomScoreAdj pid=:PidMode pids-limit=:PidsLimit "
+        "runtime=:Runtime security-opt=:SecurityOpt shm-size=:ShmSize storage-opt=:StorageOpt "
+        "sysctl=:Sysctls ulimit=:Ulimits userns=:UsernsMode uts=:UTSMode volumes-from=:VolumesFrom"
+    ).split()
+)
+_GAPS = {
+    flag.rstrip("=").rpartition(",")[2]: (field, gap(f"{field} of a container that docker run has made"))
+    for flag, field in _INERT.items()
+}
+_EMPTY_LISTS = (
+    "Dns DnsOptions DnsSearch BlkioWeightDevice BlkioDeviceReadBps BlkioDeviceWriteBps BlkioDeviceReadIOps "
+    "BlkioDeviceWriteIOps Devices Ulimits"
+).split()
+_HEALTH_TIMES = {"Interval": "interval", "Timeout": "timeout", "StartPeriod": "start-period"}
+_HEALTH_TIMES |= {"StartInterval": "start-interval"}
+_NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "m": 60e9, "h": 3600e9}
+_SPAN = re.compile(r"([\d.]+)(ns|us|ms|s|m|h)")
 # A flag that ends in "=" takes a value. Those after the bar have no bearing on what sandglass models.
 CREATE = (
     "name= p,publish= P,publish-all expose= rm l,label= e,env= v,volume= mount= network,net= restart= "
-    "entrypoint= d,detach t,tty i,interactive u,user= w,workdir= h,hostname= tmpfs= | add-host= "
-    "blkio-weight= "
-    "cap-add= cap-drop= cgroup-parent= cgroupns= c,cpu-shares= cpu-period= cpu-quota= cpus= cpuset-cpus= "
-    "cpuset-mems= device= dns= dns-option= dns-search= domainname= env-file= gpus= group-add= init ipc= "
-    "isolation= log-driver= log-opt= mac-address= m,memory= memory-reservation= memory-swap= "
-    "memory-swappiness= no-healthcheck oom-kill-disable oom-score-adj= pid= pids-limit= platform= "
-    "privileged pull= q,quiet read-only runtime= security-opt= shm-size= sig-proxy stop-signal= "
-    "stop-timeout= storage-opt= sysctl= ulimit= userns= uts= volumes-from="
-)
+    "entrypoint= d,detach t,tty i,interactive u,user= w,workdir= h,hostname= tmpfs= init stop-signal= "
+    "stop-timeout= no-healthcheck health-cmd= health-interval= health-retries= health-start-period= "
+    "health-start-interval= health-timeout= | domainname= env-file= mac-address= platform= privileged pull= "
+    "q,quiet read-only sig-proxy "
+) + " ".join(_INERT)
+
+
+class UsageError(Exception):
+    """The command finds this wrong, without asking the daemon."""
+
+
+def nanoseconds_in(span: str) -> int | None:
+    """For a text such as "1m30s"."""
+    if not span or _SPAN.sub("", span):
+        return 0 if span == "0" else None
+    return round(sum(float(number) * _NANOSECONDS[unit] for number, unit in _SPAN.findall(span)))
 
 
 def advice_for(verb: str) -> str:
@@ -90,14 +127,57 @@ def _with_protocol(port: str) -> str:
     return port if "/" in port else f"{port}/tcp"
 
 
+def _absolute(source: str) -> str:
+    return os.path.abspath(source) if source.startswith(".") else source
+
+
 def _mount(description: str) -> dict[str, object]:
     fields = {key: value for key, _, value in (part.partition("=") for part in description.split(","))}
     return {
         "Type": fields.get("type", "volume"),
-        "Source": fields.get("source") or fields.get("src", ""),
+        "Source": _absolute(fields.get("source") or fields.get("src") or ""),
         "Target": fields.get("target") or fields.get("dst") or fields.get("destination", ""),
         "ReadOnly": fields.get("readonly", fields.get("ro")) in ("", "true", "1"),
         **({"VolumeOptions": {"Subpath": fields["volume-subpath"]}} if "volume-subpath" in fields else {}),
+    }
+
+
+def _health_check(flags: Flags) -> dict[str, object]:
+    if "no-healthcheck" in flags:
+        return {"Test": ["NONE"]}
+    check: dict[str, object] = {
+        "Test": ["CMD-SHELL", flags.last("health-cmd")] if "health-cmd" in flags else []
+    }
+    for field, name in _HEALTH_TIMES.items():
+        check[field] = nanoseconds_in(span := flags.last(f"health-{name}", "0"))
+        if check[field] is None:
+            raise UsageError(f'invalid argument "{span}" for "--health-{name}" flag')
+    check["Retries"] = int(flags.last("health-retries", "0"))
+    return {field: value for field, value in check.items() if value}
+
+
+def _host_config(flags: Flags, bindings: object) -> dict[str, Any]:
+    policy, _, tries = flags.last("restart", "no").partition(":")
+    if policy != "no" and "rm" in flags:
+        raise UsageError("conflicting options: cannot specify both --restart and --rm")
+    binds = [each.partition(":") for each in flags.all("volume")]
+    only_if_given = {
+        "Binds": [f"{_absolute(source)}:{rest}" for source, _, rest in binds if rest],
+        "Mounts": [_mount(each) for each in flags.all("mount")],
+        "Tmpfs": dict(each.partition(":")[::2] for each in flags.all("tmpfs")),
+        "Init": "init" in flags,
+        "Privileged": "privileged" in flags,
+        "ReadonlyRootfs": "read-only" in flags,
+    }
+    return {
+        "AutoRemove": "rm" in flags,
+        "PortBindings": bindings,
+        "PublishAllPorts": "publish-all" in flags,
+        "NetworkMode": flags.last("network", "default"),
+        "RestartPolicy": {"Name": policy, "MaximumRetryCount": int(tries or 0)},
+        **dict.fromkeys(_EMPTY_LISTS, []),
+        **dict(unknown for name, unknown in _GAPS.items() if name in flags),
+        **{key: value for key, value in only_if_given.items() if value},
     }
 
 
@@ -116,6 +196,9 @@ def config_of(flags: Flags) -> dict[str, Any]:
         "User": flags.last("user"),
         "WorkingDir": flags.last("workdir"),
         "Hostname": flags.last("hostname"),
+        "Domainname": flags.last("domainname"),
+        "StopSignal": flags.last("stop-signal"),
+        "Healthcheck": _health_check(flags),
     }
     return {
         "Image": image,
@@ -125,17 +208,10 @@ def config_of(flags: Flags) -> dict[str, Any]:
         "Labels": flags.pairs("label"),
         "ExposedPorts": {port: {} for port in (*bindings, *map(_with_protocol, flags.all("expose")))},
         "AttachStdout": "detach" not in flags,
+        "AttachStderr": "detach" not in flags,
         "Tty": "tty" in flags,
         "OpenStdin": "interactive" in flags,
         **{key: value for key, value in named.items() if value},
-        "HostConfig": {
-            "AutoRemove": "rm" in flags,
-            "PortBindings": bindings,
-            "PublishAllPorts": "publish-all" in flags,
-            "Binds": [each for each in flags.all("volume") if ":" in each],
-            "Mounts": [_mount(each) for each in flags.all("mount")],
-            "Tmpfs": dict(each.partition(":")[::2] for each in flags.all("tmpfs")),
-            "NetworkMode": flags.last("network", "default"),
-            "RestartPolicy": {"Name": flags.last("restart", "no")},
-        },
+        **({"StopTimeout": int(flags.last("stop-timeout"))} if "stop-timeout" in flags else {}),
+        "HostConfig": _host_config(flags, bindings),
     }

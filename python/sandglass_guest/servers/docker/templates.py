@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NoReturn
 
+from ...machine.gaps import known
 from ...refusal import refuse
 
 _ACTION = re.compile(r"(?:\s*\{\{- |\{\{)(.*?)(?: -\}\}\s*|\}\})", re.DOTALL)
@@ -30,7 +31,7 @@ def _text(value: object) -> str:
 def _index(value: Any, *keys: Any) -> Any:
     for key in keys:
         if isinstance(value, dict):
-            value = value.get(key, "")
+            value = known(value.get(key, ""))
         elif isinstance(value, list) and key < len(value):
             value = value[key]
         else:
@@ -136,11 +137,17 @@ class _Evaluation:
     def _fields(self, value: Any, path: str) -> Any:
         holder = ""
         for field in filter(None, path.split(".")[1:]):
+            if value is None:
+                raise TemplateError(f"nil pointer evaluating {holder}.{field}")
             field = "Id" if field == "ID" and "ID" not in value else field
-            if field not in value and holder not in ("Labels", "Networks"):
+            if (
+                field not in value
+                and holder not in ("Labels", "Networks", "Attributes")
+                and field != "Health"
+            ):
                 # The real thing may well have it.
                 self._refuse()
-            value, holder = value.get(field), field
+            value, holder = known(value.get(field)), field
         return value
 
     def _refuse(self) -> NoReturn:
