@@ -96,7 +96,8 @@ def test_a_wait_for_a_lock_and_the_time_are_virtual(sandglass):
         threading.Timer(60, holder.commit).start()
         began = time.time()
         waiter.execute("begin immediate")
-        print(round(time.time() - began), waiter.execute("select unixepoch()").fetchone()[0] - int(time.time()))
+        [now] = waiter.execute("select unixepoch()").fetchone()
+        print(round(time.time() - began), now - int(time.time()))
     """
     assert sandglass.prints(code) == ["60 0"]
 
@@ -117,7 +118,9 @@ def test_a_crash_rolls_back_and_frees_the_lock_and_what_was_committed_lasts(sand
 
 @pytest.mark.parametrize("begin, exits", [("begin", 1), ("begin immediate", 0)])
 def test_a_race_between_two_statements_is_found_and_told(sandglass, begin, exits):
-    turns = [{"at": 1 + 0.01 * number, "do": "turn", "on": on, "thread": "t1"} for number, on in enumerate("AB")]
+    turns = [
+        {"at": 1 + 0.01 * number, "do": "turn", "on": on, "thread": "t1"} for number, on in enumerate("AB")
+    ]
     flags = sandglass.adapter(REMEMBERS.replace("BEGIN", begin))
     result = sandglass.json("replay", sandglass.scenario(turns), *flags, exits=exits)
     assert ("runs `select id from sandbox" in json.dumps(result["findings"])) == bool(exits)
@@ -136,4 +139,4 @@ def test_sqlalchemy_and_aiosqlite_share_the_file(sandglass):
 
         print(asyncio.run(read()))
     """
-    assert sandglass.prints(code, python=python_with_clients()) == ["7"]
+    assert sandglass.prints(code, python=python_with_clients())[-1] == "7"

@@ -27,7 +27,15 @@ _LONGEST_SHOWN = 120
 _BUSY = 5
 # As SQLite's own handler has them, in milliseconds.
 _DELAYS = (1, 2, 5, 10, 15, 20, 25, 25, 25, 50, 50)
-_OPTIONS = ("timeout", "detect_types", "isolation_level", "check_same_thread", "factory", "cached_statements", "uri")
+_OPTIONS = (
+    "timeout",
+    "detect_types",
+    "isolation_level",
+    "check_same_thread",
+    "factory",
+    "cached_statements",
+    "uri",
+)
 _USE_SQLITE = "Point the code at an SQLite file, as in sqlite:///state.db, which the gateways share."
 
 # By the file on a gateway's disk: the name that SQLite has for it.
@@ -49,6 +57,10 @@ def _notice_ends() -> None:
             connection._abandon()
 
 
+def _real(ours: object) -> Any:
+    return super(_Connection if isinstance(ours, _Connection) else _Cursor, ours)
+
+
 class _Connection:
     _node: Node
     _gateway: int
@@ -61,11 +73,13 @@ class _Connection:
         # A statement that is still being read would keep its lock.
         for cursor in list(self._cursors.values()):
             cursor.close()
-        super().close()  # type: ignore[misc]
+        _real(self).close()
 
     def _perform(self: Any, text: str, attempt: Callable[[], Any]) -> Any:
         if self._thread not in (None, engine.current.ident):
-            raise self.ProgrammingError("SQLite objects created in a thread can only be used in that same thread.")
+            raise self.ProgrammingError(
+                "SQLite objects created in a thread can only be used in that same thread."
+            )
         engine.checkpoint()
         clock.sleep(_STATEMENT_TIME)
         began, shown = shared[NOW] / 1e6, " ".join(text.split())[:_LONGEST_SHOWN].encode(errors="replace")
@@ -83,12 +97,16 @@ class _Connection:
                     raise
             clock.sleep(min(delay / 1000, left))
         engine.ask("statement", shown, True)
-        if id(self) in _open and not self.in_transaction and not self._node.real_path:
-            self._node.data[:] = sqlite_files.content_of(_names[self._node])
+        if id(self) in _open and not self.in_transaction:
+            self._show_on_disk()
         return outcome
 
+    def _show_on_disk(self) -> None:
+        if not self._node.real_path:
+            self._node.data[:] = sqlite_files.content_of(_names[self._node])
+
     def cursor(self: Any, factory: Any = None) -> Any:
-        cursor = super().cursor(_mixed(_Cursor, factory or sys.modules["_sqlite3"].Cursor))  # type: ignore[misc]
+        cursor = _real(self).cursor(_mixed(_Cursor, factory or sys.modules["_sqlite3"].Cursor))
         self._cursors[id(cursor)] = cursor
         return cursor
 
@@ -102,16 +120,17 @@ class _Connection:
         return self.cursor().executescript(script)
 
     def commit(self: Any) -> None:
-        commit = super().commit  # type: ignore[misc]
+        commit = _real(self).commit
         self._perform("COMMIT", commit) if self.in_transaction else commit()
 
     def rollback(self: Any) -> None:
-        rollback = super().rollback  # type: ignore[misc]
+        rollback = _real(self).rollback
         self._perform("ROLLBACK", rollback) if self.in_transaction else rollback()
 
     def close(self: Any) -> None:
         if id(self) in _open:
             self._abandon()
+            self._show_on_disk()
 
     def __exit__(self, kind: object, *_error: object) -> None:
         try:
@@ -123,13 +142,13 @@ class _Connection:
 
 class _Cursor:
     def execute(self: Any, text: str, parameters: object = (), /) -> Any:
-        return self.connection._perform(text, partial(super().execute, text, parameters))  # type: ignore[misc]
+        return self.connection._perform(text, partial(_real(self).execute, text, parameters))
 
     def executemany(self: Any, text: str, rows: Iterable[object], /) -> Any:
-        return self.connection._perform(text, partial(super().executemany, text, list(rows)))  # type: ignore[misc]
+        return self.connection._perform(text, partial(_real(self).executemany, text, list(rows)))
 
     def executescript(self: Any, script: str, /) -> Any:
-        run = partial(super().executescript, script)  # type: ignore[misc]
+        run = partial(_real(self).executescript, script)
         changes = self.connection.total_changes
 
         def run_from_its_start() -> Any:
@@ -152,7 +171,8 @@ def _mixed(ours: type, theirs: type) -> type:
 def _file_at(path: str, may_make: bool) -> Node | None:
     disk = engine.current.life.disk
     path = disk.resolve(path)
-    node, folder = disk.find(path), disk.find(dirname(path))
+    node: Node | None = disk.find(path)
+    folder = disk.find(dirname(path))
     if node is None and may_make and folder and folder.is_directory():
         node = disk.add(path, stat.S_IFREG | 0o644, path)
     if node is None or node.is_directory():

@@ -1,4 +1,4 @@
-"""The system calls of the real SQLite, led to files in memory. Its own locks and journals then work as ever."""
+"""The system calls of the real SQLite, led to files in memory. Its locks and journals work as ever."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ import _signal
 
 from .. import engine
 from ..loading.libraries import when_imported
-from ..refusal import USE_A_THREAD, fail, refuse
+from ..refusal import USE_A_THREAD, fail
 from .patching import after_each_run, refusing, replace, returning
 
 PROCESS_ID = 1

@@ -39,7 +39,7 @@ _OPERATIONS = {
     "\\w+ /volumes(?:/*)?": "volume",
     "POST /exec/*/start": "request",
     "GET /exec/*/json": "",
-    "POST /containers/*/wait": "",
+    "POST /containers/*/wait": "wait",
     "GET /events": "",
 }
 _ENDING_SIGNALS = re.compile(r"(SIG)?(KILL|TERM|INT)|9|15|2")
