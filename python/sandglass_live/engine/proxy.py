@@ -170,7 +170,10 @@ class EngineProxy:
 
     def _own_folder(self, source: str) -> str:
         """No container sees the machine's files, and the engine makes no folder among them."""
-        if not source.startswith("/") or Path(source).resolve().is_relative_to(self._folder):
+        if not source.startswith("/"):
+            return source
+        # The part of the application that would have made a missing folder may be a stand-in.
+        if os.path.exists(source) and Path(source).resolve().is_relative_to(self._folder):
             return source
         os.mkdir(empty := self._folder / f"mount-{secrets.token_hex(4)}")
         return str(empty)

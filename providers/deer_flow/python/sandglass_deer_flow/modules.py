@@ -32,7 +32,10 @@ class _Inert(int):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return name.lower() if name.isupper() else self
+        if name.isupper():
+            # Docker mounts nothing at a relative path.
+            return "/" * name.endswith(("_DIR", "_PATH")) + name.lower()
+        return self
 
     def __call__(self, *_arguments: object, **_keywords: object) -> _Inert:
         return self
