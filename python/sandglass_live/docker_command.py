@@ -30,7 +30,7 @@ _DOCKER_FLAGS = {
     "exec": "-i,--interactive -t,--tty -u,--user= -w,--workdir= -e,--env=",
 }
 # These stand for a look at the container's server, and fail until that is ready.
-_PROBE = re.compile(r"(\S*sh -\w*c )?(true|echo|curl|wget|nc)\b")
+_PROBE = re.compile(r"(\S*sh -\w*c )?(curl|wget|nc)\b")
 _DAEMON_SAYS = "Error response from daemon:"
 
 

@@ -171,6 +171,11 @@ class Contents:
                 disk.remove(place)
         self._changed()
 
+    def own_size(self) -> int:
+        """Of the files that are on no mount."""
+        disk = self.own.disk
+        return sum(len(node.data) for path in disk.made_in("/") if (node := disk.find(path)))
+
     def note_unknown_command(self) -> None:
         self._is_unsure, self._wiped = True, []
 

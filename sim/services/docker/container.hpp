@@ -134,10 +134,11 @@ struct ContainerView {
   ContainerView() = default;
   explicit ContainerView(const Container& viewed) : container(&viewed), facts(viewed.snapshot()) {}
 
+  /// A record outlives the view, so it has the name that the container was made with.
   SandboxRecord record() const {
     if (container == nullptr) return {};
-    return {facts->name, container->id, facts->last_run == nullptr ? Address::None : facts->last_run->address,
-            container->created};
+    const Address address = facts->last_run == nullptr ? Address::None : facts->last_run->address;
+    return {container->wanted.name, container->id, address, container->created};
   }
 };
 

@@ -51,7 +51,7 @@ void write_container(bridge::Writer& out, const ContainerView& view) {
     return;
   }
   constexpr auto states = std::to_array<std::string_view>(
-      {"created", "running", "paused", "restarting", "exited", "removing", "removing"});
+      {"created", "running", "paused", "restarting", "exited", "removing", "gone"});
   const Container& container = *view.container;
   const ContainerFacts& facts = *view.facts;
   out.tuple(20).text(container.id).text(facts.name).text(states.at(static_cast<size_t>(facts.state)));

@@ -183,8 +183,10 @@ def _rename(call: _Call) -> Output:
 
 
 def _prune(call: _Call) -> Output:
-    ids = [each.id for each in daemon.prune(call.flags.filters(), call.timeout)]
-    return _lines([*(["Deleted Containers:", *ids, ""] if ids else ()), "Total reclaimed space: 0B"])
+    ids, size = daemon.prune(call.flags.filters(), call.timeout)
+    power = (len(str(size)) - 1) // 3
+    total = f"Total reclaimed space: {size / 1000**power:.4g}{('B', 'kB', 'MB', 'GB')[power]}"
+    return _lines([*(["Deleted Containers:", *ids, ""] if ids else ()), total])
 
 
 def _logs(call: _Call) -> Output:

@@ -129,6 +129,10 @@ class Container(NamedTuple):
     def mounts(self) -> list[WantedMount]:
         return wanted_mounts(self.config["HostConfig"])
 
+    def exposed(self) -> list[str]:
+        is_reached = self.has_process and any(name != "none" for name, _ in self.networks)
+        return list(self.config.get("ExposedPorts") or ()) if is_reached else []
+
     def published(self) -> list[tuple[str, str, int]]:
         """For each port inside: the host's address and port."""
         wanted = bindings_of(self.config) if self.has_process and self.networks else []
@@ -164,8 +168,7 @@ def has_label(labels: Mapping[str, str], wanted: str) -> bool:
 
 
 def _exposes(container: Container, port: str) -> bool:
-    exposed = container.config.get("ExposedPorts") or ()
-    return container.has_process and (port if "/" in port else f"{port}/tcp") in exposed
+    return (port if "/" in port else f"{port}/tcp") in container.exposed()
 
 
 _TESTS: dict[str, Callable[[Container, str], object]] = {

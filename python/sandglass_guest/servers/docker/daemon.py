@@ -7,12 +7,13 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ...contents import files
 from ...contents.mounts import wanted_mounts
 from ...engine import ask, call
 from ...refusal import refuse
 from ..messages import NoAnswer
 from . import events, health, signals
-from .containers import Container, Filters, bindings_of, matching, network_of, short
+from .containers import Container, Filters, bindings_of, matching, network_of, present, short
 from .errors import DockerError
 
 _VALID_NAME = re.compile(r"/?[a-zA-Z0-9][a-zA-Z0-9_.-]+")
@@ -66,10 +67,11 @@ def _policy_of(host: dict[str, Any]) -> tuple[int, int]:
     return _POLICIES[name], policy.get("MaximumRetryCount") or 0
 
 
-def _volumes_of(host: dict[str, Any]) -> list[str]:
+def _volumes_of(host: dict[str, Any], container_name: str) -> list[str]:
     names = [each.source for each in wanted_mounts(host) if each.kind == "volume" and each.source]
     for name in names:
-        if not _VALID_NAME.fullmatch(name):
+        # A container's name that is taken is found first.
+        if not _VALID_NAME.fullmatch(name) and all(each.name != container_name for each in present()):
             raise DockerError(
                 400,
                 f'create {name}: "{name}" includes invalid characters for a local volume name, only '
@@ -97,7 +99,7 @@ def create(name: str, config: dict[str, Any], and_start: bool, timeout: float | 
         json.dumps(config),
         config["Image"],
         short(network),
-        _volumes_of(host),
+        _volumes_of(host, name.removeprefix("/")),
         *signals.reaction_of(config),
         signals.number_of(config.get("StopSignal") or ""),
         _seconds(config.get("StopTimeout", 10)),
@@ -114,7 +116,7 @@ def create(name: str, config: dict[str, Any], and_start: bool, timeout: float | 
 def _cannot_start(container: Container) -> DockerError:
     if container.state == "paused":
         return DockerError(409, "cannot start a paused container, try unpause instead")
-    if container.is_being_removed and not container.obstacle:
+    if container.state == "removing":
         return DockerError(409, "container is marked for removal and cannot be started")
     return StartFailed(container)
 
@@ -258,8 +260,10 @@ def find_all(filters: Filters, stopped_too: bool, timeout: float | None) -> list
     return matching([Container(*record) for record in records], filters, stopped_too)
 
 
-def prune(filters: Filters, timeout: float | None) -> list[Container]:
+def prune(filters: Filters, timeout: float | None) -> tuple[list[str], int]:
+    """The ids of those that were removed, and the bytes of their own files."""
     stopped = [each for each in find_all(filters, True, timeout) if not each.is_running]
     removed = [each for each in stopped if call("docker_remove", each.short_id, False, timeout)[0] == "ok"]
-    events.note(None, "prune")
-    return removed
+    size = sum(files.of_container(each.short_id, each.spec).own_size() for each in removed)
+    events.note(None, "prune", str(size))
+    return [each.id for each in removed], size

@@ -171,8 +171,7 @@ def _networks(container: Container) -> dict[str, Any]:
 
 
 def _ports(container: Container) -> dict[str, Any]:
-    is_reached = container.has_process and any(name != "none" for name, _ in container.networks)
-    ports: dict[str, Any] = dict.fromkeys(container.config.get("ExposedPorts") or () if is_reached else ())
+    ports: dict[str, Any] = dict.fromkeys(container.exposed())
     for inside, ip, port in container.published():
         ports[inside] = [*(ports.get(inside) or ()), {"HostIp": ip, "HostPort": str(port)}]
     return ports
@@ -224,8 +223,5 @@ def summary(container: Container) -> dict[str, Any]:
         "Status": status_of(container),
         "HostConfig": {"NetworkMode": network_of(container.config)},
         "NetworkSettings": {"Networks": _networks(container)},
-        "Mounts": [
-            mount | ({"Source": ""} if mount["Type"] == "volume" and not container.starts else {})
-            for mount in _mounts(container)
-        ],
+        "Mounts": _mounts(container),
     }

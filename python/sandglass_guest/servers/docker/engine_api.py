@@ -104,10 +104,17 @@ def _wait(call: _Call) -> Reply:
 
     def outcome() -> Iterator[object]:
         ended = daemon.end_wait(before, condition, None)
-        problem: dict[str, Any] = {"Error": {"Message": ended.error()}} if ended.obstacle else {}
-        yield {"StatusCode": ended.last_exit_code, **problem}
+        result: dict[str, object] = {"StatusCode": ended.last_exit_code}
+        if ended.obstacle and ended.state != "gone":
+            result["Error"] = {"Message": ended.error()}
+        yield result
 
     return _lines_of_json(outcome())
+
+
+def _prune(call: _Call) -> object:
+    ids, size = daemon.prune(call.filters, call.timeout)
+    return {"ContainersDeleted": ids or None, "SpaceReclaimed": size}
 
 
 def _events(call: _Call) -> Reply:
@@ -227,10 +234,7 @@ _SERVED: dict[str, Callable[[_Call], Any]] = {
         summary(each) for each in daemon.find_all(call.filters, call.wants("all"), call.timeout)
     ],
     "POST /containers/create": _create,
-    "POST /containers/prune": lambda call: {
-        "ContainersDeleted": [each.id for each in daemon.prune(call.filters, call.timeout)] or None,
-        "SpaceReclaimed": 0,
-    },
+    "POST /containers/prune": _prune,
     "GET /containers/*/json": lambda call: inspection(daemon.find(call.target, call.timeout)),
     "POST /containers/*/start": lambda call: _begun(daemon.start(call.target, call.timeout)),
     "POST /containers/*/stop": lambda call: daemon.stop(call.target, *call.how_to_stop, call.timeout),

@@ -42,7 +42,7 @@ def _event(at: float, kind: str, action: str, name: str, detail: str, short_id: 
     user = {"container": long_id(short_id)} if short_id else {}
     older_fields: dict[str, str] = {}
     if action == "prune":
-        actor, attributes, older_fields = "", {"reclaimed": "0"}, {"status": action}
+        actor, attributes, older_fields = "", {"reclaimed": detail}, {"status": action}
     elif kind == "container":
         if action in ("exec_create", "exec_start"):
             action += ": " + " ".join(health.command_of(config))
