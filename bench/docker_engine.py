@@ -28,7 +28,7 @@ def play(seeds: range) -> list[tuple[list[str], dict[str, Any]]]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sandglass", type=Path, default=REPOSITORY / "build/sandglass")
-    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--first-seed", type=int, default=20_000)
     parser.add_argument("--sequences", type=int, default=1000)
     parser.add_argument("--engines", type=int, default=4, help="that run at once; each mostly waits")
     parser.add_argument(
