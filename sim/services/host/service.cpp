@@ -87,6 +87,17 @@ void from_channel(const BridgeCall& call) {
   call.answer().boolean(is_from_channel);
 }
 
+void broke_rule(const BridgeCall& call) {
+  RunContext& run = static_cast<GatewayRuntime&>(call.world.runtime).run();
+  const std::string rule{call.in.text()};
+  const std::string code{call.in.text()};
+  const std::string message{call.in.text()};
+  run.recorder.record_aside(event::AssertFailed{}, WithStack::Yes);
+  run.trace.broken_rules.push_back({rule, std::string{run.trace.name(run.kernel.context().gateway)}, code,
+                                    message, EventId{run.trace.events.size() - 1}, false});
+  call.answer().none();
+}
+
 void unpark(const BridgeCall& call) {
   for (size_t left = call.in.tuple(); left > 0; --left) call.world.runtime.unpark(call.id<TaskId>());
   call.answer().none();
@@ -144,6 +155,24 @@ void unlock_file(const BridgeCall& call) {
   call.answer().none();
 }
 
+/// The running task's gateway; and for each gateway, how many of its lives have ended.
+void lives_ended(const BridgeCall& call) {
+  RunContext& run = static_cast<GatewayRuntime&>(call.world.runtime).run();
+  bridge::Writer& out = call.answer().tuple(2).integer(run.kernel.context().gateway.value());
+  out.tuple(run.trace.gateways.size());
+  for (size_t gateway = 0; gateway < run.trace.gateways.size(); ++gateway)
+    out.integer(static_cast<FileLocks&>(call.world.file_locks).lives_ended(GatewayId{gateway}));
+}
+
+void statement(const BridgeCall& call) {
+  const std::string_view text = call.in.text();
+  const Status status = call.in.boolean() ? Status::Ok : Status::CommandFailed;
+  static_cast<GatewayRuntime&>(call.world.runtime)
+      .run()
+      .recorder.call(Service::FileLock, "sql", text, status);
+  call.answer().none();
+}
+
 constexpr auto operations = std::to_array<BridgeOperation>({
     {"fail", fail},
     {"spin", spin},
@@ -157,6 +186,7 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"note", note},
     {"blocks_loop", blocks_loop},
     {"from_channel", from_channel},
+    {"broke_rule", broke_rule},
     {"unpark", unpark},
     {"preempt", preempt},
     {"entered", entered},
@@ -166,6 +196,8 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"declare", declare},
     {"lock_file", lock_file},
     {"unlock_file", unlock_file},
+    {"lives_ended", lives_ended},
+    {"statement", statement},
 });
 
 }  // namespace

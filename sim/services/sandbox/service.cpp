@@ -23,6 +23,11 @@ constexpr auto faults = std::to_array<Fault>({
      arm_fault, draw_nothing, tell_summary},
 
     {Effect::SandboxFailed,
+     {Action::SetUpHangs, "set-up-hangs", "the next set-up command in a sandbox never ends",
+      Hostile, {{BackendTrait::Managed}, {Trait::RunsSetUp}}, {}, {On, Thread}},
+     arm_fault, draw_nothing, tell_summary},
+
+    {Effect::SandboxFailed,
      {Action::SandboxErrors, "sandbox-errors", "a sandbox's server answers the next request with HTTP 500",
       Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
      arm_fault, draw_nothing, tell_summary},
@@ -62,8 +67,9 @@ void send(const BridgeCall& call) {
 
 void run_in_shell(const BridgeCall& call) {
   const Address address = call.address();
-  const bool shared_session = call.in.boolean();
-  call.reply(call.world.sandboxes.run_in_shell(address, shared_session, call.in.duration()));
+  const auto session = static_cast<Sandboxes::Session>(call.in.integer());
+  const Duration timeout = call.in.duration();
+  call.reply(fake_of(call).run_in_session(address, session, timeout, call.in.boolean()));
 }
 
 void listener_at(const BridgeCall& call) {
