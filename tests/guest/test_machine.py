@@ -28,6 +28,14 @@ PROGRAMS = {
                 except OSError as error:
                     print(type(error).__name__)
         """,
+    "no terminal": """
+        import fcntl, termios
+        with open(os.devnull) as file:
+            try:
+                fcntl.ioctl(file, termios.TIOCGWINSZ, bytes(8))
+            except OSError as error:
+                print(error.errno, file.isatty())
+        """,
     "threads": """
         import concurrent.futures, contextvars, queue
         own, work = threading.local(), queue.Queue()

@@ -30,6 +30,22 @@ def test_agentscope_serves_its_callers(sandglass, upstream):
     assert result["judged"]["tenant-isolation"] and not result["errors"]
 
 
+@pytest.mark.parametrize("removal, exits", [("0.02s", 0), ("0.3s", 1)])
+def test_dockerspawner_meets_the_name_of_a_container_that_is_being_removed(
+    sandglass, upstream, removal, exits
+):
+    folder = REPO / "examples/dockerspawner"
+    steps = json.loads((folder / "quick-restart.json").read_text())["steps"]
+    choices = {f"t1/removal-time/{use}": removal for use in (1, 2)}
+    result = sandglass.json(
+        *("replay", sandglass.scenario(steps, provider="custom", choices=choices)),
+        *("--adapter", folder / "adapter.py", "--checkout", upstream("SANDGLASS_DOCKERSPAWNER")),
+        *("--python", python_with_clients("hub")),
+        exits=exits,
+    )
+    assert ("409 Client Error" in json.dumps(result["errors"])) == bool(exits)
+
+
 def test_opensandbox_serves_its_callers_on_the_supplied_cloud(sandglass, deer_flow):
     flags = example("opensandbox", deer_flow("refs/pull/4877/head"))
     result = sandglass.json("check", *flags, "--backend", "cloud", *QUICK, "--runs", 4, exits=(0, 1))

@@ -23,7 +23,7 @@ from . import clock, descriptors, open_files
 from .descriptors import Description, error, find
 from .disk import Disk, Node, show_real
 from .open_files import DownloadedFile, OpenFile, SandboxFile
-from .patching import refusing, replace, returning
+from .patching import replace, returning
 
 _UMASK = 0o022
 
@@ -368,7 +368,7 @@ def install() -> None:
         flock=open_files.flock,
         lockf=open_files.lockf,
         fcntl=open_files.control,
-        ioctl=refusing("fcntl.ioctl"),
+        ioctl=open_files.control_device,
     )
     _install_paths()
     _speed_up_pathlib()

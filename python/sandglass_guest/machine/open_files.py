@@ -6,6 +6,7 @@ import errno
 import fcntl
 import os
 import stat
+import termios
 from typing import Any
 
 from .. import engine
@@ -145,3 +146,10 @@ def control(target: Any, command: int, argument: Any = 0) -> int:
     elif command not in (fcntl.F_GETFD, fcntl.F_SETFD):
         refuse(f"fcntl.fcntl with the command {command}")
     return 0
+
+
+def control_device(_target: Any, request: int, *_arguments: object) -> int:
+    """A gateway has no terminal."""
+    if request not in (termios.TIOCGWINSZ, termios.TCGETS, termios.TIOCGPGRP):
+        refuse(f"fcntl.ioctl with the request {request:#x}")
+    raise error(errno.ENOTTY)
