@@ -102,6 +102,23 @@ def test_an_invariant_sees_every_state_with_its_holders_and_labels(sandglass):
     assert re.findall(r"(\w+) (\[.*?\]) A {'a': 'b'}", told)[1:] == [("running", "['t1']"), ("running", "[]")]
 
 
+def test_a_paused_sandbox_that_is_stopped_does_not_run_again(sandglass):
+    rule = """    states = [""]
+
+    @sandglass.invariant
+    def stays_asleep(self, sandboxes):
+        self.states += [each.state for each in sandboxes]
+        assert self.states[-2:] != ["paused", "running"]
+
+    @sandglass.invariant(at="end")
+    def was_stopped(self, sandboxes):
+        assert "stopping" in self.states
+"""
+    pause = 'docker("pause", sandbox_id)'
+    then_remove = f'{pause}; docker("stop", sandbox_id); docker("rm", sandbox_id)'
+    replay(sandglass, sandglass.adapter(CAPPED.replace(RULE, rule).replace(pause, then_remove)), exits=0)
+
+
 @pytest.mark.parametrize(
     "body, words",
     [

@@ -148,7 +148,6 @@ void Supervisor::signal(Container& container, int signal, Duration grace) {
     return;
   }
   journal_.add(container, "kill", std::to_string(signal));
-  if (is_final && container.facts().state == ContainerState::Paused) set_paused(container, false);
   Container::Ending& ending = container.ending;
   if (container.facts().last_run->alive) {
     if (program.ends_on(signal) || grace < forever) begin_stop(container, signal, grace);
@@ -158,6 +157,8 @@ void Supervisor::signal(Container& container, int signal, Duration grace) {
     ending.is_forced = signal != signal_kill;
     await_exit(container);
   }
+  // Only after the signal, so that it never counts as running again.
+  if (is_final && container.facts().state == ContainerState::Paused) set_paused(container, false);
 }
 
 void Supervisor::begin_stop(Container& container, int signal, Duration grace) {
