@@ -46,6 +46,19 @@ def test_dockerspawner_meets_the_name_of_a_container_that_is_being_removed(
     assert ("409 Client Error" in json.dumps(result["errors"])) == bool(exits)
 
 
+@pytest.mark.parametrize(
+    "name, invariant", [("over-the-cap", "max-num-sandboxes"), ("paused-in-use", "no-self-kill")]
+)
+def test_openhands_breaks_a_rule_unless_its_turns_are_far_apart(sandglass, upstream, name, invariant):
+    folder = REPO / "examples/openhands"
+    flags = ("--adapter", folder / "adapter.py", "--checkout", upstream("SANDGLASS_OPENHANDS"))
+    flags += ("--python", python_with_clients(), "--real", "httpx,pydantic,requests")
+    assert findings_of(sandglass.json("replay", folder / f"{name}.json", *flags, exits=1), invariant)
+    steps = json.loads((folder / f"{name}.json").read_text())["steps"]
+    apart = [step | {"at": 100 * index} for index, step in enumerate(steps)]
+    sandglass.json("replay", sandglass.scenario(apart, provider="custom"), *flags, exits=0)
+
+
 def test_opensandbox_serves_its_callers_on_the_supplied_cloud(sandglass, deer_flow):
     flags = example("opensandbox", deer_flow("refs/pull/4877/head"))
     result = sandglass.json("check", *flags, "--backend", "cloud", *QUICK, "--runs", 4, exits=(0, 1))
