@@ -209,6 +209,8 @@ def summary(container: Container) -> dict[str, Any]:
         for inside, bindings in _ports(container).items()
         for binding in bindings or [{}]
     ]
+    # The list may go on showing the address that a start had when it failed.
+    stale = gaps("a container whose start failed", "IPAddress") if container.error() else {}
     return {
         "Id": container.id,
         "Names": ["/" + container.name],
@@ -222,6 +224,6 @@ def summary(container: Container) -> dict[str, Any]:
         "State": container.state,
         "Status": status_of(container),
         "HostConfig": {"NetworkMode": network_of(container.config)},
-        "NetworkSettings": {"Networks": _networks(container)},
+        "NetworkSettings": {"Networks": {name: each | stale for name, each in _networks(container).items()}},
         "Mounts": _mounts(container),
     }
