@@ -196,7 +196,8 @@ Campaign generated_campaign(const Options& options, bool has_guest, const Baseli
 }
 
 Campaign scenario_campaign(const Options& options, const std::string& file_or_name) {
-  const Scenario written = load_scenario(file_or_name);
+  const Scenario written =
+      load_scenario(file_or_name, options.adapter.empty() ? nullptr : &adapter_provider());
   Campaign campaign = apply_flags(options, written, written.provider);
   campaign.kind = Campaign::Kind::Searched;
   choose_faults(options, campaign);

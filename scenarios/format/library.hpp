@@ -11,6 +11,7 @@ namespace sandglass {
 std::span<const EmbeddedFile> library_files();
 
 /// Reads a scenario file, or else the library's scenario of that name. Throws InputError.
-Scenario load_scenario(const std::string& file_or_name);
+/// `usual` is the provider of a file that names none, in place of the default.
+Scenario load_scenario(const std::string& file_or_name, const ProviderInfo* usual = nullptr);
 
 }  // namespace sandglass

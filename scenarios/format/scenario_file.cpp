@@ -172,7 +172,7 @@ std::string invariant_in_title(const Scenario& counterexample) {
   return name != counterexample.title && contains(names_of(invariants()), name) ? name : "";
 }
 
-Scenario read_scenario(const Node& root) {
+Scenario read_scenario(const Node& root, const ProviderInfo* usual) {
   root.check_format("scenario");
   root.allow_only({"format", "title", "about", "provider", "backend", "caller", "config", "without", "with",
                    "preempt", "steps", "choices", "expect", "history", "log", "messages", "real", "model",
@@ -180,6 +180,7 @@ Scenario read_scenario(const Node& root) {
   Scenario scenario;
   if (const auto title = root.find("title")) scenario.title = title->text();
   if (const auto about = root.find("about")) scenario.about = about->text();
+  if (usual != nullptr) scenario.provider = usual;
   read_deployment(root, scenario);
   if (const auto caller = root.find("caller")) {
     const auto& policies = scenario.provider->application->caller_policies;

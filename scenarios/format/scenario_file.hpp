@@ -5,7 +5,8 @@
 namespace sandglass {
 
 /// Checks a scenario or counterexample, and orders its steps by time. Throws InputError.
-Scenario read_scenario(const Node& root);
+/// `usual` is the provider of one that names none, in place of the default.
+Scenario read_scenario(const Node& root, const ProviderInfo* usual = nullptr);
 Scenario parse_scenario(std::string_view text, const std::string& file);
 
 /// The text of its file, with a step on each line.

@@ -72,6 +72,17 @@ def test_an_operation_breaks_a_rule_and_its_mended_twin_does_not(sandglass):
 
 
 @long_search
+def test_a_scenario_that_names_no_provider_is_the_adapters(sandglass):
+    rule = """    @sandglass.invariant(at="end")
+    def is_safe(self, sandboxes):
+        assert self.gateway.config.get("mode") != "racy"
+"""
+    flags = sandglass.adapter(CAPPED.replace(RULE, rule))
+    steps = [*ONE_TURN, {"at": 30, "do": "operation", "name": "wake", "on": "A", "thread": "t1"}]
+    for mode, exits in ("safe", 0), ("racy", 1):
+        sandglass("replay", sandglass.scenario(steps, config={"mode": mode}), *flags, exits=exits)
+
+
 def test_a_diff_compares_an_invariant_of_the_adapters(sandglass):
     python = sandglass.adapter(CAPPED)[2:]
     for side, code in (("base", CAPPED.replace(*LOOKS_AT_THE_CAP)), ("head", CAPPED)):
