@@ -98,6 +98,36 @@ def test_a_health_check_passes_once_the_server_is_up(sandglass):
     ]
 
 
+@pytest.mark.parametrize(
+    "check, command, before, after",
+    [
+        ("curl -f localhost || true", "serve", "healthy", "healthy"),
+        ("curl -f localhost; exit 0", "serve", "healthy", "healthy"),
+        ("python -V", "serve", "healthy", "healthy"),
+        ("curl -f localhost && test -f /tmp/never", "sleep infinity", "unhealthy", "unhealthy"),
+        ("curl -s localhost | grep -q ok", "serve", "unhealthy", "healthy"),
+        ("curl -o /tmp/said localhost && test -s /tmp/said", "serve", "unhealthy", "healthy"),
+        (
+            "test -f /tmp/ready",
+            "serve & until curl x; do sleep 1; done; touch /tmp/ready",
+            "unhealthy",
+            "healthy",
+        ),
+        ("test -f /tmp/ready", "touch /tmp/ready; serve", "healthy", "healthy"),
+    ],
+)
+def test_the_shell_around_a_health_checks_question_is_run(sandglass, check, command, before, after):
+    code = f"""
+        check = "--health-cmd={check}", "--health-interval=1s", "--health-retries=1"
+        docker("run", "-d", "-p", "8080", *check, "--name", "box", "image", "sh", "-c", "{command}")
+        for _ in range(2):
+            time.sleep(6)
+            print(state("box", "{{{{.State.Health.Status}}}}"))
+        """
+    slow = {"at": 0, "do": "slow-start", "takes": "9s"}
+    assert sandglass.prints(code, top=STATE, faults=[slow]) == [before, after]
+
+
 def test_a_death_is_an_event_and_leaves_the_name_taken_for_a_moment(sandglass):
     code = """
         docker("run", "-d", "--rm", "--name", "box", "image")

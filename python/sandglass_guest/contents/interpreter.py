@@ -46,13 +46,13 @@ class _Exit(Exception):
 
 
 @dataclass
-class _Streams:
+class Streams:
     stdin: bytes = b""
     stdout: bytearray = field(default_factory=bytearray)
     stderr: bytearray = field(default_factory=bytearray)
 
 
-def _complain(program: str, error: OSError, streams: _Streams) -> int:
+def _complain(program: str, error: OSError, streams: Streams) -> int:
     streams.stderr += encoded(f"{program}: {error.filename}: {error.strerror}\n")
     return 1
 
@@ -94,7 +94,7 @@ class Shell:
         script = parse(text)
         if script is None:
             return None
-        streams = _Streams(stdin, *self.printed)
+        streams = Streams(stdin, *self.printed)
         code = self._subshell(script, streams)
         if not self.assumed:
             return code, bytes(streams.stdout), bytes(streams.stderr)
@@ -102,16 +102,16 @@ class Shell:
             marks.doubt_all(self._contents, self.assumed[0])
         return 0, bytes(streams.stdout), b""
 
-    def assume(self, program: str, only_asks: bool = False) -> None:
+    def assume(self, program: str, only_asks: bool = False) -> int:
+        """Returns the exit code that it is taken to have."""
         self.assumed.append(program)
-        if only_asks:
-            return
-        if program not in _ONLY_LOOK:
+        if not only_asks and program not in _ONLY_LOOK:
             self._contents.note_unknown_command()
-        if program not in _KEEP_FILES:
+        if not only_asks and program not in _KEEP_FILES:
             marks.doubt_all(self._contents, program)
+        return 0
 
-    def _subshell(self, script: Script, streams: _Streams, exits_on_error: bool = False) -> int:
+    def _subshell(self, script: Script, streams: Streams, exits_on_error: bool = False) -> int:
         outer = self._scope
         self._scope = _Scope(outer.directory, dict(outer.variables), exits_on_error)
         try:
@@ -121,17 +121,17 @@ class Shell:
         finally:
             self._scope = outer
 
-    def _script(self, script: Script, streams: _Streams, is_tested: bool = False) -> int:
+    def _script(self, script: Script, streams: Streams, is_tested: bool = False) -> int:
         code = 0
         for index, (after, is_negated, commands) in enumerate(script):
             if after == ("||" if code == 0 else "&&"):
                 continue
             stdin = streams.stdin
             for command in commands[:-1]:
-                piped = _Streams(stdin, bytearray(), streams.stderr)
+                piped = Streams(stdin, bytearray(), streams.stderr)
                 self._command(command, piped)
                 stdin = bytes(piped.stdout)
-            code = self._command(commands[-1], _Streams(stdin, streams.stdout, streams.stderr))
+            code = self._command(commands[-1], Streams(stdin, streams.stdout, streams.stderr))
             code = int(not code) if is_negated else code
             self._scope.variables["?"] = str(code)
             is_last = index + 1 == len(script) or script[index + 1].after == ";"
@@ -139,7 +139,7 @@ class Shell:
                 raise _Exit(code)
         return code
 
-    def _command(self, command: Command, streams: _Streams) -> int:
+    def _command(self, command: Command, streams: Streams) -> int:
         program = basename(next((word for word in command.words if "=" not in word), "sh").strip("'\""))
         files: list[tuple[str, bytearray]] = []
         try:
@@ -151,13 +151,11 @@ class Shell:
         except OSError as error:
             return _complain(program, error, streams)
         except Unknown:
-            if not self._run_tool(command.words, self._scope.directory):
-                self.assume("sh" if command.keyword else program)
-            return 0
+            if self._run_tool(command.words, self._scope.directory):
+                return 0
+            return self.assume("sh" if command.keyword else program)
 
-    def _redirected(
-        self, command: Command, streams: _Streams, files: list[tuple[str, bytearray]]
-    ) -> _Streams:
+    def _redirected(self, command: Command, streams: Streams, files: list[tuple[str, bytearray]]) -> Streams:
         stdin, outputs = streams.stdin, {"1": streams.stdout, "2": streams.stderr}
         for operator, word in command.redirections:
             text = text_of(word, self._scope.variables)
@@ -178,7 +176,7 @@ class Shell:
                 if not path.startswith("/dev/"):
                     self._contents.write(path, b"", appends=operator.endswith(">>"))
                     files.append((path, outputs[numbers[0]]))
-        return _Streams(stdin, outputs["1"], outputs["2"])
+        return Streams(stdin, outputs["1"], outputs["2"])
 
     def _expanded(self, words: Sequence[str]) -> list[str]:
         scope = self._scope
@@ -186,7 +184,7 @@ class Shell:
             each for word in words for each in expand(word, scope.variables, self._contents, scope.directory)
         ]
 
-    def _compound(self, command: Command, streams: _Streams) -> int:
+    def _compound(self, command: Command, streams: Streams) -> int:
         bodies, code = command.bodies, 0
         if command.keyword == "(":
             return self._subshell(bodies[0], streams, self._scope.exits_on_error)
@@ -200,7 +198,7 @@ class Shell:
                 return self._script(branch, streams)
         return self._script(bodies[-1], streams) if len(bodies) % 2 else 0
 
-    def _simple(self, written: Sequence[str], streams: _Streams) -> int:
+    def _simple(self, written: Sequence[str], streams: Streams) -> int:
         variables = self._scope.variables
         assignments = [_ASSIGNMENT.fullmatch(word) for word in written[written[:1] == ("export",) :]]
         if all(assignments):
@@ -209,8 +207,7 @@ class Shell:
         words = self._expanded(written)
         while words and (_ASSIGNMENT.fullmatch(words[0]) or basename(words[0]) in _WRAPPERS):
             if words[:2] == ["command", "-v"]:
-                self.assume("command", only_asks=True)
-                return 0
+                return self.assume("command", only_asks=True)
             if words[1:2] and words[1][0] == "-":
                 raise Unknown
             del words[: 1 + _WRAPPERS.get(basename(words[0]), 0)]
@@ -218,7 +215,7 @@ class Shell:
             raise Unknown
         return self._program(basename(words[0]), words[1:], streams)
 
-    def _program(self, program: str, arguments: list[str], streams: _Streams) -> int:
+    def _program(self, program: str, arguments: list[str], streams: Streams) -> int:
         scope = self._scope
         if program in UTILITIES:
             self._has_removed |= program in ("rm", "find")
@@ -244,7 +241,7 @@ class Shell:
             case [_] if _SHELL.fullmatch(program):
                 return self._nested(
                     streams.stdin.decode(errors="surrogateescape"),
-                    _Streams(b"", streams.stdout, streams.stderr),
+                    Streams(b"", streams.stdout, streams.stderr),
                     False,
                 )
             case [_, "-c", code] if program.startswith("python") and (printed := _PRINT.fullmatch(code)):
@@ -258,10 +255,10 @@ class Shell:
                     self._contents.read(path).decode(errors="surrogateescape"), streams, False
                 )
             case _ if not self._run_tool([program, *arguments], scope.directory):
-                self.assume(program, _only_asks(arguments))
+                return self.assume(program, _only_asks(arguments))
         return 0
 
-    def _nested(self, text: str, streams: _Streams, exits_on_error: bool) -> int:
+    def _nested(self, text: str, streams: Streams, exits_on_error: bool) -> int:
         script = parse(text)
         if script is None or self._depth == _DEEPEST:
             raise Unknown

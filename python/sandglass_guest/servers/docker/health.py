@@ -8,20 +8,41 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...contents.files import Contents
-from ...contents.interpreter import Shell
+from ...contents.interpreter import Shell, Streams
 from ...contents.mounts import wanted_mounts
 from ...engine import ask
 from ...refusal import refuse
 from .. import shell
+from . import containers
 from .containers import Container
 
 _asks_server = re.compile(r"\b(curl|wget|nc)\b").search
+_saves_output = re.compile(r"(-\w*[oO]|--output\S*|>)\s*(?!/dev/null)[/.]").search
+_READS_OUTPUT = ("cat", "grep", "head", "tee", "wc")
 
 
 class _Check(Shell):
-    def assume(self, program: str, only_asks: bool = False) -> None:
-        """A check is taken to change no file."""
-        self.assumed.append(program)
+    """What it cannot run is taken to ask the container's server, and to change no file."""
+
+    def __init__(self, script: str, contents: Contents, is_up: bool) -> None:
+        unwatched = copy.copy(contents)
+        unwatched.on_change = None
+        super().__init__(unwatched, "", lambda _seconds: refuse("a health check that sleeps"))
+        self._is_up = is_up
+        self._readers = _READS_OUTPUT + ("test", "[") * bool(_saves_output(script))
+        self.unknown: list[str] = []
+        output = self.run(script)
+        self.exit_code = output[0] if output else self.assume("sh")
+
+    def assume(self, program: str, only_asks: bool = False) -> int:
+        self.unknown.append(program)
+        return int(not (self._is_up or only_asks))
+
+    def _program(self, program: str, arguments: list[str], streams: Streams) -> int:
+        # What the server said is not known, but it is taken to be what the check looks for.
+        if self.unknown and program in self._readers:
+            return int(not self._is_up)
+        return super()._program(program, arguments, streams)
 
 
 def command_of(config: Mapping[str, Any]) -> list[str]:
@@ -29,30 +50,31 @@ def command_of(config: Mapping[str, Any]) -> list[str]:
     return {"CMD": words, "CMD-SHELL": ["/bin/sh", "-c", *words]}.get(kind, [])
 
 
-def _run(script: str, contents: Contents) -> tuple[int, list[str]]:
-    """Its exit code, if all that sandglass cannot run succeeds; and those programs."""
-    unwatched = copy.copy(contents)
-    unwatched.on_change = None
-    check = _Check(unwatched, "", lambda _seconds: refuse("a health check that sleeps"))
-    output = check.run(script)
-    return (output[0], check.assumed) if output else (0, ["sh"])
+def _files_at_start(config: Mapping[str, Any]) -> Contents:
+    """If its own command cannot be run, a file that the check misses may come with the server."""
+    booting = Shell(contents := Contents({}), "", lambda _seconds: None)
+    if booting.run(shell.script_of(containers.command_of(config))) is None:
+        booting.assume("sh")
+    return contents
 
 
 def schedule_of(config: Mapping[str, Any]) -> tuple[object, ...]:
-    """As the engine takes it. A check that sandglass cannot run is taken to ask the container's server."""
+    """As the engine takes it. The last member says whether the check fails while the server is down."""
     if not (script := shell.script_of(command_of(config))):
         return ()
     for mount in wanted_mounts(config["HostConfig"]):
         if mount.source and re.search(rf"(?<![\w/]){re.escape(mount.target)}\b", script):
             refuse(f"a health check that reads the mount {mount.target}")
-    unknown = _run(script, Contents({}))[1]
-    for program in unknown:
+    up, down = (_Check(script, _files_at_start(config), is_up) for is_up in (True, False))
+    if up.exit_code and not down.exit_code:
+        refuse("a health check that passes only while the server is down")
+    for program in up.unknown:
         if not _asks_server(program):
             ask("note_assumed", program)
     check = config["Healthcheck"]
     usual = {"Interval": 30e9, "StartPeriod": 0, "StartInterval": 5e9}
     times = [(check.get(key) or nanoseconds) / 1e9 for key, nanoseconds in usual.items()]
-    return *times, check.get("Retries") or 3, bool(unknown or _asks_server(script))
+    return *times, check.get("Retries") or 3, bool(down.unknown and down.exit_code)
 
 
 def watch(container: Container, contents: Contents) -> None:
@@ -60,7 +82,7 @@ def watch(container: Container, contents: Contents) -> None:
     if script := shell.script_of(command_of(container.config)):
 
         def tell() -> None:
-            ask("docker_check_result", container.short_id, _run(script, contents)[0])
+            ask("docker_check_result", container.short_id, _Check(script, contents, True).exit_code)
 
         contents.on_change = tell
         tell()

@@ -136,6 +136,8 @@ def begin(container: Container, runs_job: bool = True) -> bool:
             in_background(partial(run_job, container), origin(with_lines=True))
         return True
     history.ending = _boot(container, history)
+    # A command that could not be run changes no file, but leaves them in doubt.
+    health.watch(container, contents)
     if history.ending:
         ask("docker_exit", container.short_id, container.starts, *history.ending)
     if has_restart_policy(container.config):
