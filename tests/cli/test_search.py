@@ -1,5 +1,7 @@
 """Strategies, planted bugs and fixes. Budgets are runs, so nothing here is timed."""
 
+from collections import Counter
+
 import pytest
 from harness import KILL, ONE_TURN, REPO, SANITIZED, long_search, without_timing
 
@@ -25,7 +27,10 @@ def test_each_strategy_finds_races_and_gives_one_result_for_any_jobs(sandglass, 
 def test_the_default_search_notices_a_missing_guard(sandglass, guard):
     search = ("check", "--baseline", REPO / "baselines/aio.json", "--fail-fast")
     result = sandglass.json(*search, "--runs", 20_000, "--without", guard, exits=1)
-    new = max((each for each in result["findings"] if not each["known"]), key=lambda each: each["count"])
+    unknown = [each for each in result["findings"] if not each["known"]]
+    # Where routes tie, that of the commoner cause.
+    of_cause = Counter(each["cause"] for each in unknown for _ in range(each["count"]))
+    new = max(unknown, key=lambda each: (each["count"], of_cause[each["cause"]]))
     guarded = sandglass.write("guarded.json", (sandglass.directory / new["counterexample"]).read_text())
     guarded.write_text(guarded.read_text().replace(f'"{guard}"', ""))
     has_grown = f"{new['cause']} is in the baseline, but it showed in" in " ".join(result["notes"])
