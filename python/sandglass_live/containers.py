@@ -33,7 +33,7 @@ class Container:
     is_removed_on_exit: bool
     id: str = field(default_factory=lambda: secrets.token_hex(32))
     created: datetime = field(default_factory=lambda: datetime.now(UTC))
-    # Its name, and a number if an earlier one had that too.
+    # Its name in the order, and a number if an earlier one had that too.
     title: str = ""
     listeners: list[socket.socket] = field(default_factory=list)
     is_ready: bool = False
@@ -66,7 +66,8 @@ class Containers:
         self.slow_stops: list[float] = []
 
     def find(self, target: str) -> Container | None:
-        named = [each for each in self.listed if each.name == target.lstrip("/")]
+        name = target.lstrip("/")
+        named = [each for each in self.listed if name in (each.name, self._order.planned_name(each.name))]
         return next(iter(named or (each for each in self.listed if each.id.startswith(target))), None)
 
     def on_port(self, port: int) -> Container | None:
@@ -81,8 +82,9 @@ class Containers:
             container.name, maker.tenant if maker else None, ports, self._order.now()
         )
         self._record.containers.append(container.life)
-        number = sum(each.name == container.name for each in self._record.containers)
-        container.title = container.name + (f" #{number}" if number > 1 else "")
+        name = self._order.planned_name(container.name)
+        number = sum(self._order.planned_name(each.name) == name for each in self._record.containers)
+        container.title = name + (f" #{number}" if number > 1 else "")
         self.listed.append(container)
         descriptors = [each.fileno() for each in container.listeners]
         container.process = await self._processes.start(

@@ -89,6 +89,7 @@ class Order:
         self.was_only_late = False
         self._is_over = False
         self._latest_call: dict[tuple[str, str], Ticket] = {}
+        self._planned_names: dict[str, str] = {}
         for at, gateway, caller, what, subject, *rest in rows:
             last = rest[0] if rest else ""
             phases = {last: at} if isinstance(last, str) else {"sent": at, "lands": at, "answered": last}
@@ -108,6 +109,10 @@ class Order:
 
     def has(self, what: str) -> bool:
         return any(ticket.what.startswith(what) for ticket in self._tickets)
+
+    def planned_name(self, name: str) -> str:
+        """What the order calls a container. A name that is drawn at random is another in each run."""
+        return self._planned_names.get(name, name)
 
     def begin(self) -> None:
         self._began = time.monotonic()
@@ -134,6 +139,9 @@ class Order:
             ticket = own[0] if own and caller else min(own or due, key=lambda each: each.subject != subject)
             ticket.is_claimed = True
             self._latest_call[gateway, ticket.caller] = ticket
+            is_new_name = subject and all(each.subject != subject for each in self._tickets)
+            if what in ("docker run", "docker create") and is_new_name and ticket.subject:
+                self._planned_names[subject] = ticket.subject
             return ticket
         if (
             self.first_missed in alike

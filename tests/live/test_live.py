@@ -161,6 +161,33 @@ def test_no_process_is_left_however_it_ends(sandglass, pool, tmp_path_factory, n
     assert number == signal.SIGKILL or not list(scratch.iterdir())
 
 
+def test_random_names_play_and_a_database_is_the_replays_own(sandglass):
+    database = sandglass.directory / "state.db"
+    code = f"""
+        import sqlite3, subprocess, uuid
+        import sandglass
+
+        def docker(*words):
+            return subprocess.check_output(["docker", *words], text=True)
+
+        class Once(sandglass.Adapter):
+            def start(self):
+                sqlite3.connect("{database}").execute("CREATE TABLE boxes (name)")
+
+            def acquire(self, thread_id, user_id):
+                docker("run", "-d", "--name", name := uuid.uuid4().hex, "image")
+                return name
+
+            def call(self, sandbox, command):
+                return docker("exec", sandbox, "sh", "-c", command)
+
+            def release(self, sandbox_id):
+                docker("rm", "-f", sandbox_id)
+        """
+    played = sandglass("replay", sandglass.scenario(ONE_TURN), "--live", *sandglass.adapter(code), exits=0)
+    assert "It holds live" in played.stdout and not database.exists()
+
+
 def test_what_is_missing_is_named(sandglass, pool, bare_python):
     live = ("replay", sandglass.scenario(ONE_TURN, provider="custom"), "--live")
     assert "needs redis-server" in sandglass(*live, *pool, exits=2, PATH="/nonexistent").stderr

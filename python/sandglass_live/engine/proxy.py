@@ -153,6 +153,8 @@ class EngineProxy:
         return None
 
     async def _fitted_container(self, config: dict[str, Any]) -> dict[str, Any]:
+        if ((config.get("Healthcheck") or {}).get("Test") or ["NONE"]) != ["NONE"]:
+            raise Unplayable("a health check has no live form")
         image = IMAGE if "sha256:" in config["Image"] else config["Image"]
         await self._daemon.provide(image)
         host: dict[str, Any] = (config.get("HostConfig") or {}) | {"Init": False}
