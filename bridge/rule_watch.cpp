@@ -11,9 +11,9 @@ bool is_any_of(const Event& event) {
 }
 
 bool may_change_state(const Event& event) {
-  using namespace event;
-  return is_any_of<Created, Ended, Paused, Resumed, StopSent, GatewayChanged, RequestSent, MethodBegan,
-                   MethodEnded, CallerEnded>(event);
+  return is_any_of<event::Created, event::Ended, event::Paused, event::Resumed, event::StopSent,
+                   event::GatewayChanged, event::RequestSent, event::MethodBegan, event::MethodEnded,
+                   event::CallerEnded>(event);
 }
 
 }  // namespace

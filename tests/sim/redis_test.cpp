@@ -48,8 +48,8 @@ const Line& scripts() {
       "return ARGV[9] .. 'x'",
       "return string.sub(ARGV[1], 1, 2) .. string.format('%d', math.floor(2.5))",
       "this is not Lua",
-      "local t = setmetatable({}, {__index = function() return 7 end}) rawset(t, 'a', 1) "
-      "return {t.a, t.b, rawget(t, 'b') == nil, getmetatable(t) ~= nil, rawequal(t, t), _VERSION}",
+      ("local t = setmetatable({}, {__index = function() return 7 end}) rawset(t, 'a', 1) "
+       "return {t.a, t.b, rawget(t, 'b') == nil, getmetatable(t) ~= nil, rawequal(t, t), _VERSION}"),
       "return {xpcall(function() error('inner', 0) end, function(text) return text .. '!' end)}",
       "return cjson.encode({1, 2.5, ARGV[1], {key = false}, {}})",
       "return cjson.decode('{\"a\": [1, null, \"x\"]}').a[3] .. tostring(cjson.decode('null') == cjson.null)",
