@@ -139,8 +139,8 @@ class Order:
             ticket = own[0] if own and caller else min(own or due, key=lambda each: each.subject != subject)
             ticket.is_claimed = True
             self._latest_call[gateway, ticket.caller] = ticket
-            is_new_name = subject and all(each.subject != subject for each in self._tickets)
-            if what in ("docker run", "docker create") and is_new_name and ticket.subject:
+            gives_name = what in ("docker run", "docker create") and subject and ticket.subject
+            if gives_name and all(each.subject != subject for each in self._tickets):
                 self._planned_names[subject] = ticket.subject
             return ticket
         if (
