@@ -18,9 +18,14 @@ std::string as_tool_output(const Failure& failure, std::string_view doing) {
 
 std::optional<Failure> Wiring::begin_run(const AgentRun& run) {
   return env_.loop.run(env_.runtime, run.async, [&] {
+    states_[run.caller.value()].before = *run.saved_state;
     states_[run.caller.value()].saved = run.parent ? states_[run.parent.value()].saved : *run.saved_state;
     return std::optional<Failure>{};
   });
+}
+
+void Wiring::roll_back(const AgentRun& run) {
+  *run.saved_state = states_[run.caller.value()].before;
 }
 
 Outcome<std::string> Wiring::call_tool(const AgentRun& run) {

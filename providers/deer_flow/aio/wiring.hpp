@@ -17,6 +17,7 @@ class Wiring final : public AgentRuntime {
   std::optional<Failure> begin_run(const AgentRun& run) override;
   Outcome<std::string> call_tool(const AgentRun& run) override;
   std::optional<Failure> end_run(const AgentRun& run) override;
+  void roll_back(const AgentRun& run) override;
   std::optional<Failure> upload(const AgentRun& run) override;
   std::optional<Failure> build_provider() override;
   void handle_signal(std::string_view name) override;
@@ -26,6 +27,7 @@ class Wiring final : public AgentRuntime {
   /// The ids that a run knows its sandbox by.
   struct State {
     std::string saved;       ///< in the graph's state
+    std::string before;      ///< in the thread's checkpoint when the run began
     std::string in_context;  ///< the last that a tool used
   };
   using Handle = std::shared_ptr<SandboxHandle>;
