@@ -109,6 +109,10 @@ struct Ledger {
            std::get<event::Ended>(trace[incarnation.ended].what).cause == EndCause::Stopped;
   }
 
+  bool has_hard_cap() const {
+    return scenario.provider->has(Trait::HardCapacity) || trace.declared.hard_cap != HardCap::None;
+  }
+
   /// Whether it died, or a fault had the platform end it.
   bool was_struck_down(const IncarnationRecord& incarnation) const {
     return std::get<event::Ended>(trace[incarnation.ended].what).cause == EndCause::Died ||

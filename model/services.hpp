@@ -68,7 +68,7 @@ struct SandboxRecord {
   std::string_view id{};
   Address address{};
   Time created{};
-  std::string_view phase{};   ///< of a Pod
+  std::string_view phase{};   ///< of a Pod or a machine
   std::string_view labels{};  ///< of a machine, as its creator gave them
 };
 using SandboxRecords = std::vector<SandboxRecord>;
@@ -104,11 +104,15 @@ struct Credentials {
   std::string endpoint;
 };
 
+/// What becomes of a machine when its lifetime is over.
+enum class AtExpiry : uint8_t { Stop, Pause, PauseUntilUsed };
+
 struct MachineSpec {
   std::string_view name{};
   Duration lifetime{};  ///< zero: none
   bool wait_until_ready = true;
   std::string_view labels{};
+  AtExpiry at_expiry = AtExpiry::Stop;
 };
 
 /// The control plane of a cloud, of a micro-VM runtime, or of the host's own directories.
@@ -120,7 +124,7 @@ class MachineApi {
   virtual Status wait_until_ready(Address machine, Duration timeout) = 0;
   /// Makes the machine live for `lifetime` from now.
   virtual Status set_lifetime(Address machine, Duration lifetime, Duration timeout) = 0;
-  /// The same, unless it has longer to live already.
+  /// The same, unless it has longer to live already. One that is paused is resumed.
   virtual Status extend_lifetime(Address machine, Duration lifetime, Duration timeout) = 0;
   virtual Status terminate(Address machine, Duration timeout) = 0;
   virtual Answer<SandboxRecords> list(Duration timeout) = 0;

@@ -5,6 +5,7 @@
 #include "model/basics/names.hpp"
 #include "model/catalog/adapter_outline.hpp"
 #include "model/invariant.hpp"
+#include "scenarios/generate/draws.hpp"
 #include "sim/run/callers.hpp"
 
 namespace sandglass {
@@ -26,6 +27,7 @@ std::vector<std::string> not_searched(const Scenario& like, const Result& result
   const auto that_apply = [&](std::span<const ActionInfo> actions) {
     Names names;
     for (const ActionInfo& action : actions) {
+      if (like.provider->has(Trait::Adapter) && !can_strike(action.action, like)) continue;
       if (applies(action, *like.provider, like.backend)) names.push_back(action.name);
     }
     return names;

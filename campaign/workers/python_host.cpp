@@ -277,7 +277,7 @@ std::string outline_of_adapter(const fs::path& adapter, const fs::path& checkout
   for (const fs::path& candidate :
        python.empty() ? interpreters_for(checkout.empty() ? adapter.parent_path() : checkout, layout)
                       : std::vector<fs::path>{python}) {
-    const auto line = run_script(candidate, "outline.py", {adapter});
+    const auto line = run_script(candidate, "outline.py", {adapter, checkout});
     if (line && !line->starts_with("ok")) throw InputError(fmt::format("{}:{}", adapter.string(), *line));
     if (line) return line->substr(2);
   }

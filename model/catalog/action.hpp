@@ -48,6 +48,7 @@ enum class Action : uint8_t {
   PortUnbindable,
   SetUpHangs,
   Operation,
+  DatabaseLocked,
 };
 inline constexpr size_t most_actions = 64;
 

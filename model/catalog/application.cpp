@@ -8,7 +8,8 @@
 namespace sandglass {
 
 bool Needs::met_by(const ProviderInfo& candidate, Backend on) const {
-  return info(on).traits.includes(backend) && candidate.traits.includes(provider) &&
+  const bool is_supplied = is_any_backend_for_adapters && candidate.has(Trait::Adapter);
+  return (is_supplied || info(on).traits.includes(backend)) && candidate.traits.includes(provider) &&
          (service.empty() || contains(split_words(candidate.services), service));
 }
 

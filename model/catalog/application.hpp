@@ -60,7 +60,8 @@ struct ProviderInfo {
 struct Needs {
   EnumSet<BackendTrait> backend = {};
   EnumSet<Trait> provider = {};
-  std::string_view service = {};  ///< an optional service that the provider must use
+  std::string_view service = {};             ///< an optional service that the provider must use
+  bool is_any_backend_for_adapters = false;  ///< an adapter can supply what its backend lacks
 
   bool met_by(const ProviderInfo& candidate, Backend on) const;
 };

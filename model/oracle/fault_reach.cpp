@@ -29,7 +29,7 @@ class Reaching {
         id_(caller),
         caller_(ledger[caller]),
         trouble_(trouble),
-        competes_(trace_.declared.pooled || ledger.scenario.provider->has(Trait::HardCapacity)) {
+        competes_(trace_.declared.pooled || ledger.has_hard_cap()) {
     for (const MethodRecord& each : ledger.methods) {
       if (each.caller == caller && before(each.began, trouble)) method_ = &each;
     }
@@ -109,8 +109,9 @@ class Reaching {
 
   bool is_from_death(const FaultRecord& fault) const {
     const EventId next{fault.struck.index() + 1};
-    const IncarnationId dead =
-        trace_[next].as<event::Ended>() != nullptr ? ledger_.sandbox_of(next) : IncarnationId{};
+    const bool is_out =
+        trace_[next].as<event::Ended>() != nullptr || trace_[next].as<event::Paused>() != nullptr;
+    const IncarnationId dead = is_out ? ledger_.sandbox_of(next) : IncarnationId{};
     const bool is_held = std::ranges::any_of(
         ledger_.holds, [&](const Hold& hold) { return hold.caller == id_ && hold.incarnation == dead; });
     if (is_held && !trace_.declared.has_get &&

@@ -191,7 +191,11 @@ class LedgerBuilder {
     ledger_.incarnations[failed.incarnation.index()].last_try = id_;
   }
   void note(const event::Paused& paused) {
-    ledger_.incarnations[paused.incarnation.index()].pauses.push_back(id_);
+    IncarnationRecord& sandbox = ledger_.incarnations[paused.incarnation.index()];
+    sandbox.pauses.push_back(id_);
+    // It makes good a pause that has failed, but not a stop.
+    const auto* failed = sandbox.last_try ? ledger_.trace[sandbox.last_try].as<event::StopFailed>() : nullptr;
+    if (failed != nullptr && failed->is_pause) sandbox.last_try = {};
   }
   void note(const event::Resumed& woken) {
     ledger_.incarnations[woken.incarnation.index()].pauses.push_back(id_);

@@ -191,6 +191,7 @@ struct Assumed {
 
 struct Paused {
   IncarnationId incarnation;
+  bool has_expired = false;  ///< the platform has done it, and no gateway
 };
 struct Resumed {
   IncarnationId incarnation;
@@ -198,6 +199,7 @@ struct Resumed {
 /// The backend failed a stop, which so had no effect.
 struct StopFailed {
   IncarnationId incarnation;
+  bool is_pause = false;
 };
 /// A caller was told of every sandbox, or of one that is another conversation's.
 struct Listed {

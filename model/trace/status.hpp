@@ -43,10 +43,11 @@ struct Answer {
   bool ok() const { return status == Status::Ok; }
 };
 
-enum class Service : uint8_t { Redis, Backend, Sandbox, FileLock };
+enum class Service : uint8_t { Redis, Backend, Sandbox, FileLock, Database };
 
 constexpr std::string_view name_of(Service service) {
-  constexpr auto names = std::to_array<std::string_view>({"redis", "backend", "sandbox", "file-lock"});
+  constexpr auto names =
+      std::to_array<std::string_view>({"redis", "backend", "sandbox", "file-lock", "database"});
   return names.at(static_cast<size_t>(service));
 }
 

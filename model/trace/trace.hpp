@@ -17,6 +17,9 @@ struct StackFrame {
   int line = 0;
 };
 
+/// Whether `replicas` is a limit, and for whom.
+enum class HardCap : uint8_t { None, ForAll, ForEachGateway };
+
 /// What an adapter says of its provider.
 struct Declared {
   /// Its sandboxes are made for nobody, and lent to one caller at a time. Otherwise each is bound to the
@@ -32,6 +35,7 @@ struct Declared {
   bool never_stops = false;
   /// With no `get`, a caller keeps one sandbox for its whole turn, whatever becomes of that.
   bool has_get = true;
+  HardCap hard_cap = HardCap::None;
 };
 
 /// An `assert` of the adapter's has failed.

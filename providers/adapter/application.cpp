@@ -14,7 +14,7 @@ constexpr auto provider_rows = std::to_array<ProviderInfo>({
     {.name = "custom", .summary = "your own, through --adapter", .class_path = "adapter:Adapter",
      .default_backend = Backend::Docker, .backends = {Backend::Docker, Backend::Provisioner, Backend::Cloud},
      .traits = deer_flow::common_traits | EnumSet{Trait::SharesLeases, Trait::Adapter, Trait::RunsSetUp},
-     .services = "redis"},
+     .services = "redis sqlite"},
 });
 // clang-format on
 
@@ -80,8 +80,12 @@ void draw_own_work(Step& step, const Scenario& scenario, Profile profile, const 
   step.seed = rng.between(1, INT32_MAX);
 }
 
+bool may_use(const Config& config, std::string_view service) {
+  return service == "sqlite" ? adapter_outline().may_use_sqlite : deer_flow::may_use(config, service);
+}
+
 constexpr Draws draws{draw_config, draw_config, draw_own_work<deer_flow::draw_work>,
-                      draw_own_work<deer_flow::draw_short_work>, deer_flow::may_use};
+                      draw_own_work<deer_flow::draw_short_work>, may_use};
 
 constexpr GuestLayout guest{
     "sandglass_adapter", ".", "backend/.venv .venv",

@@ -120,6 +120,8 @@ class Adapter:
     # The built-in callers that the project has. "subagent" is one more.
     callers: ClassVar[Sequence[str]] = ("turn", "cancel", "upload", "download")
 
+    # Whether the config's `replicas` is a limit on the sandboxes that run, for all gateways or for each.
+    hard_cap: ClassVar[bool | Literal["per-gateway"]] = False
     # Whether its users may read each other's files.
     single_tenant: ClassVar[bool] = False
     # Whether it leaves the end of every sandbox to someone else, such as the platform.
@@ -200,7 +202,10 @@ HttpService = Callable[[Request], tuple[int, Any] | None]
 
 
 def supply_module(name: str, /, **members: object) -> None:
-    """Makes `import name` give these members, before any that it has. Call it before that import."""
+    """Makes `import name` give these members, before any that it has. Call it before that import.
+
+    Installed packages get them too.
+    """
     from sandglass_guest import supplies
 
     supplies.add_members(name, members)

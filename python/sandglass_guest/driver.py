@@ -24,6 +24,8 @@ MAIN_THREAD_METHODS = ("boot", "start", "shutdown", "run_exit_handlers")
 _MUST_SUCCEED = ("boot", "uses_mounts")
 # These use a handle, which the provider may have taken apart when it closed it.
 _ON_HANDLE = ("execute", "upload", "download", "upload_file")
+# As the engine numbers them.
+_HARD_CAPS = (False, True, "per-gateway")
 
 
 class NamedFailure(Exception):
@@ -89,6 +91,12 @@ class Driver:
         patterns = [adapter.leases] if isinstance(adapter.leases, str) else adapter.leases
         if any("{sandbox}" not in pattern for pattern in patterns or ()):
             fail("each of the adapter's `leases` needs {sandbox} in it, as in 'lease:{sandbox}'")
+        if adapter.hard_cap not in _HARD_CAPS:
+            fail(
+                f'the adapter\'s `hard_cap` must be True, False or "per-gateway", and not {adapter.hard_cap!r}'
+            )
+        if adapter.hard_cap and "replicas" not in adapter.gateway.config:
+            fail("the adapter sets `hard_cap`, so its --config must set `replicas`")
         engine.ask(
             "declare",
             adapter.pooled,
@@ -97,6 +105,7 @@ class Driver:
             adapter.single_tenant,
             adapter.never_stops,
             type(adapter).get is not Adapter.get,
+            _HARD_CAPS.index(adapter.hard_cap),
         )
         if not isinstance(adapter, Application):
             self.invariants = {
@@ -128,8 +137,7 @@ class Driver:
         return len(self._handles) - 1
 
     def execute(self, handle: int) -> bytes:
-        output = self._result(self.adapter.call(self._handles[handle], shell.tool_command()))
-        return str(output).encode(errors="replace")
+        return shell.own_output(self._result(self.adapter.call(self._handles[handle], shell.tool_command())))
 
     def upload(self, handle: int) -> None:
         self._result(self.adapter.upload(self._handles[handle], conventions.current.upload_path, b"uploaded"))
@@ -175,7 +183,7 @@ class Driver:
         self._in_run("begin")
 
     def call_tool(self) -> bytes:
-        return str(self._in_run("call_tool", shell.tool_command())).encode(errors="replace")
+        return shell.own_output(self._in_run("call_tool", shell.tool_command()))
 
     def use_file_tools(self) -> None:
         self._agent.use_file_tools(partial(self._in_run, "use"))

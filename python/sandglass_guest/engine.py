@@ -48,6 +48,7 @@ class Task:
         "id",
         "ident",
         "inherited",
+        "inner",
         "jobs_done",
         "life",
         "locals",
@@ -70,6 +71,8 @@ class Task:
         self.locals: dict[object, Any] = {}
         self.context = Context()
         self.greenlet: Any = None
+        # A greenlet of the code's own, such as SQLAlchemy's, if it has blocked in one.
+        self.inner: Any = None
         # Of signals. Only the main thread may, and a caller's own thread stands for it.
         self.may_set_handlers = False
         # It runs an event loop, and works for the caller of each coroutine in turn.
@@ -240,6 +243,11 @@ def importing(name: str) -> Iterator[None]:
         install(current.life)
 
 
+def life_served() -> Life:
+    """The running life; or during an import, the one that has asked for it."""
+    return (_importers[0][0] if _importers else current).life
+
+
 def _start(task: Task, job: Job) -> Any:
     task.greenlet = _idle.pop() if _idle else _nursery.switch(getcurrent())
     tasks[task.id] = task
@@ -291,10 +299,13 @@ def _work(wanted_by: Any) -> None:
 
 def _switch(task: Task, value: object) -> Any:
     global current
+    if (here := getcurrent()) is not current.greenlet and here.parent not in (None, dispatcher.greenlet):
+        current.inner = here
     current = task
     if task.life is not _installed and task is not dispatcher:
         install(task.life)
-    return task.greenlet.switch(value)
+    target, task.inner = task.inner or task.greenlet, None
+    return target.switch(value)
 
 
 def _refuse_outside_a_run(request: tuple[Any, ...]) -> None:

@@ -18,6 +18,8 @@ class Memory:
         self.main_thread_locals: dict[object, dict[str, object]] = {}
         self.directory = "/app"
         self.supplied: dict[tuple[str, str], Any] = {}
+        # What an installed package would keep for the whole process, by its name.
+        self.of_libraries: dict[str, Any] = {}
         self.counters: dict[str, int] = {}
         # The root logger and its manager.
         self.logging: Any = None
@@ -42,6 +44,8 @@ class Life:
         self.calling: dict[int, str] = {}
         # The callers inside `call` whose command has not reached a sandbox yet.
         self.commands_due: set[int] = set()
+        # By caller: what the script around its tool call has printed first.
+        self.printed_before: dict[int, str] = {}
         # What the Engine API has been asked to execute, by id.
         self.executions: dict[str, Any] = {}
         self.import_lock: Any = None

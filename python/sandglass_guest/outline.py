@@ -1,4 +1,4 @@
-"""Prints what an adapter's file declares, as one line: python outline.py FILE.
+"""Prints what an adapter's file declares, as one line: python outline.py FILE [CHECKOUT].
 
 It is read without being run, since flags and baselines are checked before any run.
 model/catalog/adapter_outline.cpp reads the line.
@@ -7,13 +7,20 @@ model/catalog/adapter_outline.cpp reads the line.
 from __future__ import annotations
 
 import ast
+import os
+import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 _CALLERS = ("turn", "cancel", "subagent", "upload", "download")
 _MOST_INVARIANTS = 100
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_SQLITE = re.compile(rb"(?i)sqlite|sqlalchemy|sqlmodel|peewee|django\.db|diskcache")
+# An import statement, or a text that may be a module's name.
+_NAMES_MODULES = re.compile(rb"""(?m)^[ \t]*(?:from|import) [\w., *]*(?:\([^)]*)?|["'][\w.:]+["']""")
+_NOT_SOURCE = ("node_modules", "site-packages", "venv", "__pycache__")
 # What judges the `assert` statements that are in no invariant.
 ASSERTS = "asserts"
 
@@ -92,8 +99,30 @@ def outline_of(tree: ast.Module) -> list[str]:
     return words + [f"invariant:{ASSERTS}"] * any(asserts_in(tree))
 
 
+def may_use_sqlite(adapter: Path, checkout: str) -> bool:
+    """Whether a file that it may import speaks of it. Names alone are matched, which errs toward yes."""
+    files: defaultdict[bytes, list[str]] = defaultdict(list)
+    for root in {checkout or str(adapter.parent), str(adapter.parent)}:
+        for folder, folders, names in os.walk(root):
+            folders[:] = [each for each in folders if each[0] != "." and each not in _NOT_SOURCE]
+            for name in names:
+                if name.endswith(".py"):
+                    module = os.path.basename(folder) if name == "__init__.py" else name[:-3]
+                    files[os.fsencode(module)].append(f"{folder}/{name}")
+    unread = [str(adapter)]
+    while unread:
+        file = Path(unread.pop())
+        source = file.read_bytes() if file.is_file() and os.access(file, os.R_OK) else b""
+        if _SQLITE.search(source):
+            return True
+        for word in re.findall(rb"\w+", b" ".join(_NAMES_MODULES.findall(source))):
+            unread += files.pop(word, ())
+    return False
+
+
 if __name__ == "__main__":
     try:
-        print("ok", *outline_of(ast.parse(Path(sys.argv[1]).read_bytes())))
+        outline = outline_of(ast.parse(Path(sys.argv[1]).read_bytes()))
+        print("ok", *outline, *["service:sqlite"] * may_use_sqlite(Path(sys.argv[1]), "".join(sys.argv[2:])))
     except Mistake as mistake:
         print(mistake)

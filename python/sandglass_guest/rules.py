@@ -15,6 +15,7 @@ from sandglass import Holder, Sandbox
 from . import engine, stacks
 from .engine import POINTS_LEFT, shared
 from .life import Life
+from .machine import sqlite
 from .machine.patching import after_each_run
 from .outline import ASSERTS, asserts_in, name_of_invariant
 from .refusal import fail
@@ -89,7 +90,8 @@ def _standing_still(life: Life) -> Iterator[None]:
     engine.running, engine.dispatcher.life = False, life
     engine.install(life)
     try:
-        yield
+        with sqlite.on_copies():
+            yield
     finally:
         engine.running, engine.dispatcher.life, shared[POINTS_LEFT] = True, engine.library, points_left
 

@@ -1,14 +1,20 @@
-"""The checkout's own functions on a task's stack, and tracebacks that show only those."""
+"""The checkout's own functions on a task's stack, and tracebacks that leave out sandglass's."""
 
 from __future__ import annotations
 
 import linecache
+import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from types import FrameType
+from typing import Any
 
 from . import engine
 from .engine import StackFrame
+
+_MOST_OWN_FRAMES = 30
+_MOST_INSTALLED_FRAMES = 8
+_OURS = ("sandglass", "__main__")
 
 # The checkout's files that have been loaded: their path inside it, by their full path.
 guest_files: dict[str, str] = {}
@@ -78,29 +84,43 @@ def stack_of_error(error: BaseException) -> tuple[StackFrame, ...]:
     return tuple(filter(None, (_describe(*place) for place in traceback.walk_tb(error.__traceback__))))
 
 
-def _format(frames: Iterable[StackFrame]) -> str:
+def is_installed(scope: Mapping[str, Any]) -> bool:
+    """Whether these are the globals of a module that is not Python's, sandglass's or the checkout's."""
+    top = str(scope.get("__name__", "")).partition(".")[0]
+    file = scope.get("__file__")
+    return (
+        bool(file)
+        and file not in guest_files
+        and top not in sys.stdlib_module_names
+        and not top.startswith(_OURS)
+    )
+
+
+def _format(frames: Iterable[tuple[FrameType, int]], inherited: tuple[StackFrame, ...] = ()) -> str:
+    """The checkout's frames, and then those of the installed packages that it has called last."""
     full_paths = {file: full for full, file in guest_files.items()}
+    own, installed = list(inherited), []
+    for frame, line in frames:
+        function, file = frame.f_code.co_name, frame.f_code.co_filename
+        if file in guest_files:
+            own.append((function, guest_files[file], line))
+            installed.clear()
+        elif is_installed(frame.f_globals) and file == frame.f_globals["__file__"]:
+            depth = frame.f_globals["__name__"].count(".") + 1 + file.endswith("/__init__.py")
+            full_paths.setdefault(shown := "/".join(file.split("/")[-depth:]), file)
+            installed.append((function, shown, line))
     lines = []
-    for function, file, line in frames:
+    for function, file, line in own[-_MOST_OWN_FRAMES:] + installed[-_MOST_INSTALLED_FRAMES:]:
         if line:
             lines.append(f'  File "{file}", line {line}, in {function}')
             lines.append(f"    {linecache.getline(full_paths[file], line).strip()}")
-    return "\n".join(["Traceback (most recent call last):", *lines[-60:]]) if lines else ""
-
-
-def _own_frames(frames: Iterable[tuple[FrameType, int]]) -> list[StackFrame]:
-    codes = [(frame.f_code, line) for frame, line in frames]
-    return [
-        (code.co_name, guest_files[code.co_filename], line)
-        for code, line in codes
-        if code.co_filename in guest_files
-    ]
+    return "\n".join(["Traceback (most recent call last):", *lines]) if lines else ""
 
 
 def format_frames(innermost: FrameType | None, inherited: tuple[StackFrame, ...] = ()) -> str:
-    return _format([*inherited, *reversed(_own_frames(traceback.walk_stack(innermost) if innermost else ()))])
+    return _format(reversed(list(traceback.walk_stack(innermost))) if innermost else (), inherited)
 
 
 def format_error(error: BaseException) -> str:
     summary = "".join(traceback.format_exception_only(type(error), error)).strip()
-    return f"{_format(_own_frames(traceback.walk_tb(error.__traceback__)))}\n{summary}".strip()
+    return f"{_format(traceback.walk_tb(error.__traceback__))}\n{summary}".strip()

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any, NoReturn
 
-from . import engine, stacks
+from . import engine, library_supplies, stacks
 from .refusal import fail
 
 # What a supplied function asks for goes to the model behind it, and not back to itself.
@@ -65,6 +65,7 @@ def add_members(name: str, members: dict[str, object]) -> None:
     supplied = find("module", name) or ModuleType(name)
     vars(supplied).update(members)
     register("module", name, supplied)
+    library_supplies.add(name)
     parent, _, child = name.rpartition(".")
     if parent:
         add_members(parent, {child: supplied})

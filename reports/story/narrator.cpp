@@ -124,10 +124,17 @@ std::optional<Line> Narrator::words(const event::StopMissed& /*missed*/) {
 }
 
 std::optional<Line> Narrator::words(const event::StopFailed& failed) {
-  return call_line(Place::Backend, "fails to stop " + ledger_.describe(failed.incarnation), Weight::Major);
+  return call_line(
+      Place::Backend,
+      fmt::format("fails to {} {}", failed.is_pause ? "pause" : "stop", ledger_.describe(failed.incarnation)),
+      Weight::Major);
 }
 
 std::optional<Line> Narrator::words(const event::Paused& paused) {
+  if (paused.has_expired) {
+    return Line{fmt::format("pauses {}: its lifetime is over", ledger_.describe(paused.incarnation)),
+                Weight::Major, "note", Place::Backend};
+  }
   const std::string occasion = event_->caller ? ", while it serves " + caller() : "";
   return call_line(Place::Backend, "pauses " + ledger_.describe(paused.incarnation) + occasion,
                    Weight::Major);
@@ -215,7 +222,7 @@ std::optional<Line> Narrator::words(const event::PhaseBegan& began) {
 std::optional<Line> Narrator::words(const event::Call& call) {
   if (call.service == Service::Redis) return redis_call(call);
   const std::string_view operation = trace_.text(call.operation);
-  if (call.service == Service::FileLock && operation == "sql") {
+  if (call.service == Service::Database) {
     const std::string_view verb = call.status == Status::Ok ? "runs" : "fails to run";
     return Line{fmt::format("{} `{}`", verb, trace_.text(call.subject)), Weight::Context};
   }

@@ -26,8 +26,10 @@ class AimedScenario {
     std::erase_if(scenario_.steps,
                   [&](const Step& step) { return step.at > point_.at && step.action != Action::Start; });
     const int64_t drawn = generator_.may_suspend() ? rng_.between(1, 100) : 100;
-    if (target_.slowed_by && generator_.may_draw(*target_.slowed_by) &&
-        rng_.happens(odds.aim.slowing_target)) {
+    if (point_.service == Service::Database && rng_.one_in(3)) {
+      interrupt_statement();
+    } else if (target_.slowed_by && generator_.may_draw(*target_.slowed_by) &&
+               rng_.happens(odds.aim.slowing_target)) {
       slow_target();
     } else if (drawn <= odds.aim.percent_suspending_target) {
       suspend_target();
@@ -51,6 +53,17 @@ class AimedScenario {
     if (rng_.happens(odds.aim.fault_while_slow)) add_fault();
     for (int count = rng_.pick({1, 2}); count > 0; --count)
       add_caller(rng_.happens(odds.aim.caller_on_same_gateway) ? actor_ : peer());
+  }
+
+  /// Statements follow each other too closely for a fault at a drawn time to fall between two.
+  void interrupt_statement() {
+    const Step moment = step_at_point(recorded_.points, target_.point, recorded_.gateways);
+    auto fault = generator_.fault_for(Service::Database, scenario_, moment, actor_, subject_);
+    if (!fault) return surround();
+    fault->within = 1s;
+    from_ += scenario_.steps.emplace_back(*std::move(fault)).lasts.value_or(0s);
+    until_ = from_ + 30s;
+    add_caller(rng_.one_in(2) ? actor_ : peer());
   }
 
   void suspend_target() {

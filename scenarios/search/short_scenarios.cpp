@@ -119,12 +119,14 @@ std::optional<Step> ShortScenarios::fault_for(Service service, const Scenario& s
                                               const std::string& gateway, const std::string& thread) {
   using enum Effect;
   const EnumSet<Effect> effects = service == Service::Redis ? EnumSet{StoreFailed, LeaseVanished, ReplyLost}
+                                  : service == Service::Database ? EnumSet{StoreFailed, ProcessEnded}
                                   : service == Service::Backend
                                       ? EnumSet{BackendFailed, BackendSlow, ReplyLost, SandboxDied}
                                       : EnumSet{SandboxFailed, SandboxDied, BackendSlow};
   std::vector<Action> fitting;
   for (const Action fault : faults_) {
     if (!effects.contains(fault_of(fault).effect)) continue;
+    if (info(fault).needs.service == (service == Service::Database ? "redis" : "sqlite")) continue;
     // One that lasts can fail any call of its service, and the others only some.
     fitting.insert(fitting.end(), info(fault).required.contains(Field::For) ? 3 : 1, fault);
   }

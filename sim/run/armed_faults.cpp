@@ -16,6 +16,12 @@ void ArmedFaults::clear() {
   kinds_ = {};
 }
 
+bool ArmedFaults::is_armed(Action action) const {
+  return std::ranges::any_of(armed_, [&](const Armed& armed) {
+    return armed.step->action == action && armed.until > kernel_.now();
+  });
+}
+
 const Step* ArmedFaults::strike_armed(Action action, std::string_view thread, std::string_view service) {
   const auto matches = [](const std::string& wanted, std::string_view actual) {
     return wanted.empty() || wanted == actual;

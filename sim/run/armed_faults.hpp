@@ -20,6 +20,9 @@ class ArmedFaults {
     return kinds_.contains(action) ? strike_armed(action, thread, service) : nullptr;
   }
 
+  /// Whether one of this kind is waiting, for a fake that knows only afterwards whether it has hit.
+  bool is_armed(Action action) const;
+
   /// When the last timed fault ends.
   Time last_end() const { return last_end_; }
   void clear();

@@ -10,7 +10,8 @@
   ROW(provisioner_service)      \
   ROW(cloud_service)            \
   ROW(sandbox_service)          \
-  ROW(host_service)
+  ROW(host_service)             \
+  ROW(database_service)
 
 namespace sandglass {
 

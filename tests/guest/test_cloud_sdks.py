@@ -156,7 +156,7 @@ def test_each_fault_of_a_create_raises_e2bs_own_error(e2b, fault, error):
 
 
 def test_what_the_e2b_stand_in_lacks_is_refused_by_name(e2b):
-    assert "not modelled: Sandbox.pause" in e2b("attempt(Sandbox.create().pause)", exits=3)
+    assert "not modelled: Sandbox.get_metrics" in e2b("attempt(Sandbox.create().get_metrics)", exits=3)
 
 
 def test_a_box_serves_until_it_is_stopped_and_has_its_name_to_itself(boxlite):

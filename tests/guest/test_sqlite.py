@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import python_with_clients
+from harness import ONE_TURN, REPO, python_with_clients
 
 STEPS = """
 import sqlite3
@@ -126,6 +126,15 @@ def test_a_race_between_two_statements_is_found_and_told(sandglass, begin, exits
     assert ("runs `select id from sandbox" in json.dumps(result["findings"])) == bool(exits)
 
 
+def test_a_thread_that_blocks_in_a_greenlet_of_its_own_goes_on_there(sandglass):
+    code = """
+        import greenlet
+        threading.Timer(1, print, ["other"]).start()
+        print(greenlet.greenlet(lambda: time.sleep(2) or "inner").switch())
+    """
+    assert sandglass.prints(code) == ["other", "inner"]
+
+
 def test_sqlalchemy_and_aiosqlite_share_the_file(sandglass):
     code = """
         import sqlalchemy as sa
@@ -139,4 +148,82 @@ def test_sqlalchemy_and_aiosqlite_share_the_file(sandglass):
 
         print(asyncio.run(read()))
     """
-    assert sandglass.prints(code, python=python_with_clients())[-1] == "7"
+    assert sandglass.prints(code, python=python_with_clients()) == ["7"]
+
+
+@pytest.mark.parametrize("mode, read", [("delete", "database is locked"), ("wal", "[]")])
+def test_a_locked_database_keeps_waiting_those_that_sqlite_would(sandglass, mode, read):
+    code = f"""
+        import sqlite3
+        db = sqlite3.connect("state.db")
+        db.execute("pragma journal_mode={mode}"), db.execute("create table t (a)")
+        time.sleep(2)
+        for text in ("select * from t", "insert into t values (1)", "pragma busy_timeout=60000", "delete from t"):
+            try:
+                print(db.execute(text).fetchall())
+            except sqlite3.OperationalError as error:
+                print(error)
+        print(round(time.monotonic()))
+    """
+    faults = [{"at": 11, "do": "database-locked", "for": "30s"}]
+    lines = sandglass.prints(code, faults=faults, provider="custom")
+    assert lines == [read, "database is locked", "[(60000,)]", "[]", "41"]
+
+
+def test_the_lock_is_drawn_only_for_code_that_may_use_sqlite(sandglass):
+    search = ("check", "--runs", 1, "--strategy", "aimed", "--gateways", 1, "--no-shrink")
+    sandglass.write("store.py", "from sqlite3 import connect")
+    adapter = REMEMBERS.replace("sqlite3,", "store,").replace("sqlite3.", "store.").replace("BEGIN", "begin")
+    assert (
+        "database-locked"
+        in sandglass.json(*search, *sandglass.adapter(adapter), exits=(0, 1, 3))["faults_fired"]
+    )
+    other = ("--adapter", REPO / "examples/adapter/adapter.py", "--python", sys.executable)
+    assert "database-locked" not in sandglass(*search, *other, "--json", exits=(0, 1, 3)).stdout
+
+
+@pytest.mark.parametrize("between, exits", [("db.commit()", 1), ("pass", 0)])
+def test_a_search_crashes_a_gateway_between_two_statements(sandglass, between, exits):
+    release = f"""
+        with sqlite3.connect("state.db", timeout=30) as db:
+            db.execute("insert into sandbox values ('half', '')")
+            {between}
+            db.execute("delete from sandbox where thread = 'half'")
+    """
+    look = """
+        assert not sqlite3.connect("state.db").execute("select * from sandbox where thread = 'half'").fetchall()
+
+    def acquire"""
+    adapter = REMEMBERS.replace("\n        pass", release).replace("\n\n    def acquire", look)
+    flags = sandglass.adapter(adapter.replace("BEGIN", "begin immediate"))
+    search = ("--strategy", "aimed", "--runs", 48, "--gateways", 1, "--fault", "crash", "--no-shrink")
+    result = sandglass.json("check", *flags, *search, "--fail-fast", exits=exits)
+    assert (
+        result["faults_fired"]["crash"]
+        and [each["invariant"] for each in result["findings"]] == ["asserts"] * exits
+    )
+
+
+@pytest.mark.parametrize("mode", ["delete", "wal"])
+def test_an_invariant_reads_what_is_committed_and_leaves_no_trace(sandglass, mode):
+    rule = """
+    @sandglass.invariant
+    def all_are_recorded(self, sandboxes):
+        with sqlite3.connect("state.db") as db:
+            [rows] = db.execute("select count(*) from sandbox").fetchone()
+            db.execute("delete from sandbox")
+        assert self.db.execute("select count(*) from sandbox").fetchone() == (rows,)
+        assert rows >= sum(bool(each.holders) for each in sandboxes) + MORE, rows
+    """
+    start = f'self.db = sqlite3.connect("state.db")\n        self.db.execute("pragma journal_mode={mode}")\n        self.db'
+    adapter = (
+        REMEMBERS.replace("BEGIN", "begin exclusive").replace('sqlite3.connect("state.db")', start, 1) + rule
+    )
+    scenario = sandglass.scenario(ONE_TURN, provider="custom")
+    assert sandglass.json("replay", scenario, *sandglass.adapter(adapter.replace("MORE", "0")))["judged"][
+        "all-are-recorded"
+    ]
+    too_soon = sandglass.adapter(adapter.replace("MORE", "len(sandboxes)"))
+    assert sandglass.json("replay", scenario, *too_soon, exits=1)["findings"][0]["summary"].endswith(
+        "failed: 0"
+    )

@@ -180,3 +180,31 @@ def test_a_search_draws_only_the_callers_that_are_listed(sandglass, callers):
     search = ("check", "--profile", "hostile", "--fault", "none", "--strategy", "random", "--runs", 4)
     result = sandglass.json(*search, "--invariant", "at-most-two", "--no-shrink", *flags, exits=(0, 1))
     assert set(result["work_begun"]) == {*callers, "operation"}
+
+
+@pytest.mark.parametrize(
+    "cap, third_on, exits",
+    [("True", "B", 1), ('"per-gateway"', "B", 0), ('"per-gateway"', "A", 1), ("False", "A", 0)],
+)
+def test_replicas_is_a_hard_cap_where_the_adapter_says_so(sandglass, cap, third_on, exits):
+    adapter = CAPPED.replace(RULE, f"    hard_cap = {cap}\n").replace(
+        "count_awake() >= 2", "count_awake() >= 9"
+    )
+    turns = [
+        {"at": 5 * number, "do": "turn", "on": on, "thread": f"t{number}", "for": "1m"}
+        for number, on in enumerate(["A", "A", third_on])
+    ]
+    scenario = sandglass.scenario(turns, provider="custom", config={"replicas": 2})
+    result = sandglass.json("replay", scenario, *sandglass.adapter(adapter), exits=exits)
+    assert ["beyond the limit of 2" in each["summary"] for each in result["findings"]] == [True] * exits
+
+
+def test_a_hard_cap_needs_a_number(sandglass):
+    told = replay(sandglass, with_rule(sandglass, "    hard_cap = True\n"), exits=3).stderr
+    assert "must set `replicas`" in told
+
+
+def test_no_report_on_a_project_without_redis_says_that_it_needs_one(sandglass):
+    search = ("check", "--gateways", 2, "--profile", "hostile", "--invariant", "no-cross-instance-kill")
+    told = sandglass(*search, *sandglass.adapter(CAPPED), "--runs", 16, "--fail-fast", exits=1).stdout
+    assert "needs" in told and "redis" not in told.partition("Not searched")[0].lower()

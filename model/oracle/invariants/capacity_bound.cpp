@@ -7,7 +7,8 @@
 
 // For most providers `replicas` is a soft cap for each gateway: sandboxes in use may exceed it, but a
 // gateway that has reached it promises to stop an idle one before it makes another. A hard cap is a limit
-// for the whole deployment if its gateways share Redis, and otherwise for each process.
+// for the whole deployment if its gateways share Redis, and otherwise for each process; an adapter says
+// which.
 namespace sandglass {
 namespace {
 
@@ -147,14 +148,16 @@ bool counts_for(const Ledger& ledger, IncarnationId incarnation, GatewayId gatew
 void judge_limit(const Ledger& ledger, IncarnationId made, EventId now, Judgement& judgement) {
   const int limit = ledger.settings.replicas + ledger.settings.burst;
   const GatewayId gateway = ledger.trace[now].gateway;
+  const Declared& declared = ledger.trace.declared;
+  // Unless the adapter says otherwise, each gateway has a pool of its own.
+  const bool shared = declared.hard_cap == HardCap::None ? ledger.settings.redis && !declared.pooled
+                                                         : declared.hard_cap == HardCap::ForAll;
   std::vector<EventId> others;
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& other = ledger.incarnations[index];
     if (index == made.index() || before(now, other.created) || before(other.ended, now) ||
-        other.is_paused_at(now) || (ledger.trace.declared.pooled && before(other.first_stop, now)))
+        other.is_paused_at(now) || (declared.pooled && before(other.first_stop, now)))
       continue;
-    // Each gateway has a pool of its own.
-    const bool shared = ledger.settings.redis && !ledger.trace.declared.pooled;
     if (shared || counts_for(ledger, IncarnationId{index}, gateway, now)) others.push_back(other.created);
   }
   if (std::ssize(others) < limit) return;
@@ -171,12 +174,12 @@ void judge_limit(const Ledger& ledger, IncarnationId made, EventId now, Judgemen
 }  // namespace
 
 void judge_capacity(const Ledger& ledger, Judgement& judgement) {
-  const bool hard = ledger.scenario.provider->has(Trait::HardCapacity);
+  const bool hard = ledger.has_hard_cap();
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& made = ledger.incarnations[index];
     const int method = made.made_by;
     const bool pooled = ledger.trace.declared.pooled;
-    if (method < 0 && !pooled) continue;
+    if (method < 0 && !pooled && ledger.trace.declared.hard_cap == HardCap::None) continue;
     ++judgement.judged;
     if (hard || pooled) {
       judge_limit(ledger, IncarnationId{index}, made.created, judgement);

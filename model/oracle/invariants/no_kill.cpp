@@ -71,7 +71,10 @@ bool is_own_doing(const Ledger& ledger, const Hold& hold, EventId stop) {
 /// The moments at which a gateway took the sandbox out of service.
 std::vector<EventId> landings_on(const Ledger& ledger, const IncarnationRecord& sandbox) {
   std::vector<EventId> landings;
-  for (size_t index = 0; index < sandbox.pauses.size(); index += 2) landings.push_back(sandbox.pauses[index]);
+  for (size_t index = 0; index < sandbox.pauses.size(); index += 2) {
+    const EventId pause = sandbox.pauses[index];
+    if (!ledger.trace[pause].as<event::Paused>()->has_expired) landings.push_back(pause);
+  }
   if (ledger.was_stopped(sandbox)) landings.push_back(sandbox.ended);
   return landings;
 }

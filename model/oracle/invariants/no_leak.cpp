@@ -80,7 +80,8 @@ void judge_sandboxes(const Ledger& ledger, Judgement& judgement) {
          .at = ledger.audit,
          .causes = {incarnation.created},
          .summary =
-             fmt::format("{} was still running {}", ledger.describe(id),
+             fmt::format("{} was still {} {}", ledger.describe(id),
+                         incarnation.is_paused_at(ledger.audit) ? "kept, paused," : "running",
                          is_overdue             ? "after every timeout had passed"
                          : incarnation.last_try ? "long after its stop had failed"
                                                 : "long after it was made, and was never handed out")});

@@ -72,16 +72,17 @@ class Shell:
         contents: Contents,
         directory: str,
         sleep: Callable[[float], None],
-        run_tool: Callable[[Sequence[str], str], bool] = lambda _words, _directory: False,
+        run_tool: Callable[[Sequence[str], str], bytes | None] = lambda _words, _directory: None,
         variables: Sequence[str] = (),
     ) -> None:
-        """`run_tool` takes a command's words and directory, and says whether that was the tool call."""
+        """`run_tool` takes a command's words and directory, and returns the output if it knows the command."""
         self._contents = contents
         self._sleep, self._run_tool = sleep, run_tool
         own = dict(each.partition("=")[::2] for each in variables)
         self._scope = _Scope(
             directory or contents.directory, {"HOME": "/root", **contents.environment, **own}
         )
+        self._exported = set(self._scope.variables)
         self._depth = 0
         self._has_removed = False
         # The programs that it could not run.
@@ -151,7 +152,8 @@ class Shell:
         except OSError as error:
             return _complain(program, error, streams)
         except Unknown:
-            if self._run_tool(command.words, self._scope.directory):
+            if (output := self._run_tool(command.words, self._scope.directory)) is not None:
+                streams.stdout += output
                 return 0
             return self.assume("sh" if command.keyword else program)
 
@@ -203,8 +205,14 @@ class Shell:
         assignments = [_ASSIGNMENT.fullmatch(word) for word in written[written[:1] == ("export",) :]]
         if all(assignments):
             variables.update({each[1]: text_of(each[2], variables) for each in assignments if each})
+            self._exported.update(each[1] for each in assignments if each and written[0] == "export")
             return 0
         words = self._expanded(written)
+        if words in (["env"], ["printenv"]):
+            # The image may set more.
+            known = [f"{name}={value}\n" for name, value in variables.items() if name in self._exported]
+            streams.stdout += encoded("".join(known))
+            return self.assume(words[0])
         while words and (_ASSIGNMENT.fullmatch(words[0]) or basename(words[0]) in _WRAPPERS):
             if words[:2] == ["command", "-v"]:
                 return self.assume("command", only_asks=True)
@@ -254,7 +262,9 @@ class Shell:
                 return self._nested(
                     self._contents.read(path).decode(errors="surrogateescape"), streams, False
                 )
-            case _ if not self._run_tool([program, *arguments], scope.directory):
+            case _ if (output := self._run_tool([program, *arguments], scope.directory)) is not None:
+                streams.stdout += output
+            case _:
                 return self.assume(program, _only_asks(arguments))
         return 0
 

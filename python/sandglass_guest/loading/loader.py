@@ -17,7 +17,7 @@ from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from .. import coverage, engine, refusal, stacks, supplies
+from .. import coverage, engine, library_supplies, refusal, stacks, supplies
 from ..machine.locks import RLock
 from ..stand_ins import STAND_INS
 from .images import Images
@@ -208,7 +208,7 @@ def _import_module(name: str, package: str | None = None) -> Any:
     importer = sys._getframe(1)
     if stacks.is_guest(importer):
         return engine.current.life.loader.import_module(name, package, importer)
-    return _import_shared(name, package)
+    return library_supplies.module_for(importer.f_globals, name) or _import_shared(name, package)
 
 
 def _find_spec(name: str, package: str | None = None) -> Any:

@@ -39,6 +39,8 @@ def show_real(directories: Iterable[str]) -> None:
         dict.fromkeys(_DIRECTORIES, stat.S_IFDIR | 0o755), **dict.fromkeys(_PROGRAMS, stat.S_IFREG | 0o755)
     )
     _initial["/dev/null"] = stat.S_IFCHR | 0o666
+    # Some clients look for it before they connect.
+    _initial.update(dict.fromkeys(("/run/docker.sock", "/var/run/docker.sock"), stat.S_IFSOCK | 0o660))
     for root in _real_roots:
         parent = dirname(root[:-1])
         while parent not in _initial:

@@ -73,11 +73,23 @@ def install() -> None:
         if self.filters or self.hasHandlers() or sys.stderr is not stderr:
             make_record(self, level, msg, args, exc_info, extra, stack_info, stacklevel + 1)
 
+    class Manager(logging.Manager):  # type: ignore[misc]
+        def getLogger(self, name: str) -> Any:
+            """A library that has set its logger's level as it was imported has done so for every life."""
+            is_new = not isinstance(self.loggerDict.get(name), logging.Logger)
+            logger = super().getLogger(name)
+            while is_new and name:
+                level = getattr(shared_manager.loggerDict.get(name), "level", 0)
+                if level and not super().getLogger(name).level:
+                    super().getLogger(name).setLevel(level)
+                name = name.rpartition(".")[0]
+            return logger
+
     def loggers_of(life: Life) -> Any:
         if life.memory.logging is None:
             # Gateways log at INFO.
             root = logging.RootLogger(logging.INFO)
-            life.memory.logging = root, logging.Manager(root)
+            life.memory.logging = root, Manager(root)
         return life.memory.logging
 
     class OfRunningLife:

@@ -7,7 +7,8 @@ import os
 import stat
 import sys
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, partial
 from itertools import chain, repeat
 from posixpath import dirname
@@ -41,6 +42,25 @@ _USE_SQLITE = "Point the code at an SQLite file, as in sqlite:///state.db, which
 # By the file on a gateway's disk: the name that SQLite has for it.
 _names: dict[Node, bytes] = {}
 _open: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+# While an invariant is judged: what there is to clean up, and the copy that stands for each connection.
+_judging: ExitStack | None = None
+_copies: dict[object, Any] = {}
+
+
+@contextmanager
+def on_copies() -> Iterator[None]:
+    """Each connection then works on a copy of what has been committed, so no lock or write reaches the run."""
+    global _judging
+    try:
+        with ExitStack() as _judging:
+            yield
+    finally:
+        _judging = None
+        _copies.clear()
+
+
+def _connect_past_the_run(name: bytes, **options: Any) -> Any:
+    return sys.modules["_sqlite3"].Connection(name.decode(), timeout=0, **options)
 
 
 def _end_run() -> None:
@@ -53,8 +73,12 @@ def _notice_ends() -> None:
     """A process that has ended holds no lock, and what it had not committed is lost."""
     _, ends = engine.ask("lives_ended")
     for connection in list(_open.values()):
-        if ends[connection._gateway] > connection._lives_before:
+        if connection._gateway is not None and ends[connection._gateway] > connection._lives_before:
             connection._abandon()
+
+
+def _is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == _BUSY
 
 
 def _real(ours: object) -> Any:
@@ -63,7 +87,9 @@ def _real(ours: object) -> Any:
 
 class _Connection:
     _node: Node
-    _gateway: int
+    # None until it is first used in the run.
+    _gateway: int | None = None
+    _detect_types: int
     _lives_before: int
     _thread: int | None
     _cursors: weakref.WeakValueDictionary[int, Any]
@@ -76,36 +102,70 @@ class _Connection:
         _real(self).close()
 
     def _perform(self: Any, text: str, attempt: Callable[[], Any]) -> Any:
+        if _judging:
+            raise self.ProgrammingError("an invariant must make a cursor of its own")
         if self._thread not in (None, engine.current.ident):
             raise self.ProgrammingError(
                 "SQLite objects created in a thread can only be used in that same thread."
             )
+        if self._gateway is None:
+            self._gateway, ends = engine.ask("lives_ended")
+            self._lives_before = ends[self._gateway]
+        shown = " ".join(text.split())[:_LONGEST_SHOWN].encode(errors="replace")
+        verb = shown.partition(b" ")[0].rstrip(b";").lower()
         engine.checkpoint()
+        engine.call("begin_statement", verb, shown)
         clock.sleep(_STATEMENT_TIME)
-        began, shown = shared[NOW] / 1e6, " ".join(text.split())[:_LONGEST_SHOWN].encode(errors="replace")
+        began = shared[NOW] / 1e6
         for delay in chain(_DELAYS, repeat(100)):
             _notice_ends()
             sqlite_files.slept[0] = 0
             try:
-                outcome = attempt()
+                outcome = self._beside_intruder(attempt) if engine.ask("database_is_locked") else attempt()
                 break
             except self.Error as error:
                 # It has tried to sleep for its whole timeout; or not at all, where waiting could not help.
                 left = began + sqlite_files.slept[0] - shared[NOW] / 1e6
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF != _BUSY or left < 1e-6:
-                    engine.ask("statement", shown, False)
+                if not _is_busy(error) or left < 1e-6:
+                    engine.ask("end_statement", verb, shown, False)
                     raise
             clock.sleep(min(delay / 1000, left))
-        engine.ask("statement", shown, True)
+        engine.ask("end_statement", verb, shown, True)
         if id(self) in _open and not self.in_transaction:
             self._show_on_disk()
         return outcome
+
+    def _beside_intruder(self: Any, attempt: Callable[[], Any]) -> Any:
+        """The fault is a real connection, so SQLite says who must wait: with WAL, readers need not."""
+        with closing(_connect_past_the_run(_names[self._node])) as intruder:
+            for kind in ("EXCLUSIVE", "IMMEDIATE"):
+                with suppress(self.OperationalError):
+                    intruder.execute(f"BEGIN {kind}")
+            try:
+                return attempt()
+            except self.Error as error:
+                if intruder.in_transaction and _is_busy(error):
+                    engine.ask("database_met_lock")
+                raise
+
+    def _copy(self: Any, until: ExitStack) -> Any:
+        if self not in _copies:
+            name = b"/sandglass/copy-%d.db" % len(_copies)
+            sqlite_files.copy_database(_names[self._node], name)
+            until.callback(sqlite_files.remove_database, name)
+            _copies[self] = until.enter_context(
+                closing(_connect_past_the_run(name, detect_types=self._detect_types))
+            )
+        _copies[self].row_factory, _copies[self].text_factory = self.row_factory, self.text_factory
+        return _copies[self]
 
     def _show_on_disk(self) -> None:
         if not self._node.real_path:
             self._node.data[:] = sqlite_files.content_of(_names[self._node])
 
     def cursor(self: Any, factory: Any = None) -> Any:
+        if _judging:
+            return _judging.enter_context(closing(self._copy(_judging).cursor(*filter(None, [factory]))))
         cursor = _real(self).cursor(_mixed(_Cursor, factory or sys.modules["_sqlite3"].Cursor))
         self._cursors[id(cursor)] = cursor
         return cursor
@@ -120,15 +180,17 @@ class _Connection:
         return self.cursor().executescript(script)
 
     def commit(self: Any) -> None:
-        commit = _real(self).commit
-        self._perform("COMMIT", commit) if self.in_transaction else commit()
+        self._end_transaction("COMMIT", _real(self).commit)
 
     def rollback(self: Any) -> None:
-        rollback = _real(self).rollback
-        self._perform("ROLLBACK", rollback) if self.in_transaction else rollback()
+        self._end_transaction("ROLLBACK", _real(self).rollback)
+
+    def _end_transaction(self: Any, text: str, end: Callable[[], None]) -> None:
+        if not _judging:
+            self._perform(text, end) if self.in_transaction else end()
 
     def close(self: Any) -> None:
-        if id(self) in _open:
+        if id(self) in _open and not (_judging and self._gateway is not None):
             self._abandon()
             self._show_on_disk()
 
@@ -194,14 +256,13 @@ def _adapt(sqlite: Any) -> None:
         mode = parse_qs(query).get("mode", ["rwc"])[-1]
         if path in ("", ":memory:") or mode == "memory":
             return connect(database, **options)
-        if not engine.running:
+        if not engine.running and not _judging:
             refuse("an SQLite file that is opened while a package is imported")
-        if (node := _file_at(path, mode == "rwc")) is None:
+        if (node := _file_at(path, mode == "rwc" and not _judging)) is None:
             raise sqlite.OperationalError("unable to open database file")
         options |= {"factory": _mixed(_Connection, options.get("factory", sqlite.Connection)), "uri": True}
         connection = options["factory"].__new__(options["factory"])
-        connection._gateway, ends = engine.ask("lives_ended")
-        connection._lives_before, connection._node = ends[connection._gateway], node
+        connection._node, connection._detect_types = node, options.get("detect_types", 0)
         connection._thread = engine.current.ident if options.get("check_same_thread", True) else None
         connection._cursors = weakref.WeakValueDictionary()
         _open[id(connection)] = connection

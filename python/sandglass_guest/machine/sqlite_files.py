@@ -13,6 +13,7 @@ from . import clock
 from .patching import after_each_run
 
 _MILLISECONDS_BEFORE_1970 = 210_866_760_000_000
+_SUFFIXES = (b"", b"-journal", b"-wal", b"-shm")
 _LIBC = ctypes.CDLL(None, use_errno=True)
 
 # A descriptor for each of the run's files, by the name that SQLite has for it.
@@ -42,6 +43,18 @@ def add_file(name: bytes, content: bytes = b"") -> None:
 
 def content_of(name: bytes) -> bytes:
     return posix.pread(descriptors[name], posix.fstat(descriptors[name]).st_size, 0)
+
+
+def copy_database(name: bytes, new_name: bytes) -> None:
+    """As a crash would leave it, so that whoever opens the copy finds what was committed."""
+    for suffix in _SUFFIXES:
+        if name + suffix in descriptors and suffix != b"-shm":
+            add_file(new_name + suffix, content_of(name + suffix))
+
+
+def remove_database(name: bytes) -> None:
+    for suffix in _SUFFIXES:
+        _unlink(name + suffix)
 
 
 def _missing() -> int:

@@ -68,7 +68,7 @@ class SimpleBox(Partial):
 
     async def start(self) -> SimpleBox:
         status, machine = await in_background(
-            partial(call, "machine_create", "", "", self._name, 0, True, "", None)
+            partial(call, "machine_create", "", "", self._name, 0, True, "", 0, None)
         )
         _check(status)
         self._box = _Box(machine)

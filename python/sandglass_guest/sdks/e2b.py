@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
 from enum import Enum
 from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
 
 from ..engine import ask, call
-from ..refusal import Partial, package_stand_in, refuse
+from ..machine.clock import EPOCH
+from ..refusal import Partial, package_stand_in
 from ..servers import shell, transfers
 from . import httpx
 from .parts import error_classes
@@ -21,6 +23,7 @@ _ERRORS = error_classes(
     SandboxException="",
     AuthenticationException="",
     TimeoutException="SandboxException",
+    InvalidArgumentException="SandboxException",
     RateLimitException="SandboxException",
     CommandExitException="SandboxException",
     NotFoundException="SandboxException",
@@ -100,11 +103,24 @@ class Filesystem(_Part):
         ]
 
 
+class SandboxState(str, Enum):
+    PAUSED = "paused"
+    RUNNING = "running"
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
 class SandboxQuery:
-    def __init__(self, metadata: dict[str, str] | None = None, state: object = None) -> None:
-        if state is not None:
-            refuse("listing E2B sandboxes by state")
-        self.metadata = metadata or {}
+    def __init__(
+        self, metadata: dict[str, str] | None = None, state: list[SandboxState] | None = None
+    ) -> None:
+        self.metadata, self.state = metadata or {}, state
+
+
+class SandboxInfo(Partial):
+    def __init__(self, **facts: object) -> None:
+        vars(self).update(facts)
 
 
 _labels = lru_cache(maxsize=256)(json.loads)
@@ -124,18 +140,49 @@ class SandboxPaginator(Partial):
             raise Exception("No more items to fetch")
         # As in the SDK, a query that is a plain dict raises here.
         wanted = self._query.metadata.items()
+        states = [each.value for each in self._query.state or SandboxState]
         status, records = call("machine_list", _REQUEST_TIMEOUT)
         _check("control", status)
         rest = [
-            (machine, SimpleNamespace(sandbox_id=name, metadata=dict(_labels(labels))))
-            for name, _, machine, _, _, labels in reversed(records)
-            if machine < self._last_seen and wanted <= _labels(labels).items()
+            (
+                machine,
+                SimpleNamespace(sandbox_id=name, metadata=dict(_labels(labels)), state=SandboxState(state)),
+            )
+            for name, _, machine, _, state, labels in reversed(records)
+            if machine < self._last_seen and state in states and wanted <= _labels(labels).items()
         ]
         page = rest[: self._limit]
         self.has_next = len(rest) > len(page)
         if page:
             self._last_seen = page[-1][0]
         return [entry for _, entry in page]
+
+
+def _at_expiry(lifecycle: Mapping[str, Any]) -> int:
+    """As the engine numbers it."""
+    action = lifecycle.get("on_timeout", "kill")
+    details = action if isinstance(action, dict) else {"action": action}
+    pauses, resumes = details.get("action") == "pause", bool(lifecycle.get("auto_resume"))
+    if not pauses and (resumes or "keep_memory" in details):
+        option = "auto_resume" if resumes else "keep_memory"
+        raise _ERRORS["InvalidArgumentException"](f"{option} needs on_timeout to be 'pause'")
+    if resumes and details.get("keep_memory") is False:
+        raise _ERRORS["InvalidArgumentException"]("auto_resume needs keep_memory")
+    return pauses + resumes
+
+
+class _AlsoById:
+    """A method that may be called on the class too, with a sandbox's id."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, sandbox: object, kind: type) -> Callable[..., Any]:
+        def by_id(sandbox_id: str, *arguments: object, **options: object) -> Any:
+            number = sandbox_id.rpartition("-")[2]
+            return self._method(kind(int(number) if number.isdecimal() else 0), *arguments, **options)
+
+        return by_id if sandbox is None else partial(self._method, sandbox)
 
 
 class Sandbox(_Part):
@@ -162,32 +209,74 @@ class Sandbox(_Part):
     @classmethod
     def create(
         cls,
-        *,
+        template: str | None = None,
         timeout: float | None = None,
         metadata: dict[str, str] | None = None,
+        *,
+        lifecycle: Mapping[str, Any] | None = None,
         api_key: str = "valid",
         api_url: str = "",
         request_timeout: float = _REQUEST_TIMEOUT,
         **_options: object,
     ) -> Sandbox:
         lifetime, labels = timeout or _DEFAULT_LIFETIME, json.dumps(metadata or {})
+        at_expiry = _at_expiry(lifecycle or {})
         cls._check_lifetime(lifetime, request_timeout)
         status, machine = call(
-            "machine_create", api_key, api_url, "", lifetime, True, labels, request_timeout
+            "machine_create", api_key, api_url, "", lifetime, True, labels, at_expiry, request_timeout
         )
         _check("control", status)
         return cls(machine)
 
     @classmethod
-    def connect(cls, sandbox_id: str, timeout: float | None = None, **_options: object) -> Sandbox:
-        """It gives the sandbox `timeout` more to live, unless that has longer already."""
-        machine = int(sandbox_id.rpartition("-")[2])
-        cls._check_lifetime(timeout or _DEFAULT_LIFETIME, _REQUEST_TIMEOUT)
-        status = call("machine_extend_lifetime", machine, timeout or _DEFAULT_LIFETIME, _REQUEST_TIMEOUT)
+    def beta_create(cls, *arguments: Any, auto_pause: bool = False, **options: Any) -> Sandbox:
+        """How earlier releases of the SDK ask for a pause at the timeout."""
+        return cls.create(*arguments, lifecycle={"on_timeout": "pause" if auto_pause else "kill"}, **options)
+
+    @_AlsoById
+    def connect(
+        self, timeout: float | None = None, request_timeout: float | None = None, **_options: object
+    ) -> Sandbox:
+        """It resumes the sandbox, and gives it `timeout` more to live, unless that has longer already."""
+        lifetime, request_timeout = timeout or _DEFAULT_LIFETIME, request_timeout or _REQUEST_TIMEOUT
+        self._check_lifetime(lifetime, request_timeout)
+        status = call("machine_extend_lifetime", self._machine, lifetime, request_timeout)
         if status == "gone":
-            raise _ERRORS["SandboxNotFoundException"](f"Paused sandbox {sandbox_id} not found")
+            raise _ERRORS["SandboxNotFoundException"](f"Paused sandbox {self.sandbox_id} not found")
         _check("control", status)
-        return cls(machine)
+        return self
+
+    @_AlsoById
+    def pause(
+        self, keep_memory: bool = True, request_timeout: float = _REQUEST_TIMEOUT, **_options: object
+    ) -> bool:
+        """No process is modelled, so it is all one whether memory is kept."""
+        status = call("machine_pause", self._machine, request_timeout)
+        if status == "name-taken":
+            return False
+        _check("control", status)
+        return True
+
+    beta_pause = pause
+
+    @_AlsoById
+    def get_info(self, request_timeout: float = _REQUEST_TIMEOUT, **_options: object) -> SandboxInfo:
+        status, (state, labels, started, ends) = call("machine_describe", self._machine, request_timeout)
+        _check("control", status)
+        return SandboxInfo(
+            sandbox_id=self.sandbox_id,
+            metadata=dict(_labels(labels)),
+            state=SandboxState(state),
+            started_at=datetime.fromtimestamp(EPOCH + started, UTC),
+            end_at=datetime.fromtimestamp(EPOCH + ends, UTC),
+        )
+
+    def is_running(self, request_timeout: float | None = None) -> bool:
+        status = call("relay", "readiness poll", self._machine, request_timeout or _REQUEST_TIMEOUT)
+        if status == "gone":
+            return False
+        _check("command", status)
+        return True
 
     @staticmethod
     def list(
@@ -195,10 +284,14 @@ class Sandbox(_Part):
     ) -> SandboxPaginator:
         return SandboxPaginator(query or SandboxQuery(), limit or _PAGE_SIZE)
 
-    def set_timeout(self, timeout: float, request_timeout: float = _REQUEST_TIMEOUT) -> None:
+    @_AlsoById
+    def set_timeout(
+        self, timeout: float, request_timeout: float = _REQUEST_TIMEOUT, **_options: object
+    ) -> None:
         _check("control", call("machine_set_lifetime", self._machine, timeout, request_timeout))
 
-    def kill(self, request_timeout: float = _REQUEST_TIMEOUT) -> bool:
+    @_AlsoById
+    def kill(self, request_timeout: float = _REQUEST_TIMEOUT, **_options: object) -> bool:
         status = call("machine_terminate", self._machine, request_timeout)
         if status == "gone":
             return False
@@ -213,6 +306,18 @@ class ForkedSandbox(Sandbox):
 
 
 MODULES = [
-    package_stand_in(name, Sandbox=kind, SandboxQuery=SandboxQuery, FileType=FileType, **_ERRORS)
+    package_stand_in(
+        name,
+        Sandbox=kind,
+        SandboxQuery=SandboxQuery,
+        SandboxState=SandboxState,
+        SandboxInfo=SandboxInfo,
+        FileType=FileType,
+        **_ERRORS,
+    )
     for name, kind in (("e2b", Sandbox), ("e2b_code_interpreter", Sandbox), ("ucloud_sandbox", ForkedSandbox))
+]
+MODULES += [
+    package_stand_in("e2b.exceptions", **_ERRORS),
+    package_stand_in("e2b.sandbox.sandbox_api", SandboxQuery=SandboxQuery, SandboxState=SandboxState),
 ]

@@ -130,7 +130,7 @@ class Client(Partial):
         **_options: object,
     ) -> Sandbox:
         status, machine = call(
-            "machine_create", *self._credentials, name, max_duration, wait, "", _CREATE_TIMEOUT
+            "machine_create", *self._credentials, name, max_duration, wait, "", 0, _CREATE_TIMEOUT
         )
         _check(status)
         return Sandbox(machine, self._timeout)

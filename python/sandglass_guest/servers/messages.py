@@ -17,6 +17,7 @@ _CODES = {
     "not-found": 404,
     "gone": 404,
     "name-taken": 409,
+    "paused": 409,
     "quota-exceeded": 429,
     "rate-limited": 429,
     "server-error": 500,

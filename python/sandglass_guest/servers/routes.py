@@ -7,7 +7,7 @@ from typing import NoReturn
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sandglass import Request
-from sandglass.cloud import CloudError
+from sandglass.cloud import CloudError, Machine
 
 from .. import conventions, supplies
 from ..engine import ask, call
@@ -52,7 +52,13 @@ def answer_in_pieces(request: Request, timeout: float | None) -> Reply:
 
 def _route(request: Request, timeout: float | None) -> Reply:
     for pattern in hosts.supplied_patterns(request.host, request.port):
-        if reply := _supplied(pattern, request, timeout):
+        if reply := _supplied("http", pattern, timeout, request):
+            return reply
+    if supplies.find("server", "sandbox"):
+        server, address = hosts.locate(request.host, request.port)
+        if server is Server.SANDBOX and (
+            reply := _supplied("server", "sandbox", timeout, request, Machine._with_address(address))
+        ):
             return reply
     if reply := conventions.current.answer(request, timeout):
         return reply
@@ -69,16 +75,16 @@ def refuse_request(request: Request) -> NoReturn:
     refuse(what, advice=hosts.advice_for(request.host))
 
 
-def _supplied(pattern: str, request: Request, timeout: float | None) -> Reply | None:
+def _supplied(kind: str, name: str, timeout: float | None, *arguments: object) -> Reply | None:
     token = timeout_of_client.set(timeout)
     try:
-        with supplies.using("http", pattern) as serve:
-            answered = serve(request)
+        with supplies.using(kind, name) as serve:
+            answered = serve(*arguments)
         return answered and Reply(*answered)
     except CloudError as error:
         return reply_for(error.status)
     except Exception as error:
-        supplies.report_crash(f"the service {pattern}", error)
+        supplies.report_crash(f"the service {name}", error)
     finally:
         timeout_of_client.reset(token)
 

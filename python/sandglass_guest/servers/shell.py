@@ -68,6 +68,15 @@ def tool_command() -> str:
     return f"sandglass-work {task.caller} {conventions.current.job_path}"
 
 
+def own_output(returned: object) -> bytes:
+    """What a tool call has returned, without what the provider's script printed before the command."""
+    before = engine.current.life.printed_before.pop(engine.current.caller, "").strip()
+    text = str(returned)
+    if before and text.lstrip().startswith(before):
+        text = text.lstrip().removeprefix(before).lstrip()
+    return text.encode(errors="replace")
+
+
 def tool_command_in(text: str) -> str | None:
     found = _TOOL_CALL.search(text)
     return found[0] if found else None
@@ -133,7 +142,8 @@ def run(
     *,
     is_servers_limit: bool = False,
 ) -> Result:
-    """`route` is "request" through the sandbox's server, "execute" past it, or "miss" if it cannot arrive. Or
+    """`route` is "request" through the sandbox's server, "execute" past it, or "miss" if it cannot arrive. A
+    "relay" is a request that an adapter's own service passes on. Or
     it is through the server's shared "shell", a "session" of the command's own, or an "unknown session". A
     shared shell that is in use gives the status "shell-busy".
     """
@@ -196,18 +206,19 @@ def _take_effect(
         if (status := call("keep_running", number, left)) != "ok" or left < seconds:
             raise _Failed(status if status != "ok" else "timed-out")
 
-    def run_tool(words: Sequence[str], place: str) -> bool:
+    def run_tool(words: Sequence[str], place: str) -> bytes | None:
         nonlocal is_due
         is_named = _TOOL_CALL.search(" ".join(words)) is not None
         if is_named or (
             is_due and words and _INTERPRETER.fullmatch(words[0]) and not _TOOL_CALL.search(script)
         ):
+            output = TOOL_OUTPUT.encode() * is_due
             if is_due:
                 marks.work(contents, number, place)
             is_due = False
-            return is_tool_call
+            return output if is_tool_call else None
         # The request has been the poll.
-        return bool(words) and words[0] in _NETWORK_PROBES and command.request == "readiness poll"
+        return b"" if words and words[0] in _NETWORK_PROBES and command.request == "readiness poll" else None
 
     shell = Shell(contents, directory, sleep, run_tool, variables)
     output = shell.run(script, stdin)
@@ -217,9 +228,14 @@ def _take_effect(
         shell.assume("sh" if may_wipe(script) else command.program)
     for program in shell.assumed:
         ask("note_assumed", program)
-    if is_tool_call or output is None:
+    if output is None:
         return Result("ok", command.output)
     stdout, stderr = (each.decode(errors="surrogateescape") for each in output[1:])
+    if is_tool_call:
+        # A provider may have its script print marks around the call, and look for them.
+        before, printed, _ = stdout.partition(TOOL_OUTPUT)
+        engine.current.life.printed_before[caller_served()] = before if printed else ""
+        return Result("ok", stdout if printed else TOOL_OUTPUT + stdout)
     return Result("command-failed" if output[0] else "ok", stdout, stderr, output[0])
 
 

@@ -2,13 +2,21 @@
 
 #include <fmt/core.h>
 
+#include "model/basics/errors.hpp"
 #include "sim/services/service_call.hpp"
 
 namespace sandglass {
+namespace {
+
+constexpr Duration least_life_after_waking = 5min;
+
+}  // namespace
 
 template <class Effect>
 Status Machines::call_about(std::string_view operation, Address machine, Duration timeout, Effect effect) {
-  const std::string_view name = fleet_[IncarnationId{static_cast<size_t>(machine) - 1}].name;
+  const size_t index = static_cast<size_t>(machine) - 1;
+  const std::string_view name =
+      index < lifetimes_.size() ? fleet_[IncarnationId{index}].name : std::string_view{};
   const auto checked = [&](ServiceCall& call) -> BareAnswer {
     if (key_revoked()) return {Status::Unauthorized};
     Incarnation* alive = fleet_.at(machine);
@@ -29,6 +37,12 @@ Answer<Address> Machines::create(const Credentials& credentials, const MachineSp
     if (!is_cloud() && fleet_.named(spec.name) != nullptr) return {Status::NameTaken};
     Incarnation& machine = start(spec.name);
     machine.labels = spec.labels;
+    life_of(machine).first = spec.lifetime;
+    life_of(machine).at_expiry = spec.at_expiry;
+    if (spec.at_expiry == AtExpiry::PauseUntilUsed) {
+      const Duration lifetime = spec.lifetime > 0s ? std::max(spec.lifetime, least_life_after_waking) : 0s;
+      machine.wake = [this, &machine, lifetime](Duration left) { return resume(machine, lifetime, left); };
+    }
     if (spec.wait_until_ready && is_cloud()) listed_once_ready_.insert(machine.address);
     if (spec.lifetime > 0s) limit_lifetime(machine, spec.lifetime);
     if (run_.armed.strike(Action::CreateTimesOut, run_.name(machine.thread)) != nullptr) {
@@ -46,23 +60,67 @@ Status Machines::wait_until_ready(Address machine, Duration timeout) {
 Status Machines::set_lifetime(Address machine, Duration lifetime, Duration timeout) {
   return call_about("set-lifetime", machine, timeout,
                     [&](Incarnation& alive, const ServiceCall& /*service_call*/) {
+                      if (run_.kernel.now() < life_of(alive).saved) return Status::NameTaken;
+                      if (alive.paused) return Status::Gone;
                       limit_lifetime(alive, lifetime);
                       return Status::Ok;
                     });
 }
 
 Status Machines::extend_lifetime(Address machine, Duration lifetime, Duration timeout) {
-  return call_about("connect", machine, timeout,
-                    [&](Incarnation& alive, const ServiceCall& /*service_call*/) {
-                      if (run_.kernel.now() + lifetime > lifetimes_[alive.id.index()].ends)
-                        limit_lifetime(alive, lifetime);
-                      return Status::Ok;
-                    });
+  return call_about("connect", machine, timeout, [&](Incarnation& alive, const ServiceCall& call) {
+    const Lifetime& life = life_of(alive);
+    if (!alive.paused && lifetime > 0s && run_.kernel.now() + lifetime > life.ends)
+      limit_lifetime(alive, lifetime);
+    return resume(alive, lifetime > 0s ? lifetime : life.first, call.time_left());
+  });
+}
+
+Status Machines::pause(Address machine, Duration timeout) {
+  const Status status =
+      call_about("pause", machine, timeout, [&](Incarnation& alive, const ServiceCall& call) {
+        const Lifetime& life = life_of(alive);
+        if (alive.paused || killed_.contains(machine)) return Status::NameTaken;
+        if (fleet_.stop_fails(alive)) return Status::ServerError;
+        put_to_sleep(alive, false);
+        const Duration saving = life.saved - run_.kernel.now();
+        const Duration timeout_left = call.time_left();
+        run_.kernel.sleep(std::min(saving, timeout_left));
+        return saving <= timeout_left ? Status::Ok : Status::TimedOut;
+      });
+  if (const Incarnation* alive = fleet_.at(machine);
+      alive != nullptr && !alive->paused && status >= Status::ServerError)
+    run_.recorder.record_aside(event::StopFailed{alive->id, true}, WithStack::Yes);
+  return status;
+}
+
+Answer<Machines::Facts> Machines::describe(Address machine, Duration timeout) {
+  Facts facts;
+  const Status status =
+      call_about("describe", machine, timeout, [&](Incarnation& alive, const ServiceCall& /*service_call*/) {
+        facts = {record_of(alive), life_of(alive).started, life_of(alive).ends};
+        return killed_.contains(machine) ? Status::Gone : Status::Ok;
+      });
+  return {status, facts};
+}
+
+bool Machines::is_asleep(Address machine) const {
+  const Incarnation* alive = fleet_.at(machine);
+  return alive != nullptr && run_.kernel.now() < alive->asleep_until;
+}
+
+void Machines::expire(Incarnation& machine) {
+  if (life_of(machine).at_expiry == AtExpiry::Stop || killed_.contains(machine.address)) {
+    fleet_.end(machine, EndCause::Lifetime);
+  } else {
+    put_to_sleep(machine, true);
+  }
 }
 
 Status Machines::terminate(Address machine, Duration timeout) {
   const Status status =
       call_about("terminate", machine, timeout, [&](Incarnation& alive, const ServiceCall& call) {
+        life_of(alive);
         if (fleet_.stop_fails(alive)) return Status::ServerError;
         if (is_cloud()) {
           killed_.insert(alive.address);
@@ -85,7 +143,7 @@ Answer<SandboxRecords> Machines::list(Duration timeout) {
     for (const Incarnation* machine : fleet_.alive()) {
       if (killed_.contains(machine->address)) continue;
       if (machine->ready_at <= run_.kernel.now() || !listed_once_ready_.contains(machine->address))
-        answer.value.push_back(machine->record());
+        answer.value.push_back(record_of(*machine));
     }
     return answer;
   });
@@ -120,27 +178,75 @@ bool Machines::key_revoked() {
 
 Incarnation& Machines::start(std::string_view name) {
   const size_t number = lifetimes_.size() + 1;
-  lifetimes_.emplace_back();
+  lifetimes_.emplace_back().started = run_.kernel.now();
   Incarnation& machine =
       fleet_.create(name.empty() ? fmt::format("sandbox-{}", number) : name, run_.current_thread());
   fleet_.expose(machine, Address{static_cast<int32_t>(number)});
   return machine;
 }
 
+Machines::Lifetime& Machines::life_of(const Incarnation& machine) {
+  if (machine.id.index() >= lifetimes_.size())
+    throw RunFailure("not modelled: a cloud's call that manages a container; use Docker's own");
+  return lifetimes_[machine.id.index()];
+}
+
+SandboxRecord Machines::record_of(const Incarnation& machine) const {
+  SandboxRecord record = machine.record();
+  record.phase = run_.kernel.now() < machine.asleep_until ? "paused" : "running";
+  return record;
+}
+
+void Machines::put_to_sleep(Incarnation& machine, bool has_expired) {
+  fleet_.put_to_sleep(machine, has_expired);
+  listed_once_ready_.erase(machine.address);
+  life_of(machine).ends = run_.kernel.now();
+  life_of(machine).saved = run_.kernel.now() + fleet_.stop_time(machine);
+}
+
+Status Machines::resume(Incarnation& machine, Duration lifetime, Duration timeout) {
+  const Time deadline = run_.kernel.now() + timeout;
+  Lifetime& life = life_of(machine);
+  // Others may pause or resume it during each wait.
+  while (run_.kernel.now() < machine.asleep_until) {
+    if (machine.paused && life.saved <= run_.kernel.now()) {
+      if (killed_.contains(machine.address)) return Status::Gone;
+      if (run_.armed.strike(Action::QuotaExceeded) != nullptr) return Status::QuotaExceeded;
+      life.started = run_.kernel.now();
+      machine.asleep_until = machine.ready_at = life.started + fleet_.start_time(machine.last_user);
+      fleet_.set_paused(machine, false);
+      life.ends = Time{forever};
+      if (lifetime > 0s) limit_lifetime(machine, lifetime);
+      if (run_.armed.strike(Action::CreateTimesOut, run_.name(machine.last_user)) != nullptr)
+        return Status::TimedOut;
+    }
+    const Time next = machine.paused ? life.saved : machine.asleep_until;
+    if (fleet_.wait_for_end(machine, std::max(std::min(next, deadline) - run_.kernel.now(), Duration{0})))
+      return Status::Gone;
+    if (next > deadline) return Status::TimedOut;
+  }
+  return Status::Ok;
+}
+
 void Machines::limit_lifetime(Incarnation& machine, Duration lifetime) {
-  Lifetime& limit = lifetimes_[machine.id.index()];
+  Lifetime& limit = life_of(machine);
   limit.ends = run_.kernel.now() + lifetime;
   if (const Duration longest = run_.deployment.longest_life; longest > 0s)
-    limit.ends = std::min(limit.ends, machine.created + longest);
+    limit.ends = std::min(limit.ends, limit.started + longest);
   if (limit.reaper) {
     run_.kernel.unpark(limit.reaper);
     return;
   }
   limit.reaper = run_.kernel.spawn(Kernel::world, [this, &machine, &limit] {
-    while (machine.alive && run_.kernel.now() < limit.ends) {
-      fleet_.wait_for_end(machine, limit.ends - run_.kernel.now());
+    while (machine.alive) {
+      if (machine.paused || limit.ends == Time{forever}) {
+        fleet_.wait_for_end(machine, forever);
+      } else if (run_.kernel.now() < limit.ends) {
+        fleet_.wait_for_end(machine, limit.ends - run_.kernel.now());
+      } else {
+        expire(machine);
+      }
     }
-    fleet_.end(machine, EndCause::Lifetime);
   });
 }
 

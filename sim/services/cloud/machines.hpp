@@ -15,6 +15,8 @@ class ServiceCall;
 /// A cloud checks the key on each control call, ends a machine when its lifetime runs out, allows any
 /// names, and terminates at once. A micro-VM runtime has no keys or lifetimes, needs unique names, and
 /// takes a while to stop a box. An address is never used twice.
+///
+/// To the faults, a pause is a stop and a resume is a start.
 class Machines final : public Fake, public MachineApi {
  public:
   Machines(RunContext& run, Fleet& fleet) : run_(run), fleet_(fleet) {}
@@ -28,6 +30,19 @@ class Machines final : public Fake, public MachineApi {
   Answer<SandboxRecords> list(Duration timeout) override;
   Address directory(std::string_view name) override;
 
+  /// It is out of service at once, and the answer comes when it has been saved. `NameTaken` stands for a
+  /// conflict: it is paused already, or is being killed.
+  Status pause(Address machine, Duration timeout);
+  struct Facts {
+    SandboxRecord record;
+    Time started;
+    Time ends;
+  };
+  Answer<Facts> describe(Address machine, Duration timeout);
+  bool is_asleep(Address machine) const;
+  /// Its lifetime is over.
+  void expire(Incarnation& machine);
+
   void gateway_ended(GatewayId gateway) override;
   Duration longest_life() const { return run_.deployment.longest_life; }
 
@@ -35,12 +50,21 @@ class Machines final : public Fake, public MachineApi {
   struct Lifetime {
     Time ends;
     TaskId reaper;
+    Duration first{};  ///< as it was made with
+    AtExpiry at_expiry = AtExpiry::Stop;
+    Time started{};  ///< when it was made, or last resumed
+    Time saved{};    ///< when its last pause is complete
   };
 
   bool is_cloud() const { return run_.scenario.backend == Backend::Cloud; }
   Status authenticate(const Credentials& credentials);
   bool key_revoked();
   Incarnation& start(std::string_view name);
+  Lifetime& life_of(const Incarnation& machine);
+  SandboxRecord record_of(const Incarnation& machine) const;
+  void put_to_sleep(Incarnation& machine, bool has_expired);
+  /// Blocks until it runs. One that is not paused keeps its lifetime.
+  Status resume(Incarnation& machine, Duration lifetime, Duration timeout);
   void limit_lifetime(Incarnation& machine, Duration lifetime);
   Status await_ready(Incarnation& machine, const ServiceCall& call);
 

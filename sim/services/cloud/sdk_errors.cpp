@@ -23,6 +23,7 @@ Failure e2b_error(E2bSurface surface, Status status) {
       // Only its command channel maps timeouts. Elsewhere httpx's own exception escapes.
       if (surface == E2bSurface::Command) return {"TimeoutException", "context deadline exceeded"};
       return {"ReadTimeout", "timed out"};
+    case Status::NameTaken: return {"SandboxException", "409: the sandbox is changing its state"};
     case Status::CommandFailed: return {"CommandExitException", "Command exited with code 1"};
     case Status::RateLimited:
     case Status::QuotaExceeded:

@@ -12,6 +12,13 @@ using enum BackendTrait;
 using enum Field;
 using enum Profile;
 
+void expire_early(const Injection& fault) {
+  Incarnation* machine = fault.world.fleet.newest_of(fault.step.thread);
+  if (machine == nullptr || machine->paused) return;
+  fault.struck();
+  fault.world.fakes.get<Machines>().expire(*machine);
+}
+
 // clang-format off
 constexpr auto backends = std::to_array<BackendInfo>({
     {Backend::Cloud, "cloud", "cloud", "VM", 20s,
@@ -23,7 +30,7 @@ constexpr auto faults = std::to_array<Fault>({
     {Effect::SandboxDied,
      {Action::LifetimeReap, "lifetime-reap", "a sandbox's lifetime runs out early",
       Standard, {{Metered}}, {Thread}, {}},
-     [](const Injection& fault) { end_sandbox(fault, EndCause::Lifetime); }, draw_nothing,
+     expire_early, draw_nothing,
      [](const Step& step, const BackendInfo& backend) {
        return FaultText{FaultText::Lane::Backend,
                         fmt::format("ends {}'s {}: its lifetime is over", step.thread, backend.unit)};
@@ -50,7 +57,8 @@ void identify(const BridgeCall& call) {
 
 void create(const BridgeCall& call) {
   const Credentials credentials = read_credentials(call);
-  const MachineSpec spec{call.in.text(), call.in.duration(), call.in.boolean(), call.in.text()};
+  const MachineSpec spec{call.in.text(), call.in.duration(), call.in.boolean(), call.in.text(),
+                         static_cast<AtExpiry>(call.in.integer())};
   const auto machine = call.world.machines.create(credentials, spec, call.in.duration());
   call.reply_with(machine.status).integer(static_cast<int32_t>(machine.value));
 }
@@ -70,6 +78,27 @@ void extend_lifetime(const BridgeCall& call) {
   const Address machine = call.address();
   const Duration lifetime = call.in.duration();
   call.reply(call.world.machines.extend_lifetime(machine, lifetime, call.in.duration()));
+}
+
+Machines& cloud_of(const BridgeCall& call) {
+  return static_cast<Machines&>(call.world.machines);
+}
+
+void pause(const BridgeCall& call) {
+  const Address machine = call.address();
+  call.reply(cloud_of(call).pause(machine, call.in.duration()));
+}
+
+void describe(const BridgeCall& call) {
+  const Address machine = call.address();
+  const auto [status, facts] = cloud_of(call).describe(machine, call.in.duration());
+  bridge::Writer& out = call.reply_with(status).tuple(4).text(facts.record.phase).text(facts.record.labels);
+  out.duration(facts.started.time_since_epoch()).duration(facts.ends.time_since_epoch());
+}
+
+void is_asleep(const BridgeCall& call) {
+  const bool sleeps = cloud_of(call).is_asleep(call.address());
+  call.answer().boolean(sleeps);
 }
 
 void terminate(const BridgeCall& call) {
@@ -97,7 +126,7 @@ void sdk_error(const BridgeCall& call) {
 }
 
 void longest_life(const BridgeCall& call) {
-  call.answer().real(to_seconds(static_cast<Machines&>(call.world.machines).longest_life()));
+  call.answer().real(to_seconds(cloud_of(call).longest_life()));
 }
 
 constexpr auto operations = std::to_array<BridgeOperation>({
@@ -106,6 +135,9 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"machine_wait", wait_until_ready},
     {"machine_set_lifetime", set_lifetime},
     {"machine_extend_lifetime", extend_lifetime},
+    {"machine_pause", pause},
+    {"machine_describe", describe},
+    {"machine_is_asleep", is_asleep},
     {"machine_terminate", terminate},
     {"machine_list", list},
     {"machine_longest_life", longest_life},

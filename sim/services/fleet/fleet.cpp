@@ -6,15 +6,13 @@ namespace sandglass {
 
 Incarnation& Fleet::create(std::string_view name, ThreadId thread, bool has_server, std::string_view image,
                            bool is_restarted) {
-  const Step* slow = run_.armed.strike(Action::SlowStart, run_.name(thread));
-  // Drawn either way, so that dropping the fault leaves later draws alone.
-  const Duration drawn{run_.draw(thread, Choice::ReadyTime)};
+  const Duration boot = start_time(thread, has_server);
   Incarnation& made = all_.emplace_back(Incarnation{
       IncarnationId{all_.size()}, run_.trace.declared.pooled ? ThreadId{} : thread, std::string{name}});
   made.last_user = thread;
   made.made_on = run_.kernel.context().gateway;
   made.created = run_.kernel.now();
-  made.ready_at = made.created + (slow != nullptr ? *slow->takes : has_server ? drawn : 0s);
+  made.ready_at = made.created + boot;
   alive_.push_back(&made);
   run_.recorder.record(
       event::Created{made.id, made.thread, run_.recorder.text(name), run_.recorder.text(image), is_restarted},
@@ -26,6 +24,13 @@ Incarnation& Fleet::create(std::string_view name, ThreadId thread, bool has_serv
 void Fleet::expose(Incarnation& incarnation, Address address) {
   incarnation.address = address;
   run_.recorder.record(event::Exposed{incarnation.id, address});
+}
+
+Duration Fleet::start_time(ThreadId thread, bool has_server) {
+  const Step* slow = run_.armed.strike(Action::SlowStart, run_.name(thread));
+  // Drawn either way, so that dropping the fault leaves later draws alone.
+  const Duration drawn{run_.draw(thread, Choice::ReadyTime)};
+  return slow != nullptr ? *slow->takes : has_server ? drawn : 0s;
 }
 
 std::optional<Duration> Fleet::slow_stop(const Incarnation& incarnation) {
@@ -83,6 +88,24 @@ bool Fleet::wait_for_end(Incarnation& incarnation, Duration timeout) {
   return ended;
 }
 
+bool Fleet::serve_for(Incarnation& incarnation, Duration timeout) {
+  if (run_.kernel.now() < incarnation.asleep_until) return true;
+  const TaskId task = run_.kernel.current_task();
+  incarnation.requests.push_back(task);
+  const bool is_cut_short = wait_for_end(incarnation, timeout);
+  std::erase(incarnation.requests, task);
+  return is_cut_short;
+}
+
+void Fleet::put_to_sleep(Incarnation& incarnation, bool has_expired) {
+  set_paused(incarnation, true, has_expired);
+  incarnation.asleep_until = Time{forever};
+  for (const TaskId task : std::exchange(incarnation.requests, {})) {
+    std::erase(incarnation.watchers, task);
+    run_.kernel.unpark(task);
+  }
+}
+
 Status Fleet::wait_until_ready(Incarnation& incarnation, Duration timeout) {
   const Duration boot = incarnation.ready_at - run_.kernel.now();
   if (boot <= 0s) return Status::Ok;
@@ -91,6 +114,7 @@ Status Fleet::wait_until_ready(Incarnation& incarnation, Duration timeout) {
 }
 
 Status Fleet::wait_while_paused(Incarnation& incarnation, Duration timeout) {
+  if (run_.kernel.now() < incarnation.asleep_until) return Status::Gone;
   const Time deadline = run_.kernel.now() + timeout;
   while (incarnation.paused) {
     frozen_.push_back(run_.kernel.current_task());
@@ -101,10 +125,10 @@ Status Fleet::wait_while_paused(Incarnation& incarnation, Duration timeout) {
   return incarnation.alive ? Status::Ok : Status::Gone;
 }
 
-void Fleet::set_paused(Incarnation& incarnation, bool paused) {
+void Fleet::set_paused(Incarnation& incarnation, bool paused, bool has_expired) {
   incarnation.paused = paused;
   if (paused) {
-    run_.recorder.record(event::Paused{incarnation.id}, WithStack::Yes);
+    run_.recorder.record(event::Paused{incarnation.id, has_expired}, WithStack::Yes);
   } else if (incarnation.alive) {
     run_.recorder.record(event::Resumed{incarnation.id}, WithStack::Yes);
   }

@@ -27,6 +27,11 @@ struct Incarnation {
   ThreadId last_user{};  ///< it is this conversation's to a fault, even if it was made for nobody
   std::vector<TaskId> watchers{};
   std::function<void()> on_end{};
+  std::vector<TaskId> requests{};  ///< those of the watchers that are being served by it
+  /// A cloud takes a paused machine off its host. Until then, a request finds nothing there.
+  Time asleep_until{};
+  /// Set if a request resumes it. It blocks for up to that long.
+  std::function<Status(Duration)> wake{};
 
   SandboxRecord record() const { return {name, backend_id, address, created, {}, labels}; }
 };
@@ -41,6 +46,8 @@ class Fleet final : public Fake {
                       std::string_view image = {}, bool is_restarted = false);
   void expose(Incarnation& incarnation, Address address);
 
+  /// How long it takes to become ready: a draw, unless a `slow-start` fault strikes.
+  Duration start_time(ThreadId thread, bool has_server = true);
   /// How long a `slow-stop` fault makes this stop, if one strikes.
   std::optional<Duration> slow_stop(const Incarnation& incarnation);
   /// That, or else a draw.
@@ -59,10 +66,14 @@ class Fleet final : public Fake {
 
   /// Blocks for up to `timeout`. Returns whether the incarnation has ended.
   bool wait_for_end(Incarnation& incarnation, Duration timeout);
+  /// The same for a request, which is also cut short if the incarnation is put to sleep.
+  bool serve_for(Incarnation& incarnation, Duration timeout);
   /// Each blocks for up to `timeout`, and gives `Gone` if the incarnation ends first.
   Status wait_until_ready(Incarnation& incarnation, Duration timeout);
   Status wait_while_paused(Incarnation& incarnation, Duration timeout);
-  void set_paused(Incarnation& incarnation, bool paused);
+  void set_paused(Incarnation& incarnation, bool paused, bool has_expired = false);
+  /// Pauses it as a cloud does.
+  void put_to_sleep(Incarnation& incarnation, bool has_expired);
 
   Incarnation& operator[](IncarnationId id) { return all_[id.index()]; }
   const Incarnation& operator[](IncarnationId id) const { return all_[id.index()]; }

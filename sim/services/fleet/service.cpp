@@ -93,7 +93,9 @@ constexpr auto faults = std::to_array<Fault>({
 void end_sandbox(const Injection& fault, EndCause cause) {
   Fleet& fleet = fault.world.fleet;
   Incarnation* sandbox = fleet.newest_of(fault.step.thread);
-  if (sandbox == nullptr) return;
+  // One that is asleep runs nothing that could die.
+  if (sandbox == nullptr || (cause == EndCause::Died && fault.world.run.kernel.now() < sandbox->asleep_until))
+    return;
   fault.struck();
   fleet.end(*sandbox, cause);
   if (cause == EndCause::Died && fleet.restart) fleet.restart(*sandbox);

@@ -140,6 +140,7 @@ void declare(const BridgeCall& call) {
   declared.single_tenant = call.in.boolean();
   declared.never_stops = call.in.boolean();
   declared.has_get = call.in.boolean();
+  declared.hard_cap = static_cast<HardCap>(call.in.integer());
   call.answer().none();
 }
 
@@ -162,15 +163,6 @@ void lives_ended(const BridgeCall& call) {
   out.tuple(run.trace.gateways.size());
   for (size_t gateway = 0; gateway < run.trace.gateways.size(); ++gateway)
     out.integer(static_cast<FileLocks&>(call.world.file_locks).lives_ended(GatewayId{gateway}));
-}
-
-void statement(const BridgeCall& call) {
-  const std::string_view text = call.in.text();
-  const Status status = call.in.boolean() ? Status::Ok : Status::CommandFailed;
-  static_cast<GatewayRuntime&>(call.world.runtime)
-      .run()
-      .recorder.call(Service::FileLock, "sql", text, status);
-  call.answer().none();
 }
 
 constexpr auto operations = std::to_array<BridgeOperation>({
@@ -197,7 +189,6 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"lock_file", lock_file},
     {"unlock_file", unlock_file},
     {"lives_ended", lives_ended},
-    {"statement", statement},
 });
 
 }  // namespace

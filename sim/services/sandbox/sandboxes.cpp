@@ -17,6 +17,9 @@ Status Sandboxes::send(Request request, Address address, Duration timeout, Reach
   ServiceCall call{run_, Service::Sandbox, name_of(request), {}, timeout};
   Incarnation* sandbox = reach == Reach::Never ? nullptr : fleet_.at(address);
   Status status = sandbox == nullptr ? gone_or(Status::Refused) : Status::Refused;
+  const bool is_asleep = sandbox != nullptr && run_.kernel.now() < sandbox->asleep_until;
+  if (is_asleep) status = sandbox->wake ? sandbox->wake(call.time_left()) : Status::Gone;
+  if (is_asleep && status != Status::Ok) sandbox = nullptr;
   if (sandbox != nullptr && (reach == Reach::IfAlive || sandbox->ready_at <= run_.kernel.now())) {
     if (!sandbox->thread && request != Request::Probe && run_.current_thread())
       sandbox->last_user = run_.current_thread();
@@ -25,8 +28,9 @@ Status Sandboxes::send(Request request, Address address, Duration timeout, Reach
     recorder.record(event::RequestLanded{request, sandbox->id}, crosses ? WithStack::Yes : WithStack::No);
     run_.kernel.context().reached = sandbox->id;
     status = fleet_.wait_while_paused(*sandbox, call.time_left());
-    if (status == Status::Ok && reach == Reach::IfReady && request != Request::Probe)
-      status = server_fault(*sandbox);
+    const bool meets_faults =
+        reach == Reach::Relayed || (reach == Reach::IfReady && request != Request::Probe);
+    if (status == Status::Ok && meets_faults) status = server_fault(*sandbox);
     if (status == Status::Ok) status = serve(*sandbox, call);
     if (status == Status::Gone) status = gone_or(Status::Broken);
   }
@@ -49,7 +53,7 @@ const Tenant& Sandboxes::tenant() const {
 }
 
 Status Sandboxes::keep_running(IncarnationId sandbox, Duration time) {
-  const Status status = fleet_.wait_for_end(fleet_[sandbox], time) ? gone_or(Status::Broken) : Status::Ok;
+  const Status status = fleet_.serve_for(fleet_[sandbox], time) ? gone_or(Status::Broken) : Status::Ok;
   if (status != Status::Ok) run_.recorder.record(event::CallFailed{Service::Sandbox, status}, WithStack::Yes);
   run_.note_wait();
   return status;
@@ -103,6 +107,10 @@ Status Sandboxes::server_fault(const Incarnation& sandbox) {
   return run_.armed.strike(Action::ConnectionDrops, user) != nullptr ? Status::Broken : Status::Ok;
 }
 
+Status Sandboxes::relay(Request request, Address address, Duration timeout) {
+  return perform(request, address, timeout, Reach::Relayed);
+}
+
 Status Sandboxes::execute(Request request, Address address, Duration timeout) {
   return perform(request, address, timeout, Reach::IfAlive);
 }
@@ -123,7 +131,7 @@ Status Sandboxes::perform(Request request, Address address, Duration timeout, Re
     const std::string_view user = run_.name(sandbox.last_user);
     if (run_.armed.strike(Action::MkdirFails, user) != nullptr) return Status::CommandFailed;
     if (run_.armed.strike(Action::SetUpHangs, user) == nullptr) return Status::Ok;
-    return fleet_.wait_for_end(sandbox, call.time_left()) ? gone_or(Status::Broken) : Status::TimedOut;
+    return fleet_.serve_for(sandbox, call.time_left()) ? gone_or(Status::Broken) : Status::TimedOut;
   });
 }
 
@@ -145,7 +153,7 @@ Answer<ByteRun> Sandboxes::read_chunk(Stream& stream) {
   const ByteRun chunk = Content::chunk(stream.size, index);
   if (chunk.count == 0) return {};
   Status status = Status::Ok;
-  if (fleet_.wait_for_end(source, chunk_time)) {
+  if (fleet_.serve_for(source, chunk_time)) {
     status = gone_or(Status::Broken);
   } else if (index == stream.size / Content::chunk_size / 2 &&
              run_.armed.strike(Action::StreamBreaks, run_.name(source.thread)) != nullptr) {
@@ -162,7 +170,7 @@ Status Sandboxes::run_command(Incarnation& sandbox, const ServiceCall& call, boo
   const Duration timeout_left = call.time_left();
   // Its answer needs a moment too.
   if (work + 100ms > timeout_left && !is_servers_limit) run_.recorder.record_aside(event::Outlasted{});
-  if (fleet_.wait_for_end(sandbox, std::min(work, timeout_left))) return gone_or(Status::Broken);
+  if (fleet_.serve_for(sandbox, std::min(work, timeout_left))) return gone_or(Status::Broken);
   return work <= timeout_left ? fleet_.wait_while_paused(sandbox, call.time_left()) : Status::TimedOut;
 }
 

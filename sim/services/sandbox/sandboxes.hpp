@@ -19,6 +19,8 @@ class Sandboxes final : public Fake, public SandboxApi {
   enum class Session : uint8_t { Shared, Own, Unknown };
   /// A limit that the provider has not chosen is no excuse for a command that outlasts it.
   Status run_in_session(Address address, Session session, Duration timeout, bool is_servers_limit);
+  /// As `request`, for what an adapter supplies. That may send anything as a poll, so polls meet faults too.
+  Status relay(Request request, Address address, Duration timeout);
   /// As `request`, but through the backend, so the sandbox's own server need not be ready.
   Status execute(Request request, Address address, Duration timeout);
   /// A request that is sure to find nothing, whatever comes to live at the address meanwhile.
@@ -48,7 +50,7 @@ class Sandboxes final : public Fake, public SandboxApi {
   bool holds_resources() override { return opened_ != closed_; }
 
  private:
-  enum class Reach : uint8_t { IfReady, IfAlive, Never };
+  enum class Reach : uint8_t { IfReady, Relayed, IfAlive, Never };
 
   /// Sends a request; `serve` runs if it reaches a sandbox.
   template <class Serve>

@@ -10,6 +10,8 @@ namespace {
 using enum Field;
 using enum Profile;
 
+constexpr Needs has_server{.backend = {BackendTrait::Ports}, .is_any_backend_for_adapters = true};
+
 // clang-format off
 constexpr auto faults = std::to_array<Fault>({
     {Effect::SandboxFailed,
@@ -29,12 +31,12 @@ constexpr auto faults = std::to_array<Fault>({
 
     {Effect::SandboxFailed,
      {Action::SandboxErrors, "sandbox-errors", "a sandbox's server answers the next request with HTTP 500",
-      Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
+      Hostile, has_server, {}, {On, Thread, For}},
      arm_fault, draw_nothing, tell_summary},
 
     {Effect::SandboxFailed,
      {Action::ConnectionDrops, "connection-drops", "a sandbox's server drops the next request's connection",
-      Hostile, {{BackendTrait::Ports}}, {}, {On, Thread, For}},
+      Hostile, has_server, {}, {On, Thread, For}},
      arm_fault, draw_nothing, tell_summary},
 
     {Effect::SandboxFailed,
@@ -138,6 +140,7 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"open_client", open_client},
     {"close_client", close_client},
     {"request", send<&Sandboxes::request>},
+    {"relay", send<&Sandboxes::relay>},
     {"execute", send<&Sandboxes::execute>},
     {"miss", send<&Sandboxes::miss>},
     {"run_in_shell", run_in_shell},
