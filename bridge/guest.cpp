@@ -4,8 +4,8 @@
 
 #include "model/basics/errors.hpp"
 #include "model/catalog/adapter_outline.hpp"
-#include "sim/run/gateway_runtime.hpp"
 #include "sim/services/sandbox/sandboxes.hpp"
+#include "sim/services/servers/origin.hpp"
 
 namespace sandglass::bridge {
 namespace {
@@ -29,14 +29,14 @@ int32_t Guest::new_life(const Services& services, const Scenario& scenario) {
     if (const AdapterOutline& own = adapter_outline();
         !own.invariants.empty() || !own.final_invariants.empty())
       rules_.emplace(channel_, run, static_cast<Sandboxes&>(services.sandboxes).fleet());
-    command("begin", 8).boolean(services.runtime.detailed());
+    command("begin", 9).boolean(services.runtime.detailed());
     out_.text(scenario.provider->application->guest.module)
         .text(class_path_of(scenario))
         .text(info(scenario.backend).name);
     out_.boolean(Deployment{scenario}.shares_disk).tuple(scenario.real.size());
     for (const std::string& package : scenario.real) out_.text(package);
     write_awaited_functions(out_, scenario);
-    out_.boolean(scenario.preempt == Preemption::Lines);
+    out_.boolean(scenario.preempt == Preemption::Lines).boolean(has_cluster(scenario));
     channel_.exchange(out_.bytes());
   }
   return lives_++;
@@ -62,13 +62,19 @@ Reader Guest::invoke(int32_t life, std::string_view method, const WriteArguments
   return serve();
 }
 
-TaskId Guest::spawn(CallerId caller, Duration first_sleep) {
+TaskId Guest::spawn(int64_t origin, Duration first_sleep, ProcessId process) {
   const auto body = [this, first_sleep] {
     if (first_sleep > 0s) services_->runtime.sleep(first_sleep, true);
     command("thread", 1).integer(services_->runtime.current_task().value());
     serve();
   };
-  return services_->runtime.spawn(body, caller);
+  if (!process && !runtime().is_outside())
+    return runtime().spawn(body, CallerId{static_cast<size_t>(origin)});
+  RunContext& run = runtime().run();
+  const TaskId task = run.kernel.spawn(process ? process : run.kernel.current_process(), body);
+  act_for(origin, run, run.kernel.context_of(task));
+  run.recorder.detail(event::Spawned{task});
+  return task;
 }
 
 void Guest::capture(TaskId task, std::vector<StackFrame>& frames) {
@@ -152,15 +158,20 @@ void Guest::judge_rules() {
 
 Reader Guest::exchange_for_task() {
   judge_rules();
-  Runtime& runtime = services_->runtime;
+  GatewayRuntime& runtime = this->runtime();
   int64_t& points_left = runtime.points_left();
-  CallerId& caller = runtime.context().caller;
+  TaskContext& context = runtime.context();
+  const bool is_outside = runtime.is_outside();
   SharedState& shared = channel_.shared;
   shared = {runtime.now().time_since_epoch().count(), runtime.clock_offset().count(), points_left,
-            caller.value(), std::ssize(trace_->points)};
+            is_outside ? origin_of(context) : context.caller.value(), std::ssize(trace_->points)};
   const Reader message{channel_.exchange(out_.bytes())};
   points_left = shared.points_left;
-  caller = CallerId{static_cast<size_t>(shared.caller)};
+  if (is_outside) {
+    act_for(shared.caller, runtime.run(), context);
+  } else {
+    context.caller = CallerId{static_cast<size_t>(shared.caller)};
+  }
   for (const int64_t task : std::span{shared.woken}.first(static_cast<size_t>(shared.woken_count)))
     runtime.unpark(TaskId{static_cast<size_t>(task)});
   return message;

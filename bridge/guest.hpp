@@ -7,6 +7,7 @@
 #include "bridge/rule_watch.hpp"
 #include "model/provider.hpp"
 #include "model/trace/trace.hpp"
+#include "sim/run/gateway_runtime.hpp"
 #include "sim/services/wire.hpp"
 
 namespace sandglass::bridge {
@@ -30,8 +31,8 @@ class Guest final : public StackSource {
   /// Calls a method of the guest's adapter on the running task, and returns its result.
   /// `arguments` writes one tuple. The result is valid until the task next blocks.
   Reader invoke(int32_t life, std::string_view method, const WriteArguments& arguments);
-  /// Starts a task whose code is the guest's.
-  TaskId spawn(CallerId caller, Duration first_sleep);
+  /// Starts a task whose code is the guest's: in that process, or else in the running task's.
+  TaskId spawn(int64_t origin, Duration first_sleep, ProcessId process);
 
   void capture(TaskId task, std::vector<StackFrame>& frames) override;
 
@@ -41,6 +42,7 @@ class Guest final : public StackSource {
   const Services& services() const { return *services_; }
 
  private:
+  GatewayRuntime& runtime() const { return static_cast<GatewayRuntime&>(services_->runtime); }
   Writer& command(std::string_view name, size_t arguments);
   void read_stack(Reader& stack, std::vector<StackFrame>& frames);
   Reader serve();

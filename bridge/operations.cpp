@@ -20,8 +20,9 @@ void perform(Guest& guest, std::string_view operation, Reader& arguments,
   const BridgeCall call{guest.services(), arguments, answer};
   if (operation != "spawn") return operations.at(operation)->perform(call);
 
-  const auto caller = call.id<CallerId>();
-  const TaskId task = guest.spawn(caller, arguments.duration());
+  const int32_t origin = arguments.integer();
+  const Duration first_sleep = arguments.duration();
+  const TaskId task = guest.spawn(origin, first_sleep, call.id<ProcessId>());
   answer().integer(task.value());
 }
 

@@ -118,6 +118,10 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
   for (const std::string& fix : options.with) {
     if (!contains(scenario.with, fix)) scenario.with.push_back(fix);
   }
+  // A counterexample is replayed on the provisioner that it was found on.
+  if (scenario.choices && scenario.backend == Backend::Provisioner && !has_cluster(scenario) &&
+      runs_python(options))
+    scenario.config.emplace(built_in_provisioner_key, true);
   for (const std::string& package : options.real) {
     if (!contains(scenario.real, package)) scenario.real.push_back(package);
   }
@@ -242,7 +246,7 @@ std::optional<PythonHost> host_for(const Options& options, const std::vector<Cam
   if (!options.python.empty() && !runs_python(options))
     throw InputError("--python needs --checkout or --adapter; without one, the native provider runs");
   for (const std::string& package : options.real) {
-    const Names stand_ins{"httpx", "pydantic", "redis", "requests"};
+    const Names stand_ins{"httpx", "kubernetes", "pydantic", "redis", "requests"};
     if (package == "docker")
       throw InputError("--real docker starts an engine, so it is only for replay --live");
     if (!contains(stand_ins, package))

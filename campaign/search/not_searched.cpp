@@ -4,6 +4,7 @@
 
 #include "model/basics/names.hpp"
 #include "model/catalog/adapter_outline.hpp"
+#include "model/catalog/fault.hpp"
 #include "model/invariant.hpp"
 #include "scenarios/generate/draws.hpp"
 #include "sim/run/callers.hpp"
@@ -28,7 +29,8 @@ std::vector<std::string> not_searched(const Scenario& like, const Result& result
     Names names;
     for (const ActionInfo& action : actions) {
       if (like.provider->has(Trait::Adapter) && !can_strike(action.action, like)) continue;
-      if (applies(action, *like.provider, like.backend)) names.push_back(action.name);
+      const bool has_target = !is_fault(action.action) || fault_of(action.action).fits(like);
+      if (has_target && applies(action, *like.provider, like.backend)) names.push_back(action.name);
     }
     return names;
   };

@@ -49,6 +49,15 @@ enum class Action : uint8_t {
   SetUpHangs,
   Operation,
   DatabaseLocked,
+  ServerCrashes,
+  NodeLost,
+  PodPending,
+  PodTerminating,
+  PodQuota,
+  WatchBreaks,
+  WatchExpires,
+  EndpointsLag,
+  AddressReused,
 };
 inline constexpr size_t most_actions = 64;
 

@@ -19,6 +19,7 @@ AdapterOutline outline_from(const char* line) {
     if (kind == "final") outline.final_invariants.push_back(name);
     if (kind == "operation") outline.operations.push_back(name);
     if (word == "service:sqlite") outline.may_use_sqlite = true;
+    if (word == "service:servers") outline.has_servers = true;
     // The first is always the turn.
     if (word == "caller:turn") outline.callers.clear();
     if (kind == "caller") outline.callers.push_back(name);

@@ -14,6 +14,7 @@ struct AdapterOutline {
   std::vector<std::string> operations;
   std::vector<std::string> callers{"turn", "cancel", "subagent", "upload", "download"};
   bool may_use_sqlite = false;
+  bool has_servers = false;
 
   bool has_caller(std::string_view name) const;
   /// Whether it has every caller that the step brings.

@@ -9,7 +9,7 @@
 namespace sandglass {
 
 /// What runs the sandboxes. A service may add another under the next free number, with no entry here.
-enum class Backend : uint8_t { Docker, Provisioner, Cloud, Microvm, Host };
+enum class Backend : uint8_t { Docker, Provisioner, Cloud, Microvm, Host, Kubernetes };
 
 enum class BackendTrait : uint8_t {
   Managed,          ///< its sandboxes are started and stopped

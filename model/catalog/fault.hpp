@@ -60,6 +60,10 @@ struct Fault {
   Hook<void(const Injection&)> inject;  ///< makes it happen, or arms it; may block
   Hook<void(FaultDraw&)> draw;          ///< says how long or how much
   Hook<FaultText(const Step&, const BackendInfo&)> tell;
+  /// Set if only some scenarios of its backends have anything for it to hit.
+  bool (*has_target)(const Scenario&) = nullptr;
+
+  bool fits(const Scenario& scenario) const { return has_target == nullptr || has_target(scenario); }
 };
 
 const Fault& fault_of(Action action);

@@ -35,7 +35,7 @@ constexpr auto invariant_table = std::to_array<Invariant>({
      {{BackendTrait::Managed}, {Trait::Capacity}},
      true},
     {"no-leak", "once work stops and the config's timeouts pass, no sandbox, lease or open client is left",
-     "sandbox duplicate lease client", judge_leaks, managed, true},
+     "sandbox duplicate accessory lease client", judge_leaks, managed, true},
     {"recovers", "once faults stop, each thread can run a command again in bounded time",
      "keeps-failing hangs", judge_recovery, anywhere, true},
     {"no-deadlock",

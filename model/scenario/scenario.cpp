@@ -32,11 +32,19 @@ Tenant tenant_of(const Step& step) {
   return {step.thread, as_id(step.thread), step.user.empty() ? "default" : as_id(step.user)};
 }
 
+bool has_cluster(const Scenario& scenario) {
+  return scenario.backend == Backend::Kubernetes ||
+         (scenario.backend == Backend::Provisioner && std::ranges::count(scenario.real, "kubernetes") > 0 &&
+          !scenario.provider->has(Trait::Adapter) &&
+          !flag_or(scenario.config, built_in_provisioner_key, false));
+}
+
 Deployment::Deployment(const Scenario& scenario) {
   const Config& config = scenario.config;
-  const BackendInfo& backend = info(scenario.backend);
-  shares_disk = flag_or(config, shared_home_key,
-                        backend.has(BackendTrait::SharedDisk) || backend.has(BackendTrait::Ports));
+  // The provisioner's Helm chart gives the gateways one volume.
+  shares_disk = flag_or(
+      config, shared_home_key,
+      info(scenario.backend).has(BackendTrait::SharedDisk) || scenario.backend == Backend::Provisioner);
   node_ports = text_or(config, service_type_key, "ClusterIP") == "NodePort";
   own_network = flag_or(config, own_network_key, false);
   starts_eagerly = flag_or(config, eager_start_key, false);

@@ -118,6 +118,10 @@ struct Deployment {
 };
 inline constexpr std::string_view shared_home_key = "deployment.shared_home";
 inline constexpr std::string_view service_type_key = "deployment.service_type";
+/// Whether its sandboxes are Pods of the fake Kubernetes: directly, or through the checkout's provisioner.
+bool has_cluster(const Scenario& scenario);
+
+inline constexpr std::string_view built_in_provisioner_key = "deployment.built_in_provisioner";
 inline constexpr std::string_view own_network_key = "deployment.own_network";
 inline constexpr std::string_view eager_start_key = "deployment.eager_start";
 inline constexpr std::string_view longest_life_key = "deployment.longest_life";

@@ -234,6 +234,13 @@ struct UsedMount {
 /// An `assert` in the adapter has failed, outside any invariant. The trace's `broken_rules` say which.
 struct AssertFailed {};
 
+/// Something that is made for one sandbox's sake, such as a Service, has come to be without it, or no longer
+/// is.
+struct Accessory {
+  TextId what;
+  bool is_left_over;
+};
+
 // The rest are recorded only in a detailed run.
 
 /// A call to a service took effect, or failed to.
@@ -260,15 +267,17 @@ struct Logged {
 }  // namespace event
 
 struct Event {
-  using What = std::variant<
-      event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried, event::Skipped,
-      event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded, event::RequestSent,
-      event::RequestLanded, event::FileServed, event::ClientOpened, event::ClientClosed, event::Consulted,
-      event::CallFailed, event::Created, event::Exposed, event::StopSent, event::StopMissed, event::Ended,
-      event::LeaseChanged, event::FaultStruck, event::Waiting, event::ThreadDied, event::PhaseBegan,
-      event::GaveUp, event::Call, event::Spawned, event::Logged, event::NeverCame, event::LoopBlocked,
-      event::AnsweredLate, event::Assumed, event::Paused, event::Resumed, event::StopFailed, event::Listed,
-      event::FaultHit, event::Outlasted, event::Stuck, event::SawFile, event::UsedMount, event::AssertFailed>;
+  using What =
+      std::variant<event::GatewayChanged, event::CallerBegan, event::CallerEnded, event::Retried,
+                   event::Skipped, event::MethodBegan, event::MethodEnded, event::Got, event::Downloaded,
+                   event::RequestSent, event::RequestLanded, event::FileServed, event::ClientOpened,
+                   event::ClientClosed, event::Consulted, event::CallFailed, event::Created, event::Exposed,
+                   event::StopSent, event::StopMissed, event::Ended, event::LeaseChanged, event::FaultStruck,
+                   event::Waiting, event::ThreadDied, event::PhaseBegan, event::GaveUp, event::Call,
+                   event::Spawned, event::Logged, event::NeverCame, event::LoopBlocked, event::AnsweredLate,
+                   event::Assumed, event::Paused, event::Resumed, event::StopFailed, event::Listed,
+                   event::FaultHit, event::Outlasted, event::Stuck, event::SawFile, event::UsedMount,
+                   event::AssertFailed, event::Accessory>;
 
   Time at;
   GatewayId gateway;  ///< none: the world did it

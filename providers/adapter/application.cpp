@@ -12,7 +12,8 @@ namespace {
 // clang-format off
 constexpr auto provider_rows = std::to_array<ProviderInfo>({
     {.name = "custom", .summary = "your own, through --adapter", .class_path = "adapter:Adapter",
-     .default_backend = Backend::Docker, .backends = {Backend::Docker, Backend::Provisioner, Backend::Cloud},
+     .default_backend = Backend::Docker,
+     .backends = {Backend::Docker, Backend::Provisioner, Backend::Cloud, Backend::Kubernetes},
      .traits = deer_flow::common_traits | EnumSet{Trait::SharesLeases, Trait::Adapter, Trait::RunsSetUp},
      .services = "redis sqlite"},
 });

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, ClassVar, Literal, TypeVar, overload
 
@@ -16,6 +16,7 @@ __all__ = [
     "HttpService",
     "Request",
     "Sandbox",
+    "Server",
     "invariant",
     "operation",
     "supply_docker",
@@ -57,6 +58,18 @@ class Sandbox:
     holders: tuple[Holder, ...]
     # The name of a gateway.
     made_by: str
+
+
+@dataclass(frozen=True)
+class Server:
+    """A process of the project's own that is no gateway, such as a control server. There is one of each."""
+
+    # Where gateways reach it, as in "manager:8000". With no port, any leads to it.
+    host: str
+    # An ASGI or WSGI application, as in "manager.main:app" or "deploy/manager.py:app"; or "...:create_app()".
+    app: str
+    # What its `os.environ` holds.
+    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 _Invariant = TypeVar("_Invariant", bound=Callable[[Any, list[Sandbox]], None])
@@ -107,6 +120,10 @@ class Adapter:
 
     # What `os.environ` holds when the gateway starts.
     environment: ClassVar[dict[str, str]] = {}
+    # The project's own servers, which run for real between its gateways and the backend.
+    servers: ClassVar[Sequence[Server]] = ()
+    # Which host is which service, as in {"cache.internal": "redis"}. A name may have a port and wildcards.
+    hosts: ClassVar[Mapping[str, Literal["redis", "docker", "kubernetes", "node"]]] = {}
     # Whether sandboxes are made for nobody, and lent to one caller at a time. If not, each is bound to the
     # conversation that it was made for.
     pooled: ClassVar[bool] = False
@@ -191,6 +208,8 @@ class Request:
     # Their names are in lower case.
     headers: dict[str, str]
     body: bytes
+    # The query's names and values in order, where a name can come more than once.
+    query_pairs: Sequence[tuple[str, str]] = ()
 
     def json(self) -> Any:
         return json.loads(self.body) if self.body else {}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any, ClassVar
 
-from sandglass import Adapter, Gateway
+from sandglass import Adapter, Gateway, Server
 
 from . import conventions, engine
 from .conventions import Conventions
@@ -30,6 +30,9 @@ class Application(Adapter):
     def adopt_conventions(cls) -> None:
         conventions.current = cls.conventions
         STAND_INS.update({module.__name__: module for module in cls.conventions.stand_ins})
+
+    def own_servers(self) -> Sequence[Server]:
+        return ()
 
     def make_agent_runtime(self) -> Any:
         """What plays the application's own callers; or None, to call the provider directly. See `Driver`."""

@@ -25,6 +25,7 @@ from .loading.points import Points
 from .loading.sources import Sources
 from .machine import dead_jobs, disk, patching
 from .refusal import fail
+from .servers.kubernetes import addresses, credentials
 
 _RUNS_BETWEEN_FULL_COLLECTIONS = 32
 _OURS = ("sandglass", "greenlet", "__main__")
@@ -80,11 +81,16 @@ class Dispatcher:
         real: tuple[str, ...],
         awaited: tuple[str, ...],
         between_lines: bool,
+        has_cluster: bool,
     ) -> None:
         self._application = importlib.import_module(application_module).APPLICATION
         self._application.adopt_conventions()
         self._points = Points(frozenset(awaited), between_lines)
-        refusal.real = frozenset(real)
+        # Kubernetes' client imports requests, and the provisioner that uses it imports pydantic.
+        is_provisioned = has_cluster and backend == "provisioner"
+        implied = ("requests", "pydantic") if is_provisioned else ()
+        refusal.real = frozenset((*real, *filter(refusal.is_installed, implied)))
+        addresses.book.has_cluster = has_cluster
         self._class_path, self._backend, self._shares_disk = class_path, backend, shares_disk
         containment.limit_run()
         engine.detailed = detailed
@@ -94,12 +100,14 @@ class Dispatcher:
         latest = {life._hostname: life for life in self._lives.values()}
         return rules.judge({name: latest[name] for name in gateways}, self._backend, is_final, sandboxes)
 
-    def _loader_for(self, runs_base: bool) -> Loader:
+    def _loader_for(self, runs_base: bool, is_server: bool = False) -> Loader:
+        """A server gets none of the application's stand-ins."""
         sources = self._base_sources if runs_base else self._sources
-        key = sources, self._class_path, self._points, refusal.real
+        key = sources, self._class_path, self._points, refusal.real, is_server
         if key not in self._loaders:
             tested = "" if self._adapter_file else self._application.tested_module(self._class_path)
-            self._loaders[key] = Loader(sources, tested, self._application.replacement, self._points)
+            replacement = (Application if is_server else self._application).replacement
+            self._loaders[key] = Loader(sources, tested, replacement, self._points)
         return self._loaders[key]
 
     def _assign(
@@ -118,13 +126,27 @@ class Dispatcher:
         task.caller = caller
         return task, partial(life.driver.perform, method, arguments)
 
+    def _disk_of(self, host: str) -> disk.Disk:
+        host = "" if self._shares_disk else host
+        files = self._disks[host] = self._disks.get(host) or disk.Disk()
+        return files
+
     def _new_life(self, gateway: str, config: tuple[Any, ...], own_settings: str, runs_base: bool) -> Life:
         loader = self._loader_for(runs_base)
-        host = "" if self._shares_disk else gateway
-        files = self._disks[host] = self._disks.get(host) or disk.Disk()
+        files = self._disk_of(gateway)
         life = Life(gateway, loader.images.take(files) or Memory(self._application.environment), files)
-        life.loader, life.store = loader, self._store
+        life.loader, life.store, life.new_server = loader, self._store, partial(self._new_server, runs_base)
         life.driver = Driver(partial(self._make_adapter, gateway, _nested(config, own_settings)))
+        return life
+
+    def _new_server(self, runs_base: bool, host: str, environment: dict[str, str]) -> Life:
+        """It has what the running life's adapter supplies."""
+        life = Life(
+            host, Memory({"HOME": "/root", "PATH": "/usr/bin:/bin", **environment}), self._disk_of(host)
+        )
+        life.loader, life.store = self._loader_for(runs_base, is_server=True), self._store
+        life.new_server, life.process = engine.current.life.new_server, engine.ask("new_process")
+        life.memory.supplied.update(engine.current.life.memory.supplied)
         return life
 
     def _make_adapter(self, name: str, config: dict[str, Any]) -> Adapter:
@@ -132,6 +154,8 @@ class Dispatcher:
         for package in sorted(refusal.real):
             if not refusal.is_installed(package):
                 fail(f"the module {package} is missing\nThis run needs it: install it for {sys.executable}.")
+        if self._backend == "kubernetes":
+            credentials.provide()
         if not memory.modules:
             loader.images.load_and_keep(partial(self._application.preload, loader.load, self._class_path))
         gateway = Gateway(name, self._backend, config, loader.load)
@@ -149,6 +173,8 @@ class Dispatcher:
         memory.environment.update(
             {key.encode(): value.encode() for key, value in adapters[0].environment.items()}
         )
+        if self._backend == "kubernetes":
+            credentials.provide()
         return adapters[0](gateway)
 
     def _loaded(self) -> tuple[list[tuple[bytes, str, bool]], list[int]]:

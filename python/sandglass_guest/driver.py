@@ -17,7 +17,7 @@ from .application import Application
 from .gateway_loop import GatewayLoop
 from .machine.clock import monotonic
 from .refusal import fail
-from .servers import shell, transfers
+from .servers import hosts, processes, shell, transfers
 
 MAIN_THREAD_METHODS = ("boot", "start", "shutdown", "run_exit_handlers")
 # A gateway that cannot do these is broken, whatever the faults.
@@ -91,6 +91,12 @@ class Driver:
         patterns = [adapter.leases] if isinstance(adapter.leases, str) else adapter.leases
         if any("{sandbox}" not in pattern for pattern in patterns or ()):
             fail("each of the adapter's `leases` needs {sandbox} in it, as in 'lease:{sandbox}'")
+        for pattern, service in adapter.hosts.items():
+            if service not in hosts.SERVICES:
+                fail(f"the adapter's `hosts` has {service!r}; each is one of {', '.join(hosts.SERVICES)}")
+            hosts.declared[pattern] = hosts.SERVICES[service]
+        for server in adapter.own_servers() if isinstance(adapter, Application) else adapter.servers:
+            processes.start_once(server)
         if adapter.hard_cap not in _HARD_CAPS:
             fail(
                 f'the adapter\'s `hard_cap` must be True, False or "per-gateway", and not {adapter.hard_cap!r}'

@@ -153,13 +153,17 @@ def unpark(task: Task) -> None:
 
 
 def spawn(
-    job: Job, caller: int = NOBODY, inherited: tuple[StackFrame, ...] = (), first_sleep: float = 0.0
+    job: Job,
+    caller: int = NOBODY,
+    inherited: tuple[StackFrame, ...] = (),
+    first_sleep: float = 0.0,
+    life: Life | None = None,
 ) -> Task:
-    """Starts a task in the running life. It begins when the kernel gets to it."""
+    """Starts a task in a server's life, or else in the running one. It begins when the kernel gets to it."""
     if len(tasks) + len(_unstarted) > _MOST_THREADS:
         call("fail", f"the guest is out of threads: it has over {_MOST_THREADS} at once")
     current.life.was_observed = True
-    task = Task(ask("spawn", caller, first_sleep), current.life, caller)
+    task = Task(ask("spawn", caller, first_sleep, life.process if life else -1), life or current.life, caller)
     task.inherited = inherited
     _unstarted[task.id] = task, job
     return task

@@ -1,4 +1,4 @@
-"""A gateway's own event loop, on its main thread."""
+"""A gateway's or a server's own event loop, on its main thread."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from .tasks import WaitQueue, coroutine_origin, in_background, origin
 class GatewayLoop:
     def __init__(self) -> None:
         self._loop: Any = asyncio.new_event_loop()
-        # The engine learns of whatever blocks it.
-        self._loop._selector.is_watched = True
+        # The engine learns of whatever blocks a gateway's.
+        self._loop._selector.is_watched = engine.current.life.process < 0
         task = in_background(self._serve)
         task.ident, task.may_set_handlers = engine.MAIN_THREAD, True
 

@@ -1,4 +1,4 @@
-"""What one life of one gateway has to itself."""
+"""What one life of one gateway or server has to itself."""
 
 from __future__ import annotations
 
@@ -32,6 +32,9 @@ class Life:
         self._hostname = hostname
         self.memory = memory
         self.disk = disk
+        # The kernel's number for it, if it is no gateway; and whether that process has ended.
+        self.process = -1
+        self.has_ended = False
         # Whether its code has read something that differs between lives, such as the time.
         self.was_observed = False
         self.descriptors: dict[int, Any] = {}
@@ -53,6 +56,8 @@ class Life:
         self.sandbox_folder = ""
         self.driver: Any = None
         self.loader: Any = None
+        # Takes a host's name and its environment, and gives a server's life on the same tree.
+        self.new_server: Any = None
         # What the application keeps in its database, which all lives of a run share.
         self.store: dict[str, Any] = {}
 

@@ -76,6 +76,8 @@ def _words_of(member: ast.stmt) -> Iterator[str]:
         yield f"{'final' if when == ['end'] else 'invariant'}:{name_of_invariant(member.name)}"
     elif isinstance(member, (ast.Assign, ast.AnnAssign)) and member.value:
         targets = member.targets if isinstance(member, ast.Assign) else [member.target]
+        if "servers" in map(ast.unparse, targets) and getattr(member.value, "elts", True):
+            yield "service:servers"
         if "callers" in map(ast.unparse, targets):
             yield from (f"caller:{each}" for each in _callers(member.value))
 

@@ -79,7 +79,7 @@ def is_finding(error: BaseException) -> bool:
 def _sandbox(row: tuple[Any, ...], backend: str) -> Sandbox:
     name, state, described, made_by, holders = row
     labels = json.loads(described or "{}")
-    labels = labels.get("Labels") or {} if backend == "docker" else labels
+    labels = labels.get("Labels") or {} if backend in ("docker", "kubernetes") else labels
     return Sandbox(name, state, labels, tuple(Holder(*each) for each in holders), made_by)
 
 

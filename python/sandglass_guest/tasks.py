@@ -8,6 +8,7 @@ from contextvars import ContextVar, copy_context
 
 from . import engine, stacks
 from .engine import CALLER, NOBODY, NOW, StackFrame, Task, call, shared
+from .life import Life
 
 # A caller, and the stack by which it got here.
 Origin = tuple[int, tuple[StackFrame, ...]]
@@ -32,8 +33,16 @@ def origin(with_lines: bool = False) -> Origin:
     return caller, stacks.stack_from(sys._getframe(1), inherited, with_lines)
 
 
-def in_background(body: Callable[[], object], works_for: Origin = (NOBODY, ())) -> Task:
-    """Runs one of the machine's own jobs as a task."""
+def origin_abroad() -> Origin:
+    """The same for another process, where a gateway's own work is told from nobody's. See origin.hpp."""
+    caller, stack = origin()
+    return engine.ask("origin") if caller == NOBODY else caller, stack
+
+
+def in_background(
+    body: Callable[[], object], works_for: Origin = (NOBODY, ()), life: Life | None = None, after: float = 0.0
+) -> Task:
+    """Runs one of the machine's own jobs as a task: in that life, or else in the running one."""
 
     def job() -> tuple[None, None]:
         try:
@@ -42,8 +51,9 @@ def in_background(body: Callable[[], object], works_for: Origin = (NOBODY, ())) 
             call("fail", f"the guest crashed\n{stacks.format_error(error)}".encode(errors="replace"))
         return None, None
 
-    task = engine.spawn(job, *works_for)
-    task.context = copy_context()
+    task = engine.spawn(job, *works_for, after, life)
+    if life is None:
+        task.context = copy_context()
     return task
 
 
@@ -94,6 +104,12 @@ class WaitQueue:
                 return bool(ready())
             timeout = deadline - shared[NOW] / 1e6
         return True
+
+    def wake_in_every_life(self) -> None:
+        """For an object that lasts for one run."""
+        parked, self.tasks = self.tasks, []
+        for task in parked:
+            engine.unpark(task)
 
     def wake(self) -> None:
         if self.tasks and engine.running:

@@ -104,9 +104,11 @@ std::optional<Line> Narrator::words(const event::Got& got) {
 std::optional<Line> Narrator::words(const event::Exposed& exposed) {
   const bool is_new = trace_[ledger_[exposed.incarnation].created].at == event_->at;
   const std::string sandbox = ledger_.describe(exposed.incarnation) + address(exposed.address);
+  const bool is_restarted = trace_[ledger_[exposed.incarnation].created].as<event::Created>()->is_restarted;
+  if (!event_->gateway && !is_restarted && has_cluster(ledger_.scenario))
+    return Line{"creates " + sandbox, Weight::Major, "note", Place::Backend};
   if (!event_->gateway) return Line{"restarts it as " + sandbox, Weight::Major, "note", Place::Backend};
-  if (trace_[ledger_[exposed.incarnation].created].as<event::Created>()->is_restarted)
-    return call_line(Place::Backend, "starts it again, as " + sandbox, Weight::Major);
+  if (is_restarted) return call_line(Place::Backend, "starts it again, as " + sandbox, Weight::Major);
   return call_line(Place::Backend, (is_new ? "creates " : "is given the terminating ") + sandbox,
                    Weight::Major);
 }
@@ -161,7 +163,20 @@ std::optional<Line> Narrator::words(const event::Ended& ended) {
     return Line{"sees " + sandbox + " exit", Weight::Context, "note", Place::Backend};
   // A fault has said it already.
   if (trace_.events[id_.index() - 1].as<event::FaultStruck>() != nullptr) return std::nullopt;
-  return Line{fmt::format("ends {}: its lifetime is over", sandbox), Weight::Major, "note", Place::Backend};
+  const std::string_view why =
+      ended.cause == EndCause::Died ? "it has failed its probes" : "its lifetime is over";
+  return Line{fmt::format("ends {}: {}", sandbox, why), Weight::Major, "note", Place::Backend};
+}
+
+std::optional<Line> Narrator::words(const event::Accessory& accessory) {
+  const std::string_view what = trace_.text(accessory.what);
+  if (accessories_.insert(what).second)
+    return call_line(Place::Backend, fmt::format("creates {}", what.substr(0, what.find('#'))),
+                     Weight::Minor);
+  if (!accessory.is_left_over) return std::nullopt;
+  return Line{
+      fmt::format("has no {} for {}", info(ledger_.scenario.backend).unit, what.substr(0, what.find('#'))),
+      Weight::Minor, "note", Place::Backend};
 }
 
 std::optional<Line> Narrator::words(const event::LeaseChanged& change) {

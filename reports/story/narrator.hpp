@@ -57,6 +57,7 @@ class Narrator {
   }
   std::optional<Line> words(const event::GatewayChanged& change);
   std::optional<Line> words(const event::CallerBegan& began);
+  std::optional<Line> words(const event::Accessory& accessory);
   std::optional<Line> words(const event::CallerEnded& ended);
   std::optional<Line> words(const event::MethodBegan& began);
   std::optional<Line> words(const event::MethodEnded& ended);
@@ -88,6 +89,7 @@ class Narrator {
   const Trace& trace_;
   const std::vector<ThreadId>& subjects_;
   std::set<std::string_view> other_keys_;
+  std::set<std::string_view> accessories_;
   EventId id_;
   const Event* event_ = nullptr;
   std::map<int32_t, Lease> leases_;

@@ -47,7 +47,8 @@ void draw_trees(const Campaign& campaign, size_t gateways, Scenario& scenario, R
 
 bool can_strike(Action fault, const Scenario& scenario) {
   const std::string_view service = info(fault).needs.service;
-  return service.empty() || scenario.provider->application->draws.may_use(scenario.config, service);
+  return (!is_fault(fault) || fault_of(fault).fits(scenario)) &&
+         (service.empty() || scenario.provider->application->draws.may_use(scenario.config, service));
 }
 
 bool draw_severity(Step& step, const Scenario& scenario, Profile profile, Rng& rng) {

@@ -54,6 +54,10 @@ bool GatewayRuntime::park(const Wait& wait) {
 }
 
 void GatewayRuntime::preempt() {
+  if (is_outside()) {
+    outside_.points_left = points_between_counts;
+    return kernel_.work(points_between_counts, 0s);
+  }
   PerGateway& gateway = gateways_[context().gateway.index()];
   const bool watched = run_.triggers.watches_points();
   if (watched) {
@@ -80,8 +84,7 @@ void GatewayRuntime::preempt() {
 }
 
 uint64_t GatewayRuntime::unique_bits() {
-  const GatewayId gateway = context().gateway;
-  return mix(hash_text(run_.trace.name(gateway)), ++gateways_[gateway.index()].ids_made);
+  return mix(hash_text(run_.trace.name(is_outside() ? GatewayId{} : context().gateway)), ++own().ids_made);
 }
 
 void GatewayRuntime::method_began(Method method) {

@@ -14,14 +14,16 @@ class GatewayRuntime final : public Runtime {
   }
 
   Time now() const override { return kernel_.now(); }
-  Duration clock_offset() const override { return gateways_[kernel_.context().gateway.index()].clock_offset; }
+  Duration clock_offset() const override {
+    return is_outside() ? 0s : gateways_[kernel_.context().gateway.index()].clock_offset;
+  }
   TaskId current_task() const override { return kernel_.current_task(); }
   TaskContext& context() override { return kernel_.context(); }
   TaskId spawn(std::function<void()> body, CallerId caller) override;
   void sleep(Duration duration, bool exact) override;
   bool park(const Wait& wait) override;
   void unpark(TaskId task) override { kernel_.unpark(task); }
-  int64_t& points_left() override { return gateways_[kernel_.context().gateway.index()].points_left; }
+  int64_t& points_left() override { return own().points_left; }
   void preempt() override;
   void entered(std::string_view function) override { run_.triggers.before_function(function); }
   uint64_t unique_bits() override;
@@ -31,6 +33,14 @@ class GatewayRuntime final : public Runtime {
   void method_began(Method method) override;
   void method_ended(Method method, std::string_view error_type, std::string_view text) override;
   void got(bool found) override;
+
+  /// A process that is no gateway, such as a control server. Its tasks act for whichever gateway has called
+  /// it.
+  ProcessId new_outside_process() { return outside_processes_.emplace_back(kernel_.new_process()); }
+  bool is_outside() const {
+    return !outside_processes_.empty() &&
+           std::ranges::count(outside_processes_, kernel_.current_process()) > 0;
+  }
 
   RunContext& run() const { return run_; }
   void jump_clock(GatewayId gateway, Duration by) { gateways_[gateway.index()].clock_offset += by; }
@@ -53,11 +63,14 @@ class GatewayRuntime final : public Runtime {
     uint64_t ids_made = 0;
   };
 
+  PerGateway& own() { return is_outside() ? outside_ : gateways_[kernel_.context().gateway.index()]; }
   Duration late(Duration duration) { return duration + run_.draw_lateness(duration); }
 
   RunContext& run_;
   Kernel& kernel_;
   std::vector<PerGateway> gateways_;
+  std::vector<ProcessId> outside_processes_;
+  PerGateway outside_;
 };
 
 }  // namespace sandglass

@@ -5,6 +5,8 @@
 // The table of services. Each is one folder, whose service.cpp defines its row.
 #define SANDGLASS_SERVICES(ROW) \
   ROW(fleet_service)            \
+  ROW(servers_service)          \
+  ROW(kubernetes_service)       \
   ROW(redis_service)            \
   ROW(docker_service)           \
   ROW(provisioner_service)      \

@@ -69,6 +69,7 @@ constexpr auto decision_table = std::to_array<DecisionKind>({
     {"capacity-bound/not-evicted", low, "A sandbox is made beyond the cap while an idle one runs on"},
     {"capacity-bound/over-limit", low, "A sandbox is made beyond the limit"},
     {"no-leak/duplicate", low, "A thread keeps two sandboxes"},
+    {"no-leak/accessory", low, "A Service outlasts its Pod"},
     {"no-leak/lease", low, "A lease outlasts its sandbox"},
     {"no-leak/client", low, "An HTTP client is never closed"},
     {"recovers/keeps-failing", high, "A thread keeps failing after the faults are over"},

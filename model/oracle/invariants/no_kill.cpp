@@ -28,17 +28,18 @@ Violation describe(const Ledger& ledger, const Hold& hold, EventId stop, EventId
       victim.gateway == killer ? fmt::format("its own {}", name_of(victim.kind))
                                : fmt::format("a {} on {}", name_of(victim.kind), trace.name(victim.gateway));
   const auto* sent = trace[stop].as<event::StopSent>();
+  const std::string_view killers_name = killer ? trace.name(killer) : "the server";
   Violation violation{
       .at = landing, .offender = stop, .causes = {before(landing, hold.began) ? hold.set_up : hold.began}};
   if (before(stop, hold.set_up ? hold.set_up : hold.began)) {
     violation.kind = "mid-stop";
-    violation.summary = fmt::format("{} was {} {} when it was {} {}", trace.name(killer),
+    violation.summary = fmt::format("{} was {} {} when it was {} {}", killers_name,
                                     sent->restarts ? "restarting" : "stopping", sandbox,
                                     is_set_up ? "set up for" : "handed to", holder);
   } else {
     const bool shared = was_shared(ledger, hold, killer, stop);
     violation.kind = shared ? "shared" : "in-use";
-    violation.summary = fmt::format("{} {} {} while {} was {}", trace.name(killer),
+    violation.summary = fmt::format("{} {} {} while {} was {}", killers_name,
                                     sent == nullptr  ? "paused"
                                     : sent->restarts ? "restarted"
                                                      : "stopped",

@@ -137,6 +137,28 @@ void judge_duplicates(const Ledger& ledger, Judgement& judgement) {
   }
 }
 
+void judge_accessories(const Ledger& ledger, Judgement& judgement) {
+  const Trace& trace = ledger.trace;
+  std::map<std::string_view, std::pair<EventId, EventId>> first_and_last;
+  for (size_t index = 0; index < ledger.audit.index(); ++index) {
+    if (const auto* accessory = trace.events[index].as<event::Accessory>())
+      first_and_last.try_emplace(trace.text(accessory->what), index, index).first->second.second =
+          EventId{index};
+  }
+  for (const auto& [what, events] : first_and_last) {
+    const auto [made, last] = events;
+    if (!trace[last].as<event::Accessory>()->is_left_over ||
+        ledger.time_of(ledger.audit) - ledger.time_of(last) < longest_stop)
+      continue;
+    judgement.violations.push_back(
+        {.kind = "accessory",
+         .at = ledger.audit,
+         .causes = {made},
+         .summary = fmt::format("{} was still there long after it had no {}", what.substr(0, what.find('#')),
+                                info(ledger.scenario.backend).unit)});
+  }
+}
+
 void judge_leases_and_clients(const Ledger& ledger, Judgement& judgement) {
   const Trace& trace = ledger.trace;
   std::map<std::string_view, EventId> leases;
@@ -201,6 +223,7 @@ void judge_leaks(const Ledger& ledger, Judgement& judgement) {
   judgement.judged += std::ssize(ledger.incarnations);
   judge_sandboxes(ledger, judgement);
   judge_duplicates(ledger, judgement);
+  judge_accessories(ledger, judgement);
   // A config with no timeout keeps idle sandboxes on purpose, and what goes with them.
   if (ledger.settings.has_timeout()) judge_leases_and_clients(ledger, judgement);
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import posix
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -90,6 +91,16 @@ class Sources:
                 spec if parent or (spec and spec.loader) else self._installed_here(name) or spec
             )
         return self._specs[name]
+
+    def name_file(self, path: str) -> str | None:
+        """Gives a file that is run as a script the name of a module. None if the checkout lacks it."""
+        name, file = "main_" + re.sub(r"\W", "_", path), os.path.join(self.checkout, path)
+        if not self._specs.get(name):
+            if not posix.access(file, os.R_OK):
+                return None
+            self._specs[name] = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
+            self._roots.append(os.path.dirname(file))
+        return name
 
     def shown_path(self, file: str) -> str:
         if not Path(file).is_relative_to(self.checkout):

@@ -15,7 +15,7 @@ from . import clock, dead_jobs, futures
 from .descriptors import pollers
 from .loop_executor import LoopExecutor
 from .patching import after_each_run, replace
-from .threads import serial_hash
+from .threads import run_for, serial_hash
 
 
 def _carrying_origin(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -145,6 +145,21 @@ def _adapt(asyncio: Any) -> None:
         after_each_run.append(getattr(tasks, name, set()).clear)
 
 
+def _adapt_anyio(backend: Any) -> None:
+    """Its worker threads, on which FastAPI runs what is not async, work for whoever gave them the job."""
+    run_in_thread = backend.AsyncIOBackend.run_sync_in_worker_thread
+
+    def run_for_caller(
+        function: Callable[..., object], arguments: Any, *more: object, **options: object
+    ) -> Any:
+        return run_in_thread(run_for, (origin(), partial(function, *arguments)), *more, **options)
+
+    replace(backend.AsyncIOBackend, run_sync_in_worker_thread=staticmethod(run_for_caller))
+    # They are kept in small sets, whose order would depend on addresses.
+    replace(backend.CancelScope, __hash__=lambda _scope: 0)
+
+
 def install() -> None:
+    when_imported("anyio._backends._asyncio", _adapt_anyio)
     when_imported("_asyncio", futures.adapt)
     when_imported("asyncio", _adapt)

@@ -112,6 +112,8 @@ def _lock(target: Any, operation: int, owner: str) -> None:
     if operation & fcntl.LOCK_SH:
         refuse("a shared file lock")
     life = engine.current.life
+    if life.process >= 0:
+        refuse("a file lock in a server")
     counters = life.memory.counters
     number = file.lock_number or counters.get(owner) or life.count("file lock")
     if owner:

@@ -17,6 +17,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from .. import engine
 from ..engine import NOW, shared
+from ..life import Life
 from ..loading.libraries import when_imported
 from ..refusal import refuse
 from . import clock, sqlite_files
@@ -73,7 +74,13 @@ def _notice_ends() -> None:
     """A process that has ended holds no lock, and what it had not committed is lost."""
     _, ends = engine.ask("lives_ended")
     for connection in list(_open.values()):
-        if connection._gateway is not None and ends[connection._gateway] > connection._lives_before:
+        if connection._server is not None:
+            has_ended = connection._server.has_ended
+        else:
+            has_ended = (
+                connection._gateway is not None and ends[connection._gateway] > connection._lives_before
+            )
+        if has_ended:
             connection._abandon()
 
 
@@ -89,6 +96,8 @@ class _Connection:
     _node: Node
     # None until it is first used in the run.
     _gateway: int | None = None
+    # If it is a server's, the gateway is only whom that has first worked for.
+    _server: Life | None = None
     _detect_types: int
     _lives_before: int
     _thread: int | None
@@ -111,6 +120,7 @@ class _Connection:
         if self._gateway is None:
             self._gateway, ends = engine.ask("lives_ended")
             self._lives_before = ends[self._gateway]
+            self._server = engine.current.life if engine.current.life.process >= 0 else None
         shown = " ".join(text.split())[:_LONGEST_SHOWN].encode(errors="replace")
         verb = shown.partition(b" ")[0].rstrip(b";").lower()
         engine.checkpoint()

@@ -153,7 +153,7 @@ def serial_hash(instance: Any) -> int:
     return serial
 
 
-def _run_for(works_for: Origin, work: Callable[[], object]) -> object:
+def run_for(works_for: Origin, work: Callable[[], object]) -> object:
     with working_for(*works_for):
         call("sleep", HOP, True)
         try:
@@ -170,7 +170,7 @@ def _adapt_pools(module: Any) -> None:
     def submit_for_caller(
         self: Any, function: Callable[..., object], /, *arguments: object, **keywords: object
     ) -> Any:
-        future = submit(self, _run_for, origin(), partial(function, *arguments, **keywords))
+        future = submit(self, run_for, origin(), partial(function, *arguments, **keywords))
         if dead_jobs.is_started_by_guest(sys._getframe(1)):
             dead_jobs.watch(future, "job")
         return future

@@ -9,6 +9,8 @@ from ipaddress import IPv4Address
 
 from .. import conventions, supplies
 from ..engine import ask
+from ..machine.patching import after_each_run
+from .kubernetes import addresses
 
 _LOOPBACK = ("", "localhost", "127.0.0.1", "0.0.0.0", "::1", "::")
 # The machine on which containers and Pods publish their ports.
@@ -23,8 +25,30 @@ _names_by_address: dict[str, str] = {}
 class Server(Enum):
     REDIS = auto()
     DOCKER = auto()
+    KUBERNETES = auto()
+    # One of the project's own.
+    PROCESS = auto()
     OF_APPLICATION = auto()
     SANDBOX = auto()
+
+
+# What an adapter may say that a host is.
+SERVICES = {
+    "redis": Server.REDIS,
+    "docker": Server.DOCKER,
+    "kubernetes": Server.KUBERNETES,
+    "node": Server.SANDBOX,
+}
+# By a pattern for a host, or for a host and port: what the adapter has said of it.
+declared: dict[str, Server] = {}
+after_each_run.append(declared.clear)
+
+
+def matches(pattern: str, host: str, port: int) -> bool:
+    name, _, own_port = pattern.partition(":")
+    if is_local(name):
+        return is_local(host) and own_port in ("", str(port))
+    return fnmatchcase(host, pattern) or fnmatchcase(f"{host}:{port}", pattern)
 
 
 def is_local(host: str) -> bool:
@@ -51,19 +75,20 @@ def name_of(host: str) -> str:
 
 
 def supplied_patterns(host: str, port: int) -> list[str]:
-    return [
-        each
-        for each in supplies.names("http")
-        if fnmatchcase(host, each) or fnmatchcase(f"{host}:{port}", each)
-    ]
+    return [each for each in supplies.names("http") if matches(each, host, port)]
 
 
 def _well_known(host: str, port: int) -> Server | None:
+    for pattern, server in declared.items():
+        if matches(pattern, host, port):
+            return server
+    if addresses.is_api_server(host, port):
+        return Server.KUBERNETES
     if port in (6379, 6380) or "redis" in host or "valkey" in host:
         return Server.REDIS
     if port in (2375, 2376) or host.endswith("docker.sock"):
         return Server.DOCKER
-    if host in _NODE or host in conventions.current.node_names:
+    if host in _NODE or host == addresses.NODE or host in conventions.current.node_names:
         return Server.SANDBOX
     is_service = any(fnmatchcase(host, each) for each in conventions.current.service_hosts)
     return Server.OF_APPLICATION if is_service else None
@@ -71,7 +96,10 @@ def _well_known(host: str, port: int) -> Server | None:
 
 def locate(host: str, port: int) -> tuple[Server | None, int]:
     """The server, and for a sandbox its address. A container's IP address or name reaches it too."""
-    if server := _well_known(host, port):
+    server = _well_known(host, port)
+    if addresses.book.lookup and (address := addresses.book.lookup(host, port, server is Server.SANDBOX)):
+        return Server.SANDBOX, address
+    if server:
         return server, (ask("docker_address_behind", port) or port) if server is Server.SANDBOX else port
     if host.startswith("172.") and host.replace(".", "").isdecimal():
         address = int(IPv4Address(host)) - _FIRST_CONTAINER
@@ -91,4 +119,7 @@ def may_be_known(host: str) -> bool:
 
 
 def advice_for(host: str) -> str:
-    return f'If it speaks HTTP, an adapter can supply it: sandglass.supply_http("{host}", function).'
+    return (
+        f'If it speaks HTTP, an adapter can supply it: sandglass.supply_http("{host}", function). If it is '
+        "Redis, Docker, Kubernetes or a server of the project's own, name it in the adapter's `hosts` or `servers`."
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from http import HTTPStatus
 
@@ -13,8 +13,9 @@ from ..machine.descriptors import Channel
 from ..machine.patching import after_each_run
 from ..refusal import refuse
 from ..tasks import in_background
-from . import routes
+from . import hosts, routes
 from .connection import Connection
+from .hosts import Server
 
 _END_OF_LINE = b"\r\n"
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -54,7 +55,19 @@ class HttpConnection(Connection):
         self._host, self._port, self._sandbox = host, port, sandbox
         self._request: Request | None = None
         self._stream: Iterator[bytes] | None = None
+        self._listener: Callable[[bytes], object] | None = None
         self._is_last = False
+
+    def put(self, data: bytes) -> None:
+        if self._listener is None:
+            super().put(data)
+        elif data:
+            self._listener(data)
+
+    def end(self) -> None:
+        if self._listener is not None:
+            self._listener(b"")
+        super().end()
 
     def has_request(self) -> bool:
         if self._request is None and self._stream is None and self.received and not self.replies.ended:
@@ -108,7 +121,7 @@ class HttpConnection(Connection):
             body = b"" if reply.code in (204, 304) else reply.body()
             headers["Content-Length"] = str(len(body))
         elif takes_over:
-            self._stream = reply.stream
+            self._stream, self._listener = reply.stream, reply.listener
         else:
             headers["Transfer-Encoding"], self._stream = "chunked", _chunked(reply.stream)
         lines = [
@@ -128,7 +141,8 @@ class HttpConnection(Connection):
             return None
         first, *lines = head.decode("latin-1").split("\r\n")
         headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
-        if headers.get("upgrade", "").lower() == "websocket":
+        is_upgrade = headers.get("upgrade", "").lower() == "websocket"
+        if is_upgrade and hosts.locate(self._host, self._port)[0] is not Server.KUBERNETES:
             refuse(f"a WebSocket, to {self._host}:{self._port}")
         length = int(headers.get("content-length", 0))
         whole = (
@@ -141,4 +155,4 @@ class HttpConnection(Connection):
         method, target, version = first.split(" ")
         self._is_last |= version == "HTTP/1.0"
         _, _, path, query = routes.split_url(f"http://server{target}" if target[0] == "/" else target)
-        return Request(method, self._host, self._port, path, dict(query), headers, body)
+        return Request(method, self._host, self._port, path, dict(query), headers, body, query)

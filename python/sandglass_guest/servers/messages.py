@@ -38,6 +38,8 @@ class Reply(NamedTuple):
     headers: Mapping[str, str] = {}
     # The pieces of a body that follows the headers. Each may be a while in coming.
     stream: Iterator[bytes] | None = None
+    # After a change of protocol, it takes what the client sends; and empty bytes when that has ended.
+    listener: Callable[[bytes], object] | None = None
 
     def body(self) -> bytes:
         if isinstance(self.content, bytes):

@@ -17,6 +17,7 @@ from ..engine import ask, call
 from ..refusal import refuse
 from . import shell
 from .docker import cli
+from .kubernetes import program as kubectl_program
 from .messages import NoAnswer
 
 # The exit code, stdout and stderr.
@@ -163,6 +164,7 @@ _PROGRAMS: dict[
     str, Callable[[Sequence[str], float | None, ReadInput], tuple[int, str | bytes, str | bytes]]
 ] = {
     "docker": cli.run,
+    "kubectl": kubectl_program.run,
     "sh": _shell,
     "bash": _shell,
     "rm": _remove,

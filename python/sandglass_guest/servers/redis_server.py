@@ -8,7 +8,7 @@ from .. import engine, supplies
 from ..engine import ask, call
 from ..machine.descriptors import Channel
 from ..refusal import refuse
-from ..tasks import in_background
+from ..tasks import in_background, working_for
 from .connection import Connection
 from .messages import NoAnswer
 
@@ -90,7 +90,9 @@ def _typed(words: list[bytes], reply: Any) -> Any:
 class RedisConnection(Connection):
     def __init__(self, replies: Channel) -> None:
         super().__init__(replies)
-        self._number: int = ask("redis_connect")
+        # A server's connection does not end with the gateway that it works for just now.
+        with working_for(engine.current.caller if engine.current.life.process < 0 else engine.NOBODY):
+            self._number: int = ask("redis_connect")
         self._protocol = 2
         self._database = 0
         self._queued: list[list[bytes]] = []

@@ -12,9 +12,10 @@ from sandglass.cloud import CloudError, Machine
 from .. import conventions, supplies
 from ..engine import ask, call
 from ..refusal import refuse
-from . import hosts, shell
+from . import hosts, processes, shell
 from .docker import engine_api
 from .hosts import Server
+from .kubernetes import api as kubernetes_api
 from .messages import NoAnswer, Reply, reply_for, timeout_of_client
 
 _HEALTH_CHECKS = ("", "health", "healthz", "healthcheck", "ready", "readyz", "live", "livez", "alive", "ping")
@@ -54,15 +55,16 @@ def _route(request: Request, timeout: float | None) -> Reply:
     for pattern in hosts.supplied_patterns(request.host, request.port):
         if reply := _supplied("http", pattern, timeout, request):
             return reply
-    if supplies.find("server", "sandbox"):
-        server, address = hosts.locate(request.host, request.port)
-        if server is Server.SANDBOX and (
-            reply := _supplied("server", "sandbox", timeout, request, Machine._with_address(address))
-        ):
+    server, address = hosts.locate(request.host, request.port)
+    if server is Server.PROCESS:
+        return processes.answer(request, timeout)
+    if server is Server.KUBERNETES:
+        return kubernetes_api.answer(request, timeout)
+    if server is Server.SANDBOX and supplies.find("server", "sandbox"):
+        if reply := _supplied("server", "sandbox", timeout, request, Machine._with_address(address)):
             return reply
     if reply := conventions.current.answer(request, timeout):
         return reply
-    server, address = hosts.locate(request.host, request.port)
     if server is Server.DOCKER:
         return engine_api.answer(request, timeout)
     if server is Server.SANDBOX:

@@ -13,6 +13,10 @@ constexpr Duration chunk_time = 20ms;
 template <class Serve>
 Status Sandboxes::send(Request request, Address address, Duration timeout, Reach reach, Serve serve) {
   Recorder& recorder = run_.recorder;
+  if (address < Address::None) {
+    address = Address{-static_cast<int32_t>(address)};
+    reach = Reach::Never;
+  }
   if (request != Request::Probe) recorder.record(event::RequestSent{request, address});
   ServiceCall call{run_, Service::Sandbox, name_of(request), {}, timeout};
   Incarnation* sandbox = reach == Reach::Never ? nullptr : fleet_.at(address);

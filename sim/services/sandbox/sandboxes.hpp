@@ -7,7 +7,8 @@ namespace sandglass {
 class ServiceCall;
 
 /// The API inside each sandbox. A request goes to whatever lives at its address when it arrives,
-/// and fails at the moment that sandbox ends.
+/// and fails at the moment that sandbox ends. One to a negative address is meant for the positive one, but
+/// has no route there.
 class Sandboxes final : public Fake, public SandboxApi {
  public:
   Sandboxes(RunContext& run, Fleet& fleet) : run_(run), fleet_(fleet) {}

@@ -8,15 +8,15 @@ from functools import cached_property
 from types import ModuleType
 from typing import Any, ClassVar
 
+from sandglass import Server
 from sandglass_guest import engine, supplies
 from sandglass_guest.application import Application, hollow_package
 
+from . import provisioner
 from .conventions import CONVENTIONS
 from .graph import Graph, load_wiring
 from .modules import app_config_with, replacement
 from .runs import with_config
-
-_PROVISIONER_URL = "http://provisioner:8002"
 
 
 def _get_app_config(*_source: object) -> object:
@@ -43,6 +43,13 @@ class DeerFlow(Application):
         provider_class = getattr(import_module(module), name)
         supplies.register("wiring", "", load_wiring(import_module, provider_class))
 
+    def own_servers(self) -> list[Server]:
+        if self.gateway.backend != "provisioner":
+            return []
+        return provisioner.servers(
+            self.gateway.config.get("deployment", {}), self.environment["DEER_FLOW_HOME"]
+        )
+
     def make_agent_runtime(self) -> Graph | None:
         if self.gateway.backend == "host":
             engine.current.life.sandbox_folder = "/user-data/"
@@ -59,7 +66,7 @@ class DeerFlow(Application):
             key: value for key, value in self.gateway.config.items() if key not in ("deployment", "use")
         }
         if self.gateway.backend == "provisioner":
-            settings["provisioner_url"] = _PROVISIONER_URL
+            settings |= provisioner.SETTINGS
         if self.gateway.backend == "host":
             settings["allow_host_bash"] = True
         section = self.gateway.import_module("deerflow.config.sandbox_config").SandboxConfig

@@ -1,0 +1,1 @@
+"""A Kubernetes cluster. `rest` and what it imports are the API server, and know nothing of the engine."""
