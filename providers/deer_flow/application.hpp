@@ -26,6 +26,8 @@ std::unique_ptr<GatewayApp> make_app(World& world, GatewayLife& life);
 extern const ConfigFormat config_format;
 std::span<const SettingRule> setting_rules(const ProviderInfo& provider);
 inline constexpr std::string_view store_key = "ownership.type";
+/// The provisioner mounts folders of the node, and not claims.
+inline constexpr std::string_view host_paths_key = "deployment.host_paths";
 
 // draws.cpp
 extern const Draws draws;

@@ -29,8 +29,8 @@ void read_ownership(const Node& section, SectionReader& reader) {
 
 void read_deployment(const Node& section, SectionReader& reader) {
   if (!section.is_object()) section.fail("expected a section, such as {service_type: NodePort}");
-  section.allow_only(
-      {"shared_home", "service_type", "own_network", "built_in_provisioner", "eager_start", "longest_life"});
+  section.allow_only({"shared_home", "service_type", "own_network", "built_in_provisioner", "host_paths",
+                      "eager_start", "longest_life"});
   reader.read_section(section, "deployment.");
 }
 
@@ -90,7 +90,7 @@ constexpr auto rules = std::to_array<SettingRule>({
     {.name = "deployment", .type = Type::Custom, .read = read_deployment},
     {shared_home_key, Type::Flag, true}, {eager_start_key, Type::Flag, true}, {longest_life_key, Type::Number, true},
     {own_network_key, Type::Flag, true},
-    {built_in_provisioner_key, Type::Flag, true},
+    {built_in_provisioner_key, Type::Flag, true}, {host_paths_key, Type::Flag, true},
     {.name = service_type_key, .type = Type::Choice, .kept = true, .choices = "ClusterIP NodePort"},
 });
 // clang-format on

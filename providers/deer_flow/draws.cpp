@@ -46,6 +46,7 @@ void draw_config(const Campaign& campaign, size_t gateways, Scenario& scenario, 
   if (scenario.backend != Backend::Provisioner) return;
   if (rng.one_in(3)) config.emplace(service_type_key, "NodePort");
   if (rng.one_in(3)) config.emplace(shared_home_key, false);
+  if (has_cluster(scenario) && rng.one_in(6)) config.emplace(host_paths_key, true);
 }
 
 void draw_tight_config(const Campaign& campaign, size_t gateways, Scenario& scenario, Rng& rng) {

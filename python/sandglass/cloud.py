@@ -60,10 +60,10 @@ class Machine:
 
     @classmethod
     def at(cls, port: int) -> Machine:
-        """The container that publishes this port, for a service that stands for its server."""
-        from sandglass_guest import engine
+        """The container or Pod that publishes this port, for a service that stands for its server."""
+        from sandglass_guest.servers import hosts
 
-        return cls._with_address(engine.ask("docker_address_behind", port) or port)
+        return cls._with_address(hosts.locate("localhost", port)[1])
 
     @classmethod
     def _with_address(cls, address: int) -> Machine:
@@ -72,7 +72,7 @@ class Machine:
     @property
     def _address(self) -> int:
         number = self.id.removeprefix(_ID_PREFIX)
-        if not number.isdecimal():
+        if not number.removeprefix("-").isdecimal():
             raise CloudError("gone")
         return int(number)
 

@@ -45,10 +45,15 @@ def _reply(**data: object) -> SimpleNamespace:
 
 
 class _Resource(Partial):
-    def __init__(self, client: Client, address: int, timeout: float | None) -> None:
+    def __init__(self, client: Client, place: tuple[str, int], timeout: float | None) -> None:
         self._client = client
-        self._address = address
+        self._place = place
         self._timeout = timeout
+
+    @property
+    def _address(self) -> int:
+        """A Service may lead to another Pod each time."""
+        return hosts.locate(*self._place)[1]
 
     def _timeout_of(self, options: Mapping[str, Any]) -> Any:
         check_open(self._client)
@@ -203,13 +208,13 @@ class Sandbox(Partial):
         follow_redirects: bool = True,
     ) -> None:
         client = httpx_client or Client(timeout=timeout)
-        address = hosts.locate(*split_url(base_url)[:2])[1]
-        keep_connection(client, address)
+        place = split_url(base_url)[:2]
+        keep_connection(client, abs(hosts.locate(*place)[1]))
         # The SDK has no `close`, so providers dig for the client that owns the sockets.
         self._client_wrapper = SimpleNamespace(httpx_client=SimpleNamespace(httpx_client=client))
-        self.shell = ShellClient(client, address, timeout)
-        self.bash = BashClient(client, address, timeout)
-        self.file = FileClient(client, address, timeout)
+        self.shell = ShellClient(client, place, timeout)
+        self.bash = BashClient(client, place, timeout)
+        self.file = FileClient(client, place, timeout)
 
     def __getattr__(self, attribute: str) -> Any:
         if attribute.partition("_")[0] not in _RESOURCES:

@@ -24,6 +24,8 @@ def servers(deployment: dict[str, Any], home: str) -> list[Server]:
             "DEER_FLOW_HOST_BASE_DIR": home,
             "THREADS_HOST_PATH": f"{home}/threads",
         }
+        if not deployment.get("host_paths"):
+            environment |= {"SKILLS_PVC_NAME": "skills", "USERDATA_PVC_NAME": "home"}
         return [Server("provisioner:8002", f"{_FILE}:app", environment)]
     if is_in_tree and not deployment.get("built_in_provisioner"):
         if not (lacking := [each for each in ("fastapi", "kubernetes") if not refusal.is_installed(each)]):
