@@ -1,57 +1,34 @@
 """Drives OpenHands' DockerSandboxService. It is meant for one server, so give `--gateways 1`."""
 
 import asyncio
-import sqlite3
 from collections import defaultdict
-from contextlib import closing
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
 
+import agent_sdk  # noqa: F401
 import httpx
-import pydantic
+from openhands.app_server.app_conversation import sql_app_conversation_info_service as sql
+from openhands.app_server.sandbox import docker_sandbox_service as docker
+from openhands.app_server.sandbox import preset_sandbox_spec_service as specs
+from openhands.app_server.sandbox.sandbox_models import AGENT_SERVER, SandboxStatus
+from openhands.app_server.sandbox.sandbox_spec_models import SandboxSpecInfo
+from openhands.app_server.services.db_session_injector import DbSessionInjector
+from openhands.app_server.user.specifiy_user_context import ADMIN
 
 import sandglass
-from sandglass import cloud
+from sandglass import server
 
-# Where these three packages are installed, they need not be supplied.
-sandglass.supply_module("base62", encodebytes=bytes.hex)
-sandglass.supply_module("openhands.agent_server.utils", utc_now=lambda: datetime.now(UTC))
-sandglass.supply_module("openhands.sdk.utils.models", DiscriminatedUnionMixin=pydantic.BaseModel)
-
-from openhands.app_server.sandbox import docker_sandbox_service as docker  # noqa: E402
-from openhands.app_server.sandbox import preset_sandbox_spec_service as specs  # noqa: E402
-from openhands.app_server.sandbox.sandbox_models import AGENT_SERVER, SandboxStatus  # noqa: E402
-from openhands.app_server.sandbox.sandbox_spec_models import SandboxSpecInfo  # noqa: E402
-
-
-def agent_server(request: Any) -> tuple[int, object]:
-    machine = cloud.Machine.at(request.port)
-    if request.path == "/health":
-        machine.ping()
-        return 200, "OK"
-    return 200, {"stdout": machine.run(request.json()["command"]).stdout}
-
-
-sandglass.supply_http("localhost", agent_server)
-
-
-def query(statement: str, *values: str) -> str:
-    """As in the application, SQL says which sandbox a conversation has."""
-    with closing(sqlite3.connect("/tmp/openhands.db")) as database, database:
-        return next((str(row[0]) for row in database.execute(statement, values)), "")
-
-
-def sandbox_of(thread_id: str) -> str:
-    return query("SELECT sandbox FROM conversations WHERE id = ?", thread_id)
+server.supply({"GET /health": "OK", "POST /api/bash/execute_bash_command": server.run()})
 
 
 class OpenHands(sandglass.Adapter):
     callers = ("turn",)
-    # Only a user deletes a sandbox.
-    never_stops = True
 
     def start(self) -> None:
-        query("CREATE TABLE IF NOT EXISTS conversations (id TEXT PRIMARY KEY, sandbox TEXT)")
+        self.database = DbSessionInjector(persistence_dir=Path("/tmp"))
+        sql.Base.metadata.create_all(self.database.get_db_engine())
         self.http = httpx.AsyncClient(timeout=15)
         defaults = dict(docker.DockerSandboxServiceInjector())
         self.service = docker.DockerSandboxService(
@@ -65,12 +42,26 @@ class OpenHands(sandglass.Adapter):
         # A conversation is created once, whoever then uses it.
         self.creating: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
+    @asynccontextmanager
+    async def conversations(self) -> AsyncIterator[sql.SQLAppConversationInfoService]:
+        async with (await self.database.get_async_session_maker())() as session:
+            yield sql.SQLAppConversationInfoService(session, ADMIN)
+
+    async def sandbox_of(self, thread_id: str) -> str:
+        async with self.conversations() as conversations:
+            found = await conversations.get_app_conversation_info(uuid5(NAMESPACE_URL, thread_id))
+        return str(found.sandbox_id) if found else ""
+
     async def acquire(self, thread_id: str, user_id: str) -> str:
         async with self.creating[thread_id]:
-            sandbox = await self.service.get_sandbox(sandbox_of(thread_id))
+            sandbox = await self.service.get_sandbox(await self.sandbox_of(thread_id))
             if not sandbox:
                 sandbox = await self.service.start_sandbox()
-                query("REPLACE INTO conversations VALUES (?, ?)", thread_id, sandbox.id)
+                info = sql.AppConversationInfo(
+                    id=uuid5(NAMESPACE_URL, thread_id), created_by_user_id=user_id, sandbox_id=sandbox.id
+                )
+                async with self.conversations() as conversations:
+                    await conversations.save_app_conversation_info(info)
         if sandbox.status == SandboxStatus.PAUSED:
             await self.service.resume_sandbox(sandbox.id)
         for _ in range(60):
@@ -91,16 +82,16 @@ class OpenHands(sandglass.Adapter):
 
     @sandglass.operation
     async def pause(self, thread_id: str, user_id: str) -> None:
-        await self.service.pause_sandbox(sandbox_of(thread_id))
+        await self.service.pause_sandbox(await self.sandbox_of(thread_id))
 
     @sandglass.operation
     async def resume(self, thread_id: str, user_id: str) -> None:
-        if sandbox := sandbox_of(thread_id):
+        if sandbox := await self.sandbox_of(thread_id):
             await self.service.resume_sandbox(sandbox)
 
     @sandglass.operation
     async def delete(self, thread_id: str, user_id: str) -> None:
-        await self.service.delete_sandbox(sandbox_of(thread_id))
+        await self.service.delete_sandbox(await self.sandbox_of(thread_id))
 
     @sandglass.invariant
     def max_num_sandboxes(self, sandboxes: list[sandglass.Sandbox]) -> None:

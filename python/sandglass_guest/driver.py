@@ -73,7 +73,7 @@ class Driver:
                 isinstance(error, self.adapter.refusals) or rules.is_finding(error)
             )
             is_crash = not by_design and _is_crash(method, error)
-            message = str(error)
+            message = stacks.without_addresses(str(error))
             if is_crash or method == "start":
                 message = f"the guest crashed in {method}\n{stacks.format_error(error)}"
             if is_crash:
@@ -92,9 +92,7 @@ class Driver:
         if any("{sandbox}" not in pattern for pattern in patterns or ()):
             fail("each of the adapter's `leases` needs {sandbox} in it, as in 'lease:{sandbox}'")
         if adapter.hard_cap not in _HARD_CAPS:
-            fail(
-                f'the adapter\'s `hard_cap` must be True, False or "per-gateway", and not {adapter.hard_cap!r}'
-            )
+            fail(f'`hard_cap` must be True, False or "per-gateway", and not {adapter.hard_cap!r}')
         if adapter.hard_cap and "replicas" not in adapter.gateway.config:
             fail("the adapter sets `hard_cap`, so its --config must set `replicas`")
         engine.ask(

@@ -1,7 +1,7 @@
 """Lets installed packages import what an adapter has supplied.
 
-They are loaded once and outlast every life. So they get a module and functions that look up, at each use, what
-the running life has supplied.
+They are loaded once and outlast every life. So they get a module and functions that look up, at each use,
+what the running life has supplied.
 """
 
 from __future__ import annotations

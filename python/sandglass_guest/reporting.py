@@ -28,7 +28,12 @@ def _ended(method: Method, outcome: object, is_error: bool = False) -> None:
     task = engine.current
     if isinstance(outcome, BaseException) and engine.detailed:
         task.failed_at = stacks.stack_of_error(outcome)
-    ask("method_ended", int(method), error_type, str(outcome).encode(errors="replace"))
+    ask(
+        "method_ended",
+        int(method),
+        error_type,
+        stacks.without_addresses(str(outcome)).encode(errors="replace"),
+    )
     task.failed_at = ()
 
 

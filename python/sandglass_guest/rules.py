@@ -32,7 +32,11 @@ after_each_run.append(_failing.clear)
 
 
 def _text(value: object) -> str:
-    return " ".join(str(value).split())[:_LONGEST_TEXT].encode(errors="replace").decode()
+    return (
+        " ".join(stacks.without_addresses(str(value)).split())[:_LONGEST_TEXT]
+        .encode(errors="replace")
+        .decode()
+    )
 
 
 def marked(adapter: object, mark: str) -> dict[str, Any]:

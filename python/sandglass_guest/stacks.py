@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Mapping
@@ -14,6 +15,7 @@ from .engine import StackFrame
 
 _MOST_OWN_FRAMES = 30
 _MOST_INSTALLED_FRAMES = 8
+_ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 _OURS = ("sandglass", "__main__")
 
 # The checkout's files that have been loaded: their path inside it, by their full path.
@@ -84,6 +86,11 @@ def stack_of_error(error: BaseException) -> tuple[StackFrame, ...]:
     return tuple(filter(None, (_describe(*place) for place in traceback.walk_tb(error.__traceback__))))
 
 
+def without_addresses(text: str) -> str:
+    """An object's address differs from one process to the next, and a result must not."""
+    return _ADDRESS.sub(" at 0x0", text)
+
+
 def is_installed(scope: Mapping[str, Any]) -> bool:
     """Whether these are the globals of a module that is not Python's, sandglass's or the checkout's."""
     top = str(scope.get("__name__", "")).partition(".")[0]
@@ -99,7 +106,8 @@ def is_installed(scope: Mapping[str, Any]) -> bool:
 def _format(frames: Iterable[tuple[FrameType, int]], inherited: tuple[StackFrame, ...] = ()) -> str:
     """The checkout's frames, and then those of the installed packages that it has called last."""
     full_paths = {file: full for full, file in guest_files.items()}
-    own, installed = list(inherited), []
+    own = list(inherited)
+    installed: list[StackFrame] = []
     for frame, line in frames:
         function, file = frame.f_code.co_name, frame.f_code.co_filename
         if file in guest_files:
@@ -122,5 +130,5 @@ def format_frames(innermost: FrameType | None, inherited: tuple[StackFrame, ...]
 
 
 def format_error(error: BaseException) -> str:
-    summary = "".join(traceback.format_exception_only(type(error), error)).strip()
+    summary = without_addresses("".join(traceback.format_exception_only(type(error), error)).strip())
     return f"{_format(traceback.walk_tb(error.__traceback__))}\n{summary}".strip()

@@ -224,7 +224,9 @@ std::optional<Line> Narrator::words(const event::Call& call) {
   const std::string_view operation = trace_.text(call.operation);
   if (call.service == Service::Database) {
     const std::string_view verb = call.status == Status::Ok ? "runs" : "fails to run";
-    return Line{fmt::format("{} `{}`", verb, trace_.text(call.subject)), Weight::Context};
+    const bool is_set_up = call.status == Status::Ok && (operation == "pragma" || operation == "create");
+    return Line{fmt::format("{} `{}`", verb, trace_.text(call.subject)),
+                is_set_up ? Weight::Detail : Weight::Context};
   }
   if (call.service == Service::FileLock) return Line{fmt::format("{}s {}'s lock file", operation, thread())};
   const bool ok = call.status == Status::Ok;

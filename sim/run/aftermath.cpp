@@ -86,7 +86,11 @@ class Aftermath {
     kernel_.spawn(Kernel::world,
                   [&world = world_, &gateways = gateways_, &callers, attempts, gateway, thread, deadline] {
                     GatewayLife* life = gateways.enter(gateway);
-
+                    // A start that a fault has failed is tried again.
+                    while (life == nullptr && world.run.kernel.now() < deadline) {
+                      world.run.kernel.sleep(retry_period);
+                      life = gateways.enter(gateway);
+                    }
                     while (life != nullptr && !attempts->settled && world.run.kernel.now() < deadline) {
                       const auto failure = life->app->serve({attempts->step, {}, thread});
                       attempts->settled = !failure || callers.is_permanent(*failure);

@@ -108,8 +108,9 @@ def test_e2b_pauses_at_its_timeout_and_connect_resumes(prints):
         waking.commands.run("true")
         info = Sandbox.get_info(waking.sandbox_id)
         print(info.state, (info.end_at - info.started_at).seconds)
-        print([each.sandbox_id for each in Sandbox.list(SandboxQuery(state=[SandboxState.PAUSED])).next_items()])
-        print(Sandbox.connect(box.sandbox_id).files.read("/kept"), box.beta_pause(), Sandbox.kill(box.sandbox_id))
+        [paused] = Sandbox.list(SandboxQuery(state=[SandboxState.PAUSED])).next_items()
+        print(name := paused.sandbox_id)
+        print(Sandbox.connect(name).files.read("/kept"), box.beta_pause(), Sandbox.kill(name))
         attempt(box.pause)
         attempt(lambda: Sandbox.create(lifecycle={"auto_resume": True}))
     """
@@ -118,7 +119,7 @@ def test_e2b_pauses_at_its_timeout_and_connect_resumes(prints):
         "TimeoutException 0",
         "SandboxNotFoundException 0",
         "running 300",
-        "['sandbox-1']",
+        "sandbox-1",
         "x True True",
         "SandboxNotFoundException 0",
         "InvalidArgumentException 0",

@@ -135,6 +135,15 @@ def test_a_thread_that_blocks_in_a_greenlet_of_its_own_goes_on_there(sandglass):
     assert sandglass.prints(code) == ["other", "inner"]
 
 
+def test_what_is_told_does_not_depend_on_addresses(sandglass):
+    code = """
+        import sqlalchemy as sa
+        table = sa.Table("t", sa.MetaData(), *(sa.Column(name, sa.Integer, index=True) for name in "abcdefg"))
+        print("".join(each.name[-1] for each in table.indexes), object())
+    """
+    assert sandglass.prints(code, python=python_with_clients()) == ["abcdefg <object object at 0x0>"]
+
+
 def test_sqlalchemy_and_aiosqlite_share_the_file(sandglass):
     code = """
         import sqlalchemy as sa
@@ -158,7 +167,8 @@ def test_a_locked_database_keeps_waiting_those_that_sqlite_would(sandglass, mode
         db = sqlite3.connect("state.db")
         db.execute("pragma journal_mode={mode}"), db.execute("create table t (a)")
         time.sleep(2)
-        for text in ("select * from t", "insert into t values (1)", "pragma busy_timeout=60000", "delete from t"):
+        write = "insert into t values (1)"
+        for text in ("select * from t", write, "pragma busy_timeout=60000", write):
             try:
                 print(db.execute(text).fetchall())
             except sqlite3.OperationalError as error:
@@ -168,6 +178,19 @@ def test_a_locked_database_keeps_waiting_those_that_sqlite_would(sandglass, mode
     faults = [{"at": 11, "do": "database-locked", "for": "30s"}]
     lines = sandglass.prints(code, faults=faults, provider="custom")
     assert lines == [read, "database is locked", "[(60000,)]", "[]", "41"]
+
+
+def test_a_follow_up_waits_for_a_gateway_whose_start_has_failed_once(sandglass):
+    fails = (
+        "def start(self):\n        if 20 <= __import__('time').monotonic() < 25:\n            raise OSError"
+    )
+    flags = sandglass.adapter(
+        REMEMBERS.replace("BEGIN", "begin immediate").replace("def start(self):", fails)
+    )
+    steps = [*ONE_TURN, {"at": 20, "do": "crash", "on": "A"}]
+    assert sandglass.json("replay", sandglass.scenario(steps, provider="custom"), *flags)["judged"][
+        "recovers"
+    ]
 
 
 def test_the_lock_is_drawn_only_for_code_that_may_use_sqlite(sandglass):
@@ -191,7 +214,7 @@ def test_a_search_crashes_a_gateway_between_two_statements(sandglass, between, e
             db.execute("delete from sandbox where thread = 'half'")
     """
     look = """
-        assert not sqlite3.connect("state.db").execute("select * from sandbox where thread = 'half'").fetchall()
+        assert ("half", "") not in sqlite3.connect("state.db").execute("select * from sandbox").fetchall()
 
     def acquire"""
     adapter = REMEMBERS.replace("\n        pass", release).replace("\n\n    def acquire", look)
@@ -215,7 +238,9 @@ def test_an_invariant_reads_what_is_committed_and_leaves_no_trace(sandglass, mod
         assert self.db.execute("select count(*) from sandbox").fetchone() == (rows,)
         assert rows >= sum(bool(each.holders) for each in sandboxes) + MORE, rows
     """
-    start = f'self.db = sqlite3.connect("state.db")\n        self.db.execute("pragma journal_mode={mode}")\n        self.db'
+    start = f"""self.db = sqlite3.connect("state.db")
+        self.db.execute("pragma journal_mode={mode}")
+        self.db"""
     adapter = (
         REMEMBERS.replace("BEGIN", "begin exclusive").replace('sqlite3.connect("state.db")', start, 1) + rule
     )

@@ -43,7 +43,8 @@ def test_the_guides_server_runs_commands_and_moves_files_once_its_container_is_u
         time.sleep(5)
         send("http://box/version")
         send("http://localhost:9000/exec", {"cmd": WORK})
-        form = b'--b\\r\\nContent-Disposition: form-data; name="file"; filename="f"\\r\\n\\r\\nkept\\r\\n--b--\\r\\n'
+        form = b'--b\\r\\nContent-Disposition: form-data; name="file"; filename="f"'
+        form += b"\\r\\n\\r\\nkept\\r\\n--b--\\r\\n"
         send("http://box/files/tmp/a", form, "multipart/form-data; boundary=b")
         send("http://box/exec", {"cmd": ["cat", "a"], "cwd": "/tmp"})
         send("http://box/files/tmp/a"), send("http://box/files/tmp/b")

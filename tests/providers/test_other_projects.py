@@ -59,6 +59,50 @@ def test_openhands_breaks_a_rule_unless_its_turns_are_far_apart(sandglass, upstr
     sandglass.json("replay", sandglass.scenario(apart, provider="custom"), *flags, exits=0)
 
 
+def replays_beside_a_control(sandglass, file, invariant, control, flags, **environment):
+    """`control` changes the last step so that the invariant holds. With None, the first step goes."""
+    scenario = json.loads(file.read_text())
+    flags = ("--adapter", file.with_name("adapter.py"), "--invariant", invariant, *flags)
+    assert findings_of(sandglass.json("replay", file, *flags, exits=1, **environment), invariant)
+    *others, last = scenario["steps"]
+    scenario["steps"] = [*others, last | control] if control else [*others[1:], last]
+    sandglass("replay", sandglass.scenario(**scenario), *flags, **environment)
+
+
+@pytest.mark.parametrize(
+    "name, invariant, control",
+    [
+        ("stale-timer", "no-self-kill", {"for": "1m"}),
+        ("joins-at-start", "tenant-isolation", {"at": "10s"}),
+        ("restored-past-cap", "capacity-bound", None),
+        ("shared-connection", "serves", {"at": "10s"}),
+    ],
+)
+def test_shipyards_bugs_show(sandglass, upstream, name, invariant, control):
+    flags = ("--checkout", upstream("SANDGLASS_SHIPYARD"), "--python", python_with_clients("bay"))
+    file = REPO / f"examples/shipyard/{name}.json"
+    replays_beside_a_control(
+        sandglass,
+        file,
+        invariant,
+        control,
+        (*flags, "--real", "pydantic"),
+        PYTHONPATH=upstream("SANDGLASS_AIODOCKER"),
+    )
+
+
+@pytest.mark.parametrize(
+    "name, invariant, control",
+    [
+        ("expires-in-use", "serves", {"for": "2m"}),
+        ("slow-create", "no-leak", {"do": "operation", "name": "pause"}),
+    ],
+)
+def test_mycels_bugs_show(sandglass, upstream, name, invariant, control):
+    flags = ("--checkout", upstream("SANDGLASS_MYCEL"), "--python", python_with_clients())
+    replays_beside_a_control(sandglass, REPO / f"examples/mycel/{name}.json", invariant, control, flags)
+
+
 def test_opensandbox_serves_its_callers_on_the_supplied_cloud(sandglass, deer_flow):
     flags = example("opensandbox", deer_flow("refs/pull/4877/head"))
     result = sandglass.json("check", *flags, "--backend", "cloud", *QUICK, "--runs", 4, exits=(0, 1))

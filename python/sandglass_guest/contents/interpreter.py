@@ -75,7 +75,7 @@ class Shell:
         run_tool: Callable[[Sequence[str], str], bytes | None] = lambda _words, _directory: None,
         variables: Sequence[str] = (),
     ) -> None:
-        """`run_tool` takes a command's words and directory, and returns the output if it knows the command."""
+        """`run_tool` takes a command's words and directory, and returns the output if it knows it."""
         self._contents = contents
         self._sleep, self._run_tool = sleep, run_tool
         own = dict(each.partition("=")[::2] for each in variables)

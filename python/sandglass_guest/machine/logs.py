@@ -6,7 +6,7 @@ import io
 import sys
 from typing import Any, cast
 
-from .. import engine
+from .. import engine, stacks
 from ..life import Life
 from .patching import replace
 
@@ -14,7 +14,7 @@ _LONGEST_LINE = 2000
 
 
 def _write(level: str, line: str) -> None:
-    engine.ask("log", level, line[:_LONGEST_LINE].encode(errors="replace"))
+    engine.ask("log", level, stacks.without_addresses(line)[:_LONGEST_LINE].encode(errors="replace"))
 
 
 class _Terminal(io.RawIOBase):

@@ -1,4 +1,4 @@
-"""SQLModel keeps every table in one registry, where a second life's copy of a model would meet the first's."""
+"""Keeps what SQLAlchemy and SQLModel do from depending on other lives, or on where objects lie in memory."""
 
 from __future__ import annotations
 
@@ -17,7 +17,18 @@ class _OfLife:
         return self._find()
 
 
-def _adapt(sqlmodel: Any) -> None:
+def _order_indexes(schema: Any) -> None:
+    """A table keeps them in a set, and would make them in the order of their addresses."""
+
+    def keep(table: object, indexes: object) -> None:
+        vars(table)["indexes"] = schema.util.OrderedSet(indexes)
+
+    schema.Table.indexes = property(lambda table: vars(table)["indexes"], keep)
+
+
+def _part_registries(sqlmodel: Any) -> None:
+    """It has one for every table, where a second life's copy of a model would meet the first's."""
+
     def registry() -> Any:
         if engine.current.life is engine.library:
             return sqlmodel.default_registry
@@ -31,4 +42,5 @@ def _adapt(sqlmodel: Any) -> None:
 
 
 def install() -> None:
-    when_imported("sqlmodel.main", _adapt)
+    when_imported("sqlalchemy.sql.schema", _order_indexes)
+    when_imported("sqlmodel.main", _part_registries)

@@ -49,7 +49,7 @@ _copies: dict[object, Any] = {}
 
 @contextmanager
 def on_copies() -> Iterator[None]:
-    """Each connection then works on a copy of what has been committed, so no lock or write reaches the run."""
+    """Each connection then works on a copy of what is committed, so no lock or write reaches the run."""
     global _judging
     try:
         with ExitStack() as _judging:

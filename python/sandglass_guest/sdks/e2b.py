@@ -182,7 +182,9 @@ class _AlsoById:
             number = sandbox_id.rpartition("-")[2]
             return self._method(kind(int(number) if number.isdecimal() else 0), *arguments, **options)
 
-        return by_id if sandbox is None else partial(self._method, sandbox)
+        if sandbox is None:
+            return by_id
+        return partial(self._method, sandbox)
 
 
 class Sandbox(_Part):

@@ -71,7 +71,7 @@ def tool_command() -> str:
 def own_output(returned: object) -> bytes:
     """What a tool call has returned, without what the provider's script printed before the command."""
     before = engine.current.life.printed_before.pop(engine.current.caller, "").strip()
-    text = str(returned)
+    text = stacks.without_addresses(str(returned))
     if before and text.lstrip().startswith(before):
         text = text.lstrip().removeprefix(before).lstrip()
     return text.encode(errors="replace")

@@ -27,7 +27,7 @@ constexpr auto faults = std::to_array<Fault>({
       Profile::Standard, {{}, {}, "sqlite"}, {Field::For}, {}},
      arm_fault, draw_lock,
      [](const Step& step, const BackendInfo&) {
-       return FaultText{FaultText::Lane::Backend, "has another process lock the database" + extent_of(step)};
+       return FaultText{FaultText::Lane::Backend, "sees another process lock the database" + extent_of(step)};
      }},
 });
 // clang-format on
