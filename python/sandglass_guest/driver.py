@@ -73,7 +73,7 @@ class Driver:
                 isinstance(error, self.adapter.refusals) or rules.is_finding(error)
             )
             is_crash = not by_design and _is_crash(method, error)
-            message = str(error)
+            message = stacks.without_addresses(str(error))
             if is_crash or method == "start":
                 message = f"the guest crashed in {method}\n{stacks.format_error(error)}"
             if is_crash:
@@ -98,9 +98,7 @@ class Driver:
         for server in adapter.own_servers() if isinstance(adapter, Application) else adapter.servers:
             processes.start_once(server)
         if adapter.hard_cap not in _HARD_CAPS:
-            fail(
-                f'the adapter\'s `hard_cap` must be True, False or "per-gateway", and not {adapter.hard_cap!r}'
-            )
+            fail(f'`hard_cap` must be True, False or "per-gateway", and not {adapter.hard_cap!r}')
         if adapter.hard_cap and "replicas" not in adapter.gateway.config:
             fail("the adapter sets `hard_cap`, so its --config must set `replicas`")
         engine.ask(
