@@ -134,16 +134,14 @@ ExitCode replay_command(const Options& options) {
   CheckSession session{workers, session_options(options)};
   Result& result = session.result;
   result.subject = describe(campaign, code_name(options));
-  const Scenario written = campaign.base;
   if (auto note = renew_if_outdated(workers, campaign, options.arguments.front()))
     result.notes.push_back(*std::move(note));
-  const bool has_moved = campaign.base != written;
   const SearchResult searched = session.search(campaign, {.runs = 1}, false);
   session.conclude();
   restore_ids(campaign.base, result.findings);
   for (Finding& finding : result.findings) {
     finding.count = 1;
-    if (!has_moved || options.out.empty()) finding.counterexample = options.arguments.front();
+    if (options.out.empty()) finding.counterexample = options.arguments.front();
   }
   hold_against(baseline, options, workers, campaign, result);
   result.scenarios.push_back(judge_scenario(campaign.base, searched, result));

@@ -28,6 +28,17 @@ def counterexample(sandglass):
     return sandglass.directory / sandglass.json(*RACE)["findings"][0]["counterexample"]
 
 
+def test_a_replay_writes_its_counterexamples_only_under_out(sandglass):
+    race = counterexample(sandglass)
+    before = race.read_bytes()
+    assert sandglass.json("replay", race, exits=1)["findings"][0]["counterexample"] == str(race)
+    for out in ("elsewhere", race.parent):
+        found = sandglass.json("replay", race, "--out", out, exits=1)["findings"][0]
+        written = sandglass.directory / found["counterexample"]
+        assert written.parent == sandglass.directory / out and written.name.startswith(found["id"])
+        assert json.loads(written.read_text()) == found["scenario"] and race.read_bytes() == before
+
+
 @pytest.mark.parametrize("output", ["in.log", "{top}/in.log", "soft", "hard", "new/../in.log"])
 def test_an_input_is_not_replaced_by_any_of_its_names(sandglass, output):
     log = sandglass.write("in.log", LOG.read_text())
