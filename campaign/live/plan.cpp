@@ -149,6 +149,7 @@ class Planner {
     if (step.action == Action::RedisFlush) add_step({beat.at, "", "", "flush redis"});
     if (step.action == Action::ScriptFlush) add_step({beat.at, "", "", "flush scripts"});
     if (step.action == Action::RedisOutage) lasting("redis outage");
+    if (step.action == Action::ApiError) lasting("docker outage");
     if (step.action == Action::Pause) lasting("pause");
     if (step.action == Action::Shutdown)
       add_step({beat.at, step.on, "", "shut down"}, {{"by", step.signal.empty() ? "SIGTERM" : step.signal}});
@@ -210,6 +211,9 @@ class Planner {
           of_caller("is cancelled")["is_cancelled"] = seconds_of(beat.at);
         return;
       case IsReady: return of_sandbox("is ready");
+      case IsChecked:
+        return add_step({beat.at, "", "", "health check"}, {{"of", title_of_sandbox(IncarnationId{number})},
+                                                            {"passes", beat.status == Status::Ok}});
       case Exits: return of_sandbox("exits");
       case IsRemoved: return of_sandbox("is removed");
       case InjectsFault: return inject(beat, ledger_.scenario.steps[number]);

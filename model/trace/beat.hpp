@@ -23,6 +23,7 @@ struct Beat {
     IsCancelled,
     // Of the sandbox whose incarnation is `number`.
     IsReady,
+    IsChecked,  ///< by its health check, with that `status`
     Exits,
     IsRemoved,
     InjectsFault,  ///< `number` is its step

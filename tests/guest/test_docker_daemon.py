@@ -128,6 +128,62 @@ def test_the_shell_around_a_health_checks_question_is_run(sandglass, check, comm
     assert sandglass.prints(code, top=STATE, faults=[slow]) == [before, after]
 
 
+@pytest.mark.parametrize(
+    "command, check, before, after",
+    [
+        ("sleep infinity", "curl -f localhost", "unhealthy 1 dropped", "healthy 0 200"),
+        (
+            "touch /tmp/a && tail -f /dev/null 2>&1",
+            "python probe.py localhost",
+            "unhealthy 1 dropped",
+            "healthy 0 200",
+        ),
+        ("while true; do sleep 1; done", "pgrep sleep", "healthy 1 dropped", "healthy 0 200"),
+        ("sleep infinity", "curl -f https://example.org", "healthy 1 dropped", "healthy 0 200"),
+        ("serve & sleep infinity", "curl -f localhost", "healthy 0 200", "healthy 0 200"),
+    ],
+)
+def test_a_container_has_no_server_until_a_command_may_have_started_one(
+    sandglass, command, check, before, after
+):
+    code = f"""
+        import urllib.request
+        check = "--health-cmd={check}", "--health-interval=1s", "--health-retries=1"
+        docker("run", "-d", "-p", "9000:8080", *check, "--name", "box", "image", "sh", "-c", "{command}")
+        for _ in range(2):
+            time.sleep(10)
+            try:
+                reply = urllib.request.urlopen("http://localhost:9000/health").status
+            except OSError:
+                reply = "dropped"
+            assert docker("exec", "box", "curl", "-O", "https://example.org/file")[0] == 0
+            probe = docker("exec", "box", "curl", "localhost:8080")[0]
+            print(state("box", "{{{{.State.Health.Status}}}}"), probe, reply)
+            docker("exec", "-d", "box", "serve")
+        """
+    assert sandglass.prints(code, top=STATE) == [before, after]
+
+
+def test_a_kill_that_comes_just_after_a_job_has_ended_leaves_its_exit_code(sandglass):
+    code = """
+        docker("run", "-d", "--name", "box", "image", "sh", "-c", "exit 3")
+        print(docker("kill", "box")[0], state("box"))
+        """
+    assert sandglass.prints(code, top=STATE) == ["0 exited 3 0"]
+
+
+def test_a_second_removal_succeeds_only_as_the_first_ends(sandglass):
+    code = """
+        for lag in (0.05, 0.101, 0.2):
+            docker("create", "--name", "box", "image")
+            with subprocess.Popen(["docker", "rm", "box"], stdout=subprocess.DEVNULL):
+                time.sleep(lag)
+                said = subprocess.run(["docker", "rm", "box"], capture_output=True, text=True).stderr
+                print(said[-21:].strip() or "removed")
+        """
+    assert sandglass.prints(code) == ["already in progress", "removed", "such container: box"]
+
+
 def test_a_death_is_an_event_and_leaves_the_name_taken_for_a_moment(sandglass):
     code = """
         docker("run", "-d", "--rm", "--name", "box", "image")

@@ -27,6 +27,8 @@ _WRAPPERS = re.compile(
 _NO_TOOL_CALL = re.compile(r" -m pip | --version$| -V$| -c .*print\([^()]*\).?$")
 _PROBES = ("echo", "true")
 _NETWORK_PROBES = ("curl", "wget", "nc")
+names_own_host = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0|::1").search
+_names_other_host = re.compile(r"://[\w.-]+\.[a-z]{2,}\b| --version\b").search
 _EXIT_CODE_OF_TIMEOUT = 124
 # As the engine numbers them.
 _SESSIONS = ("shell", "session", "unknown session")
@@ -79,6 +81,11 @@ def script_of(arguments: Sequence[str]) -> str:
         len(arguments) == 3 and arguments[1] in ("-c", "-lc", "-ec") and arguments[0].endswith("sh")
     )
     return arguments[2] if through_shell else shlex.join(arguments)
+
+
+def asks_elsewhere(script: str) -> bool:
+    """Whether a `curl` or the like in it leaves the sandbox's own server alone."""
+    return bool(_names_other_host(script)) and not names_own_host(script)
 
 
 def sandbox_directory(path: str) -> str | None:
@@ -141,7 +148,7 @@ def run(
     life = engine.current.life
     if command.program in ("wc", "base64", "cat") and is_downloading():
         return _print_file(address, command.program, timeout)
-    if route == "execute" and command.program in _NETWORK_PROBES:
+    if route == "execute" and command.program in _NETWORK_PROBES and not asks_elsewhere(script):
         # The usual way to wait for a container's server.
         route = "request"
     cuts_short = command.limit is not None and (timeout is None or command.limit < timeout)

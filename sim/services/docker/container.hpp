@@ -17,6 +17,7 @@ struct Program {
   bool winds_down = true;                    ///< it takes a while to end, as a server does
   int stop_signal = 0;                       ///< if one was asked for
   Duration stop_timeout = default_grace;
+  bool starts_server = true;
   Duration lives = forever;  ///< if it is left alone
   int exit_code = 0;         ///< and then
 
@@ -35,7 +36,8 @@ struct HealthCheck {
   Duration start_period{};
   Duration start_interval{};
   int retries = 0;
-  bool needs_server = false;  ///< it fails unless the container's server is up
+  bool needs_ready = false;   ///< it fails until the container is ready
+  bool needs_server = false;  ///< and for as long as that has no server
   int exit_code = 0;          ///< otherwise. The guest keeps this current, since it has the files
 };
 
@@ -119,6 +121,7 @@ class Container {
   Ending ending{};
   bool is_to_restart = false;  ///< a client has asked for that, and the stop is under way
   Duration back_off{};
+  Time gone_at{};
   int monitors = 0;  ///< counts the starts and ends of its health checks
 
  private:

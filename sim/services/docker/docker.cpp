@@ -9,6 +9,8 @@ namespace {
 using enum ContainerFacts::State;
 using Done = std::optional<Status>;
 
+constexpr Duration lookup_time = 2ms;
+
 Answer<SandboxRecords> as_records(const Docker::FoundMany& found, std::string_view name_part) {
   Answer<SandboxRecords> answer{found.status};
   answer.value.reserve(found.value.size());
@@ -30,11 +32,16 @@ Status ok_if(bool is_in_time) {
 template <class Effect>
 Docker::Found Docker::call_about(std::string_view operation, std::string_view target, Duration timeout,
                                  Effect effect) {
+  const Container* when_sent = operation == "rm" ? find(target) : nullptr;
   return call_backend(run_, operation, target, timeout, [&](ServiceCall& call) -> Found {
     Container* container = find(target);
     if (container == nullptr) {
       if (contains(std::array<std::string_view, 3>{"stop", "kill", "rm"}, operation))
         run_.recorder.record(event::StopMissed{});
+      // The daemon looks a container up a moment before it sees whether another removal is under way.
+      if (when_sent != nullptr && when_sent->facts().state == Gone &&
+          run_.kernel.now() - when_sent->gone_at < lookup_time)
+        return {Status::Ok, ContainerView{*when_sent}};
       return {Status::NotFound};
     }
     const Done done = effect(*container, call);
@@ -106,7 +113,7 @@ Docker::Found Docker::start(std::string_view target, Duration timeout) {
 
 Status Docker::start_for(Container& container, Status launched, const ServiceCall& call) {
   const ContainerRequest& wanted = container.wanted;
-  if (launched != Status::Ok || !wanted.ports.empty() || (wanted.check && wanted.check->needs_server))
+  if (launched != Status::Ok || !wanted.ports.empty() || (wanted.check && wanted.check->needs_ready))
     return launched;
   // With no server in it to be slow, a slow start is the daemon's.
   return fleet_.wait_until_ready(*container.facts().last_run, call.time_left());

@@ -17,11 +17,17 @@ bool is_in_start_period(const Container& container, Time now) {
          now - facts.last_run->created < container.wanted.check->start_period;
 }
 
-void check_health(Container& container, Time now, Journal& journal) {
+void check_health(Container& container, RunContext& run, Journal& journal) {
+  const Time now = run.kernel.now();
   const HealthCheck& check = *container.wanted.check;
   ContainerFacts& facts = container.edit();
-  const bool is_up = facts.last_run->alive && facts.last_run->ready_at <= now;
-  const int exit_code = check.needs_server && !is_up ? 1 : check.exit_code;
+  const Incarnation& running = *facts.last_run;
+  const bool is_up =
+      running.alive && (check.needs_server ? running.listens_at(now) : running.ready_at <= now);
+  const int exit_code = check.needs_ready && !is_up ? 1 : check.exit_code;
+  run.recorder.beat({.kind = Beat::Kind::IsChecked,
+                     .number = running.id.value(),
+                     .status = exit_code == 0 ? Status::Ok : Status::CommandFailed});
   if (facts.probes.size() == probes_kept) facts.probes.erase(facts.probes.begin());
   facts.probes.push_back({now, exit_code});
 
@@ -43,19 +49,20 @@ void check_health(Container& container, Time now, Journal& journal) {
 
 }  // namespace
 
-void update_health_checks(Container& container, Kernel& kernel, Journal& journal) {
+void update_health_checks(Container& container, RunContext& run, Journal& journal) {
   if (!container.wanted.check) return;
   const int monitor = ++container.monitors;
   if (container.facts().state != ContainerFacts::State::Running) {
     container.edit().health = Health::Unhealthy;
     return;
   }
-  kernel.spawn(Kernel::world, [&container, &kernel, &journal, monitor] {
+  run.kernel.spawn(Kernel::world, [&container, &run, &journal, monitor] {
+    Kernel& kernel = run.kernel;
     const HealthCheck& check = *container.wanted.check;
     while (true) {
       kernel.sleep(is_in_start_period(container, kernel.now()) ? check.start_interval : check.interval);
       if (container.monitors != monitor) return;
-      check_health(container, kernel.now(), journal);
+      check_health(container, run, journal);
     }
   });
 }

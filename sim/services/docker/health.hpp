@@ -5,6 +5,6 @@
 namespace sandglass {
 
 /// Call it after each start, pause, unpause and exit. A container is checked for as long as it then runs.
-void update_health_checks(Container& container, Kernel& kernel, Journal& journal);
+void update_health_checks(Container& container, RunContext& run, Journal& journal);
 
 }  // namespace sandglass

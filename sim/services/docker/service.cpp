@@ -91,10 +91,11 @@ void create(const BridgeCall& call) {
   wanted.network = in.text();
   for (const std::string_view volume : call.texts()) wanted.volumes.emplace_back(volume);
   // Braces, unlike a call's arguments, are read in order.
-  wanted.program = {in.integer(), in.boolean(), in.integer(), in.duration()};
+  wanted.program = {in.integer(), in.boolean(), in.integer(), in.duration(), in.boolean()};
   wanted.policy = {static_cast<RestartPolicy::When>(in.integer()), in.integer()};
   if (in.tuple() > 0)
-    wanted.check = HealthCheck{in.duration(), in.duration(), in.duration(), in.integer(), in.boolean()};
+    wanted.check =
+        HealthCheck{in.duration(), in.duration(), in.duration(), in.integer(), in.boolean(), in.boolean()};
   const bool and_start = in.boolean();
   reply(call, daemon(call).create(std::move(wanted), and_start, in.duration()));
 }
@@ -193,6 +194,10 @@ void set_check_result(Docker& /*docker*/, Container& container, bridge::Reader& 
   if (container.wanted.check) container.wanted.check->exit_code = in.integer();
 }
 
+void start_server(Docker& docker, Container& container, bridge::Reader& /*in*/) {
+  docker.supervisor().start_server(container);
+}
+
 /// An event that only the guest knows of. With no name, it has its container's.
 void note_event(const BridgeCall& call) {
   const Container* container = daemon(call).last_called(call.in.text());
@@ -242,6 +247,7 @@ constexpr auto operations = std::to_array<BridgeOperation>({
     {"docker_greet", greet},
     {"docker_events", next_events},
     {"docker_exit", tell<plan_exit>},
+    {"docker_start_server", tell<start_server>},
     {"docker_note", note_event},
     {"docker_check_result", tell<set_check_result>},
     {"docker_peek", peek},

@@ -15,9 +15,11 @@ using ContainerState = ContainerFacts::State;
 constexpr int32_t first_private_address = 100'000;
 constexpr int exit_code_of_signals = 128;
 
-/// A process that is killed at once is dead a moment before the daemon has seen to its exit.
+/// A process that ends by itself, or is killed at once, is dead this long before the daemon has seen to that.
+constexpr Duration unnoticed_for = 50ms;
+
 Duration time_to_notice(Duration grace) {
-  return grace == 0s ? 50ms : 0ms;
+  return grace == 0s ? unnoticed_for : 0ms;
 }
 
 bool policy_restarts(const Container& container) {
@@ -84,13 +86,14 @@ Status Supervisor::launch(Container& container) {
   for (Address& port : facts.ports) {
     while (port == Address::None || publisher_of(port) != nullptr) port = Address{next_port_++};
   }
-  const bool has_server = !facts.ports.empty() || (wanted.check && wanted.check->needs_server);
+  const bool is_awaited = !facts.ports.empty() || (wanted.check && wanted.check->needs_ready);
   // Its files last, so it stays its first conversation's, whoever starts it again.
   const ThreadId owner = facts.last_run != nullptr ? facts.last_run->thread : run_.current_thread();
   Incarnation& started =
-      fleet_.create(facts.name, owner, has_server, wanted.image, facts.last_run != nullptr);
+      fleet_.create(facts.name, owner, is_awaited, wanted.image, facts.last_run != nullptr);
   started.backend_id = container.id;
   started.labels = wanted.spec;
+  if (!wanted.program.starts_server) started.listens_from = Time{forever};
   started.on_end = [this, &container] { await_exit(container); };
   facts.last_run = &started;
   facts.state = ContainerState::Running;
@@ -101,7 +104,7 @@ Status Supervisor::launch(Container& container) {
                                              : facts.ports.front());
   note_uses(container, true);
   journal_.add(container, "start");
-  update_health_checks(container, run_.kernel, journal_);
+  update_health_checks(container, run_, journal_);
   if (run_.armed.strike(Action::ExitsEarly, run_.name(started.last_user)) != nullptr) {
     const Duration lives = (started.ready_at - started.created) / 2;
     run_.kernel.spawn(
@@ -199,7 +202,7 @@ void Supervisor::set_paused(Container& container, bool paused) {
   container.edit().state = paused ? ContainerState::Paused : ContainerState::Running;
   if (Incarnation& running = *container.facts().last_run; running.alive) fleet_.set_paused(running, paused);
   journal_.add(container, paused ? "pause" : "unpause");
-  update_health_checks(container, run_.kernel, journal_);
+  update_health_checks(container, run_, journal_);
 }
 
 void Supervisor::plan_exit(Container& container, int code, Duration after) {
@@ -208,10 +211,18 @@ void Supervisor::plan_exit(Container& container, int code, Duration after) {
   const auto end = [this, &container, code, process = container.facts().last_run] {
     if (fleet_.wait_while_paused(*process, forever) != Status::Ok) return;
     container.ending.exit_code = code;
+    container.ending.at = run_.kernel.now() + unnoticed_for;
     fleet_.end(*process, EndCause::Exited);
   };
   if (after == 0s && container.facts().state != ContainerState::Paused) return end();
   run_.kernel.spawn(Kernel::world, end, after);
+}
+
+void Supervisor::start_server(const Container& container) const {
+  if (Incarnation* running = container.facts().last_run) {
+    running->listens_from =
+        std::min(running->listens_from, run_.kernel.now() + (running->ready_at - running->created));
+  }
 }
 
 void Supervisor::await_exit(Container& container) {
@@ -230,7 +241,7 @@ void Supervisor::exit(Container& container) {
   facts.finished = run_.kernel.now();
   facts.state = ContainerState::Exited;
   ++facts.exits;
-  update_health_checks(container, run_.kernel, journal_);
+  update_health_checks(container, run_, journal_);
   if (container.ending.is_forced) journal_.add(container, "kill", std::to_string(signal_kill));
   note_uses(container, false);
   journal_.add(container, "die", fmt::format("{} {}", facts.exit_code, ran_for / 1s));
@@ -272,6 +283,7 @@ void Supervisor::remove(Container& container) {
   container.edit().state = ContainerState::Removing;
   const auto forget = [this, &container] {
     container.edit().state = ContainerState::Gone;
+    container.gone_at = run_.kernel.now();
     std::erase(listed_, &container);
     journal_.add(container, "destroy");
   };

@@ -27,6 +27,8 @@ class Supervisor {
   void remove(Container& container);
   /// Its main process ends by itself, `after` from now; and as long after each start by its policy.
   void plan_exit(Container& container, int code, Duration after);
+  /// If it has none, one comes up, in as long as its own would have taken.
+  void start_server(const Container& container) const;
 
   /// Oldest first.
   const std::vector<Container*>& listed() const { return listed_; }

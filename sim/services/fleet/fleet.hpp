@@ -20,6 +20,7 @@ struct Incarnation {
   Address address = Address::None;
   Time created{};
   Time ready_at{};
+  Time listens_from{};  ///< matters only if it did not start with a server
   bool alive = true;
   bool paused = false;
   Time shell_free_at{};
@@ -28,6 +29,7 @@ struct Incarnation {
   std::vector<TaskId> watchers{};
   std::function<void()> on_end{};
 
+  bool listens_at(Time time) const { return ready_at <= time && listens_from <= time; }
   SandboxRecord record() const { return {name, backend_id, address, created, {}, labels}; }
 };
 

@@ -17,7 +17,7 @@ Status Sandboxes::send(Request request, Address address, Duration timeout, Reach
   ServiceCall call{run_, Service::Sandbox, name_of(request), {}, timeout};
   Incarnation* sandbox = reach == Reach::Never ? nullptr : fleet_.at(address);
   Status status = sandbox == nullptr ? gone_or(Status::Refused) : Status::Refused;
-  if (sandbox != nullptr && (reach == Reach::IfAlive || sandbox->ready_at <= run_.kernel.now())) {
+  if (sandbox != nullptr && (reach == Reach::IfAlive || sandbox->listens_at(run_.kernel.now()))) {
     if (!sandbox->thread && request != Request::Probe && run_.current_thread())
       sandbox->last_user = run_.current_thread();
     // Stacks are costly, and only a request that crosses threads can need one.
@@ -113,7 +113,7 @@ Status Sandboxes::miss(Request request, Address address, Duration timeout) {
 
 const Incarnation* Sandboxes::listener_at(Address address) const {
   const Incarnation* sandbox = fleet_.at(address);
-  return sandbox != nullptr && sandbox->ready_at <= run_.kernel.now() ? sandbox : nullptr;
+  return sandbox != nullptr && sandbox->listens_at(run_.kernel.now()) ? sandbox : nullptr;
 }
 
 Status Sandboxes::perform(Request request, Address address, Duration timeout, Reach reach) {

@@ -13,6 +13,8 @@ from .engine import Engine
 _BATCH = 25
 # In seconds. Between them they put either call first: in its partner's stop, in its removal, and after it.
 _LAGS = [sign * lag for lag in (0.001, 0.025, 0.06, 0.12, 0.3, 0.55, 3.05, 5) for sign in (1, -1)]
+# And just as a removal ends, with a kill before it or none, and with either client one call ahead.
+_LAGS += [sign * (end + ahead) for end in (0.101, 0.151) for ahead in (-0.02, 0, 0.02) for sign in (1, -1)]
 
 
 class Verdict(NamedTuple):

@@ -12,7 +12,7 @@ from ...contents.mounts import wanted_mounts
 from ...engine import ask, call
 from ...refusal import refuse
 from ..messages import NoAnswer
-from . import events, health, signals
+from . import events, health, scripts, signals
 from .containers import Container, Filters, bindings_of, matching, network_of, present, short
 from .errors import DockerError
 
@@ -103,6 +103,7 @@ def create(name: str, config: dict[str, Any], and_start: bool, timeout: float | 
         *signals.reaction_of(config),
         signals.number_of(config.get("StopSignal") or ""),
         _seconds(config.get("StopTimeout", 10)),
+        scripts.starts_server(config),
         *policy,
         health.schedule_of(config),
         and_start,

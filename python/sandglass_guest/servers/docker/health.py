@@ -13,10 +13,11 @@ from ...contents.mounts import wanted_mounts
 from ...engine import ask
 from ...refusal import refuse
 from .. import shell
-from . import containers
+from . import containers, scripts
 from .containers import Container
 
 _asks_server = re.compile(r"\b(curl|wget|nc)\b").search
+_pings_server = re.compile(r"_isready\b|-cli\b.* ping\b").search
 _saves_output = re.compile(r"(-\w*[oO]|--output\S*|>)\s*(?!/dev/null)[/.]").search
 _READS_OUTPUT = ("cat", "grep", "head", "tee", "wc")
 
@@ -50,22 +51,19 @@ def command_of(config: Mapping[str, Any]) -> list[str]:
     return {"CMD": words, "CMD-SHELL": ["/bin/sh", "-c", *words]}.get(kind, [])
 
 
-def _files_at_start(config: Mapping[str, Any]) -> Contents:
-    """If its own command cannot be run, a file that the check misses may come with the server."""
-    booting = Shell(contents := Contents({}), "", lambda _seconds: None)
-    if booting.run(shell.script_of(containers.command_of(config))) is None:
-        booting.assume("sh")
-    return contents
-
-
 def schedule_of(config: Mapping[str, Any]) -> tuple[object, ...]:
-    """As the engine takes it. The last member says whether the check fails while the server is down."""
+    """As the engine takes it. It ends with whether the check fails until the container is ready, and
+    whether it fails for good if that has no server.
+    """
     if not (script := shell.script_of(command_of(config))):
         return ()
     for mount in wanted_mounts(config["HostConfig"]):
         if mount.source and re.search(rf"(?<![\w/]){re.escape(mount.target)}\b", script):
             refuse(f"a health check that reads the mount {mount.target}")
-    up, down = (_Check(script, _files_at_start(config), is_up) for is_up in (True, False))
+    # If its own command cannot be run, a file that the check misses may come with the server.
+    contents = Contents({})
+    scripts.boot(Shell(contents, "", lambda _seconds: None), shell.script_of(containers.command_of(config)))
+    up, down = (_Check(script, contents, is_up) for is_up in (True, False))
     if up.exit_code and not down.exit_code:
         refuse("a health check that passes only while the server is down")
     for program in up.unknown:
@@ -74,7 +72,9 @@ def schedule_of(config: Mapping[str, Any]) -> tuple[object, ...]:
     check = config["Healthcheck"]
     usual = {"Interval": 30e9, "StartPeriod": 0, "StartInterval": 5e9}
     times = [(check.get(key) or nanoseconds) / 1e9 for key, nanoseconds in usual.items()]
-    return *times, check.get("Retries") or 3, bool(down.unknown and down.exit_code)
+    waits = bool(down.unknown and down.exit_code)
+    connects = any(asks(script) for asks in (_asks_server, _pings_server, shell.names_own_host))
+    return *times, check.get("Retries") or 3, waits, waits and connects and not shell.asks_elsewhere(script)
 
 
 def watch(container: Container, contents: Contents) -> None:

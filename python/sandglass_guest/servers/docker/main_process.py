@@ -10,21 +10,20 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ...contents import files
-from ...contents.interpreter import Shell, may_wipe
+from ...contents.interpreter import Shell
 from ...engine import NOW, ask, shared
 from ...machine.patching import after_each_run
 from ...refusal import refuse
 from ...tasks import in_background, origin
 from .. import shell
 from ..messages import NoAnswer
-from . import daemon, health
+from . import daemon, health, scripts
 from .containers import UNATTENDED, Container, present
 from .signals import only_waits, waits_for_input
 from .visits import contents_of, execute
 
 _SLEEP = re.compile(r"sleep ([\d.]+)([smhd]?)")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_is_endless = re.compile(r"sleep inf|tail -f|while (true|:)").search
 
 
 class Line(NamedTuple):
@@ -60,7 +59,7 @@ def is_job(container: Container) -> bool:
         if has_restart_policy(container.config):
             refuse("a restart policy on a container whose own command is the tool call")
         return True
-    if not script or waits_for_input(script) or only_waits(script) or _is_endless(script):
+    if not script or waits_for_input(script) or only_waits(script) or scripts.is_endless(script):
         return False
     config = container.config
     is_awaited = config.get("AttachStdout") and not config.get("Tty") and UNATTENDED not in config
@@ -95,11 +94,9 @@ def _boot(container: Container, history: _History) -> tuple[int, float] | None:
         elapsed += seconds
 
     booting = Shell(contents_of(container), "", pass_time)
-    output = booting.run(script)
+    code = scripts.boot(booting, script)
     pass_time(0)
-    if output is None and (may_wipe(script) or not _is_endless(script)):
-        booting.assume("sh")
-    return (output[0], elapsed) if output and not booting.assumed else None
+    return None if code is None else (code, elapsed)
 
 
 def _catch_up(short_id: str) -> None:
@@ -130,14 +127,13 @@ def begin(container: Container, runs_job: bool = True) -> bool:
         _boot(container, history)
     history.starts = container.starts
     contents.restart()
+    is_work = is_job(container)
+    history.ending = None if is_work else _boot(container, history)
     health.watch(container, contents)
-    if is_job(container):
+    if is_work:
         if runs_job:
             in_background(partial(run_job, container), origin(with_lines=True))
         return True
-    history.ending = _boot(container, history)
-    # A command that could not be run changes no file, but leaves them in doubt.
-    health.watch(container, contents)
     if history.ending:
         ask("docker_exit", container.short_id, container.starts, *history.ending)
     if has_restart_policy(container.config):

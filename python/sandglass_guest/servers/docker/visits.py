@@ -16,7 +16,7 @@ from ...engine import ask, call
 from ...machine.gaps import gaps
 from .. import shell, transfers
 from ..messages import NoAnswer
-from . import daemon, events
+from . import daemon, events, scripts
 from .containers import Container, long_id, short
 from .errors import DockerError
 
@@ -39,6 +39,8 @@ def execute(
     stdin: bytes = b"",
     variables: Sequence[str] = (),
 ) -> tuple[int, str, str]:
+    if scripts.may_start_server(script):
+        ask("docker_start_server", container.short_id)
     result = shell.run(container.address, script, timeout, "execute", directory, stdin, variables)
     if result.status == "timed-out":
         raise NoAnswer(result.status)
