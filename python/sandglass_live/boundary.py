@@ -1,4 +1,4 @@
-"""Leads a gateway's sockets, its `docker` and its databases to the replay's own, and to nothing else."""
+"""Leads a gateway's sockets and its `docker` to the replay's own, and to nothing else."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ import asyncio
 import os
 import re
 import socket
-import sqlite3
 import subprocess
 from concurrent.futures import Future
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
 
 from .link import CALLER, LINK, refuse
 
@@ -18,26 +16,6 @@ _THIS_HOST = ("", "localhost", "127.0.0.1", "0.0.0.0", "::1", "host.docker.inter
 _REDIS_COMMAND = re.compile(rb"\*\d+\r\n\$\d+\r\n")
 _HTTP_REQUEST = re.compile(rb"[A-Z]+ /\S* HTTP/1")
 _REDIS_PORTS = (6379, 6380)
-
-
-def keep_databases_in(folder: str) -> None:
-    """Each starts empty, as in simulation. At its own path there may be a real one."""
-    connect: Any = sqlite3.connect
-
-    def connect_in_folder(database: Any, *more: Any, **options: Any) -> Any:
-        given = os.fsdecode(database)
-        is_uri = given.startswith("file:") and options.get("uri", more[6:7] == (True,))
-        path, query = (unquote(urlsplit(given).path), urlsplit(given).query) if is_uri else (given, "")
-        if path in ("", ":memory:") or "mode=memory" in query:
-            return connect(database, *more, **options)
-        path = os.path.abspath(path)
-        if not path.startswith(folder + os.sep):
-            path = f"{folder}/databases{path}"
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-        return connect(f"file:{quote(path)}?{query}" if is_uri else path, *more, **options)
-
-    for module in (sqlite3, sqlite3.dbapi2):
-        vars(module)["connect"] = connect_in_folder
 
 
 class Boundary:

@@ -20,8 +20,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from .boundary import Boundary, keep_databases_in
+from .boundary import Boundary
 from .direct import AdapterApplication
+from .disk import OwnDisk
 from .link import CALLER, LINK, refuse
 from .setup import Setup
 from .stand_ins import ModuleSupplier, stand_in_for_missing
@@ -173,6 +174,7 @@ class GatewayServer:
 def run_gateway(kind: type[AdapterApplication]) -> None:
     settings = json.loads(os.environ.pop("RACE_SETTINGS"))
     setup = Setup(**settings["setup"])
+    OwnDisk(os.environ["HOME"], setup.checkout).enclose()
     server = GatewayServer()
     LINK.open(settings["number"], server.on_request)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s - %(name)s - %(levelname)s - %(message)s")
@@ -180,7 +182,6 @@ def run_gateway(kind: type[AdapterApplication]) -> None:
         refuse(f"this needs redis-py, which is not installed for {sys.executable}")
     has_own_network = setup.config.get("deployment", {}).get("own_network", False)
     Boundary(settings["address"], settings["redis_port"], settings["engine"], has_own_network).enclose()
-    keep_databases_in(os.getcwd())
     roots = [each for root in map(Path, setup.import_roots) for each in (root, root / "src", *root.parents)]
     sys.path[:1] = dict.fromkeys(str(Path(setup.checkout, each)) for each in roots)
     sys.meta_path.append(ModuleSupplier(partial(stand_in_for_missing, setup.checkout)))
