@@ -43,6 +43,22 @@ class Player:
         return json.loads(output or '{"verdict": "refused"}') | {"said": (more or said).strip()}
 
 
+def in_own_network(scenario: Any) -> Any:
+    config = scenario.get("config", {})
+    return scenario | {
+        "config": config | {"deployment": config.get("deployment", {}) | {"own_network": True}}
+    }
+
+
+def play_cause(player: Player, scenario: Any) -> Any:
+    """On the host's network a port stays taken for a while, which hides a race that needs it used again."""
+    played = player.play(scenario)
+    if played["verdict"] in ("violated", "refused") or in_own_network(scenario) == scenario:
+        return played
+    again = player.play(in_own_network(scenario))
+    return again | {"needs_own_network": True} if again["verdict"] == "violated" else played
+
+
 def controls_of(scenario: Any) -> Iterator[tuple[str, Any]]:
     work = [step for step in scenario["steps"] if step["do"] in WORK]
     if work != scenario["steps"]:
@@ -63,8 +79,17 @@ def play_causes(player: Player, result: Any, tries: int, pool: ThreadPoolExecuto
         next((each for each in controls_of(scenario) if player.holds_in_simulation(each[1])), None)
         for scenario in scenarios
     ]
-    rounds = [[pool.submit(player.play, scenario) for scenario in scenarios] for _ in range(tries)]
-    controlled = [control and (control[0], pool.submit(player.play, control[1])) for control in controls]
+    rounds = [[pool.submit(play_cause, player, scenario) for scenario in scenarios] for _ in range(tries)]
+
+    def play_control(index: int, control: Any) -> Any:
+        """In the network in which the cause showed."""
+        is_apart = rounds[0][index].result().get("needs_own_network")
+        return player.play(in_own_network(control) if is_apart else control)
+
+    controlled = [
+        control and (control[0], pool.submit(play_control, index, control[1]))
+        for index, control in enumerate(controls)
+    ]
     print_heading("cause", "title", "seconds", "showed", "control", "")
     for index, (cause, control) in enumerate(zip(result["causes"], controlled)):
         played = [each[index].result() for each in rounds]
@@ -75,7 +100,10 @@ def play_causes(player: Player, result: Any, tries: int, pool: ThreadPoolExecuto
                 f"`{cause['id']}`",
                 cause["title"],
                 round(played[0].get("seconds", 0)),
-                f"{tries - len(missed)} of {tries}",
+                f"{tries - len(missed)} of {tries}"
+                + ", with `own_network`" * any("needs_own_network" in each for each in played)
+                + ", with a stuck daemon"
+                * any("stuck daemon" in str(each.get("stand_ins")) for each in played),
                 f"{control[0]}: {checked['verdict']}" if control else "none holds in simulation",
                 " ".join(
                     missed[:1] + ([checked["said"]] if control and checked["verdict"] != "holds" else [])

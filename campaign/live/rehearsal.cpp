@@ -35,10 +35,10 @@ bool switches_between_calls(const Step& step) {
 }
 
 bool can_be_played(const Step& step) {
-  const Names playable{"start",       "resume",       "turn",         "upload",
-                       "crash",       "shutdown",     "pause",        "stall",
-                       "suspend",     "slow-stop",    "slow-start",   "redis-flush",
-                       "redis-evict", "redis-outage", "script-flush", "container-dies"};
+  const Names playable{"start",          "resume",      "turn",        "upload",       "crash",
+                       "shutdown",       "pause",       "stall",       "suspend",      "slow-stop",
+                       "slow-start",     "redis-flush", "redis-evict", "redis-outage", "script-flush",
+                       "container-dies", "api-error"};
   return contains(playable, info(step.action).name) && step.tree.empty() && !step.files && !step.rollback &&
          (step.action != Action::Shutdown || !step.takes);
 }

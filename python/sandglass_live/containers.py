@@ -17,6 +17,7 @@ from .judge import ContainerLife, Record
 from .order import Order, Ticket
 from .processes import Processes, signal_group
 from .programs import PROGRAM_ENVIRONMENT
+from .setup import Unplayable
 
 # In seconds, where the order does not say.
 _TO_BE_READY, _SERVES_FOR, _TO_EXIT, _TO_BE_REMOVED = 2.5, 2.5, 2.5, 0.1
@@ -64,6 +65,11 @@ class Containers:
         self.listed: list[Container] = []
         self.slow_starts: list[float] = []
         self.slow_stops: list[float] = []
+        # The gateways whose calls on Docker fail. An empty name stands for all.
+        self.outages: list[str] = []
+
+    def is_down_for(self, gateway: str) -> bool:
+        return "" in self.outages or gateway in self.outages
 
     def find(self, target: str) -> Container | None:
         name = target.lstrip("/")
@@ -94,8 +100,7 @@ class Containers:
             pass_fds=descriptors,
             env=PROGRAM_ENVIRONMENT,
         )
-        if container.listeners:
-            self._tasks.append(asyncio.create_task(self._boot(container, is_planned)))
+        self._tasks.append(asyncio.create_task(self._boot(container, is_planned)))
 
     def _listener(self, container: Container, inside: str) -> socket.socket:
         listener = socket.socket()
@@ -113,6 +118,9 @@ class Containers:
                     listener.listen()
                 container.process.stdin.write(b"\n")
                 container.is_ready = True
+
+    async def end_health_check(self, title: str, passes: bool) -> None:
+        raise Unplayable("a health check has no live form without --real docker")
 
     def begin_stop(self, container: Container, gateway: str, is_planned: bool, is_kill: bool) -> None:
         if container.is_running and (is_kill or not container.stopped_by):

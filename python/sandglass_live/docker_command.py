@@ -29,9 +29,15 @@ _DOCKER_FLAGS = {
     "ps": "-a,--all -q,--quiet -f,--filter= --format= --no-trunc",
     "exec": "-i,--interactive -t,--tty -u,--user= -w,--workdir= -e,--env=",
 }
+# Only a real engine takes these.
+_ENGINE_FLAGS = (
+    "--restart= --stop-timeout= --stop-signal= --no-healthcheck --health-cmd= --health-interval= "
+    "--health-retries= --health-timeout= --health-start-period="
+)
 # These stand for a look at the container's server, and fail until that is ready.
 PROBE = re.compile(r"(\S*sh -\w*c )?(curl|wget|nc)\b")
 _DAEMON_SAYS = "Error response from daemon:"
+_UNREACHABLE = "Cannot connect to the Docker daemon at unix:///var/run/docker.sock.\n"
 
 
 class _DockerParser(argparse.ArgumentParser):
@@ -43,7 +49,7 @@ def _flags_of(verb: str, words: list[str]) -> Any:
     if verb not in _DOCKER_FLAGS:
         raise Unplayable(f"docker {verb} has no live form")
     parser = _DockerParser(verb, add_help=False, allow_abbrev=False)
-    for flag in _DOCKER_FLAGS[verb].split():
+    for flag in _DOCKER_FLAGS[verb].split() + _ENGINE_FLAGS.split() * (verb == "run"):
         names = flag.rstrip("=").split(",")
         if flag.endswith("="):
             parser.add_argument(*names, action="append", default=[])
@@ -119,11 +125,16 @@ class DockerCommand:
         self, gateway: str, caller: str, words: list[str], answer: Callable[[Output], None]
     ) -> None:
         verb, flags, ticket = parse_docker(self._order, gateway, caller, words)
+        for flag in _ENGINE_FLAGS.replace("=", "").split():
+            if getattr(flags, flag[2:].replace("-", "_"), None):
+                raise Unplayable(f"docker run {flag} has no live form without --real docker")
         async with ticket.turn("sent"):
             pass
         async with ticket.turn("lands"):
             found = [self._containers.find(each) for each in _targets_of(verb, flags)]
-            if verb == "run":
+            if self._containers.is_down_for(gateway):
+                output = 125 if verb == "run" else 1, "", _UNREACHABLE
+            elif verb == "run":
                 output = await self._run(flags, caller, bool(ticket.slots))
             else:
                 output = self._apply(verb, flags, gateway, bool(ticket.slots))

@@ -105,6 +105,18 @@ def _container_held(record: Record, caller: CallerLife, began: float, ended: flo
     return next((each for each in reversed(own) if not sent or sent[0].port in (0, *each.ports)), None)
 
 
+def _handed_again(
+    record: Record, caller: CallerLife, began: float, ended: float
+) -> Iterator[tuple[float, ContainerLife]]:
+    """What each `get` hands over. The handle may be the same, and a later container be at its address."""
+    times = [each.at for each in caller.between(began, ended, "got") if each.ok and each.at > began]
+    for at, until in zip(times, [*times[1:], ended]):
+        sent = caller.between(at, until, "connects", "reaches")
+        container = _container_held(record, caller, at, until)
+        if container and any(each.container is container or each.port in container.ports for each in sent):
+            yield at, container
+
+
 def _holds(record: Record) -> Iterator[Hold]:
     """A hold lasts until its caller lets go or is handed another, even if its gateway drops the handle."""
     for caller in record.callers.values():
@@ -119,8 +131,14 @@ def _holds(record: Record) -> Iterator[Hold]:
             if fact.ok and (fact.what == "acquired" or (fact.what == "got" and not is_open)):
                 spans.append((fact.at, caller.ended, asked if fact.what == "acquired" else None))
         for began, ended, asked in spans:
-            if container := _container_held(record, caller, began, ended):
-                yield Hold(caller, container, began, ended, asked)
+            held = _container_held(record, caller, began, ended)
+            for at, container in _handed_again(record, caller, began, ended):
+                if container is not held:
+                    if held:
+                        yield Hold(caller, held, began, at, asked)
+                    held, began, asked = container, at, None
+            if held:
+                yield Hold(caller, held, began, ended, asked)
 
 
 def _is_dormant(hold: Hold, at: float, idle_timeout: float) -> bool:

@@ -108,11 +108,19 @@ class Stage:
         self._steps.append(pause)
 
     def redis_outage(self, at: float, lasts: float, on: str = "") -> None:
+        self._add_outage(at, lasts, on, "redis outage", lambda world: world.store.outages)
+
+    def docker_outage(self, at: float, lasts: float, on: str = "") -> None:
+        self._add_outage(at, lasts, on, "docker outage", lambda world: world.containers.outages)
+
+    def _add_outage(
+        self, at: float, lasts: float, on: str, what: str, outages: Callable[[World], list[str]]
+    ) -> None:
         async def cut_off(world: World) -> None:
-            async with _fault(world, at, "redis outage", on):
-                world.store.outages.append(on)
-            async with world.order.step(at + lasts, "end of redis outage", on):
-                world.store.outages.remove(on)
+            async with _fault(world, at, what, on):
+                outages(world).append(on)
+            async with world.order.step(at + lasts, f"end of {what}", on):
+                outages(world).remove(on)
 
         self._steps.append(cut_off)
 
@@ -135,6 +143,13 @@ class Stage:
                 await world.containers.die(container)
 
         self._add_fault(at, "container dies", die)
+
+    def health_check(self, at: float, of: str, passes: bool) -> None:
+        async def check(world: World) -> None:
+            async with world.order.step(at, "health check"):
+                await world.containers.end_health_check(of, passes)
+
+        self._steps.append(check)
 
     def slow_start(self, at: float, takes: float) -> None:
         self._add_fault(at, "slow start", lambda world: _append(world.containers.slow_starts, takes))

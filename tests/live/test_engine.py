@@ -75,6 +75,54 @@ def test_a_race_of_code_on_the_sdk_shows_and_its_fix_holds(sandglass, path):
     assert "without --real docker" in sandglass("replay", race, "--live", *flags, exits=2).stderr
 
 
+WATCHES_STATE = """
+import subprocess, time, sandglass
+
+def docker(*words):
+    return subprocess.run(["docker", *words], capture_output=True, text=True).stdout.strip()
+
+class Watcher(sandglass.Adapter):
+    leases = ()
+
+    def start(self):
+        pass
+
+    def acquire(self, thread_id, user_id):
+        if docker("ps", "-q"):
+            return "box"
+        check = "--health-cmd=curl -f localhost", "--health-interval=500ms", "--health-retries=1"
+        docker("run", "-d", "--restart=always", *check, "--name", "box", "image")
+        seen = []
+        for _ in range(3):
+            time.sleep(1.25)
+            seen.append(docker("inspect", "-f", "{{.State.Health.Status}} {{.RestartCount}}", "box"))
+        docker("run", "-d", "--rm", "--name", "brief", "image")
+        docker("kill", "brief")
+        seen.append(docker("inspect", "-f", "{{.HostConfig.AutoRemove}} {{.State.Running}}", "brief"))
+        if seen != ["unhealthy 0", "healthy 0", "healthy 1", "true false"]:
+            raise RuntimeError(seen)
+        return "box"
+
+    def call(self, sandbox, command):
+        return docker("exec", sandbox, "sh", "-c", command)
+
+    def release(self, sandbox_id):
+        pass
+"""
+
+
+def test_health_checks_restarts_and_removals_come_in_their_turn(sandglass, path):
+    steps = [
+        {"at": 0, "do": "turn", "on": "A", "thread": "t1", "takes": "100ms"},
+        {"at": 2.7, "do": "container-dies", "thread": "t1"},
+    ]
+    choices = {"t1/ready-time/1": "1.8s", "t1/ready-time/2": "300ms"}
+    scenario = sandglass.scenario(steps, provider="custom", choices=choices)
+    flags = sandglass.adapter(WATCHES_STATE, python_with_clients())
+    caller = result_of(play(sandglass, path, scenario, *flags), 0)["callers"][0]
+    assert (caller["simulated"], caller["live"], caller["error"]) == ("ok", "ok", "")
+
+
 def namespaces_of(programs):
     found = set()
     for process in Path("/proc").glob("[0-9]*"):

@@ -110,6 +110,7 @@ def test_faults_have_the_effect_live_that_they_have_in_simulation(sandglass, toy
             [{"at": 0, "do": "redis-outage", "for": 2}, turn(1), turn(3, thread="t2")],
             ["failed", "ok"],
         ),
+        "errors": ([{"at": 0, "do": "api-error", "for": 2}, turn(1), turn(3, thread="t2")], ["failed", "ok"]),
         "crash": ([turn(0), {"at": 4, "do": "crash", "on": "A", "for": 1}, turn(7)], ["cut short", "ok"]),
         "pause": (
             [turn(0), {"at": 4, "do": "pause", "on": "A", "for": 2}, {"at": 5, "do": "redis-flush"}],
@@ -132,6 +133,21 @@ def test_faults_have_the_effect_live_that_they_have_in_simulation(sandglass, toy
         assert (
             [each["live"] for each in callers] == [each["simulated"] for each in callers] == stories[name][1]
         )
+
+
+def test_a_hold_moves_to_the_container_that_a_later_get_leads_to():
+    judge = runpy.run_path(str(REPO / "python/sandglass_live/judge.py"))
+    tenant, Fact = ("default", "t1"), judge["Fact"]
+
+    def broken(port, *more):
+        facts = [Fact(1, "acquired"), Fact(2, "connects", port=80), *more, Fact(7, "connects", port=80)]
+        lives = [("first", tenant, [80], 0, 3), ("second", tenant, [port], 4, 8, "B")]
+        callers = {"turn": judge["CallerLife"]("turn", "A", tenant, facts)}
+        record = judge["Record"](callers, [judge["ContainerLife"](*each) for each in lives])
+        return [each.invariant for each in judge["violations_in"](record, 0)]
+
+    assert broken(80, Fact(6, "got")) == [KILL]
+    assert broken(81, Fact(6, "got")) == broken(80) == []
 
 
 def processes_in(folder):
@@ -161,10 +177,12 @@ def test_no_process_is_left_however_it_ends(sandglass, pool, tmp_path_factory, n
     assert number == signal.SIGKILL or not list(scratch.iterdir())
 
 
-def test_random_names_play_and_a_database_is_the_replays_own(sandglass):
+def test_random_names_play_and_files_are_the_replays_own(sandglass, tmp_path_factory):
+    users = tmp_path_factory.mktemp("users")
+    (users / "kept").write_text("mine")
     database = sandglass.directory / "state.db"
     code = f"""
-        import sqlite3, subprocess, uuid
+        import ctypes, os, pathlib, shutil, sqlite3, subprocess, uuid
         import sandglass
 
         def docker(*words):
@@ -173,6 +191,25 @@ def test_random_names_play_and_a_database_is_the_replays_own(sandglass):
         class Once(sandglass.Adapter):
             def start(self):
                 sqlite3.connect("{database}").execute("CREATE TABLE boxes (name)")
+                top = pathlib.Path("{users}")
+                assert not (top / "kept").exists()
+                (top / "a").mkdir(parents=True)
+                (top / "a/new").write_text("theirs")
+                shutil.copy(top / "a/new", top / "kept")
+                os.replace(top / "kept", top / "moved")
+                os.symlink(top / "moved", top / "link")
+                assert sorted(top.rglob("*")) == [top / each for each in ("a", "a/new", "link", "moved")]
+                assert (top / "link").resolve() == top / "moved"
+                assert subprocess.check_output(["cat", str(top / "link")]) == b"theirs"
+                shutil.rmtree(top / "a")
+                subprocess.run(f"true && rm -r '{{top}}'", shell=True, check=True)
+                assert not top.exists()
+                beside = pathlib.Path(__file__).with_name("beside")
+                beside.write_text(pathlib.Path(__file__).read_text())
+                assert {{"beside", "adapter.py"}} <= set(os.listdir(beside.parent))
+                # Only the kernel can stop C code.
+                if "RACE_GATEWAY" in os.environ and ctypes.CDLL(None).syscall(444, None, None, 1) >= 2:
+                    assert ctypes.CDLL(None).unlink(bytes(top / "kept")) == -1
 
             def acquire(self, thread_id, user_id):
                 docker("run", "-d", "--name", name := uuid.uuid4().hex, "image")
@@ -186,6 +223,8 @@ def test_random_names_play_and_a_database_is_the_replays_own(sandglass):
         """
     played = sandglass("replay", sandglass.scenario(ONE_TURN), "--live", *sandglass.adapter(code), exits=0)
     assert "It holds live" in played.stdout and not database.exists()
+    assert [(each.name, each.read_text()) for each in users.iterdir()] == [("kept", "mine")]
+    assert not (sandglass.directory / "beside").exists()
 
 
 def test_what_is_missing_is_named(sandglass, pool, bare_python):

@@ -23,6 +23,9 @@ from .isolation import GROUP_VARIABLE
 IMAGE = "sandglass-sandbox"
 # As a sandbox's server does, it outlasts a SIGTERM for a while. The replay ends it in its turn.
 MAIN_PROCESS = ["sh", "-c", "trap '' TERM INT; exec sleep 999999999"]
+# Each health check waits here for its result, which the replay gives in its turn.
+RESULTS = "results"
+HEALTH_CHECK = ["CMD", "sh", "-c", f"read code < /{RESULTS}; exit $code"]
 _LONGEST_START = 120
 
 
@@ -66,6 +69,9 @@ def _image_files() -> bytes:
             link = tarfile.TarInfo(f"bin/{program}")
             link.type, link.linkname = tarfile.SYMTYPE, "busybox"
             archive.addfile(link)
+        pipe = tarfile.TarInfo(RESULTS)
+        pipe.type, pipe.mode = tarfile.FIFOTYPE, 0o666
+        archive.addfile(pipe)
     return packed.getvalue()
 
 

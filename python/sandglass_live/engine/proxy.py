@@ -14,11 +14,11 @@ from typing import Any
 
 from ..containers import Container
 from ..docker_command import PROBE
-from ..order import Order, Ticket
+from ..order import Order, Ticket, happens_within
 from ..sandbox_server import WORK_OUTPUT, SandboxServer, work_in
 from ..setup import Unplayable
-from .containers import EngineContainers
-from .daemon import IMAGE, MAIN_PROCESS, ApiRequest, Daemon
+from .containers import Asked, EngineContainers
+from .daemon import HEALTH_CHECK, IMAGE, MAIN_PROCESS, ApiRequest, Daemon
 
 # What the order calls each. A star stands for the target.
 _OPERATIONS = {
@@ -44,6 +44,14 @@ _OPERATIONS = {
 }
 _ENDING_SIGNALS = re.compile(r"(SIG)?(KILL|TERM|INT)|9|15|2")
 _PULLED = b'HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{"status": "Status: Image is up to date"}\n'
+_FAILED = (
+    b"HTTP/1.1 500 Internal Server Error\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n"
+    b'{"message": "internal server error"}\n'
+)
+# In nanoseconds. A check begins at once, and then waits for its result.
+_HELD_CHECK = {"Test": HEALTH_CHECK, "Interval": 10**6, "StartInterval": 10**6, "Timeout": 10**15}
+# What has been read of it, the rest, and the connection to the engine.
+_Reply = tuple[bytes, asyncio.StreamReader, asyncio.StreamWriter | None]
 
 
 @dataclass
@@ -101,21 +109,16 @@ class EngineProxy:
         async with ticket.turn("sent"):
             pass
         async with ticket.turn("lands"):
-            script = await self._fit(request, container, target)
-            if container and is_stop:
-                self._containers.begin_stop(container, client.gateway, is_planned, operation != "stop")
-            reply, engine = await self._send(request)
-            if is_stop:
-                client.has_sent_stop.set()
-            head = b"" if is_stop else await reply.readuntil(b"\r\n\r\n")
-            if operation == "start" and b" 204 " in head:
-                await self._containers.follow(target, caller, is_planned)
-        head = head or await reply.readuntil(b"\r\n\r\n")
+            if operation and client.is_planned is None and self._containers.is_down_for(client.gateway):
+                sending = asyncio.create_task(_made_up(_FAILED))
+            elif container and is_stop:
+                sending = self._stop(request, container, client, is_planned, operation != "stop")
+            else:
+                sending = asyncio.create_task(self._send(request, container, target, caller, is_planned))
+                await sending
+        head, reply, engine = await sending
         if container and operation == "rm" and b" 204 " in head:
             self._containers.remove(container)
-        if script is not None:
-            head += (made := await reply.read())
-            self._executions["".join(re.findall(r'"Id":"(\w+)"', made.decode()))] = container, script
         async with ticket.turn("answered"):
             writer.write(head)
         while piece := await reply.read(1 << 16):
@@ -123,13 +126,49 @@ class EngineProxy:
         if engine:
             engine.close()
 
-    async def _send(self, request: ApiRequest) -> tuple[asyncio.StreamReader, asyncio.StreamWriter | None]:
-        if request.route != "POST /images/create":
-            return await self._daemon.send(bytes(request))
-        reply = asyncio.StreamReader()
-        reply.feed_data(_PULLED)
-        reply.feed_eof()
-        return reply, None
+    def _stop(
+        self, request: ApiRequest, container: Container, client: Client, is_planned: bool, is_kill: bool
+    ) -> asyncio.Task[_Reply]:
+        """Its answer comes only once the container has ended, in a later turn."""
+        given = request.query.get("t")
+        grace = 0 if is_kill else float(given) if given else None
+        lateness = self._containers.lateness_of_stop(container, grace) if container.is_running else 0
+        self._containers.begin_stop(container, client.gateway, is_planned, is_kill)
+        client.has_sent_stop.set()
+
+        async def send() -> _Reply:
+            await happens_within(container.exits, lateness)
+            return await self._relay(request)
+
+        return asyncio.create_task(send())
+
+    async def _relay(self, request: ApiRequest) -> _Reply:
+        reply, engine = await self._daemon.send(bytes(request))
+        return await reply.readuntil(b"\r\n\r\n"), reply, engine
+
+    async def _send(
+        self, request: ApiRequest, container: Container | None, target: str, caller: str, is_planned: bool
+    ) -> _Reply:
+        config = json.loads(request.body) if request.route == "POST /containers/create" else None
+        script = await self._fit(request, container, target)
+        if request.route == "POST /images/create":
+            return await _made_up(_PULLED)
+        head, reply, engine = await self._relay(request)
+        if request.route == f"POST /containers/{target}/start":
+            if b" 204 " in head:
+                await self._containers.follow(target, caller, is_planned)
+            else:
+                await self._containers.follow_failed_start(target)
+        elif config or script is not None or request.route == f"GET /containers/{target}/json":
+            head += await reply.read()
+            subject = "".join(re.findall(r'"Id":"(\w+)"', head.decode(errors="replace"))[:1])
+            if config:
+                self._containers.asked[subject] = _asked_in(config)
+            elif script is not None:
+                self._executions[subject] = container, script
+            elif subject and self._containers.asked[subject].is_removed_on_exit:
+                head = head.replace(b'"AutoRemove":false', b'"AutoRemove":true ')
+        return head, reply, engine
 
     async def _fit(self, request: ApiRequest, container: Container | None, target: str) -> str | None:
         """Returns the command, if the request prepares one. That is empty for a poll that comes too early."""
@@ -153,11 +192,14 @@ class EngineProxy:
         return None
 
     async def _fitted_container(self, config: dict[str, Any]) -> dict[str, Any]:
-        if ((config.get("Healthcheck") or {}).get("Test") or ["NONE"]) != ["NONE"]:
-            raise Unplayable("a health check has no live form")
+        if _asked_in(config).check_interval:
+            config["Healthcheck"] |= _HELD_CHECK
         image = IMAGE if "sha256:" in config["Image"] else config["Image"]
         await self._daemon.provide(image)
         host: dict[str, Any] = (config.get("HostConfig") or {}) | {"Init": False}
+        # With a restart policy, the engine turns it down.
+        if (host.get("RestartPolicy") or {}).get("Name") in (None, "", "no"):
+            host["AutoRemove"] = False
         binds = [each.partition(":") for each in host.get("Binds") or ()]
         host["Binds"] = [self._own_folder(source) + colon + rest for source, colon, rest in binds]
         for mount in host.get("Mounts") or ():
@@ -199,6 +241,21 @@ class EngineProxy:
             return writer.write(output)
         async with ticket.turn("answered"):
             writer.write(output)
+
+
+async def _made_up(reply: bytes) -> _Reply:
+    rest = asyncio.StreamReader()
+    rest.feed_eof()
+    return reply, rest, None
+
+
+def _asked_in(config: dict[str, Any]) -> Asked:
+    check = config.get("Healthcheck") or {}
+    has_check = (check.get("Test") or ["NONE"]) != ["NONE"]
+    return Asked(
+        bool((config.get("HostConfig") or {}).get("AutoRemove")),
+        has_check * (check.get("Interval") or 30e9) / 1e9,
+    )
 
 
 def _is_stop(operation: str, request: ApiRequest) -> bool:

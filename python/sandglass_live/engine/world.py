@@ -64,12 +64,14 @@ class EngineWorld(World):
             pass
         # The proxy holds the command itself, in a turn of its own.
         if verb == "exec":
-            for phase in ("lands", "answered"):
-                async with ticket.turn(phase):
-                    pass
-            return answer(await self._run_command(client, words))
+            async with ticket.turn("lands"):
+                is_down = self.containers.is_down_for(gateway)
+            async with ticket.turn("answered"):
+                pass
+            return answer(await self._run_command(client, words, is_down))
         async with ticket.turn("lands"):
-            running = asyncio.create_task(self._run_command(client, words))
+            is_down = self.containers.is_down_for(gateway)
+            running = asyncio.create_task(self._run_command(client, words, is_down))
             has_landed = asyncio.create_task(client.has_sent_stop.wait())
             await asyncio.wait([running, has_landed], return_when=asyncio.FIRST_COMPLETED)
             has_landed.cancel()
@@ -77,8 +79,10 @@ class EngineWorld(World):
         async with ticket.turn("answered"):
             answer(output)
 
-    async def _run_command(self, client: Client, words: list[str]) -> Output:
+    async def _run_command(self, client: Client, words: list[str], is_down: bool) -> Output:
         socket, server = await self._listen_for(client)
+        if is_down:
+            server.close()
         environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(self._folder),
