@@ -137,7 +137,8 @@ class EngineProxy:
         client.has_sent_stop.set()
 
         async def send() -> _Reply:
-            await happens_within(container.exits, lateness)
+            if lateness:
+                await happens_within(container.exits, lateness)
             return await self._relay(request)
 
         return asyncio.create_task(send())
