@@ -20,6 +20,7 @@ struct Incarnation {
   Address address = Address::None;
   Time created{};
   Time ready_at{};
+  Time listens_from{};  ///< matters only if it did not start with a server
   bool alive = true;
   bool paused = false;
   Time shell_free_at{};
@@ -33,6 +34,7 @@ struct Incarnation {
   /// Set if a request resumes it. It blocks for up to that long.
   std::function<Status(Duration)> wake{};
 
+  bool listens_at(Time time) const { return ready_at <= time && listens_from <= time; }
   SandboxRecord record() const { return {name, backend_id, address, created, {}, labels}; }
 };
 

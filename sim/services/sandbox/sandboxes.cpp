@@ -24,7 +24,7 @@ Status Sandboxes::send(Request request, Address address, Duration timeout, Reach
   const bool is_asleep = sandbox != nullptr && run_.kernel.now() < sandbox->asleep_until;
   if (is_asleep) status = sandbox->wake ? sandbox->wake(call.time_left()) : Status::Gone;
   if (is_asleep && status != Status::Ok) sandbox = nullptr;
-  if (sandbox != nullptr && (reach == Reach::IfAlive || sandbox->ready_at <= run_.kernel.now())) {
+  if (sandbox != nullptr && (reach == Reach::IfAlive || sandbox->listens_at(run_.kernel.now()))) {
     if (!sandbox->thread && request != Request::Probe && run_.current_thread())
       sandbox->last_user = run_.current_thread();
     // Stacks are costly, and only a request that crosses threads can need one.
@@ -125,7 +125,7 @@ Status Sandboxes::miss(Request request, Address address, Duration timeout) {
 
 const Incarnation* Sandboxes::listener_at(Address address) const {
   const Incarnation* sandbox = fleet_.at(address);
-  return sandbox != nullptr && sandbox->ready_at <= run_.kernel.now() ? sandbox : nullptr;
+  return sandbox != nullptr && sandbox->listens_at(run_.kernel.now()) ? sandbox : nullptr;
 }
 
 Status Sandboxes::perform(Request request, Address address, Duration timeout, Reach reach) {
