@@ -184,6 +184,16 @@ def test_what_cannot_be_simulated_is_a_breakdown_at_its_line(sandglass, code, me
     assert not (sandglass.directory / "made").exists()
 
 
+def test_a_glob_sees_the_simulated_disk_on_python_3_13(sandglass):
+    code = """
+        from pathlib import Path
+        Path("/srv/a").mkdir()
+        Path("/srv/a/b").touch()
+        print(*Path("/srv").rglob("*"), *Path("/srv").glob("*/b"))
+        """
+    assert sandglass.prints(code, python=python_with_clients("3.13")) == ["/srv/a /srv/a/b /srv/a/b"]
+
+
 @pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
 def test_a_seed_gives_one_digest_on_each_python(sandglass, version):
     python = sys.executable if version == "3.11" else python_with_clients(version)

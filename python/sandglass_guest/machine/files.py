@@ -361,6 +361,9 @@ def install() -> None:
     # Like the built-in functions, these must not become methods when a class keeps one.
     replace(os, **{name: staticmethod(function) for name, function in (by_path | by_descriptor).items()})
     replace(os, scandir=scandir, DirEntry=DirEntry)
+    # In Python 3.13, `Path.glob` keeps these two from the time of its import.
+    if "lstat" in vars(globber := getattr(__import__("glob"), "_StringGlobber", object)):
+        replace(globber, lstat=staticmethod(lstat), scandir=staticmethod(scandir))
     for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
         supported.update(getattr(os, name) for name in (*by_path, "scandir"))
     replace(
