@@ -80,9 +80,9 @@ def deer_flow(tmp_path_factory, upstream):
     """Takes a revision out of the clone that SANDGLASS_DEER_FLOW_GIT names."""
     clone = upstream("SANDGLASS_DEER_FLOW_GIT")
 
-    def take_out(revision):
+    def take_out(revision, *more):
         tree = tmp_path_factory.mktemp("deer-flow")
-        files = ["backend/packages", "backend/app", "config.example.yaml"]
+        files = ["backend/packages", "backend/app", "config.example.yaml", *more]
         archive = subprocess.check_output(["git", "-C", clone, "archive", revision, *files])
         subprocess.run(["tar", "x", "-C", tree], input=archive, check=True)
         return tree

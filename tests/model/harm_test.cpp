@@ -171,6 +171,17 @@ BOOST_AUTO_TEST_CASE(a_caller_that_waits_for_one_at_work_has_not_hung) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_service_that_has_long_had_no_pod_is_a_leak) {
+  check_rule("no-leak/accessory", 2, [](History& h, int variant) {
+    const TextId service = h.trace.add_text("Service box#1");
+    h.add(a, {}, Accessory{service, variant != 2});
+    if (variant == 1) h.add(a, {}, Accessory{service, false});
+    h.trace.end += 1h;
+    if (variant == 2) h.add(a, {}, Accessory{service, true});
+    h.add({}, {}, PhaseBegan{Phase::Audit});
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_cause_has_one_severity_whatever_its_route) {
   for (const DecisionKind& kind : decision_kinds()) {
     for (const std::string invariant : {"no-self-kill", "serves", "no-leak"})

@@ -113,6 +113,11 @@ void add_resources(Traces& traces) {
     h.add(a, {}, ClientOpened{ClientId{0}, port});
     stop_and_audit(h);
   };
+  traces["no-leak/accessory"] = [](History& h) {
+    h.add(a, {}, Accessory{h.trace.add_text("Service box#1"), true});
+    h.trace.end += 1h;
+    stop_and_audit(h);
+  };
   traces["no-leak/duplicate"] = [](History& h) {
     h.played = scenario(R"("provider": "e2b", "steps": [])");
     h.make_another(t1);

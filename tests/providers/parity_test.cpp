@@ -55,7 +55,8 @@ void check_parity(const char* variable, std::string_view provider_name, const st
     campaign.base.provider = &provider;
     campaign.base.backend = on[run % on.size()];
     campaign.base.preempt = Preemption::None;
-    const Scenario drawn = scenario_for(campaign, run);
+    Scenario drawn = scenario_for(campaign, run);
+    if (drawn.backend == Backend::Provisioner) drawn.config.emplace(built_in_provisioner_key, true);
     const auto compare = [&, number = run++, drawn](const Json& calls) {
       const std::string expected = format_calls(native.simulator.run(drawn, {.detailed = true}));
       if (without_times(calls) == without_times(expected)) {

@@ -23,6 +23,12 @@ def test_llm_sandboxs_health_check_destroys_a_container_that_was_acquired_after_
     assert "_perform_health_checks" in kills[0]["path"]
 
 
+def test_llm_sandboxs_kubernetes_pool_lends_one_users_files_to_the_next(sandglass, upstream):
+    flags = example("llm_sandbox_kubernetes", upstream("SANDGLASS_LLM_SANDBOX"))
+    result = sandglass.json("check", *flags, "--backend", "kubernetes", *QUICK, "--runs", 16, exits=1)
+    assert "residue" in {each["kind"] for each in findings_of(result, "tenant-isolation")}
+
+
 def test_agentscope_serves_its_callers(sandglass, upstream):
     result = sandglass.json(
         "check", *example("agentscope", upstream("SANDGLASS_AGENTSCOPE")), *QUICK, "--runs", 4, exits=(0, 1)

@@ -1,10 +1,10 @@
-"""Plays a sequence on both servers. Run as a program under scripts/private-kubernetes, it takes a range of seeds."""
+"""Plays a sequence on both servers."""
 
 import itertools
 import os
-import sys
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sandglass_guest.servers.kubernetes.errors import NotModelled
 
@@ -12,6 +12,7 @@ from . import sequences
 from .player import Player
 from .servers import Fake, Real
 
+RECORDED = Path(__file__).with_name("recorded.json.gz")
 PATIENCE = 20
 _namespaces = (f"n{number:06}" for number in itertools.count())
 
