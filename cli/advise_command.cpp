@@ -33,10 +33,9 @@ std::string format_advice(const std::vector<std::string>& facts, const Result& r
   std::string text = "The deployment, as it was understood:\n";
   for (const std::string& fact : facts) text += "  " + printable(fact) + "\n";
   for (const Cause& cause : causes_in(result.findings)) {
-    const Diagnosis& diagnosis = cause.lead().diagnosis;
-    CauseNeeds needs = diagnosis.needs;
+    CauseNeeds needs = cause.least_needy().diagnosis.needs;
     needs.settings.clear();
-    text += printable(fmt::format("{}: {} ({})", cause.severity, diagnosis.title, cause.id)).insert(0, "\n");
+    text += printable(fmt::format("{}: {} ({})", cause.severity, cause.title, cause.id)).insert(0, "\n");
     text += fmt::format("\n  in {}; it needs {}\n", count_of(cause.count, "run"), needs_in_words(needs));
     bool has_remedy = false;
     for (const Advice& piece : advice) {

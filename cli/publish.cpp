@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <fstream>
 #include <iostream>
 
 #include "campaign/gate/gate.hpp"
@@ -40,6 +41,28 @@ std::string replay_command_for(const Options& options, const Finding& finding, b
   return command;
 }
 
+std::filesystem::path code_folder(const Options& options) {
+  return options.checkout.empty() ? std::filesystem::absolute(options.adapter).parent_path()
+                                  : std::filesystem::path{options.checkout};
+}
+
+/// Empty unless the file still has that line.
+Excerpt excerpt_around(const Story::SourceLine& source, const std::filesystem::path& folder) {
+  constexpr int lines_before = 6;
+  constexpr int lines_after = 3;
+  constexpr size_t longest_line = 300;
+  Excerpt excerpt{std::max(1, source.line - lines_before)};
+  bool is_there = false;
+  std::ifstream file{folder / source.file};
+  std::string line;
+  for (int number = 1; number <= source.line + lines_after && std::getline(file, line); ++number) {
+    if (number == source.line) is_there = !source.code.empty() && trim(line).starts_with(source.code);
+    if (number >= excerpt.first_line)
+      excerpt.lines.push_back(line.substr(0, std::min(line.find_last_not_of(" \t\r") + 1, longest_line)));
+  }
+  return is_there ? excerpt : Excerpt{};
+}
+
 ExitCode exit_code_of(const Result& result) {
   if (!fails_gate(result)) return ExitCode::Holds;
   return result.verdict == "error" || result.verdict == "inconclusive" ? ExitCode::Failed
@@ -74,10 +97,7 @@ ExitCode publish(const Options& options, const OutDirectory& directory, const Sc
   const std::filesystem::path out = options.out;
   result.command = options.command;
   result.seed = options.seed;
-  if (runs_python(options))
-    result.in_repository =
-        path_in_repository(options.checkout.empty() ? std::filesystem::absolute(options.adapter).parent_path()
-                                                    : std::filesystem::path{options.checkout});
+  if (runs_python(options)) result.in_repository = path_in_repository(code_folder(options));
   result.not_searched = not_searched(like, result);
   // A scenario that says what it expects is judged by that.
   if (std::ranges::none_of(result.scenarios, &ScenarioOutcome::has_expectation) && result.findings.empty() &&
@@ -90,8 +110,10 @@ ExitCode publish(const Options& options, const OutDirectory& directory, const Sc
   settle_verdict(result);
   for (Finding& finding : result.findings) {
     if (finding.counterexample.empty()) finding.counterexample = directory.save(finding);
-    finding.replay =
-        replay_command_for(finding.change == "fixed" ? *on_base : options, finding, withholds_settings(like));
+    const Options& side = finding.change == "fixed" ? *on_base : options;
+    finding.replay = replay_command_for(side, finding, withholds_settings(like));
+    if (runs_python(side))
+      finding.diagnosis.excerpt = excerpt_around(finding.diagnosis.decided_at, code_folder(side));
   }
   result.wall_seconds = since_start.seconds();
 

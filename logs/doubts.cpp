@@ -31,6 +31,26 @@ std::string address_that_passed_on(const Ledger& ledger) {
   return {};
 }
 
+std::string failure_in(const Ledger& ledger, const MatchScore& score) {
+  using enum LogEvent;
+  const std::vector<LogEntry>& log = ledger.scenario.log;
+  for (const MatchScore::Pair& pair : score.pairs) {
+    const LogEntry& entry = log[pair.entry];
+    const bool was_raised = ledger.trace[pair.line].as<event::MethodEnded>() != nullptr;
+    if (was_raised || entry.event == CallFailed || entry.event == Unready || entry.event == RolledBack)
+      return "a fault could be why " + quote_entry(entry) + ", and so could a race";
+  }
+  for (auto entry = log.begin(); entry != log.end(); ++entry) {
+    if (entry->event != Launched) continue;
+    const auto next = std::find_if(entry + 1, log.end(), [&](const LogEntry& later) {
+      return later.thread == entry->thread && (is_handover(later.event) || later.event == Stopped);
+    });
+    if (next == log.end() || next->event == Stopped)
+      return quote_entry(*entry) + ", and no line says that this sandbox became ready";
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string what_does_not_match(const std::vector<LogEntry>& log, const MatchScore& score) {
@@ -70,7 +90,8 @@ std::string what_may_be_harm(const Ledger& ledger, const MatchScore& score) {
   if (const std::vector<Time> starts = starts_after_silence(log, ledger.settings); !starts.empty())
     return "only if some turn kept a sandbox in use all through the silence before " +
            format_clock(starts.front());
-  return address_that_passed_on(ledger);
+  const std::string passed_on = address_that_passed_on(ledger);
+  return passed_on.empty() ? failure_in(ledger, score) : passed_on;
 }
 
 }  // namespace sandglass

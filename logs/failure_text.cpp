@@ -95,6 +95,22 @@ bool is_unreachable(std::string_view failure) {
   return has_any(failure, {"Connection re", "disconnected", "502", "connection attempts failed"});
 }
 
+bool tells_of_failure(std::string_view message) {
+  return has_any(to_lower(message), {"failed", "could not", "unable to", "timed out", "error:", "exception:",
+                                     "connection re", "not ready", "not become ready", "unreachable"});
+}
+
+bool is_failed_request(std::string_view message) {
+  const size_t version = message.find("HTTP/");
+  // A service outside, such as a model's, is reached over TLS.
+  if (version == std::string_view::npos || (has_any(message, {"https://"}) && !has_any(message, {"andbox"})))
+    return false;
+  const Names words = split_words(message.substr(version));
+  if (words.size() < 2 || !is_status_code(words[1])) return false;
+  // A client's look-up may well find nothing, and a server's 4xx is its own caller's mistake.
+  return words[1].front() == '5' || has_any(message, {"POST http"});
+}
+
 bool says_it_is_gone(std::string_view failure) {
   return has_any(failure, {"No such container"});
 }

@@ -17,6 +17,11 @@ std::string shareable(std::string_view failure, const Vocabulary& known, const s
 /// Whether it says that nothing answered. A proxy in between may word that in any of several ways.
 bool is_unreachable(std::string_view failure);
 
+/// Whether a message tells of a failure, whatever its level.
+bool tells_of_failure(std::string_view message);
+/// Whether it is the status line of a request that failed, and that may have been for a sandbox.
+bool is_failed_request(std::string_view message);
+
 bool says_it_is_gone(std::string_view failure);
 bool says_the_name_is_taken(std::string_view failure);
 bool says_it_timed_out(std::string_view failure);

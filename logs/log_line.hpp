@@ -19,6 +19,7 @@ struct LogLine {
   int64_t port = 0;
   bool only_meant = false;  ///< it tells of a start that may yet fail
   bool on_provisioner = false;
+  bool is_status_line = false;  ///< of a request that failed
   Config settings{};
   std::string text{};  ///< of a failure
   uint64_t hash = 0;   ///< of the whole line

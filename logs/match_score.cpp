@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "logs/failure_text.hpp"
 #include "logs/line_meaning.hpp"
@@ -29,8 +30,12 @@ RunLog log_of(const Ledger& ledger, MessageCache& messages, bool names_gateways)
   std::vector<EventId> events;
   for (size_t index = 0; index < trace.events.size(); ++index) {
     const LogLine* line = nullptr;
-    if (const auto* logged = trace.events[index].as<event::Logged>())
-      line = messages.read(trace.text(logged->message), is_warning_level(trace.text(logged->level)));
+    if (const auto* logged = trace.events[index].as<event::Logged>()) {
+      const std::string_view level = trace.text(logged->level);
+      const std::string_view message = trace.text(logged->message);
+      line =
+          messages.read(message, is_warning_level(level) || (level == "INFO" && tells_of_failure(message)));
+    }
     // An application may log the traceback of what the provider raises.
     if (const auto* ended = trace.events[index].as<event::MethodEnded>();
         ended != nullptr && ended->error_type)
@@ -66,6 +71,20 @@ RunLog log_of(const Ledger& ledger, MessageCache& messages, bool names_gateways)
 /// An excerpt may lack the line that says whose container a complaint is about.
 std::pair<LogEvent, std::string_view> kind_of(const LogEntry& entry) {
   return {entry.event, entry.event == LogEvent::Complains ? std::string_view{} : entry.thread};
+}
+
+/// Those that come before any sandbox or fault. They tell of the set-up, such as a part that is only stood in
+/// for.
+std::set<std::string_view> standing_complaints(const Trace& trace, const RunLog& run) {
+  const auto first = std::ranges::find_if(trace.events, [](const Event& event) {
+    return event.as<event::Created>() != nullptr || event.as<event::FaultStruck>() != nullptr;
+  });
+  std::set<std::string_view> texts;
+  for (size_t line = 0; line < run.entries.size() && run.events[line].value() < first - trace.events.begin();
+       ++line) {
+    if (run.entries[line].event == LogEvent::Complains) texts.insert(run.entries[line].text);
+  }
+  return texts;
 }
 
 Duration lateness(const LogEntry& wanted, Time at) {
@@ -146,6 +165,7 @@ MatchScore::MatchScore(const Ledger& ledger, MessageCache& messages) {
 
   // An excerpt may leave whole kinds of line out. A log that shows a gateway's start is taken to be whole.
   if (!log.front().at) return;
+  const std::set<std::string_view> standing = standing_complaints(ledger.trace, run);
   for (const auto& [key, lines] : unpaired) {
     // Nobody leaves the errors out, though.
     const bool would_show =
@@ -155,7 +175,8 @@ MatchScore::MatchScore(const Ledger& ledger, MessageCache& messages) {
     const Time end = *log.back().at + (key.first == LogEvent::Released ? stays_open : 0s);
     for (const size_t line : lines) {
       const LogEntry& entry = run.entries[line];
-      const bool is_logged = ledger.trace[run.events[line]].as<event::Logged>() != nullptr;
+      const bool is_logged =
+          ledger.trace[run.events[line]].as<event::Logged>() != nullptr && !standing.contains(entry.text);
       if (is_logged && would_show && of_the_log && entry.at >= log.front().at && entry.at <= end)
         extra.push_back(entry);
     }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "logs/failure_text.hpp"
 #include "logs/line_reader.hpp"
 #include "logs/message_reader.hpp"
 #include "logs/stamp.hpp"
@@ -48,7 +49,7 @@ class Collector {
     // A traceback that follows a failure's own line is part of it.
     if (begins_trace && trace_ == Trace::None)
       trace_ = follows_failure_ ? Trace::OfFailure : Trace::OfOtherThings;
-    if (trace_ == Trace::None && !messages_.has_clue(text)) {
+    if (trace_ == Trace::None && !messages_.has_clue(text) && text.find("HTTP/") == std::string_view::npos) {
       follows_failure_ = follows_failure_ && find_stamp(text) == std::nullopt;
       return std::nullopt;
     }
@@ -71,13 +72,15 @@ class Collector {
          trim(message).starts_with("raise ")))
       return std::nullopt;
 
-    const bool complains =
-        is_exception ? trace == Trace::OfSandbox || is_about_sandboxes(message)
-                     : envelope.is_warning && is_about_sandboxes(envelope.logger + envelope.message);
-    auto line = messages_.read(message, complains);
+    const bool is_status_line = is_failed_request(message);
+    const bool complains = is_exception ? trace == Trace::OfSandbox || is_about_sandboxes(message)
+                                        : (envelope.is_warning || tells_of_failure(message)) &&
+                                              is_about_sandboxes(envelope.logger + envelope.message);
+    auto line = messages_.read(message, complains || is_status_line);
     follows_failure_ = line && line->event && is_failure(*line->event);
     // A stack trace quotes the source of a logging call.
     if (!line || line->sandbox.starts_with('{') || line->sandbox.starts_with('%')) return std::nullopt;
+    line->is_status_line = is_status_line && line->event == LogEvent::Complains && !envelope.is_warning;
     line->stamp = envelope.stamp;
     line->source = envelope.source;
     line->hash = hash_text(trim(text));
@@ -106,7 +109,18 @@ class Collector {
       ++reading.filtered_out;
       return;
     }
+    // One failure is told once, and best in the provider's own words.
+    if (!reading.lines.empty() && is_told_twice(reading.lines.back(), line)) {
+      if (line.is_status_line) return;
+      reading.lines.pop_back();
+    }
     reading.lines.push_back(std::move(line));
+  }
+
+  static bool is_told_twice(const LogLine& first, const LogLine& second) {
+    const bool are_near = !first.stamp || !second.stamp || *second.stamp - *first.stamp <= 2s;
+    return (first.is_status_line || second.is_status_line) && !first.text.empty() && !second.text.empty() &&
+           first.source == second.source && are_near;
   }
 
   bool in_window(std::optional<Duration> stamp) const {

@@ -42,7 +42,7 @@ std::string format_annotations(const Result& result) {
             ? ""
             : fmt::format("file={},line={},", property(result.in_repository + source.file), source.line);
     text += fmt::format("::{} {}title={}::{}\n", fails_gate(result) ? "error" : "notice", place,
-                        property(fmt::format("sandglass {}: {}", cause.id, diagnosis.title)),
+                        property(fmt::format("sandglass {}: {}", cause.id, cause.title)),
                         message(format_cause(cause)));
   }
   if (lines.size() > 1 || (fails_gate(result) && text.empty()))

@@ -3,8 +3,22 @@
 #include <fmt/core.h>
 
 #include "model/basics/names.hpp"
+#include "model/catalog/application.hpp"
+#include "model/catalog/native_provider.hpp"
 
 namespace sandglass {
+namespace {
+
+std::string fix_in_words(const std::string& name) {
+  for (const ProviderInfo& provider : providers()) {
+    if (provider.native == nullptr) continue;
+    const auto fix = std::ranges::find(provider.native->fixes, name, &Switch::name);
+    if (fix != provider.native->fixes.end()) return fmt::format("{} ({})", name, fix->summary);
+  }
+  return name;
+}
+
+}  // namespace
 
 std::string needs_in_words(const CauseNeeds& needs) {
   std::vector<std::string> parts = needs.effects;
@@ -22,12 +36,11 @@ std::string place_of(const Story::SourceLine& source) {
 }
 
 std::string heading_of(const Cause& cause) {
-  return fmt::format("{}, {}: {} ({})", cause.status, cause.severity, cause.lead().diagnosis.title, cause.id);
+  return fmt::format("{}, {}: {} ({})", cause.status, cause.severity, cause.title, cause.id);
 }
 
-std::vector<std::pair<std::string, std::string>> facts_of(const Cause& cause) {
-  const Finding& lead = cause.lead();
-  const Diagnosis& diagnosis = lead.diagnosis;
+std::vector<std::pair<std::string, std::string>> facts_of(const Cause& cause, const Finding& route) {
+  const Diagnosis& diagnosis = route.diagnosis;
   const Story::SourceLine& decided = diagnosis.decided_at;
   std::vector<std::pair<std::string, std::string>> facts;
   const auto add = [&](std::string label, std::string text) {
@@ -36,13 +49,22 @@ std::vector<std::pair<std::string, std::string>> facts_of(const Cause& cause) {
   add("decided at", decided.file.empty()
                         ? decided.function
                         : fmt::format("{}:{}, in {}", decided.file, decided.line, decided.function));
-  add("needs", needs_in_words(diagnosis.needs));
+  const Finding& least = cause.least_needy();
+  const std::string needs = needs_in_words(least.diagnosis.needs);
+  if (needs == needs_in_words(diagnosis.needs)) {
+    add("needs", needs);
+  } else {
+    add("needs", fmt::format("{} (by the route {})", needs, least.id));
+    add("this route needs", needs_in_words(diagnosis.needs));
+  }
   add("library scenario", diagnosis.library_scenario);
-  add("known fix", diagnosis.fix);
-  add("evidence", lead.evidence);
-  add("accepted", lead.reason);
+  add("known fix", fix_in_words(diagnosis.fix));
+  add("evidence", route.evidence);
+  add("accepted", route.reason);
   Names others;
-  for (const Finding* route : std::span{cause.routes}.subspan(1)) others.emplace_back(route->id);
+  for (const Finding* other : cause.routes) {
+    if (other != &route) others.emplace_back(other->id);
+  }
   add("other routes", join(others, ", "));
   return facts;
 }
@@ -53,7 +75,7 @@ Table causes_table(const std::vector<Cause>& causes) {
     const Diagnosis& diagnosis = cause.lead().diagnosis;
     table.push_back({cause.status, std::string{cause.severity}, cause.id, std::to_string(cause.count),
                      diagnosis.decided_at.function.empty() ? "-" : diagnosis.decided_at.function,
-                     diagnosis.title});
+                     cause.title});
   }
   return table;
 }

@@ -14,7 +14,7 @@ std::string place_of(const Story::SourceLine& source);
 /// Such as "new, high: A sandbox is ... (c-01234567)".
 std::string heading_of(const Cause& cause);
 /// Labels and texts: where it was decided, what it needs, and what else is known of it.
-std::vector<std::pair<std::string, std::string>> facts_of(const Cause& cause);
+std::vector<std::pair<std::string, std::string>> facts_of(const Cause& cause, const Finding& route);
 
 Table causes_table(const std::vector<Cause>& causes);
 

@@ -1,15 +1,15 @@
 #include "reports/html.hpp"
 
+#include "model/invariant.hpp"
 #include "reports/json_fields.hpp"
 #include "reports/text.hpp"
 
 namespace sandglass {
 namespace {
 
-std::string replay_beside_download(const Finding& finding) {
-  const size_t flags = std::min(finding.replay.find(" --adapter "), finding.replay.find(" --checkout "));
-  return "sandglass replay " + finding.id + ".json" +
-         finding.replay.substr(std::min(flags, finding.replay.size()));
+std::string meaning_of(const std::string& invariant) {
+  const auto known = std::ranges::find(invariants(), invariant, &Invariant::name);
+  return known == invariants().end() ? "" : std::string{known->holds_when};
 }
 
 /// A control character could hide or reorder what the page says. A counterexample is kept as it is, to
@@ -39,25 +39,31 @@ Json page_data(const Result& result) {
   data["findings"] = Json::array();
   for (const Finding& finding : result.findings) {
     Json& entry = data["findings"].emplace_back(encode(finding));
-    entry["sentences"] = what_went_wrong(finding) + " " + what_it_needs(finding);
+    entry["harm"] = what_went_wrong(finding);
+    entry["needs"] = what_it_needs(finding);
+    entry["promise"] = meaning_of(finding.site.invariant);
     entry["side"] = !result.base_stats ? "" : finding.change == "fixed" ? "base" : "head";
-    entry["replay"] = replay_beside_download(finding);
+    // The reader's program may be elsewhere.
+    entry["replay"] =
+        "sandglass" + finding.replay.substr(std::min(finding.replay.find(" replay "), finding.replay.size()));
   }
   data["causes"] = Json::array();
   for (const Cause& cause : causes_in(result.findings)) {
     const Diagnosis& diagnosis = cause.lead().diagnosis;
     Json routes = Json::array();
-    for (const Finding* route : cause.routes) routes.push_back(route - result.findings.data());
-    Json facts = Json::array();
-    for (const auto& [label, text] : facts_of(cause)) facts.push_back(Json::array({label, text}));
+    for (const Finding* route : cause.routes) {
+      const auto index = static_cast<size_t>(route - result.findings.data());
+      routes.push_back(index);
+      for (const auto& [label, text] : facts_of(cause, *route))
+        data["findings"][index]["facts"].push_back(Json::array({label, text}));
+    }
     data["causes"].push_back({{"id", cause.id},
                               {"status", cause.status},
                               {"severity", cause.severity},
-                              {"title", diagnosis.title},
-                              {"needs", needs_in_words(diagnosis.needs)},
+                              {"title", cause.title},
+                              {"needs", needs_in_words(cause.least_needy().diagnosis.needs)},
                               {"place", place_of(diagnosis.decided_at)},
                               {"count", cause.count},
-                              {"facts", facts},
                               {"routes", routes}});
   }
   show_controls(data);

@@ -200,6 +200,7 @@ void fields(const Visit& visit, Story::Moment& moment) {
 SANDGLASS_FIELDS(Story::Bar, lane, kind, label, tag, from, to)
 SANDGLASS_FIELDS(Story, lanes, moments, moments_cut, bars, sources, offending_stack)
 SANDGLASS_FIELDS(CauseNeeds, effects, gateways, settings, assumptions)
+SANDGLASS_FIELDS(Excerpt, first_line, lines)
 
 template <class Visit>
 void fields(const Visit& visit, Diagnosis& diagnosis) {
@@ -209,6 +210,7 @@ void fields(const Visit& visit, Diagnosis& diagnosis) {
   visit("library_scenario", diagnosis.library_scenario);
   visit("fix", diagnosis.fix);
   visit.optional("decided_in", diagnosis.decided_in);
+  visit.optional("excerpt", diagnosis.excerpt);
 }
 
 template <class Visit>

@@ -59,7 +59,7 @@ std::string format_junit(const Result& result) {
     const bool fails = is_new(finding) && fails_gate(result);
     const std::string_view outcome = fails ? "failure" : cause.status == "fixed" ? "" : "skipped";
     const std::string status = is_new(finding) && !fails ? "expected" : cause.status;
-    suite.add(finding.site.invariant, fmt::format("{} {}", cause.id, finding.diagnosis.title), outcome,
+    suite.add(finding.site.invariant, fmt::format("{} {}", cause.id, cause.title), outcome,
               fmt::format("{}: {} {}", status, what_went_wrong(finding), what_it_needs(finding)),
               format_cause(cause));
   }

@@ -121,7 +121,8 @@ std::string section(const Cause& cause) {
   const Finding& finding = cause.lead();
   std::string text = fmt::format("<details{}><summary>{}</summary>\n\n", is_new(finding) ? " open" : "",
                                  escape_markup(shortened(heading_of(cause))));
-  for (const auto& [label, fact] : facts_of(cause)) text += fmt::format("- {}: {}\n", label, plain(fact));
+  for (const auto& [label, fact] : facts_of(cause, cause.lead()))
+    text += fmt::format("- {}: {}\n", label, plain(fact));
   text += fmt::format("\n{} breaks {}. {} {}\n\n", plain(finding.id), plain(finding.site.invariant),
                       plain(what_went_wrong(finding)), plain(what_it_needs(finding)));
   text += diagram(finding.story);
@@ -141,7 +142,7 @@ std::string format_issue(const Cause& cause, const IssueFacts& facts) {
                            : facts.commit.empty() ? "the unedited code of a tree that is at no commit"
                                                   : "the unedited code of commit " + facts.commit;
   std::string text = fmt::format(
-      "# {}\n\n{} {}\n\nIt was found in simulation, on {}. Its severity is {}.\n\n", plain(diagnosis.title),
+      "# {}\n\n{} {}\n\nIt was found in simulation, on {}. Its severity is {}.\n\n", plain(cause.title),
       plain(what_went_wrong(finding)), plain(what_it_needs(finding)), code, cause.severity);
   text += "## Config\n\n" + code_block(printable_lines(facts.config));
   text += "## Timeline\n\n`!` marks a fault, `>` the decision, and `X` the harm.\n\n" +

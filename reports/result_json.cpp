@@ -71,6 +71,8 @@ Json causes_to_json(const std::vector<Finding>& findings) {
     Json& json = causes.emplace_back(Json{
         {"id", cause.id}, {"status", cause.status}, {"severity", cause.severity}, {"count", cause.count}});
     json.update(encode(lead.diagnosis));
+    json["title"] = cause.title;
+    json["needs"] = encode(cause.least_needy().diagnosis.needs);
     json["known"] = cause.status == "known";
     json["change"] = lead.change;
     json["evidence"] = lead.evidence;

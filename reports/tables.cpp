@@ -14,6 +14,7 @@ struct Cost {
   std::string_view name;
   double value;
   std::string text;
+  std::optional<int64_t> events{};  ///< how many were counted, if it is a count
 };
 
 Cost ratio(std::string_view name, int64_t part, int64_t whole, double scale, std::string_view unit) {
@@ -22,28 +23,43 @@ Cost ratio(std::string_view name, int64_t part, int64_t whole, double scale, std
   return {name, value, fmt::format("{:.2f}{}", value, unit)};
 }
 
+Cost counted(std::string_view name, int64_t value) {
+  return {name, static_cast<double>(value), std::to_string(value), value};
+}
+
 /// For all but the first, lower is better.
 std::vector<Cost> costs_of(const Measures& cost) {
-  const auto count = [](std::string_view name, int64_t value) {
-    return Cost{name, static_cast<double>(value), std::to_string(value)};
+  const auto seconds = [](std::string_view name, int64_t milliseconds) {
+    Cost sum = counted(name, milliseconds / 1000);
+    sum.events.reset();
+    return sum;
   };
   Cost failed = ratio("failed", cost.failed, cost.callers, 100, "%");
   failed.text = fmt::format("{} ({})", cost.failed, failed.text);
-  return {count("callers", cost.callers),
+  failed.events = cost.failed;
+  return {counted("callers", cost.callers),
           failed,
-          count("retries", cost.retries),
-          count("cold starts", cost.cold_starts),
+          counted("retries", cost.retries),
+          counted("cold starts", cost.cold_starts),
           ratio("mean acquire", cost.acquire_ms, cost.acquires, 1e-3, " s"),
-          count("idle sandbox-seconds", cost.idle_ms / 1000),
-          count("leaked sandbox-seconds", cost.leaked_ms / 1000)};
+          seconds("idle sandbox-seconds", cost.idle_ms),
+          seconds("leaked sandbox-seconds", cost.leaked_ms)};
 }
 
-std::string change_between(double before, double after) {
+/// Two counts of chance events differ by about the root of their sum.
+bool is_noise(int64_t before, int64_t after) {
+  return static_cast<double>(std::abs(after - before)) <= 2 * std::sqrt(static_cast<double>(before + after));
+}
+
+std::string change_between(const Cost& earlier, const Cost& later) {
+  const double before = earlier.value;
+  const double after = later.value;
   if (before == after) return "same";
+  if (earlier.events && later.events && is_noise(*earlier.events, *later.events)) return "about the same";
   const std::string_view verdict = after < before ? "better" : "worse";
   if (before == 0) return std::string{verdict};
   const double percent = 100 * (after - before) / before;
-  return std::abs(percent) < 2 ? "about the same" : fmt::format("{:+.0f}%, {}", percent, verdict);
+  return std::abs(percent) < 5 ? "about the same" : fmt::format("{:+.0f}%, {}", percent, verdict);
 }
 
 }  // namespace
@@ -66,7 +82,7 @@ Table cost_table(const Result& result) {
     const std::vector<Cost> after = add_column("head", result.stats.total());
     table.front().emplace_back("change");
     for (size_t row = 0; row < before.size(); ++row)
-      table[row + 1].push_back(row == 0 ? "" : change_between(before[row].value, after[row].value));
+      table[row + 1].push_back(row == 0 ? "" : change_between(before[row], after[row]));
     return table;
   }
   for (const CallerPolicyInfo& policy : caller_policies()) {
@@ -98,8 +114,7 @@ Table error_table(const Result& result, size_t most_rows) {
   for (const auto& [error, seen] : errors) {
     if (result.base_stats) {
       table.push_back({std::to_string(seen.before), std::to_string(seen.after),
-                       change_between(static_cast<double>(seen.before), static_cast<double>(seen.after)),
-                       error});
+                       change_between(counted("", seen.before), counted("", seen.after)), error});
     } else {
       table.push_back({std::to_string(seen.after), error});
     }

@@ -32,7 +32,7 @@ std::string format_timeline(const Finding& finding) {
 
 std::string format_cause(const Cause& cause) {
   std::string text = printable(heading_of(cause)) + "\n";
-  for (const auto& [label, fact] : facts_of(cause))
+  for (const auto& [label, fact] : facts_of(cause, cause.lead()))
     text += printable(fmt::format("  {}: {}", label, fact)) + "\n";
   return text + "\n" + format_timeline(cause.lead());
 }

@@ -187,8 +187,9 @@ std::string what_went_wrong(const Finding& finding) {
 
 std::string what_it_needs(const Finding& finding) {
   const std::string needs =
-      finding.faults.empty()
-          ? "It needs no fault."
+      finding.faults.empty() ? "It needs no fault."
+      : finding.diagnosis.needs.effects.empty()
+          ? fmt::format("It needs no fault, only unlucky timing ({}).", fault_list(finding))
           : fmt::format("It needs {} {}.", finding.faults.size() == 1 ? "the fault" : "the faults",
                         fault_list(finding));
   return finding.assumes.empty() ? needs

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "model/basics/names.hpp"
+#include "scenarios/format/library.hpp"
+#include "scenarios/format/scenario_file.hpp"
 #include "scenarios/format/step_json.hpp"
 
 namespace sandglass {
@@ -44,6 +46,14 @@ std::vector<std::string> unmet(const Expectation& expect, const SearchResult& se
   return missing;
 }
 
+/// A scenario that someone has just written may never have shown its race.
+bool has_once_shown(const Scenario& scenario) {
+  return scenario.history || scenario.choices ||
+         std::ranges::any_of(library_files(), [&](const EmbeddedFile& file) {
+           return parse_scenario(file.text, std::string{file.name}).steps == scenario.steps;
+         });
+}
+
 }  // namespace
 
 ScenarioOutcome judge_scenario(const Scenario& scenario, const SearchResult& searched, const Result& result) {
@@ -57,7 +67,8 @@ ScenarioOutcome judge_scenario(const Scenario& scenario, const SearchResult& sea
     const std::vector<std::string>& races = scenario.expect->violates;
     outcome.no_longer_shows =
         !races.empty() && searched.stats.total().exercised() > 0 && searched.whole_runs > 0 &&
-        std::ranges::none_of(races, [&](const auto& race) { return shows(searched, race); });
+        std::ranges::none_of(races, [&](const auto& race) { return shows(searched, race); }) &&
+        has_once_shown(scenario);
     if (!outcome.met) outcome.detail += "; expected " + join(missing, " and ");
   }
   // A wait is an expectation too. A run in which it fails tells nothing of the order that was asked for.

@@ -141,7 +141,10 @@ WorkerPool::Job FindingCollector::job_for(const Site& site, Groups& groups, std:
     merge_into(findings, std::move(finding));
     if (!groups.empty()) waiting_.push_back(&site);
   };
-  return {dump({{"explain", encode(job)}}), on_value, on_error};
+  WorkerPool::Job explaining{dump({{"explain", encode(job)}}), on_value, on_error};
+  // It is then told as it ran.
+  if (job.shrink) explaining.on_interrupt = [this, &site] { waiting_.push_back(&site); };
+  return explaining;
 }
 
 }  // namespace sandglass

@@ -38,7 +38,8 @@ class ParallelSearch {
         options_(std::move(search_options)),
         total_(std::move(options_.so_far)) {
     budget_.runs = options_.shard.share_of(budget.runs, series_);
-    handed_out_ = added_ = options_.first_run + static_cast<uint64_t>(total_.stats.runs) + total_.runs_lost;
+    began_at_ = handed_out_ = added_ =
+        options_.first_run + static_cast<uint64_t>(total_.stats.runs) + total_.runs_lost;
     stopping_ = total_.ends_search();
   }
 
@@ -85,11 +86,13 @@ class ParallelSearch {
         return accept(first, {1, broken_down(options_.shard.run_at(first, series_), error, is_spin)});
       for (uint64_t run = first; run < first + count; ++run) again_.emplace_back(run, 1);
     };
-    return {search_request(campaign_, first, count, options_.shard), on_value,
+    return {search_request(campaign_, first, count, options_.shard),
+            on_value,
             std::bind_front(on_death, false),
             fmt::format("{} from number {} of seed {}", count_of(static_cast<int64_t>(count), "run"),
                         options_.shard.run_at(first, series_), campaign_.seed),
-            std::bind_front(on_death, true)};
+            std::bind_front(on_death, true),
+            [] {}};
   }
 
   /// The rest of a series builds on the run that spun, so the batch goes on with the next series.
@@ -129,9 +132,17 @@ class ParallelSearch {
       added_ += next->second.count;
       early_.erase(next);
     }
-    progress_.show(fmt::format("searching: {} runs, {} simulated hours, {} with violations, {:.0f} s",
-                               total_.stats.runs, total_.stats.simulated_ms / 3'600'000,
-                               count_of(std::ssize(total_.violations), "site"), stopwatch_.seconds()));
+    progress_.show(
+        fmt::format("searching: {} runs, {} simulated hours, {} with violations, about {:.0f} s left",
+                    total_.stats.runs, total_.stats.simulated_ms / 3'600'000,
+                    count_of(std::ssize(total_.violations), "site"), seconds_left()));
+  }
+
+  double seconds_left() const {
+    const double spent = stopwatch_.seconds();
+    const double a_run = spent / static_cast<double>(std::max<uint64_t>(added_ - began_at_, 1));
+    const auto runs_left = static_cast<double>(budget_.runs - std::min(added_, budget_.runs));
+    return std::max(0.0, std::min(budget_.seconds - spent, a_run * runs_left));
   }
 
   WorkerPool& workers_;
@@ -142,6 +153,7 @@ class ParallelSearch {
   Stopwatch stopwatch_;
   ProgressLine progress_;
   uint64_t batch_size_ = 1;
+  uint64_t began_at_ = 0;
   uint64_t handed_out_ = 0;
   uint64_t added_ = 0;
   bool stopping_ = false;

@@ -15,6 +15,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "campaign/workers/interruption.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "campaign/workers/worker.hpp"
 #include "model/basics/errors.hpp"
@@ -121,7 +122,11 @@ void WorkerPool::finish_one() {
   std::vector<pollfd> sockets;
   for (const Worker& worker : workers_)
     sockets.push_back({worker.job ? worker.socket.descriptor() : -1, POLLIN, 0});
-  if (poll(sockets.data(), sockets.size(), -1) <= 0) return;
+  constexpr int grace_ms = 500;
+  const bool was_interrupted = interrupted();
+  const int answers = poll(sockets.data(), sockets.size(), grace_ms);
+  if (answers == 0 && was_interrupted) abandon_jobs();
+  if (answers <= 0) return;
   const auto ready = std::ranges::find_if(sockets, [](const pollfd& socket) { return socket.revents != 0; });
   const auto worker = std::next(workers_.begin(), ready - sockets.begin());
   Job job = *std::exchange(worker->job, std::nullopt);
@@ -150,6 +155,16 @@ void WorkerPool::finish_one() {
   kill(worker->pid, SIGKILL);
   end_worker(worker->pid);
   workers_.erase(worker);
+}
+
+void WorkerPool::abandon_jobs() {
+  workers_.remove_if([](const Worker& worker) {
+    if (!worker.job || !worker.job->on_interrupt) return false;
+    kill(worker.pid, SIGKILL);
+    end_worker(worker.pid);
+    worker.job->on_interrupt();
+    return true;
+  });
 }
 
 size_t WorkerPool::busy() const {

@@ -31,6 +31,8 @@ class WorkerPool {
     std::string doing{};  ///< for the message if a worker dies
     std::function<void(const std::string& error)>
         on_spin{};  ///< in place of `on_error`, if a worker died of one
+    /// If it has one, a signal ends the job half done, and its worker.
+    std::function<void()> on_interrupt{};
     bool retried = false;
   };
 
@@ -68,6 +70,7 @@ class WorkerPool {
   Worker& free_worker();
   [[noreturn]] void become_worker(int socket, pid_t parent) const;
   void finish_one();
+  void abandon_jobs();
   size_t busy() const;
 
   std::optional<PythonHost> host_;

@@ -18,7 +18,8 @@ constexpr auto invariant_table = std::to_array<Invariant>({
     {"no-self-kill", "no stop or pause lands on a sandbox that a caller on the same gateway holds",
      "in-use mid-stop shared", judge_self_kills, managed},
     {"tenant-isolation",
-     "no call reaches a sandbox that is made for, or lent to, another user or thread, or can read another "
+     "no call reaches a sandbox that is made for, or lent to, another user or conversation, or can read "
+     "another "
      "user's files",
      "port-after-death port-after-stop shared residue", judge_tenant_isolation, anywhere},
     {"acquire-then-get",
@@ -36,7 +37,7 @@ constexpr auto invariant_table = std::to_array<Invariant>({
      true},
     {"no-leak", "once work stops and the config's timeouts pass, no sandbox, lease or open client is left",
      "sandbox duplicate accessory lease client", judge_leaks, managed, true},
-    {"recovers", "once faults stop, each thread can run a command again in bounded time",
+    {"recovers", "once faults stop, each conversation can run a command again in bounded time",
      "keeps-failing hangs", judge_recovery, anywhere, true},
     {"no-deadlock",
      "no cycle of waits, no endless wait, no caller hangs, and no background work dies of an exception",

@@ -15,7 +15,10 @@ struct Cause {
   /// The one to read comes first: it has the cause's status, the gravest harm and the least needs.
   std::vector<const Finding*> routes;
 
+  std::string title{};  ///< no other cause of the list has it
+
   const Finding& lead() const { return *routes.front(); }
+  const Finding& least_needy() const;
 };
 
 /// In the order in which they are listed.

@@ -61,6 +61,13 @@ struct CauseNeeds {
   std::vector<std::string> assumptions{};
 };
 
+struct Excerpt {
+  int first_line = 0;
+  std::vector<std::string> lines{};
+
+  bool operator==(const Excerpt&) const = default;
+};
+
 /// What one finding shows of its cause.
 struct Diagnosis {
   std::string title{};
@@ -69,6 +76,7 @@ struct Diagnosis {
   std::string library_scenario{};  ///< one that has the same cause
   std::string fix{};               ///< a switch of the native provider under which it is gone
   std::string decided_in{};        ///< the function that took the deciding step, wherever the blame falls
+  Excerpt excerpt{};               ///< the code around `decided_at`
 };
 
 struct Finding {

@@ -1,6 +1,7 @@
 #include "providers/deer_flow/compose_variables.hpp"
 
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
+
 #include <sstream>
 
 #include "model/basics/names.hpp"
@@ -41,9 +42,10 @@ std::string_view take_name(std::string_view& text) {
 
 }  // namespace
 
-Variables read_environment_file(const std::string& file) {
+Variables read_environment_file(const std::string& file, const Variables& given) {
   Variables variables;
-  std::string whole = file.empty() ? "" : read_text_file(file);
+  Variables known = given;
+  std::string whole = read_text_file(file);
   std::ranges::replace(whole, '\r', '\n');
   std::istringstream lines{whole};
   for (std::string text; std::getline(lines, text);) {
@@ -53,13 +55,18 @@ Variables read_environment_file(const std::string& file) {
     if (line.starts_with('#') || equals == std::string_view::npos) continue;
     const std::string_view value = trim(line.substr(equals + 1));
     const bool is_quoted = value.starts_with('"') || value.starts_with('\'');
-    variables[std::string{trim(line.substr(0, equals))}] =
+    const std::string_view text_of_value =
         is_quoted ? value.substr(1, value.find(value[0], 1) - 1) : trim(value.substr(0, value.find(" #")));
+    const std::string name{trim(line.substr(0, equals))};
+    known[name] = variables[name] =
+        value.starts_with('\'') ? std::string{text_of_value}
+                                : interpolated(text_of_value, known, fmt::format("{}: {:.80}", file, name));
   }
   return variables;
 }
 
-std::string interpolated(std::string_view text, const Variables& variables, const Node& place) {
+std::string interpolated(std::string_view text, const Variables& variables, const std::string& place) {
+  const auto fail = [&](std::string_view cause) { throw InputError(fmt::format("{}: {}", place, cause)); };
   std::vector<Expansion> open(1);
   while (!text.empty()) {
     const char letter = take(text, 1).front();
@@ -79,43 +86,11 @@ std::string interpolated(std::string_view text, const Variables& variables, cons
       const std::string_view name = take_name(text);
       open.back().word += name.empty() ? "$" : Expansion{name}.value(variables);
     }
-    if (open.size() > deepest_expansion + 1) place.fail("its variables are nested over 20 deep");
-    if (open.back().word.size() > longest_expansion) place.fail("it expands to over 1 MiB");
+    if (open.size() > deepest_expansion + 1) fail("its variables are nested over 20 deep");
+    if (open.back().word.size() > longest_expansion) fail("it expands to over 1 MiB");
   }
-  if (open.size() > 1) place.fail("a ${ is not closed");
+  if (open.size() > 1) fail("a ${ is not closed");
   return open.front().word;
-}
-
-Variables environment_of(const Node& service, const Variables& given) {
-  Variables own;
-  // A name with no value takes the one that Compose itself was given.
-  const auto pass_on = [&](const std::string& name) {
-    if (const auto found = given.find(name); found != given.end()) own.insert(*found);
-  };
-  if (const auto listed = service.find("environment"); listed && listed->is_object()) {
-    for (const auto& [name, value] : listed->members()) {
-      if (value.json().is_null()) {
-        pass_on(name);
-      } else {
-        own[name] = interpolated(scalar_text(value), given, value);
-      }
-    }
-  } else if (listed) {
-    for (const Node& item : listed->items()) {
-      const std::string line = interpolated(item.text(), given, item);
-      if (const size_t equals = line.find('='); equals != std::string::npos) {
-        own[line.substr(0, equals)] = line.substr(equals + 1);
-      } else {
-        pass_on(line);
-      }
-    }
-  }
-  if (service.find("env_file")) own.insert(given.begin(), given.end());
-  return own;
-}
-
-std::string scalar_text(const Node& node) {
-  return node.is_text() ? node.text() : node.json().dump();
 }
 
 }  // namespace sandglass::deer_flow

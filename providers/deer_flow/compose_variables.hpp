@@ -10,15 +10,10 @@ namespace sandglass::deer_flow {
 
 using Variables = std::map<std::string, std::string, std::less<>>;
 
-/// With no file there are none.
-Variables read_environment_file(const std::string& file);
+/// Its values may use the variables of earlier lines, and those that are `given`.
+Variables read_environment_file(const std::string& file, const Variables& given = {});
 
 /// Expands `$NAME`, and `${NAME}` with a default, an alternative or a demand. `place` is for errors.
-std::string interpolated(std::string_view text, const Variables& variables, const Node& place);
-
-/// A service that has an `env_file` is taken to name the one that was given.
-Variables environment_of(const Node& service, const Variables& given);
-
-std::string scalar_text(const Node& node);
+std::string interpolated(std::string_view text, const Variables& variables, const std::string& place);
 
 }  // namespace sandglass::deer_flow

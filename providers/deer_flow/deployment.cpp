@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "providers/deer_flow/application.hpp"
-#include "providers/deer_flow/compose_variables.hpp"
+#include "providers/deer_flow/compose_service.hpp"
+#include "providers/deer_flow/server_workers.hpp"
 #include "scenarios/format/step_json.hpp"
 #include "scenarios/format/text_file.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 
 /// What the files around the config say. Each part has its source in words.
 struct Surroundings {
-  std::pair<int, std::string> gateways{1, "deer-flow's default"};
+  std::pair<int, std::string> gateways{0, "no file says"};
   std::pair<bool, std::string> shares_home{true, "assumed: the gateways are on one host"};
   std::pair<std::string, std::string> service_type{"NodePort", "the provisioner's default"};
   std::pair<bool, std::string> own_network{false, "assumed: the gateways run on the host"};
@@ -43,52 +44,79 @@ void read_variables(Variables of_gateway, Variables of_provisioner, const std::s
   if (!type.empty()) found.service_type = {type, file + " sets SANDBOX_SERVICE_TYPE"};
 }
 
-int workers_of(const Node& gateway, const Variables& given, const Variables& environment) {
-  constexpr std::string_view flag = "--workers";
-  if (const auto command = gateway.find("command")) {
+[[noreturn]] void ask_for_gateways(std::string_view cause) {
+  throw InputError(fmt::format("{}. Give --gateways N, the number of worker processes in all", cause));
+}
+
+int containers_of(const ComposeService& gateway) {
+  const auto replicas = gateway.replicas();
+  return replicas ? gateway_count(gateway.text_of(*replicas), replicas->place()) : 1;
+}
+
+int workers_of(const ComposeService& gateway) {
+  std::string command;
+  std::string place = gateway.place();
+  for (const char* key : {"entrypoint", "command"}) {
+    const auto part = gateway.find(key);
+    if (!part) continue;
+    place = part->place();
     // What Compose leaves of `$$NAME` is expanded by the container's shell.
-    const std::string words =
-        interpolated(interpolated(scalar_text(*command), given, *command), environment, *command);
-    if (const size_t start = words.find(flag); start != std::string::npos) {
-      const size_t value = words.find_first_not_of(" \n=,'\"\\", start + flag.size());
-      return gateway_count(words.substr(std::min(value, words.size())), command->place());
-    }
+    command += " " + interpolated(gateway.text_of(*part), gateway.environment(), place);
   }
-  // It is uvicorn's default for that flag.
-  const auto usual = environment.find("WEB_CONCURRENCY");
-  return usual == environment.end() ? 1 : gateway_count(usual->second, gateway.place() + ": WEB_CONCURRENCY");
+  const auto workers = workers_started_by(command, gateway.environment(), !gateway.lacks_environment_file());
+  if (!workers) ask_for_gateways(place + ": it does not tell how many workers start");
+  return gateway_count(*workers, place);
+}
+
+/// Compose may or may not be run with the override file, and with the service's variables as its own.
+void check_other_readings(const DeploymentFiles& files, const Variables& given,
+                          const ComposeService& gateway) {
+  const auto differs = [&](const ComposeService& other) {
+    return workers_of(other) * containers_of(other) != workers_of(gateway) * containers_of(gateway);
+  };
+  const std::filesystem::path file = files.compose;
+  for (const char* ending : {".override.yaml", ".override.yml"}) {
+    const std::filesystem::path beside = std::filesystem::path{file}.replace_extension(ending);
+    if (std::filesystem::exists(beside) && differs({{file, beside}, "gateway", given}))
+      ask_for_gateways(beside.string() + ": it changes the number of workers, if it is used");
+  }
+  Variables wider = given;
+  wider.insert(gateway.environment().begin(), gateway.environment().end());
+  if (files.environment.empty() && differs({{file}, "gateway", wider}))
+    ask_for_gateways(gateway.place() +
+                     ": its variables change the number of workers, if Compose gets them as --env-file");
 }
 
 void read_compose(const DeploymentFiles& files, const Variables& given, Surroundings& found) {
   const std::string& file = files.compose;
-  const Node services = Node::parse_yaml(read_text_file(file), file, {"services"}).at("services");
-  const Node gateway = services.at("gateway");
-  const auto provisioner = services.find("provisioner");
-  Variables environment = environment_of(gateway, given);
-  read_variables(environment, provisioner ? environment_of(*provisioner, given) : Variables{}, file, found);
+  const ComposeService gateway{{file}, "gateway", given};
+  if (!gateway.exists()) throw InputError(file + ": services: 'gateway' is missing");
+  Variables environment = gateway.environment();
+  read_variables(environment, ComposeService{{file}, "provisioner", given}.environment(), file, found);
 
-  const auto deploy = gateway.find("deploy");
-  const auto replicas = deploy ? deploy->find("replicas") : gateway.find("scale");
-  int containers = replicas ? files.gateways : 1;
+  const int containers = gateway.replicas() && files.gateways > 0 ? files.gateways : containers_of(gateway);
   if (files.gateways == 0) {
-    const int workers = workers_of(gateway, given, environment);
-    containers =
-        replicas ? gateway_count(interpolated(scalar_text(*replicas), given, *replicas), replicas->place())
-                 : 1;
+    const int workers = workers_of(gateway);
+    check_other_readings(files, given, gateway);
     found.gateways = {
         gateway_count(std::to_string(workers * containers), file),
         fmt::format("{} has {} of {}", file, count_of(containers, "container"), count_of(workers, "worker"))};
   }
-  const std::string home =
-      environment["DEER_FLOW_HOME"].empty() ? "/.deer-flow" : environment["DEER_FLOW_HOME"];
-  const auto volumes = gateway.find("volumes");
-  const bool is_mounted = volumes && volumes->json().dump().find(home) != std::string::npos;
+  const bool is_mounted =
+      gateway.mounts(environment["DEER_FLOW_HOME"].empty() ? "/.deer-flow" : environment["DEER_FLOW_HOME"]);
   found.shares_home = {is_mounted || containers == 1,
                        file + (is_mounted ? " mounts the home folder" : " does not mount the home folder")};
   const auto mode = gateway.find("network_mode");
-  const bool is_on_host = mode && interpolated(scalar_text(*mode), given, *mode) == "host";
+  const bool is_on_host = mode && gateway.text_of(*mode) == "host";
   found.own_network = {!is_on_host,
                        file + (is_on_host ? " sets network_mode: host" : " puts them in a container")};
+}
+
+Variables given_variables(const DeploymentFiles& files) {
+  if (!files.environment.empty()) return read_environment_file(files.environment);
+  const std::filesystem::path beside = std::filesystem::path{files.compose}.parent_path() / ".env";
+  return !files.compose.empty() && std::filesystem::is_regular_file(beside) ? read_environment_file(beside)
+                                                                            : Variables{};
 }
 
 std::optional<Node> value_at(const Node& root, std::initializer_list<std::string_view> path) {
@@ -114,7 +142,8 @@ void read_helm_values(const Node& values, const DeploymentFiles& files, Surround
                       "gateway.replicas of " + file};
   found.shares_home = {is_on({"persistence", "home", "enabled"}), "persistence.home.enabled of " + file};
   found.service_type = {"ClusterIP", "provisioner.sandboxServiceType of " + file};
-  if (const auto type = value_at(values, {"provisioner", "sandboxServiceType"})) {
+  if (const auto type = value_at(values, {"provisioner", "sandboxServiceType"});
+      type && !type->text().empty()) {
     if (!contains(Names{"NodePort", "ClusterIP"}, type->text())) type->fail("must be NodePort or ClusterIP");
     found.service_type.first = type->text();
   }
@@ -129,7 +158,7 @@ DescribedDeployment read_deployment_files(const DeploymentFiles& files, const Pr
   Surroundings found;
   if (files.gateways > 0) found.gateways = {files.gateways, "--gateways"};
   std::optional<UserConfig> user;
-  const Variables given = read_environment_file(files.environment);
+  const Variables given = given_variables(files);
   if (!files.compose.empty()) {
     read_compose(files, given, found);
   } else if (!files.helm_values.empty()) {
@@ -149,6 +178,7 @@ DescribedDeployment read_deployment_files(const DeploymentFiles& files, const Pr
     throw InputError("advise needs --config, or Helm values that have a `config`");
   DescribedDeployment deployment{
       user ? *user : read_config_file(files.config, wanted), found.gateways.first, {}};
+  if (deployment.gateways == 0) ask_for_gateways("no file tells how many gateways there are");
 
   Config& config = deployment.config.config;
   // The store is no longer left open.

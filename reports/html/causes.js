@@ -8,7 +8,7 @@ const TERMS = [
   ["new, known", "A new cause fails the gate. A known one is accepted by the baseline."],
   ["fixed, unchanged", "In a diff: only the base has it, or both sides have."],
   ["gateway", "One process of the application. Several share one backend and one lease store."],
-  ["thread, turn", "A user's conversation, and one run of the agent in it."],
+  ["turn", "One run of the agent in a user's conversation. Conversations are named t1, t2 and so on."],
   ["lease", "A key in the store that says which gateway may stop a sandbox. It is marked while a stop is under way."],
   ["hold", "A caller holds a sandbox from when it is handed over until the caller lets go."],
 ];
@@ -19,11 +19,11 @@ function badge(kind, word) {
 
 function causeCard(cause, findings) {
   const routes = cause.routes.map((index) => findings[index]);
+  const harm = el("p", "", routes[0].harm);
   const card = el("details", "finding", el("summary", "",
     badge("status", cause.status), " ", badge("severity", cause.severity), " ", el("b", "", cause.title), " ",
-    link(cause.id, cause.id), el("p", "", routes[0].sentences)));
+    link(cause.id, cause.id), harm));
   card.id = cause.id;
-  const facts = el("dl", "facts", cause.facts.flatMap(([label, text]) => [el("dt", "", label), el("dd", "", text)]));
   const choice = el("select", "routes", routes.map((route) =>
     el("option", "", `${route.id}: ${route.invariant}, ${route.faults.join(", ") || "no fault"}, ${countOf(route.count, "run")}`)));
   choice.setAttribute("aria-label", "Which route to show");
@@ -31,9 +31,10 @@ function causeCard(cause, findings) {
   let shown = null;
 
   card.show = (route = shown?.route ?? routes[0], moment) => {
-    if (!shown) card.append(el("div", "", facts, routes.length > 1 && el("p", "", `${routes.length} routes: `, choice), place));
+    if (!shown) card.append(el("div", "", routes.length > 1 && el("p", "", `${routes.length} routes: `, choice), place));
     if (shown?.route !== route) {
       shown = { route, ...findingBody(route) };
+      harm.textContent = route.harm;
       place.replaceChildren(shown.body);
       choice.selectedIndex = routes.indexOf(route);
     }
@@ -42,7 +43,10 @@ function causeCard(cause, findings) {
   };
   card.step = (by) => card.open && shown.step(by);
   card.routes = routes;
-  choice.addEventListener("change", () => card.show(routes[choice.selectedIndex]));
+  choice.addEventListener("change", () => {
+    card.show(routes[choice.selectedIndex]);
+    history.replaceState(null, "", `#${shown.route.id}`);
+  });
   card.addEventListener("toggle", () => card.open && card.show());
   return card;
 }
@@ -72,7 +76,7 @@ function filters(causes, show) {
   const apply = () => {
     const kept = causes.map((cause) =>
       (!status.selectedIndex || cause.status === status.value) && (!severity.selectedIndex || cause.severity === severity.value) &&
-      cause.words.includes(words.value.trim().toLowerCase()));
+      words.value.toLowerCase().split(/\s+/).every((word) => cause.words.includes(word)));
     count.textContent = `${kept.filter(Boolean).length} of ${countOf(causes.length, "cause")}`;
     show(kept);
   };
@@ -102,8 +106,8 @@ function followAddress(cards, filterBar) {
 
 function causeSections({ causes, findings }) {
   for (const cause of causes) {
-    const routes = cause.routes.map((index) => findings[index]).flatMap((route) => [route.id, route.invariant, ...route.faults]);
-    cause.words = [cause.id, cause.title, ...cause.facts.flat(), ...routes].join(" ").toLowerCase();
+    const routes = cause.routes.map((index) => findings[index]).flatMap((route) => [route.id, route.invariant, ...route.faults, ...route.facts.flat()]);
+    cause.words = [cause.id, cause.title, ...routes].join(" ").toLowerCase();
   }
   const rows = causes.map(causeRow);
   const cards = causes.map((cause) => causeCard(cause, findings));

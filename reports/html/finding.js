@@ -19,17 +19,13 @@ function stateAt(story, index) {
     .filter((other, at) => other.kind === "log" && (at <= index || other.seconds === moment.seconds))
     .slice(-LOG_LINES_SHOWN)
     .map((log) => el("code", "", `${clock(log.seconds)} ${story.lanes[log.lane]} ${log.text}`));
-  const frames = moment.stack.map((number) => story.sources[number]).reverse().map((source) => {
-    const place = el("span", "soft", source.file ? ` ${source.file.split("/").pop()}:${source.line}` : "");
-    place.title = source.file;
-    return el("div", "frame", source.function, place, source.code && el("code", "", source.code));
-  });
+  const frames = framesAt(story, moment);
   return [
+    el("h3", "", "Source, innermost first"), el("div", "source", frames.length ? frames : el("span", "soft", "none of the provider's code runs at this step")),
     section(`Leases at ${clock(moment.seconds)}`, [...labels("lease"), ...labels("teardown", ", marked for teardown")]),
     section("Sandboxes", [...labels("sandbox"), ...labels("stopping", ", stopping")]),
     section("Holds", holds),
     section("The provider's latest log lines", logs),
-    frames.length ? section("Stack, innermost first", frames) : [],
   ].flat();
 }
 
@@ -37,26 +33,38 @@ function stepper({ id, story }) {
   const state = el("aside", "state");
   state.setAttribute("aria-live", "polite");
   const position = el("span", "position");
-  const diagram = el("div");
+  const diagram = el("div", "diagram");
   const stage = el("div", "stage", diagram, state);
   let shown, rows;
   let current = story.moments.length - 1;
 
-  const select = (index, scroll) => {
+  // Only the diagram scrolls, so that the buttons stay under the pointer.
+  const reveal = () => {
+    const [row, frame] = [rows.get(current), diagram].map((node) => node.getBoundingClientRect());
+    const heading = diagram.querySelector(".heading").offsetHeight;
+    diagram.scrollTop += Math.min(row.top - frame.top - heading - 4, Math.max(0, row.bottom - frame.bottom + 4));
+  };
+  const select = (index) => {
     current = index;
     for (const [at, row] of rows) row.setAttribute("aria-selected", at === index);
     position.textContent = `step ${shown.indexOf(index) + 1} of ${shown.length}`;
     state.replaceChildren(...stateAt(story, index));
     first.disabled = previous.disabled = index === shown[0];
     next.disabled = index === shown.at(-1);
-    if (scroll) rows.get(index).scrollIntoView({ block: "nearest" });
+    state.scrollTop = 0;
+    reveal();
   };
-  const step = (by) => select(shown[Math.max(0, Math.min(shown.indexOf(current) + by, shown.length - 1))], true);
+  const move = (by) => select(shown[Math.max(0, Math.min(shown.indexOf(current) + by, shown.length - 1))]);
+  const step = (by) => {
+    move(by);
+    node.scrollIntoView({ block: "nearest" });
+  };
   const draw = (view) => {
-    shown = [...story.moments.keys()].filter((index) => VIEWS[view](story.moments[index]) || index === story.moments.length - 1);
+    shown = [...story.moments.keys()].filter((index) => 
+      VIEWS[view](story.moments[index]) || story.moments[index].decides || index === current || index === story.moments.length - 1);
     const drawn = drawSwimlanes(story, shown, id);
     rows = drawn.rows;
-    for (const [index, row] of rows) row.addEventListener("click", () => select(index, false));
+    for (const [index, row] of rows) row.addEventListener("click", () => select(index));
     drawn.root.addEventListener("keydown", (event) => {
       const here = shown.indexOf(current);
       const by = { ArrowDown: 1, ArrowUp: -1, Home: -here, End: shown.length - 1 - here }[event.key];
@@ -64,18 +72,18 @@ function stepper({ id, story }) {
       event.preventDefault();
       step(by);
     });
-    diagram.replaceChildren(drawn.root, legend());
-    select(shown.find((index) => index >= current), false);
+    diagram.replaceChildren(drawn.root);
+    select(current);
   };
 
   const button = (name, label, by) => {
-    const node = el("button", name, label);
-    node.addEventListener("click", () => {
-      step(by);
+    const control = el("button", name, label);
+    control.addEventListener("click", () => {
+      move(by);
       // A disabled button would lose the focus, and the keys with it.
-      if (node.disabled) diagram.firstChild.focus({ preventScroll: true });
+      if (control.disabled) diagram.firstChild.focus({ preventScroll: true });
     });
-    return node;
+    return control;
   };
   const [first, previous, next] = [button("first", "First", -Infinity), button("previous", "← Back", -1), button("next", "Next →", 1)];
   const views = el("select", "", Object.keys(VIEWS).map((view) => el("option", "", view)));
@@ -84,12 +92,15 @@ function stepper({ id, story }) {
   draw(views.value);
   const controls = el("div", "controls", first, previous, next, position, views,
     el("span", "soft keys", "or click a row, or use the arrow keys"));
+  const node = el("div", "stepper", controls, stage);
+  new ResizeObserver(reveal).observe(diagram);
   const goTo = (index) => {
     if (!story.moments[index]) return;
     if (!shown.includes(index)) draw((views.value = "Everything"));
-    select(index, true);
+    select(index);
+    node.scrollIntoView({ block: "nearest" });
   };
-  return { node: el("div", "", controls, stage), step, goTo };
+  return { node, step, goTo };
 }
 
 function copyButton(source) {
@@ -110,11 +121,14 @@ function findingBody(finding) {
   download.download = `${finding.id}.json`;
   download.href = `data:application/json;charset=utf-8,${encodeURIComponent(finding.scenario)}`;
   const command = el("pre", "", finding.replay);
-  const body = el("div", "",
-    el("p", "soft", link(finding.id, finding.id), ` breaks ${finding.invariant}. ${finding.sentences}`),
+  const body = el("div", "", mistakeOf(finding),
+    el("dl", "facts", finding.facts.flatMap(([label, text]) => [el("dt", "", label), el("dd", "", text)])),
+    el("p", "soft", "The route ", link(finding.id, finding.id), ` breaks ${finding.invariant}`,
+      finding.promise && `, the promise that ${finding.promise}`, `. ${finding.needs}`),
     finding.side && el("p", "side", `This trace is from the ${finding.side}.`),
     cut > 0 && el("p", "notice", `This trace is long, so ${countOf(cut, "minor step")} were cut. Add --calls to the replay command to list every call.`),
-    node, el("h3", "", "Replay"), el("p", "", download, ", and run this beside it:"), el("div", "replay", command, copyButton(command)),
+    node, legend(), el("h3", "", "Replay"), el("p", "", "Run this in the folder where the search ran:"), el("div", "replay", command, copyButton(command)),
+    el("p", "", download, ". Elsewhere, give its path in place of that one."),
     el("details", "download", el("summary", "", "Show the counterexample"), el("pre", "", finding.scenario.replace(/[\p{Bidi_Control}\x7f-\x9f]/gu, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`))));
   return { body, step, goTo };
 }

@@ -26,20 +26,30 @@ function coverageSection(coverage) {
   ];
 }
 
+function changedLines(functions) {
+  const rows = functions.map(({ function: name, file, lines = [], lines_not_run: missed = [], unchecked }) => [el("code", "", name), file,
+    lineRanges(lines.filter((line) => !missed.includes(line))), el("b", "", lineRanges(missed), unchecked && missed.length > 0 && " (accepted)")]);
+  return [el("h2", "", "The changed lines"), el("div", "tables changed", el("div", "", table([["function", "file", "reached", "not reached"], ...rows])))];
+}
+
 function drawPage(result) {
-  document.querySelector("header").classList.toggle("fails", result.fails);
+  const header = document.querySelector("header");
+  header.classList.toggle("fails", result.fails);
+  const critical = result.causes.filter((cause) => cause.severity === "critical" && cause.status !== "fixed").length;
+  if (critical && !result.fails) {
+    header.classList.add("warns");
+    header.append(el("p", "warning", `This passes, but the code still has ${countOf(critical, "critical cause")}.`));
+  }
   const costs = el("div", "", table(result.costs));
   const errors = result.errors.length > 1 && el("div", "tables", el("div", "", table(result.errors)));
   const causes = result.causes.length > 0 && causeSections(result);
-  const changed = result.changed_functions.map((each) =>
-    [el("code", "", each.function), `${each.file.split("/").pop()}:${each.line}`, each.reached ? "yes" : el("b", "", "no"),
-      each.lines_not_run.join(", ")]);
   const parts = [
     result.error && el("pre", "notice", result.error),
     result.cost_rises.map((rise) => el("p", "notice", rise)),
     causes && causes.overview,
     result.notes.map((note) => el("p", "notice", note)),
     el("div", "scope", result.scope.map((line) => el("p", "", line))),
+    result.changed_functions.length > 0 && changedLines(result.changed_functions),
     result.is_diff && [el("h2", "", "What the change costs"), el("div", "tables", costs), errors],
     causes && [el("h2", "", "Each cause"), ...causes.cards],
     el("h2", "", "What this search is worth"),
@@ -48,7 +58,6 @@ function drawPage(result) {
       countTable("invariant", result.judged, "cases judged", "nothing to judge"),
       countTable("fault", result.faults_fired, "times it struck", "never"),
       countTable("caller", result.work_begun, "times it came", "never"),
-      changed.length > 0 && el("div", "", table([["changed function", "at", "reached", "lines not run"], ...changed])),
       !result.is_diff && costs),
     !result.is_diff && errors && el("details", "", el("summary", "", "Errors that callers saw"), errors),
     result.coverage && coverageSection(result.coverage),

@@ -93,7 +93,7 @@ function legend() {
   const swatch = (kind, meaning) => el("span", "", el("i", kind), meaning);
   const words = (text) => el("span", "", text);
   return el("p", "legend", [
-    swatch("hold", "a caller's hold"), swatch("lease", "lease: thread, owner"), swatch("sandbox", "sandbox alive"),
+    swatch("hold", "a caller's hold"), swatch("lease", "lease: conversation, owner"), swatch("sandbox", "sandbox alive"),
     swatch("stopping", "being stopped"), words("→ call"), words("▲ fault"), words("✖ violation"), words("▍led to it"),
   ].flatMap((item) => [item, " "]));
 }

@@ -111,6 +111,20 @@ class Blame {
   const ReadSource& read_source_;
 };
 
+/// The error's type, and its words up to the first stop if there are not too many.
+std::string first_clause_of_error(std::string_view summary) {
+  constexpr std::string_view lead_in = "failed: ";
+  constexpr size_t longest_clause = 90;
+  const size_t start = summary.find(lead_in);
+  const std::string_view error =
+      start == std::string_view::npos ? summary : summary.substr(start + lead_in.size());
+  const size_t type_end = std::min(error.find(": "), error.size());
+  size_t end = error.size();
+  for (const std::string_view stop : {": ", ". ", "; ", " (", " {"})
+    end = std::min(end, error.find(stop, type_end + 2));
+  return std::string{error.substr(0, end <= longest_clause ? end : type_end)};
+}
+
 std::string setting_text(const ConfigValue& value) {
   return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
 }
@@ -157,8 +171,9 @@ Diagnosis diagnose(const Ledger& ledger, const Violation& violation, const Decis
   diagnosis.decided_in = deciding_function(ledger, with_stack(ledger, decision.at));
   if (decision.name == misled_poll || decision.name == misled_command)
     diagnosis.title += ": " + to_lower(title_of(decision.by).substr(0, 1)) + title_of(decision.by).substr(1);
-  // There the path is the gist of an error, which is all that tells two such causes apart.
-  if (decision.name.starts_with("serves/") && !decision.by.empty()) diagnosis.title += ": " + decision.by;
+  // The error is all that tells two such causes apart.
+  if (decision.name.starts_with("serves/") && !decision.by.empty())
+    diagnosis.title += ": " + first_clause_of_error(violation.summary);
   return diagnosis;
 }
 

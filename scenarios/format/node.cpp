@@ -7,6 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <span>
 
 namespace sandglass {
 
@@ -99,6 +100,9 @@ class YamlConverter {
     if (depth > deepest_nesting) fail(node, fmt::format("it nests deeper than {} levels", deepest_nesting));
     if (++values_ > most_yaml_values)
       fail(node, fmt::format("it expands to over {} values", most_yaml_values));
+    // The last two are Compose's.
+    if (node.Tag().starts_with('!') && !contains(Names{"!", "!reset", "!override"}, node.Tag()))
+      fail(node, "it has a YAML tag that the application does not know");
     if (node.IsScalar()) return scalar(node);
     if (node.IsMap()) return mapping(node, path, depth, {});
     Json list;
@@ -170,10 +174,19 @@ Node Node::parse_yaml(const std::string& text, const std::string& file, const Na
         fmt::format("{}: it is larger than {} KiB, the limit for YAML", file, largest_yaml >> 10U));
   const auto document = std::make_shared<Document>(Document{file});
   try {
-    const YAML::Node root = YAML::Load(text);
-    if (!root.IsMap()) throw InputError(fmt::format("{}: expected a YAML mapping of settings", file));
-    document->root = YamlConverter{file, document->lines}.mapping(root, "", 0, sections);
+    // Without the mark of a document's end, the parser lets the end of the text close a quote.
+    const std::vector<YAML::Node> roots = YAML::LoadAll(text + "\n...\n");
+    if (roots.empty() || !roots.front().IsMap())
+      throw InputError(fmt::format("{}: expected a YAML mapping of settings", file));
+    for (const YAML::Node& other : std::span{roots}.subspan(1)) {
+      if (!other.IsNull())
+        throw InputError(fmt::format("{}:{}: a second YAML document begins", file, other.Mark().line + 1));
+    }
+    document->root = YamlConverter{file, document->lines}.mapping(roots.front(), "", 0, sections);
   } catch (const YAML::Exception& error) {
+    if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR)
+      throw InputError(
+          fmt::format("{}:{}: it is not valid YAML: a quote is still open", file, error.mark.line));
     throw InputError(fmt::format("{}:{}:{}: it is not valid YAML: {}", file, error.mark.line + 1,
                                  error.mark.column + 1, error.msg));
   }

@@ -29,14 +29,16 @@ def test_the_deployment_is_read_from_its_files(sandglass):
     config = ("--config", sandglass.write("config.yaml", ON_KUBERNETES))
     compose = ("--compose", sandglass.write("compose.yaml", COMPOSE))
     variables = 'export WORKERS="3"\r\nSTORE=\nSANDBOX_SERVICE_TYPE=ClusterIP # in the cluster\n'
-    environment = ("--env-file", sandglass.write(".env", variables))
-    assert understood(sandglass, *config) == (1, "memory", "NodePort", True)
+    environment = ("--env-file", sandglass.write("given.env", variables))
+    assert "Give --gateways" in sandglass("advise", *config, exits=2).stderr
+    assert understood(sandglass, *config, "--gateways", 1) == (1, "memory", "NodePort", True)
     assert understood(sandglass, *config, *compose) == (2, "redis", "NodePort", False)
     assert understood(sandglass, *config, *compose, *environment) == (6, "memory", "ClusterIP", False)
     assert understood(sandglass, *config, *compose, "--gateways", 4)[0] == 4
     values = {
         "gateway": {"replicas": 3},
         "persistence": {"home": {"enabled": False}},
+        "provisioner": {"sandboxServiceType": ""},
         "config": ON_KUBERNETES,
     }
     helm = ("--helm-values", sandglass.write("values.yaml", json.dumps(values)))
@@ -48,7 +50,7 @@ def test_the_deployment_is_read_from_its_files(sandglass):
 @pytest.mark.parametrize("mode, is_own", [("bridge", True), ("host", False)])
 def test_a_gateway_in_a_container_has_its_own_network(sandglass, mode, is_own):
     compose = sandglass.write("compose.yaml", f"services:\n  gateway:\n    network_mode: {mode}\n")
-    flags = ("--config", sandglass.write("config.yaml", USE), "--compose", compose)
+    flags = ("--config", sandglass.write("config.yaml", USE), "--compose", compose, "--gateways", 1)
     assert understood(sandglass, *flags) == (1, "memory", is_own, True)
 
 
@@ -89,12 +91,69 @@ def test_a_compose_files_variables_are_expanded_as_compose_does(sandglass, gatew
         "--env-file",
         sandglass.write(".env", variables),
     ]
-    flags += ["--compose", sandglass.write("compose.yaml", json.dumps({"services": {"gateway": gateway}}))]
+    flags += ["--compose", sandglass.write("compose.yaml", json.dumps({"services": {"gateway": {"entrypoint": "uvicorn app", **gateway}}}))]
     if isinstance(expected, str):
         assert expected in sandglass("advise", *flags, exits=2).stderr
         assert understood(sandglass, *flags, "--gateways", 2)[0] == 2
     else:
         assert understood(sandglass, *flags)[:2] == expected
+
+
+def gateway_with(**keys):
+    return json.dumps({"services": {"gateway": keys}})
+
+
+FOUR = "uvicorn app --workers 4"
+BY_VARIABLE = "uvicorn app --workers ${GATEWAY_WORKERS:-1}"
+ASKS = "Give --gateways"
+
+
+@pytest.mark.parametrize(
+    "gateway, files, expected",
+    [
+        ({"entrypoint": FOUR}, {}, 4),
+        ({"entrypoint": ["uvicorn", "app", "--workers", "2"], "command": ["--workers=4"]}, {}, 4),
+        ({"command": "uvicorn app"}, {}, 1),
+        ({"command": FOUR + " --reload"}, {}, 1),
+        ({"command": "uvicorn app", "env_file": ["gw.env"]}, {"gw.env": "WEB_CONCURRENCY=4"}, 4),
+        ({"command": "uvicorn app", "env_file": [{"path": "no.env", "required": False}]}, {}, 1),
+        ({"command": "uvicorn app", "environment": {"UVICORN_WORKERS": 4, "WEB_CONCURRENCY": 2}}, {}, 4),
+        ({"command": "sh -c 'WEB_CONCURRENCY=4 /venv/bin/uvicorn app'"}, {}, 4),
+        ({"command": "gunicorn -k uvicorn.workers.UvicornWorker -w4 app"}, {}, 4),
+        ({"command": "gunicorn app", "environment": ["GUNICORN_CMD_ARGS=--workers=4"]}, {}, 4),
+        ({"extends": {"file": "base.yaml", "service": "gateway"}, "scale": 2}, {"base.yaml": gateway_with(command=FOUR)}, 8),
+        ({"command": BY_VARIABLE}, {".env": "N=4\nGATEWAY_WORKERS=${N}\nKEY='${'"}, 4),
+        ({"image": "gateway"}, {}, ASKS),
+        ({"command": "./start.sh"}, {}, ASKS),
+        ({"command": "gunicorn -c conf.py app", "environment": {"WEB_CONCURRENCY": 2}}, {}, ASKS),
+        ({"command": "uvicorn app", "env_file": "lost.env"}, {}, ASKS),
+        ({"command": BY_VARIABLE, "env_file": "gw.env"}, {"gw.env": "GATEWAY_WORKERS=4"}, ASKS),
+        ({"command": "uvicorn app"}, {"compose.override.yaml": gateway_with(command=FOUR)}, ASKS),
+        ({"extends": "gateway"}, {}, "it extends itself"),
+    ],
+)
+def test_workers_are_counted_as_the_server_does_or_asked_for(sandglass, gateway, files, expected):
+    for name, text in files.items():
+        sandglass.write(name, text)
+    compose = sandglass.write("compose.yaml", gateway_with(**gateway))
+    flags = ("--config", sandglass.write("config.yaml", USE), "--compose", compose)
+    if isinstance(expected, str):
+        assert expected in sandglass("advise", *flags, exits=2).stderr
+    else:
+        assert understood(sandglass, *flags)[0] == expected
+
+
+@pytest.mark.parametrize(
+    "rest, cause",
+    [
+        ('  container_prefix: "deer-flow\n  replicas: 1\n', "a quote is still open"),
+        ("  replicas: !env COUNT\n", "config.yaml:3: it has a YAML tag"),
+        ("---\nsandbox: {replicas: 1}\n", "a second YAML document"),
+    ],
+)
+def test_yaml_that_the_application_would_reject_is_refused(sandglass, rest, cause):
+    config = sandglass.write("config.yaml", USE + rest)
+    assert cause in sandglass("advise", "--config", config, "--gateways", 1, exits=2).stderr
 
 
 def test_deer_flows_stock_deployments_are_understood(sandglass, upstream):

@@ -131,6 +131,11 @@ def test_import_says_what_the_log_itself_shows(sandglass):
             ],
             "KeyError: 'shell'",
         ),
+        ([(30, "INFO", "The command in sandbox 1111aaaa failed")], "failed"),
+        ([(30, "INFO", 'HTTP Request: POST http://localhost:8080/v1/shell/exec "HTTP/1.1 502 Bad Gateway"')], "502"),
+        (['INFO:     10.0.0.1:4 - "POST /api/uploads HTTP/1.1" 500 Internal Server Error'], "500"),
+        ([(89, "INFO", "Started container deer-flow-sandbox-2222bbbb (ID: 0123456789ab) using docker")], "became ready"),
+        ([(30, "ERROR", "Failed to execute command in sandbox: Server disconnected without sending a response.")], "Server disconnected"),
     ],
 )
 def test_a_failure_that_no_run_explains_is_quoted_and_is_no_pass(sandglass, lines, quoted):
@@ -142,6 +147,8 @@ def test_a_failure_that_no_run_explains_is_quoted_and_is_no_pass(sandglass, line
 def test_failures_of_other_things_are_left_alone(sandglass):
     others = [
         (30, "ERROR", "The model is over its quota"),
+        (30, "INFO", 'HTTP Request: POST https://models.example/v1/chat "HTTP/1.1 503 Service Unavailable"'),
+        (31, "INFO", 'HTTP Request: POST http://localhost:8080/v1/shell/exec "HTTP/1.1 200 OK"'),
         "Traceback (most recent call last):",
         '  File "/app/model.py", line 1',
         "OSError: no",
@@ -150,13 +157,20 @@ def test_failures_of_other_things_are_left_alone(sandglass):
     assert result["verdict"] == "holds" and "clears only what the log tells" in " ".join(result["notes"])
 
 
-def test_an_error_is_reproduced_by_the_fault_that_gives_its_text(sandglass):
+def test_an_error_is_reproduced_by_the_fault_that_gives_its_text_and_is_no_pass(sandglass):
     reply = "headers: {'a': 'b'}, status_code: 404, body: {'message': 'Session not found'}"
     error = f"Failed to execute command in sandbox: {reply}"
-    result = verdict_on(sandglass, log_of(CREATED, (30, "ERROR", error), RELEASED), exits=0)
+    result = verdict_on(sandglass, log_of(CREATED, (30, "ERROR", error), RELEASED), exits=3)
+    assert "a fault could be why" in result["scenarios"][0]["log_doubt"]
     assert any(re.search("needs .*session-lost", note) for note in result["notes"]) and "404" in " ".join(
         result["errors"]
     )
+
+
+def test_a_status_line_before_the_providers_own_error_is_the_same_failure(sandglass):
+    error = (30, "ERROR", "Failed to execute command in sandbox: status_code: 502")
+    status = (30, "INFO", 'HTTP Request: POST http://localhost:8080/v1/shell/exec "HTTP/1.1 502 Bad Gateway"')
+    assert imported(sandglass, log_of(CREATED, status, error)) == imported(sandglass, log_of(CREATED, error))
 
 
 def test_a_turn_that_is_open_when_the_log_ends_stays_open(sandglass):

@@ -41,6 +41,12 @@ def test_a_library_race_that_is_gone_no_longer_shows(sandglass):
     assert "The race no longer shows" in printed and "NOT MET" not in printed
 
 
+def test_a_race_that_never_showed_is_not_said_to_be_gone(sandglass):
+    scenario = sandglass.scenario(ONE_TURN, expect={"violates": ["no-self-kill"]})
+    printed = sandglass("run", scenario, "--runs", 2, exits=1).stdout
+    assert "NOT MET" in printed and "no longer shows" not in printed
+
+
 def test_a_leading_zero_is_not_octal(sandglass):
     result = sandglass.json("check", "--runs", "010", "--seed", "09", "--no-shrink", exits=(0, 1))
     assert (result["runs"], result["seed"]) == (10, 9)

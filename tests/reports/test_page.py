@@ -97,7 +97,7 @@ def test_the_first_screen_is_a_table_of_causes_with_filters_and_a_key(browser, r
     assert [each.get_attribute("id") for each in shown(browser, ".finding")] == wanted
     assert 0 < len(shown(browser, ".causes .title")) == len(wanted) < len(titles)
     Select(find(browser, "select.severity")).select_by_index(0)
-    find(browser, ".filters input").send_keys("VANISHED lease back")
+    find(browser, ".filters input").send_keys("back  VANISHED claims")
     assert len(shown(browser, ".causes .title")) == 1
 
 
@@ -150,10 +150,40 @@ def test_controls_and_state_stay_in_view_on_a_phone(browser, races):
         parts = [find(browser, each) for each in (".controls", ".row[aria-selected=true]", ".state")]
         assert all(is_in_view(browser, each) for each in parts)
         assert parts[1].rect["y"] + parts[1].rect["height"] <= parts[2].rect["y"] + 1
+        assert is_in_view(browser, find(browser, ".source > *"))
     browser.switch_to.default_content()
 
 
-def test_the_replay_command_is_copied_and_works_beside_the_download(browser, races, sandglass):
+def test_next_stays_under_the_pointer_and_a_view_keeps_the_place(browser, races):
+    visit(browser, races[0])
+    views, button = Select(find(browser, ".controls select")), find(browser, "button.next")
+    views.select_by_visible_text("Everything")
+    find(browser, "button.first").click()
+    places = set()
+    for _ in range(30):
+        button.click()
+        places.add(browser.execute_script("return arguments[0].getBoundingClientRect().top", button))
+    assert len(places) == 1
+    words = find(browser, ".row[aria-selected=true] .words").text
+    for view in views.options:
+        view.click()
+        assert find(browser, ".row[aria-selected=true] .words").text == words
+        assert browser.find_elements(By.CSS_SELECTOR, ".row .decides")
+
+
+def test_another_route_has_its_own_facts_and_link(sandglass, chromium):
+    result = sandglass.json("check", "--runs", 1500, "--no-shrink", "--out", "sandglass-out", exits=1)
+    assert len({each["title"] for each in result["causes"]}) == len(result["causes"])
+    cause = next(each for each in result["causes"] if len(each["findings"]) > 1)
+    first, second = cause["findings"][:2]
+    visit(chromium, sandglass.out("report.html"), f"#{cause['id']}")
+    assert second in find(chromium, f"#{cause['id']} .facts").text.split("other routes")[1]
+    Select(find(chromium, f"#{cause['id']} .routes")).select_by_index(1)
+    assert first in find(chromium, f"#{cause['id']} .facts").text.split("other routes")[1]
+    assert chromium.current_url.endswith(second)
+
+
+def test_the_replay_command_is_copied_and_works_on_the_download_too(browser, races, sandglass):
     visit(browser, races[0])
     button = find(browser, "button.copy")
     button.click()
@@ -161,7 +191,7 @@ def test_the_replay_command_is_copied_and_works_beside_the_download(browser, rac
     command = browser.execute_script("return getSelection().toString()").split()
     download = find(browser, "a.download")
     text = browser.execute_script("return decodeURIComponent(arguments[0].href.split(',')[1])", download)
-    sandglass.write(download.get_attribute("download"), text)
+    assert "Violated" in sandglass("replay", sandglass.write(download.get_attribute("download"), text), exits=1).stdout
     assert command[0] == "sandglass" and "Violated" in sandglass(*command[1:], exits=1).stdout
 
 
@@ -195,6 +225,11 @@ def test_a_guests_page_shows_source_lines_and_what_never_ran(sandglass, toy, chr
     result = sandglass.json("check", *search, *as_guest(toy(UNMARKED_STOP)), exits=1)
     visit(chromium, sandglass.out("report.html"))
     assert 'docker("stop", name)' in find(chromium, ".state").text
+    blamed = result["causes"][0]["decided_at"]
+    assert find(chromium, ".excerpt mark").text.split(None, 1) == [str(blamed["line"]), blamed["code"]]
+    assert len(shown(chromium, ".excerpt > div")) >= 6
+    assert all(part in find(chromium, ".mistake").text for part in (result["causes"][0]["title"], "the decision", "t1"))
+    assert "the promise that no stop or pause lands" in find(chromium, ".finding").text
     assert "never ran at all" in find(chromium, "main").text
     hand_overs = [
         each for each in result["findings"][0]["story"]["moments"] if each["text"].startswith("hands ")
@@ -215,6 +250,49 @@ def test_a_diffs_page_marks_differences_and_sides(sandglass, toy, chromium):
     assert "0 new causes, 1 fixed" in find(chromium, "h1").text
     assert find(chromium, ".side").text == "This trace is from the base."
     assert shown(chromium, "td.better, td.worse")
+    assert shown(chromium, "span.status.fixed") and shown(chromium, ".excerpt mark")
+    assert find(chromium, ".changed tr:last-child td:nth-child(3)").text[0].isdigit()
+
+
+@pytest.fixture
+def page_with(sandglass, races, chromium):
+    """Opens the page of the races, after a change to their result."""
+
+    def open_page(change):
+        result = json.loads(json.dumps(races[1])) | {"scenarios": []}
+        change(result)
+        page = sandglass("report", sandglass.write("result.json", json.dumps(result)), "--format", "html").stdout
+        visit(chromium, sandglass.write("page.html", page))
+        assert chromium.get_log("browser") == []
+        return find(chromium, "header")
+
+    return open_page
+
+
+@pytest.mark.parametrize(
+    "fields, headline, notice",
+    [
+        ({"verdict": "error", "error": "the guest spins"}, "Error", "the guest spins"),
+        ({"verdict": "inconclusive", "interrupted": True}, "Interrupted", ""),
+        ({"verdict": "inconclusive", "doubt": "nothing ran"}, "Inconclusive: nothing ran", ""),
+        ({"verdict": "violated", "cost_rises": ["more callers fail"]}, "Violated", "more callers fail"),
+    ],
+    ids=["error", "interrupted", "inconclusive", "cost"],
+)
+def test_a_page_that_is_no_pass_is_red_and_says_why(page_with, chromium, fields, headline, notice):
+    header = page_with(lambda result: result.update(fields, findings=[], causes=[]))
+    assert header.get_attribute("class") == "fails" and header.text.startswith(headline)
+    assert notice in " ".join(each.text for each in shown(chromium, ".notice"))
+
+
+def test_a_pass_over_critical_causes_says_so(page_with):
+    def accept(result):
+        result["verdict"] = "known"
+        for finding in result["findings"]:
+            finding["known"] = True
+
+    header = page_with(accept)
+    assert header.get_attribute("class") == "warns" and "still has 1 critical cause" in header.text
 
 
 def test_a_very_long_trace_is_cut_with_a_notice(sandglass, chromium):

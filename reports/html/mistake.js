@@ -1,0 +1,42 @@
+
+function frameOf(source) {
+  const place = el("span", "soft", source.file ? ` ${source.file.split("/").pop()}:${source.line}` : "");
+  place.title = source.file;
+  return el("div", "frame", source.function, place, source.code && el("code", "", source.code));
+}
+
+function framesAt(story, moment) {
+  return moment.stack.map((number) => frameOf(story.sources[number])).reverse();
+}
+
+function excerptOf({ decided_at: source, excerpt }) {
+  const { first_line: first, lines } = excerpt.lines.length ? excerpt : { first_line: source.line, lines: source.code ? [source.code] : [] };
+  const indent = Math.min(...lines.filter(Boolean).map((line) => line.search(/\S/)));
+  const rows = lines.map((line, index) =>
+    el(first + index === source.line ? "mark" : "div", "", el("span", "soft", first + index), el("code", "", line.slice(indent))));
+  return el("div", "",
+    el("h3", "", source.file ? `${source.file}:${source.line}, in ${source.function}` : `In ${source.function || "no function of the provider"}`),
+    rows.length ? el("div", "excerpt", rows) : el("p", "soft", "There is no source to show. A search with --checkout shows the project's own lines."));
+}
+
+// The last fault before the decision, the decision, and the last call that led from it to the harm.
+function stepsThatMatter({ moments }) {
+  const decided = moments.findIndex((moment) => moment.decides);
+  const fault = moments.findLastIndex((moment, index) => moment.kind === "fault" && index < decided);
+  const isStep = (moment) => moment.key && moment.kind !== "belief" && moment.kind !== "violation";
+  const others = [...moments.keys()].filter((index) => isStep(moments[index])).reverse();
+  return [...new Set([decided, fault, ...others])].filter((index) => index >= 0).slice(0, 3).sort((one, other) => one - other);
+}
+
+function mistakeOf(finding) {
+  const { id, story, diagnosis } = finding;
+  const deciding = story.moments.find((moment) => moment.decides);
+  const frames = deciding ? framesAt(story, deciding) : [];
+  const steps = stepsThatMatter(story).map((index) => el("li", "", link(`${id}/${index}`, clock(story.moments[index].seconds)), " ",
+    sentence(story, story.moments[index]), story.moments[index].decides && el("span", "decides", "the decision")));
+  return el("div", "mistake", excerptOf(diagnosis), el("div", "",
+    el("h3", "", "What it did wrong"), el("p", "", `${diagnosis.title}.`),
+    el("h3", "", "The steps that matter"), el("ul", "", steps),
+    el("h3", "", "Who suffered"), el("p", "", finding.harm),
+    frames.length > 0 && el("details", "", el("summary", "soft", "The stack at the decision"), frames)));
+}
