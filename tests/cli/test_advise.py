@@ -91,7 +91,12 @@ def test_a_compose_files_variables_are_expanded_as_compose_does(sandglass, gatew
         "--env-file",
         sandglass.write(".env", variables),
     ]
-    flags += ["--compose", sandglass.write("compose.yaml", json.dumps({"services": {"gateway": {"entrypoint": "uvicorn app", **gateway}}}))]
+    flags += [
+        "--compose",
+        sandglass.write(
+            "compose.yaml", json.dumps({"services": {"gateway": {"entrypoint": "uvicorn app", **gateway}}})
+        ),
+    ]
     if isinstance(expected, str):
         assert expected in sandglass("advise", *flags, exits=2).stderr
         assert understood(sandglass, *flags, "--gateways", 2)[0] == 2
@@ -121,7 +126,11 @@ ASKS = "Give --gateways"
         ({"command": "sh -c 'WEB_CONCURRENCY=4 /venv/bin/uvicorn app'"}, {}, 4),
         ({"command": "gunicorn -k uvicorn.workers.UvicornWorker -w4 app"}, {}, 4),
         ({"command": "gunicorn app", "environment": ["GUNICORN_CMD_ARGS=--workers=4"]}, {}, 4),
-        ({"extends": {"file": "base.yaml", "service": "gateway"}, "scale": 2}, {"base.yaml": gateway_with(command=FOUR)}, 8),
+        (
+            {"extends": {"file": "base.yaml", "service": "gateway"}, "scale": 2},
+            {"base.yaml": gateway_with(command=FOUR)},
+            8,
+        ),
         ({"command": BY_VARIABLE}, {".env": "N=4\nGATEWAY_WORKERS=${N}\nKEY='${'"}, 4),
         ({"image": "gateway"}, {}, ASKS),
         ({"command": "./start.sh"}, {}, ASKS),

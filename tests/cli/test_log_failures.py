@@ -132,10 +132,31 @@ def test_import_says_what_the_log_itself_shows(sandglass):
             "KeyError: 'shell'",
         ),
         ([(30, "INFO", "The command in sandbox 1111aaaa failed")], "failed"),
-        ([(30, "INFO", 'HTTP Request: POST http://localhost:8080/v1/shell/exec "HTTP/1.1 502 Bad Gateway"')], "502"),
+        (
+            [
+                (
+                    30,
+                    "INFO",
+                    'HTTP Request: POST http://localhost:8080/v1/shell/exec "HTTP/1.1 502 Bad Gateway"',
+                )
+            ],
+            "502",
+        ),
         (['INFO:     10.0.0.1:4 - "POST /api/uploads HTTP/1.1" 500 Internal Server Error'], "500"),
-        ([(89, "INFO", "Started container deer-flow-sandbox-2222bbbb (ID: 0123456789ab) using docker")], "became ready"),
-        ([(30, "ERROR", "Failed to execute command in sandbox: Server disconnected without sending a response.")], "Server disconnected"),
+        (
+            [(89, "INFO", "Started container deer-flow-sandbox-2222bbbb (ID: 0123456789ab) using docker")],
+            "became ready",
+        ),
+        (
+            [
+                (
+                    30,
+                    "ERROR",
+                    "Failed to execute command in sandbox: Server disconnected without sending a response.",
+                )
+            ],
+            "Server disconnected",
+        ),
     ],
 )
 def test_a_failure_that_no_run_explains_is_quoted_and_is_no_pass(sandglass, lines, quoted):

@@ -14,9 +14,9 @@ made = {}
 def act(verb, name, command=""):
     if verb == "open" and name not in made:
         made[name] = time.monotonic()
-        docker("run", "-d", "--rm", "--name", name, "image")
+        docker("run", "-d", "--name", name, "image")
     if verb == "close" and made.pop(name, None):
-        docker("kill", name)
+        docker("rm", "-f", name)
     return docker("exec", name, "sh", "-c", command) if verb == "run" else name
 """
 WSGI = """

@@ -39,7 +39,10 @@ PLANTED = {
         'core_v1.delete_namespaced_pod(_pod_name(sandbox_id), K8S_NAMESPACE)\n        logger.info(f"Deleted Pod',
         'core_v1.delete_namespaced_pod(_svc_name(sandbox_id), K8S_NAMESPACE)\n        logger.info(f"Deleted Pod',
     ),
-    "a Pod has a deadline": ('restart_policy="Always",', 'restart_policy="Always", active_deadline_seconds=120,'),
+    "a Pod has a deadline": (
+        'restart_policy="Always",',
+        'restart_policy="Always", active_deadline_seconds=120,',
+    ),
 }
 
 

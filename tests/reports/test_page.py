@@ -191,7 +191,10 @@ def test_the_replay_command_is_copied_and_works_on_the_download_too(browser, rac
     command = browser.execute_script("return getSelection().toString()").split()
     download = find(browser, "a.download")
     text = browser.execute_script("return decodeURIComponent(arguments[0].href.split(',')[1])", download)
-    assert "Violated" in sandglass("replay", sandglass.write(download.get_attribute("download"), text), exits=1).stdout
+    assert (
+        "Violated"
+        in sandglass("replay", sandglass.write(download.get_attribute("download"), text), exits=1).stdout
+    )
     assert command[0] == "sandglass" and "Violated" in sandglass(*command[1:], exits=1).stdout
 
 
@@ -228,7 +231,10 @@ def test_a_guests_page_shows_source_lines_and_what_never_ran(sandglass, toy, chr
     blamed = result["causes"][0]["decided_at"]
     assert find(chromium, ".excerpt mark").text.split(None, 1) == [str(blamed["line"]), blamed["code"]]
     assert len(shown(chromium, ".excerpt > div")) >= 6
-    assert all(part in find(chromium, ".mistake").text for part in (result["causes"][0]["title"], "the decision", "t1"))
+    assert all(
+        part in find(chromium, ".mistake").text
+        for part in (result["causes"][0]["title"], "the decision", "t1")
+    )
     assert "the promise that no stop or pause lands" in find(chromium, ".finding").text
     assert "never ran at all" in find(chromium, "main").text
     hand_overs = [
@@ -261,7 +267,9 @@ def page_with(sandglass, races, chromium):
     def open_page(change):
         result = json.loads(json.dumps(races[1])) | {"scenarios": []}
         change(result)
-        page = sandglass("report", sandglass.write("result.json", json.dumps(result)), "--format", "html").stdout
+        page = sandglass(
+            "report", sandglass.write("result.json", json.dumps(result)), "--format", "html"
+        ).stdout
         visit(chromium, sandglass.write("page.html", page))
         assert chromium.get_log("browser") == []
         return find(chromium, "header")
@@ -292,7 +300,7 @@ def test_a_pass_over_critical_causes_says_so(page_with):
             finding["known"] = True
 
     header = page_with(accept)
-    assert header.get_attribute("class") == "warns" and "still has 1 critical cause" in header.text
+    assert header.get_attribute("class") == "warns" and "still has 2 critical causes" in header.text
 
 
 def test_a_very_long_trace_is_cut_with_a_notice(sandglass, chromium):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import binascii
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import ClassVar
 
 from . import names, values
@@ -151,6 +152,17 @@ class Claim(Kind):
         if old and spec | may_grow != old["spec"] | may_grow:
             what = "resources.requests and volumeAttributesClassName for bound claims"
             yield forbidden("spec", f"spec is immutable after creation except {what}")
+        if old and _storage(spec["resources"].get("requests", {})) < _storage(
+            old["spec"]["resources"]["requests"]
+        ):
+            if _storage(spec["resources"].get("requests", {})) <= _storage(old["status"].get("capacity", {})):
+                yield forbidden(
+                    "spec.resources.requests.storage", "field can not be less than status.capacity"
+                )
+
+
+def _storage(amounts: Object) -> Fraction:
+    return values.amount_of(amounts.get("storage", 0))
 
 
 class Lease(Kind):

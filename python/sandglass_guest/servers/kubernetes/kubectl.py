@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from . import manifests, printing
+from . import manifests, printing, values
 from .command_line import CommandLine, Failure, seconds_in, targets_in
 from .errors import NotModelled, Object
 from .kinds import Kind
@@ -125,7 +125,12 @@ class Kubectl:
                 own = each.setdefault("metadata", {}).get("namespace", self._namespace)
                 if "namespace" in self._line.flags and own != self._namespace:
                     raise NotModelled("a manifest whose namespace is not that of --namespace")
-                yield "STDIN" if file == "-" else file, kind, own, each
+                source = "STDIN" if file == "-" else file
+                try:
+                    values.check_metadata(values.trimmed(each["metadata"]))
+                except values.WrongType as error:
+                    raise Failure(f'error: unable to decode "{source}": {error}') from None
+                yield source, kind, own, each
 
     def _report(self, kind: Kind, found: Object, what: str) -> None:
         name = short_name(kind, found["metadata"]["name"])
@@ -308,7 +313,7 @@ class Kubectl:
             now_has = new["metadata"].get(section, {})
             if section == "labels":
                 self.stdout += "".join(f'label "{key}" not found.\n' for key in removed if key not in has)
-            prefix = "not " if now_has == has else "un" if len(now_has) < len(has) else ""
+            prefix = "not " if has and now_has == has else "un" if len(now_has) < len(has) else ""
             self._report(kind, new, prefix * (section == "labels") + done)
 
     def exec(self) -> None:

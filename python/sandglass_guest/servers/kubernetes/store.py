@@ -80,13 +80,17 @@ def decoded(kind: Kind, body: object) -> Object:
     ):
         raise NotModelled(f"a {given.get('apiVersion')} {given.get('kind')} that is sent to {kind.plural}")
     metadata = {key: each for key, each in given.get("metadata", {}).items() if key in _METADATA}
-    for key in ("labels", "annotations"):
-        values.check_texts(metadata.get(key, {}).values(), f"ObjectMeta.metadata.{key}")
     for owner in metadata.get("ownerReferences", ()):
         owner.setdefault("uid", "")
     result = {"kind": kind.name, "apiVersion": kind.api_version, "metadata": metadata}
     result |= {key: given[key] for key in kind.sections if key in given}
-    kind.fill_in(result)
+    try:
+        kind.fill_in(result)
+    except values.WrongType:
+        # Of wrong types, the first is reported. Any other error ends the decoding, and so wins.
+        values.check_metadata(metadata)
+        raise
+    values.check_metadata(metadata)
     return result
 
 

@@ -43,11 +43,20 @@ def trimmed(value: Any) -> Any:
     return kept
 
 
+class WrongType(Undecodable):
+    pass
+
+
 def check_texts(texts: Any, field: str, kind: str = "string") -> None:
     for each in texts:
         if not isinstance(each, str):
             found = {bool: "bool", dict: "object", list: "array"}.get(type(each), "number")
-            raise Undecodable(f"json: cannot unmarshal {found} into Go struct field {field} of type {kind}")
+            raise WrongType(f"json: cannot unmarshal {found} into Go struct field {field} of type {kind}")
+
+
+def check_metadata(metadata: dict[str, Any]) -> None:
+    for key in ("labels", "annotations"):
+        check_texts(metadata.get(key, {}).values(), f"ObjectMeta.metadata.{key}")
 
 
 def amount_of(quantity: object) -> Fraction:
