@@ -34,7 +34,8 @@ def main() -> int:
     print(
         f"{len(verdicts)} sequences, {sum(len(each.steps) for each in verdicts)} steps: "
         f"{sum(bool(each.refusal) for each in verdicts)} refused, "
-        f"{sum(bool(each.difference) for each in verdicts)} differ, {repeated} of those again when played once more"
+        f"{sum(bool(each.difference) for each in verdicts)} differ, "
+        f"{repeated} of those again when played once more"
     )
     if options.record:
         played = [(each.steps, each.answers) for each in verdicts]

@@ -106,7 +106,7 @@ class Dispatcher:
         key = sources, self._class_path, self._points, refusal.real, is_server
         if key not in self._loaders:
             tested = "" if self._adapter_file else self._application.tested_module(self._class_path)
-            replacement = (Application if is_server else self._application).replacement
+            replacement = Application.replacement if is_server else self._application.replacement
             self._loaders[key] = Loader(sources, tested, replacement, self._points)
         return self._loaders[key]
 

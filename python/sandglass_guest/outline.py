@@ -94,6 +94,11 @@ def asserts_in(node: ast.AST) -> Iterator[ast.Assert]:
 def outline_of(tree: ast.Module) -> list[str]:
     classes = [each for each in ast.walk(tree) if isinstance(each, ast.ClassDef)]
     words = [word for each in classes for member in each.body for word in _words_of(member)]
+    members = {id(member) for each in classes for member in each.body}
+    for node in ast.walk(tree):
+        if isinstance(node, _FUNCTIONS) and (mark := _mark_of(node)) and id(node) not in members:
+            if mark[0] == "invariant" or "sandglass" in ast.unparse(mark[1]):
+                raise Mistake(node, f"the {mark[0]} {node.name} must be a method of the adapter")
     if sum(word.startswith(("invariant:", "final:")) for word in words) > _MOST_INVARIANTS:
         raise Mistake(classes[-1], f"there are over {_MOST_INVARIANTS} invariants")
     if "caller:turn" not in words:

@@ -50,11 +50,16 @@ def marked(adapter: object, mark: str) -> dict[str, Any]:
 
 
 def check_outline(adapter: object) -> None:
-    """One that the engine has not heard of would pass unjudged."""
+    """One that the engine has not heard of, or that the adapter does not have, would pass unjudged."""
+    found = {f"invariant:{ASSERTS}"}
     for mark in ("invariant", "final", "operation"):
         for name in marked(adapter, mark):
-            if f"{mark}:{name if mark == 'operation' else name_of_invariant(name)}" not in declared:
+            found.add(word := f"{mark}:{name if mark == 'operation' else name_of_invariant(name)}")
+            if word not in declared:
                 fail(f"{name} must be defined in the adapter's own file, with a plain decorator")
+    for word in declared:
+        if word.startswith(("invariant:", "final:")) and word not in found:
+            fail(f"the invariant {word.partition(':')[2]} must be a plain method of the adapter's class")
 
 
 def watch_asserts(tree: ast.AST) -> None:

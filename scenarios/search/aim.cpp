@@ -15,7 +15,7 @@ class AimedScenario {
         point_(recorded.points[target.point]),
         generator_(generator),
         rng_(generator.rng()),
-        actor_(recorded.gateways[point_.gateway.index()]),
+        actor_(recorded.gateways[recorded.actor_at(point_)]),
         subject_(target.thread ? recorded.threads[target.thread.index()].name : generator.any_thread()),
         scenario_(recorded.scenario),
         from_(point_.at),
@@ -26,7 +26,9 @@ class AimedScenario {
     std::erase_if(scenario_.steps,
                   [&](const Step& step) { return step.at > point_.at && step.action != Action::Start; });
     const int64_t drawn = generator_.may_suspend() ? rng_.between(1, 100) : 100;
-    if (point_.service == Service::Database && rng_.one_in(3)) {
+    if (may_be_a_check_then_act() && rng_.happens(odds.aim.rush)) {
+      rush();
+    } else if (point_.service == Service::Database && rng_.one_in(3)) {
       interrupt_statement();
     } else if (target_.slowed_by && generator_.may_draw(*target_.slowed_by) &&
                rng_.happens(odds.aim.slowing_target)) {
@@ -53,6 +55,34 @@ class AimedScenario {
     if (rng_.happens(odds.aim.fault_while_slow)) add_fault();
     for (int count = rng_.pick({1, 2}); count > 0; --count)
       add_caller(rng_.happens(odds.aim.caller_on_same_gateway) ? actor_ : peer());
+  }
+
+  /// A call to a store takes so little time that no caller comes between two by chance.
+  bool may_be_a_check_then_act() const {
+    const bool counts_in_redis = point_.service == Service::Redis &&
+                                 scenario_.provider->has(Trait::Adapter) &&
+                                 scenario_.config.contains("replicas");
+    return (point_.service == Service::Database || counts_in_redis) && generator_.may_suspend() &&
+           point_.caller && recorded_.callers[point_.caller.index()].step;
+  }
+
+  /// While the caller waits there, enough others do as it does to use up what it has seen to be free.
+  void rush() {
+    constexpr int64_t most_others = 8;
+    const Step held = step_at_point(recorded_.points, target_.point, recorded_.gateways);
+    suspend(held.at, *held.when);
+    Step other = recorded_.callers[point_.caller.index()].step.value();
+    other.when.reset();
+    other.after = other.within = other.cancel_after = std::nullopt;
+    if (info(other.action).takes(Field::For)) other.lasts = 30s;
+    const auto room = static_cast<int64_t>(number_or(scenario_.config, "replicas", 1));
+    const int64_t others = std::clamp<int64_t>(room, 1, most_others);
+    for (int64_t number = 1; number <= others; ++number) {
+      other.at = held.at + longest_stall * number / (2 * others);
+      other.on = rng_.one_in(2) ? actor_ : peer();
+      other.thread = "t" + std::to_string(number + most_others);
+      scenario_.steps.push_back(other);
+    }
   }
 
   /// Statements follow each other too closely for a fault at a drawn time to fall between two.
@@ -183,7 +213,7 @@ class AimedScenario {
   const std::string& peer() {
     const std::vector<std::string>& gateways = recorded_.gateways;
     const size_t others = std::max<size_t>(gateways.size(), 2) - 1;
-    return gateways[(point_.gateway.index() + 1 + rng_.index(others)) % gateways.size()];
+    return gateways[(recorded_.actor_at(point_) + 1 + rng_.index(others)) % gateways.size()];
   }
 
   std::string other_thread() {

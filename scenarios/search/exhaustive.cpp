@@ -108,6 +108,7 @@ class Explorer {
     for (const Action action : faults_) {
       if (exploration_.skips_independent && !bears_on(action, point)) continue;
       const ActionInfo& fault = info(action);
+      if (fault.required.contains(Field::On) && !point.gateway) continue;
       step.action = action;
       step.on = fault.required.contains(Field::On) ? step.when->on : "";
       step.lasts =

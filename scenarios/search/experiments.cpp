@@ -13,7 +13,7 @@ class Experiment {
   Experiment(const Corpus::Target& target, ShortScenarios& generator)
       : recorded(*target.recorded),
         point(recorded.points[target.point.point]),
-        actor(recorded.gateways[point.gateway.index()]),
+        actor(recorded.gateways[recorded.actor_at(point)]),
         subject(target.point.thread ? recorded.threads[target.point.thread.index()].name
                                     : generator.any_thread()),
         scenario(recorded.scenario),
@@ -120,7 +120,7 @@ std::optional<Scenario> meet_another(const Corpus::Target& target, ShortScenario
   Step caller = *like.step;
   caller.when.reset();
   caller.after = caller.within = std::nullopt;
-  if (!rng.one_in(4)) caller.on = recorded.gateways[there.gateway.index()];
+  if (!rng.one_in(4)) caller.on = recorded.gateways[recorded.actor_at(there)];
   caller.thread =
       met.thread && !rng.one_in(3) ? recorded.threads[met.thread.index()].name : generator.any_thread();
   // Either the other's call falls on the caller's way to the point, or the caller waits there for it.

@@ -120,6 +120,7 @@ class PointFinder {
     const bool is_tick = !task.works_for && task.last_outcome == 0;
     target.is_tick = is_tick;
     if (is_tick || point.subject != no_subject) target.weight = odds.weight.change;
+    if (point.service == Service::Database) target.weight = odds.weight.statement;
     task.call = injection_points_.size();
     task.in_call = true;
     task.last_outcome = point.outcome;
@@ -182,9 +183,11 @@ InjectionPoint injection_point_at(const Ledger& ledger, size_t index,
 
 Step step_at_point(const std::vector<Point>& points, size_t index, const std::vector<std::string>& gateways) {
   const Point& point = points[index];
-  Trigger trigger{.moment = point.moment, .on = gateways[point.gateway.index()]};
+  Trigger trigger{.moment = point.moment, .on = point.gateway ? gateways[point.gateway.index()] : ""};
   for (size_t earlier = index; earlier-- > 0 && points[earlier].at == point.at;) {
-    if (points[earlier].moment == point.moment && points[earlier].gateway == point.gateway) ++trigger.nth;
+    if (points[earlier].moment == point.moment &&
+        (!point.gateway || points[earlier].gateway == point.gateway))
+      ++trigger.nth;
   }
   return {.at = point.at, .when = std::move(trigger)};
 }

@@ -22,6 +22,9 @@ struct InjectionPoint {
 struct RecordedRun {
   explicit RecordedRun(const Ledger& ledger);
 
+  /// What a server does on its own stands for the first gateway's doing.
+  size_t actor_at(const Point& point) const { return point.gateway ? point.gateway.index() : 0; }
+
   Scenario scenario;  ///< without the steps whose trigger never fired
   std::vector<Point> points;
   std::vector<std::string> gateways;

@@ -60,9 +60,10 @@ struct SearchOdds {
 
   /// How often a kind of call is aimed at; any other has a weight of 1.
   struct {
-    int stop = 20;    ///< also the marking of a lease for one
-    int release = 8;  ///< also a create
-    int change = 3;   ///< also a timer's first call, and any look at one sandbox or lease
+    int stop = 20;      ///< also the marking of a lease for one
+    int release = 8;    ///< also a create
+    int statement = 8;  ///< of SQL
+    int change = 3;     ///< also a timer's first call, and any look at one sandbox or lease
   } weight;
 
   /// The short scenarios that `delays`, `aimed` and `guided` begin with.
@@ -81,6 +82,7 @@ struct SearchOdds {
     int64_t percent_suspending_target = 32;  ///< its task is suspended while callers arrive
     int64_t percent_suspending_caller = 14;  ///< a caller is suspended while it goes by
                                              // The rest put callers and faults just before or after it.
+    Chance rush{1, 3};                       ///< at a statement; this is drawn before the others
     Chance fault_while_suspended{10, 100};
     Chance extra_caller_while_suspended{35, 100};
     Chance caller_on_suspended_gateway{75, 100};

@@ -124,11 +124,17 @@ void Gateways::record_dead_jobs() {
     const auto life = std::find_if(lives_.rbegin(), lives_.rend(), [&](const GatewayLife& each) {
       return run_.trace.name(each.gateway) == job.gateway && each.began <= job.at;
     });
-    if (std::min(life->left_service, run_.kernel.now()) - job.at < time_to_ask) continue;
-    recorder.record_as(
-        {{}, life->gateway, run_.kernel.current_task(), {}, run_.trace.add_stack(job.stack), {}},
-        event::ThreadDied{recorder.text(job.name),
-                          recorder.text(job.error + ", at " + format_clock(job.at))});
+    const bool is_a_servers = life == lives_.rend();
+    const Time end = is_a_servers ? run_.kernel.now() : std::min(life->left_service, run_.kernel.now());
+    if (end - job.at < time_to_ask) continue;
+    recorder.record_as({{},
+                        is_a_servers ? GatewayId{} : life->gateway,
+                        run_.kernel.current_task(),
+                        {},
+                        run_.trace.add_stack(job.stack),
+                        {}},
+                       event::ThreadDied{recorder.text(job.name),
+                                         recorder.text(job.error + ", at " + format_clock(job.at))});
   }
 }
 

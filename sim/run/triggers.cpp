@@ -20,8 +20,6 @@ Triggers::Triggers(Kernel& kernel, const Scenario& scenario, Trace& trace, Recor
 
 void Triggers::before_call(Service service, std::string_view operation, std::string_view subject,
                            std::string_view sandbox) {
-  // A step is aimed at a gateway, so what a server does for none is no point.
-  if (!kernel_.context().gateway) return;
   if (record_points_) recorder_.point(TriggerEvent::Calls, service, hash_text(subject));
   if (waiting_.empty() && suspensions_.empty()) return;
   pass_point(

@@ -21,7 +21,8 @@ def make(kind, name, spec, **metadata):
     kubectl("create", "-f", "-", stdin=json.dumps(manifest))
 
 def pod(name, container={}, **spec):
-    make("Pod", name, {"containers": [{"name": "main", "image": "box", **container}], **spec}, labels={"box": name})
+    main = {"name": "main", "image": "box", **container}
+    make("Pod", name, {"containers": [main], **spec}, labels={"box": name})
 
 def service(name, box, **spec):
     make("Service", name, {"selector": {"box": box}, "ports": [{"port": 80, "targetPort": 8080}], **spec})
@@ -44,7 +45,8 @@ def reaches(url):
         return False
 
 def probe(delay, period=5, port=8080):
-    return {"httpGet": {"path": "/health", "port": port}, "initialDelaySeconds": delay, "periodSeconds": period}
+    request = {"path": "/health", "port": port}
+    return {"httpGet": request, "initialDelaySeconds": delay, "periodSeconds": period}
 """
 ON_CLUSTER = ("--backend", "kubernetes")
 
@@ -132,9 +134,13 @@ def test_a_service_leads_only_to_ready_pods_and_after_a_lag(sandglass):
         service("a", "a", type="NodePort")
         service("wrong", "a", ports=[{"port": 80, "targetPort": 9090}])
         time.sleep(5)
-        port, address = (kubectl("get", *each, "-o", "jsonpath={.spec.ports[0].nodePort}{.status.podIP}") for each in (["svc", "a"], ["pod", "a"]))
-        urls = "http://a.default.svc.cluster.local", f"http://localhost:{port}", "http://wrong", f"http://{address}:8080"
-        for step in (bool, lambda: kubectl("wait", "pod/a", "--for=condition=Ready"), lambda: time.sleep(3), lambda: (kubectl("delete", "svc", "a"), time.sleep(1))):
+        port = kubectl("get", "svc", "a", "-o", "jsonpath={.spec.ports[0].nodePort}")
+        address = kubectl("get", "pod", "a", "-o", "jsonpath={.status.podIP}")
+        urls = "http://a.default.svc.cluster.local", f"http://localhost:{port}"
+        urls += "http://wrong", f"http://{address}:8080"
+        wait = lambda: kubectl("wait", "pod/a", "--for=condition=Ready")
+        delete = lambda: (kubectl("delete", "svc", "a"), time.sleep(1))
+        for step in (bool, wait, lambda: time.sleep(3), delete):
             step()
             logging.info("".join(str(int(reaches(each))) for each in urls))
         kubectl("delete", "svc,pod", "--all")
@@ -148,7 +154,8 @@ def test_files_last_in_a_volume_and_not_in_a_container_that_is_started_again(san
         kubectl("wait", "pod/a", "--for=condition=Ready")
         kubectl("exec", "-i", "a", "--", "sh", "-c", "cat > /kept/f; echo x > /tmp/f", stdin="text")
         time.sleep(30)
-        logging.info(kubectl("exec", "a", "--", "sh", "-c", "cat /kept/f; test -e /tmp/f", check=False).strip())
+        look = "cat /kept/f; test -e /tmp/f"
+        logging.info(kubectl("exec", "a", "--", "sh", "-c", look, check=False).strip())
     """
     assert prints(sandglass, code, strikes("container-dies", "20s", thread="t1")) == [
         "textcommand terminated with exit code 1"
@@ -186,7 +193,9 @@ def test_the_real_client_finds_its_config_and_meets_the_faults(sandglass):
             logging.info(outcome(lambda: api.create_namespaced_pod("default", POD).status.phase))
             time.sleep(1)
         logging.info([outcome(await_running) for _ in range(3)])
-        execute = lambda *command, **more: stream(api.connect_get_namespaced_pod_exec, "a", "default", command=list(command), stdout=True, stderr=True, **more)
+        execute = lambda *command, **more: stream(
+            api.connect_get_namespaced_pod_exec, "a", "default",
+            command=list(command), stdout=True, stderr=True, **more)
         writing = execute("sh", "-c", "head -c 4 > /tmp/f; exit 7", stdin=True, _preload_content=False)
         writing.write_stdin("text")
         writing.run_forever()
@@ -316,3 +325,22 @@ def test_a_pod_whose_command_is_the_tool_call_runs_it(sandglass):
     """
     result = replay(sandglass, textwrap.dedent(jobs), [turn(0)], 0)
     assert result["judged"]["tenant-isolation"] and not result["errors"]
+
+
+def test_a_pod_is_prepared_before_its_container_runs(sandglass):
+    code = """
+        mounts = [{"name": "data", "mountPath": "/data", "subPathExpr": "$(WHO)"}]
+        own = {"volumeMounts": mounts, "env": [{"name": "WHO", "value": "ann"}]}
+        whole = [{"name": "data", "mountPath": "/all"}]
+        first = {"name": "first", "image": "box", "volumeMounts": whole}
+        first["command"] = ["sh", "-c", "mkdir -p /all/ann; echo init > /all/ann/a"]
+        own["lifecycle"] = {"postStart": {"exec": {"command": ["sh", "-c", "echo hook > /data/b"]}}}
+        own["envFrom"] = [{"secretRef": {"name": "box1-key"}}, {"configMapRef": {"name": "shared"}}]
+        pod("box1", own, initContainers=[first], volumes=[{"name": "data", "emptyDir": {}}])
+        time.sleep(30)
+        logging.info(row("box1").split()[0])
+        kubectl("create", "secret", "generic", "box1-key", "--from-literal=a=b")
+        kubectl("wait", "--for=condition=Ready", "pod/box1")
+        logging.info(kubectl("exec", "box1", "--", "cat", "/data/a", "/data/b").replace("\\n", " ").strip())
+    """
+    assert prints(sandglass, code) == ["0/1", "init hook"]

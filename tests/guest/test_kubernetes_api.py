@@ -1,4 +1,4 @@
-"""Holds the fake API server and kubectl to real ones. bench/kubernetes_api.py does so on many more sequences."""
+"""Holds the fake API server and kubectl to real ones. bench/kubernetes_api.py does so at length."""
 
 import gzip
 import json

@@ -46,7 +46,8 @@ ADAPTER = """
 import urllib.request, sandglass
 
 def post(path, body=""):
-    request = urllib.request.Request(f"http://manager:8000/{path}", body.encode(), {"Content-Type": "text/plain"})
+    headers = {"Content-Type": "text/plain"}
+    request = urllib.request.Request(f"http://manager:8000/{path}", body.encode(), headers)
     return urllib.request.urlopen(request, timeout=120).read().decode()
 
 class Client(sandglass.Adapter):
@@ -117,3 +118,16 @@ def test_an_adapter_names_its_hosts(sandglass):
     for hosts, exits, said in [("{'*.internal': 'redis'}", 1, "reached"), ("{'*': 'mongo'}", 3, "'mongo'")]:
         flags = sandglass.adapter(code.replace("HOSTS", hosts), python_with_clients())
         assert said in str(sandglass.json("replay", scenario, *flags, "--real", "redis", exits=(exits, 3)))
+
+
+def test_a_task_of_a_server_that_dies_unnoticed_is_a_finding(sandglass):
+    dies = "import concurrent.futures\nconcurrent.futures.ThreadPoolExecutor().submit(lambda: 1 / 0)\n"
+    (death,) = findings_of(replay(sandglass, WSGI + dies, [turn(0)], 1), "no-deadlock")
+    assert death["summary"].startswith("the server's job") and "ZeroDivisionError" in death["summary"]
+
+
+def test_a_servers_own_call_can_be_waited_for_and_held(sandglass):
+    hold = {"at": 15, "when": {"event": "calls", "call": "backend"}, "do": "suspend", "for": "4s"}
+    steps = [turn(5, takes="30s"), hold]
+    (kill,) = findings_of(replay(sandglass, WSGI + REAPER, steps, 1), "no-cross-instance-kill")
+    assert kill["faults"] == ["suspend"] and kill["story"]["moments"][-1]["seconds"] >= 24

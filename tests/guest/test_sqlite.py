@@ -252,3 +252,46 @@ def test_an_invariant_reads_what_is_committed_and_leaves_no_trace(sandglass, mod
     assert sandglass.json("replay", scenario, *too_soon, exits=1)["findings"][0]["summary"].endswith(
         "failed: 0"
     )
+
+
+COUNTS = """
+import contextlib, sqlite3, subprocess, uuid, sandglass
+
+def docker(*words):
+    return subprocess.run(["docker", *words], capture_output=True, text=True, check=True).stdout
+
+def connect():
+    return contextlib.closing(sqlite3.connect("state.db", timeout=30, isolation_level=None))
+
+class Counts(sandglass.Adapter):
+    callers, hard_cap, refusals = ("turn",), True, (OverflowError,)
+
+    def start(self):
+        with connect() as db:
+            db.execute("create table if not exists slot (name)")
+
+    def acquire(self, thread_id, user_id):
+        name = uuid.uuid4().hex
+        with connect() as db:
+            db.execute("BEGIN")
+            if db.execute("select count(*) from slot").fetchall()[0][0] >= 3:
+                raise OverflowError
+            db.execute("insert into slot values (?)", [name])
+            db.commit()
+        return docker("run", "-d", "--name", name, "image") and name
+
+    def call(self, sandbox, command):
+        return docker("exec", sandbox, "sh", "-c", command)
+
+    def release(self, sandbox_id):
+        docker("rm", "-f", sandbox_id)
+        with connect() as db:
+            db.execute("delete from slot where name = ?", [sandbox_id])
+"""
+
+
+@pytest.mark.parametrize("begin, exits", [("select 1", 1), ("begin immediate", 0)])
+def test_a_search_fills_a_cap_between_a_count_and_its_insert(sandglass, begin, exits):
+    search = ("--config", sandglass.write("cap.yaml", "replicas: 3"), "--invariant", "capacity-bound")
+    search += ("--profile", "steady", "--fault", "suspend", "--runs", 128, "--no-shrink", "--fail-fast")
+    sandglass("check", *sandglass.adapter(COUNTS.replace("BEGIN", begin)), *search, exits=exits)

@@ -161,6 +161,13 @@ def test_an_assert_that_is_caught_is_still_a_finding(sandglass):
     "old, new, exits, words",
     [
         ('("turn",)', '("turn", "subagents")', 2, "adapter.py:12: `callers` must list"),
+        (
+            "class Capped",
+            "@sandglass.invariant\ndef stray(sandboxes): pass\nclass Capped",
+            2,
+            "must be a method",
+        ),
+        ("@sandglass.invariant", "@staticmethod\n    @sandglass.invariant", 3, "must be a plain method"),
         ("def at_most_two", "def no_leak", 2, "has the name of another"),
         (
             "@sandglass.invariant",

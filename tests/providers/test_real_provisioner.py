@@ -36,8 +36,8 @@ PLANTED = {
         'selector={\n                "app": "deer-flow-sandbox",',
     ),
     "a delete leaves the Pod": (
-        'core_v1.delete_namespaced_pod(_pod_name(sandbox_id), K8S_NAMESPACE)\n        logger.info(f"Deleted Pod',
-        'core_v1.delete_namespaced_pod(_svc_name(sandbox_id), K8S_NAMESPACE)\n        logger.info(f"Deleted Pod',
+        '_pod(_pod_name(sandbox_id), K8S_NAMESPACE)\n        logger.info(f"Deleted Pod',
+        '_pod(_svc_name(sandbox_id), K8S_NAMESPACE)\n        logger.info(f"Deleted Pod',
     ),
     "a Pod has a deadline": (
         'restart_policy="Always",',
@@ -51,7 +51,7 @@ def test_the_default_diff_fails_a_regression_at_its_line(sandglass, tree, tmp_pa
     result, lines = diff_after(sandglass, tree, tmp_path, edit, python_with_clients(), 1)
     blamed = next(each for each in result["findings"] if each["change"] == "new")["decided_at"]
     assert blamed["file"] == FILE
-    assert lines[blamed["line"] - 1].strip() in edit[1]
+    assert any(part.strip() in lines[blamed["line"] - 1] for part in edit[1].splitlines())
 
 
 def test_a_change_to_it_is_inconclusive_without_its_packages(sandglass, tree, tmp_path, tmp_path_factory):

@@ -86,12 +86,20 @@ void judge_gets(const Ledger& ledger, Judgement& judgement) {
   }
 }
 
-/// Whether the platform has ended the conversation's latest sandbox.
-bool has_lost_sandbox(const Ledger& ledger, ThreadId thread, EventId now) {
+/// Whether the platform has ended the caller's sandbox, or the conversation's latest.
+bool has_lost_sandbox(const Ledger& ledger, CallerId caller, EventId now) {
+  const auto is_lost = [&](const IncarnationRecord& sandbox) {
+    return before(sandbox.ended, now) && !ledger.was_stopped(sandbox);
+  };
+  const auto held = std::find_if(ledger.holds.rbegin(), ledger.holds.rend(), [&](const Hold& each) {
+    return each.caller == caller && before(each.began, now);
+  });
+  if (held != ledger.holds.rend() && is_lost(ledger[held->incarnation])) return true;
+  const ThreadId thread = ledger[caller].thread;
   const auto latest = std::find_if(
       ledger.incarnations.rbegin(), ledger.incarnations.rend(),
       [&](const IncarnationRecord& each) { return each.thread == thread && before(each.created, now); });
-  return latest != ledger.incarnations.rend() && before(latest->ended, now) && !ledger.was_stopped(*latest);
+  return latest != ledger.incarnations.rend() && is_lost(*latest);
 }
 
 // A handle that fails a call without trying the sandbox was closed under its caller.
@@ -103,7 +111,7 @@ void judge_handles(const Ledger& ledger, Judgement& judgement) {
     if (call.ok || call.sent_request || !before(call.ended, caller.ended)) continue;
     ++judgement.judged;
     // A provider may rightly not try a sandbox that it knows to be gone, or whose preparation has failed.
-    if (call.first_failed || has_lost_sandbox(ledger, caller.thread, call.ended)) {
+    if (call.first_failed || has_lost_sandbox(ledger, call.caller, call.ended)) {
       ++judgement.excused;
       continue;
     }

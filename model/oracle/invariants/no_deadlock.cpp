@@ -112,8 +112,9 @@ void judge_deadlocks(const Ledger& ledger, Judgement& judgement) {
           {.kind = "thread-died",
            .at = EventId{index},
            .offender = EventId{index},
-           .summary = fmt::format("{}'s {} died of {}", trace.name(event.gateway), trace.text(died->name),
-                                  trace.text(died->error))});
+           .summary =
+               fmt::format("{}'s {} died of {}", event.gateway ? trace.name(event.gateway) : "the server",
+                           trace.text(died->name), trace.text(died->error))});
     }
   }
   judgement.judged += std::ssize(trace.gateways);

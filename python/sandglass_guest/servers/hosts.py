@@ -121,5 +121,6 @@ def may_be_known(host: str) -> bool:
 def advice_for(host: str) -> str:
     return (
         f'If it speaks HTTP, an adapter can supply it: sandglass.supply_http("{host}", function). If it is '
-        "Redis, Docker, Kubernetes or a server of the project's own, name it in the adapter's `hosts` or `servers`."
+        "Redis, Docker, Kubernetes or a server of the project's own, "
+        "name it in the adapter's `hosts` or `servers`."
     )

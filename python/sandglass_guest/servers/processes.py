@@ -1,4 +1,4 @@
-"""The project's own servers: processes that are no gateway, with modules of their own. They crash and restart.
+"""The project's own servers: processes that are no gateway, which have their own modules and can crash.
 
 A request carries its origin across the hop, so what a server does for it is still that gateway's doing."""
 

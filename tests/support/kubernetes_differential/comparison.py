@@ -10,7 +10,7 @@ from sandglass_guest.servers.kubernetes.errors import NotModelled
 
 from . import sequences
 from .player import Player
-from .servers import Fake, Real
+from .servers import Fake
 
 RECORDED = Path(__file__).with_name("recorded.json.gz")
 PATIENCE = 20

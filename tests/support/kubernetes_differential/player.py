@@ -10,7 +10,8 @@ from .sequences import PLURALS
 
 # Each is replaced by the order in which it first came, so that equal ones stay equal.
 NUMBERED = re.compile(
-    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|10\.96\.\d+\.\d+|\bz-[a-z0-9]{5}\b|\b3(?!000[12])[0-2]\d{3}(?=[,}/])"
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|10\.96\.\d+\.\d+"
+    r"|(?:\b|(?<=\\n))z-[a-z0-9]{5}\b|\b3(?!000[12])[0-2]\d{3}(?=[,}/])"
     r'|(?<="resourceVersion": ")\d+|(?<=precondition \()\d+|(?<=in record \()\d+'
 )
 TIME = re.compile(r"20[2-9]\d-\d\d-\d\dT\d\d:\d\d:\d\dZ(?!\\)|(?<= )\d+s(?=\\n)")

@@ -274,12 +274,18 @@ class Drawer(Random):
             [["delete", "-f", "-", "--wait=false"], manifest],
             [["apply", "-f", "-"], json.dumps(Drawer(name).manifest(plural, "applied"))],
             [["create", *self.choice([["configmap"], ["secret", "generic"]]), name, "--from-literal=k=1"]],
-            [["run", name, "--image=box", *self.choice([[], ["--restart", "Never", "--labels=app=s", "--env", "A=1"], ["--command", "--", "sleep", "9"]])]],
-            [["delete", kind, name, "--wait=false", *self.choice([[], ["--ignore-not-found"], ["--force", "--grace-period=0"], ["--now"]])]],
+            [["run", name, "--image=box", *self.choice(
+                [[], ["--restart", "Never", "--labels=app=s", "--env", "A=1"],
+                 ["--command", "--", "sleep", "9"]])]],
+            [["delete", kind, name, "--wait=false", *self.choice(
+                [[], ["--ignore-not-found"], ["--force", "--grace-period=0"], ["--now"]])]],
             [["delete", f"{kind},cm", "-l", "app=s", "--wait=false"]],
-            [[self.choice(["label", "annotate"]), f"{kind}/{name}", self.choice(["app=t", "app-", "user=u1"]), *self.choice([[], ["--overwrite"]])]],
+            [[self.choice(["label", "annotate"]), f"{kind}/{name}",
+              self.choice(["app=t", "app-", "user=u1"]), *self.choice([[], ["--overwrite"]])]],
             [["patch", kind, name, "--type", patch_kind.partition("-")[0], "-p", json.dumps(patch)]],
-            [["wait", f"pod/{name}", self.choice(["--for=condition=Ready", "--for=jsonpath={.status.phase}=Pending", "--for=delete"]), "--timeout=300ms"]],
+            [["wait", f"pod/{name}",
+             self.choice(["--for=condition=Ready", "--for=jsonpath={.status.phase}=Pending", "--for=delete"]),
+              "--timeout=300ms"]],
         ])  # fmt: skip
 
     def step(self, plurals):

@@ -32,6 +32,7 @@ def servers(deployment: dict[str, Any], home: str) -> list[Server]:
             engine.call("need_real", f"{_FILE} runs on the real package kubernetes", "kubernetes")
         engine.ask(
             "note",
-            f"the built-in provisioner ran in place of {_FILE}, since this Python lacks {' and '.join(lacking)}",
+            f"the built-in provisioner ran in place of {_FILE}, "
+            f"since this Python lacks {' and '.join(lacking)}",
         )
     return []

@@ -103,7 +103,7 @@ def _name_in(request: Request) -> str:
 
 
 def _plain(request: Request, target: Target, is_stop: bool) -> Reply:
-    own, (kind, namespace, name, part) = cluster.current(), target
+    own, (kind, namespace, _, part) = cluster.current(), target
     makes_pod = kind is POD and request.method == "POST" and not part
     if makes_pod and _strikes("pod-quota"):
         used = len(own.store.all_of(POD, namespace))

@@ -83,7 +83,7 @@ class _Input:
         return frame
 
     def is_enough_for(self, script: str) -> bool:
-        """The older protocol cannot end a command's input, so clients choose commands that stop by themselves."""
+        """The older protocol cannot end the input, so clients choose commands that stop by themselves."""
         if self.has_ended or (_UNPACKS.search(script) and self.stdin.endswith(bytes(1024))):
             return True
         if some := _READS_SOME.search(script):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ...contents.files import Contents
 from ...contents.interpreter import Shell
+from ...refusal import refuse
 from .. import shell
 from ..docker.signals import only_waits, waits_for_input
 from .errors import Object
@@ -26,9 +27,29 @@ def main_container(pod: Object) -> Object:
     return [*named, *(each for each in containers if "sandbox" in each["name"]), *containers][0]
 
 
-def _mount(pod: Object, mount: Object) -> Object | None:
+def _variables(pod: Object, container: Object) -> dict[str, str]:
+    """Those whose values are written out, or are the Pod's own metadata."""
+    metadata, known = pod["metadata"], dict[str, str]()
+    for each in container.get("env", ()):
+        path = each.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath", "")
+        if "valueFrom" not in each:
+            known[each["name"]] = _expanded(each.get("value", ""), known)
+        elif field := re.fullmatch(r"metadata\.(\w+)(?:\['(.*)'\])?", path):
+            known[each["name"]] = (
+                metadata.get(field[1], {}).get(field[2], "") if field[2] else metadata[field[1]]
+            )
+    return known
+
+
+def _expanded(text: str, variables: dict[str, str]) -> str:
+    return re.sub(r"\$\(([\w.-]+)\)", lambda use: variables.get(use[1], use[0]), text)
+
+
+def _mount(pod: Object, container: Object, mount: Object) -> Object | None:
     volume = next(each for each in pod["spec"]["volumes"] if each["name"] == mount["name"])
-    inner = mount.get("subPath", "")
+    inner = mount.get("subPath") or _expanded(mount.get("subPathExpr", ""), _variables(pod, container))
+    if "$(" in inner and "subPathExpr" in mount:
+        refuse(f"in Kubernetes, the subPathExpr {inner}, whose variable comes from another object")
     wanted = {"Target": mount["mountPath"], "ReadOnly": mount.get("readOnly", False)}
     if "hostPath" in volume:
         return wanted | {"Type": "bind", "Source": f"{volume['hostPath']['path']}/{inner}".rstrip("/")}
@@ -43,14 +64,14 @@ def _mount(pod: Object, mount: Object) -> Object | None:
     return wanted | {"Type": "volume", "Source": source, "VolumeOptions": {"Subpath": inner}}
 
 
-def config_of(pod: Object) -> str:
+def config_of(pod: Object, container: Object | None = None) -> str:
     """As Docker has a container's, which is what a sandbox's files and an adapter's invariants go by."""
-    container = main_container(pod)
-    mounts = [_mount(pod, each) for each in container.get("volumeMounts", ())]
+    container = container or main_container(pod)
+    mounts = [_mount(pod, container, each) for each in container.get("volumeMounts", ())]
     return json.dumps(
         {
             "WorkingDir": container.get("workingDir", ""),
-            "Env": [f"{each['name']}={each.get('value', '')}" for each in container.get("env", ())],
+            "Env": [f"{name}={value}" for name, value in _variables(pod, container).items()],
             "Labels": pod["metadata"].get("labels", {}),
             "HostConfig": {"Mounts": list(filter(None, mounts))},
         }
@@ -73,8 +94,10 @@ def has_server(container: Object) -> bool:
 
 
 def port_number(container: Object, port: int | str) -> int | None:
-    named = (each["containerPort"] for each in container.get("ports", ()) if each.get("name") == port)
-    return port if isinstance(port, int) else next(named, None)
+    named = (int(each["containerPort"]) for each in container.get("ports", ()) if each.get("name") == port)
+    if isinstance(port, int):
+        return port
+    return next(named, None)
 
 
 def listens_on(container: Object, port: int | str) -> bool:

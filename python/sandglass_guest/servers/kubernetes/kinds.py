@@ -75,8 +75,9 @@ class Namespace(Kind):
 
 
 class ConfigMap(Kind):
-    name, plural, short_names = "ConfigMap", "configmaps", ("cm",)
-    sections = ("immutable", "data", "binaryData")
+    name, plural = "ConfigMap", "configmaps"
+    short_names: ClassVar[tuple[str, ...]] = ("cm",)
+    sections: ClassVar[tuple[str, ...]] = ("immutable", "data", "binaryData")
     returns_deleted = False
 
     def fill_in(self, given: Object) -> None:

@@ -18,8 +18,8 @@ from .store import POD, is_being_deleted, key_of
 
 _PATCHES = {"strategic": "strategic-merge", "merge": "merge", "json": "json"}
 _NO_GRACE = (
-    "Warning: Immediate deletion does not wait for confirmation that the running resource has been terminated. "
-    "The resource may continue to run on the cluster indefinitely.\n"
+    "Warning: Immediate deletion does not wait for confirmation that the running resource has been "
+    "terminated. The resource may continue to run on the cluster indefinitely.\n"
 )
 _WEEK = 7 * 86400.0
 
@@ -214,7 +214,8 @@ class Kubectl:
     def delete(self) -> None:
         line = self._line
         line.allow(
-            "selector field-selector filename all ignore-not-found wait force now grace-period timeout cascade"
+            "selector field-selector filename all ignore-not-found wait force now "
+            "grace-period timeout cascade"
         )
         grace = 1 if line.has("now") else int(line.get("grace-period", "-1"))
         grace = max(grace, 0) if line.has("force") else grace or 1
@@ -305,8 +306,10 @@ class Kubectl:
                         f"error: '{key}' already has a value ({has[key]}), and --overwrite is false"
                     )
                 if has.get(key, value) != value:
-                    found = f"found the following declared annotation(s): '{key}' already has a value ({has[key]})"
-                    raise Failure(f"error: --overwrite is false but {found}")
+                    raise Failure(
+                        "error: --overwrite is false but found the following declared annotation(s): "
+                        f"'{key}' already has a value ({has[key]})"
+                    )
             new = self._send(
                 "PATCH", path_of(kind, *key_of(old)), {"metadata": {section: wanted | removed}}, "merge"
             )

@@ -1,4 +1,4 @@
-"""A Pod's life, as Kubernetes' documentation has it: scheduling, probes, restarts, deadlines and the grace period."""
+"""A Pod's life, as Kubernetes' documentation has it: scheduling, probes, restarts and the grace period."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ...life import Life
 from ...machine.clock import EPOCH
 from ...tasks import Origin, WaitQueue, in_background, origin_abroad
 from .. import shell
-from . import addresses, container, pod_status, rest
+from . import addresses, container, pod_status, preparation, rest
 from .container import Ending, Probe
 from .controllers import claims_of
 from .errors import Object
@@ -47,7 +47,8 @@ class PodLife:
         self.is_stored, self.has_service = True, False
         self.is_running = False
         self.log = b""
-        self._state, self._last_state, self._restarts = pod_status.waiting("ContainerCreating"), {}, 0
+        self._state, self._restarts = pod_status.waiting("ContainerCreating"), 0
+        self._last_state: Object = {}
         self._fate: tuple[int, float] | None = None
         # When a Pod that is being deleted has wound down.
         self._gone_at = math.inf
@@ -58,6 +59,7 @@ class PodLife:
             engine.current.life.commands_due.discard(command.caller or 0)
             self._job = command.caller or 0, origin_abroad()[1]
         self.number = -1
+        self.address: int
         self._bound_at = _now() + _TO_SCHEDULE + (ask("kubernetes_strike", "pod-pending", -1) or 0)
         self._start_container(self._bound_at - _TO_SCHEDULE - _now())
         self._task = in_background(self._live, life=kubelet.life)
@@ -126,6 +128,7 @@ class PodLife:
     def _live(self) -> None:
         self._schedule()
         failures, deadline = 0, _now() + self.pod["spec"].get("activeDeadlineSeconds", math.inf)
+        self._prepare(deadline)
         while True:
             code, reason = self._run(deadline)
             cause, lost_for = self._fate or (Cause.STOPPED, 0)
@@ -182,6 +185,17 @@ class PodLife:
                 self._store.write(CLAIM, claim | {"status": bound})
         self._report("Pending")
 
+    def _prepare(self, deadline: float) -> None:
+        began = _now()
+        self._kubelet.preparing.append(self._task)
+        self._sleep(
+            deadline, lambda: self._is_cut_short() or not preparation.lacks_something(self._store, self.pod)
+        )
+        self._kubelet.preparing.remove(self._task)
+        if not self._is_cut_short() and _now() < deadline:
+            delay = _now() - began + preparation.run_init_containers(self.pod, self._id)
+            self._started_at, self._up_at = self._started_at + delay, self._up_at + delay
+
     def _restart(self, back_off: float) -> bool:
         """False if the Pod is deleted first."""
         self._last_state, self._state = (
@@ -214,6 +228,7 @@ class PodLife:
         if self._sleep(min(self._started_at, deadline), self._is_cut_short) and _now() < deadline:
             contents = files.of_container(self._id, container.config_of(self.pod))
             self.is_running, self._state, self.log = True, pod_status.running(_now()), b""
+            preparation.run_start_hook(self.container, contents)
             ending = (
                 self._run_job(self._job) if self._job else container.run_command(self.container, contents)
             )
@@ -298,10 +313,14 @@ class Kubelet:
         self.store, self.life, self.changed = store, life, changed
         # The latest of each name, whether or not it is still there.
         self.pods: dict[tuple[str, str], PodLife] = {}
+        # The tasks of Pods that wait for a Secret or a ConfigMap.
+        self.preparing: list[engine.Task] = []
         store.observers.append(self._notice)
 
     def _notice(self, change: Change) -> None:
         if change.kind is not POD:
+            for task in self.preparing:
+                engine.unpark(task)
             return
         if change.old is not None:
             self.pods[key_of(change.new)].notice(change)

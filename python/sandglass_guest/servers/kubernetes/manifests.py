@@ -67,7 +67,11 @@ def to_run(line: CommandLine) -> Object:
 
 def as_applied(manifest: Object, namespace: str) -> Object:
     """With itself in an annotation."""
-    metadata = {"annotations": {}, **manifest["metadata"], **({"namespace": namespace} if namespace else {})}
+    metadata: Object = {
+        "annotations": {},
+        **manifest["metadata"],
+        **({"namespace": namespace} if namespace else {}),
+    }
     recorded = printing.as_text(manifest | {"metadata": metadata}) + "\n"
     return manifest | {"metadata": metadata | {"annotations": metadata["annotations"] | {APPLIED: recorded}}}
 

@@ -79,7 +79,8 @@ def qualified_name(text: str) -> list[str]:
     if len(prefixes) > 1:
         rule = _name_part("-")[0]
         return [
-            f"a qualified name {rule} with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')"
+            f"a qualified name {rule} with an optional DNS subdomain prefix and '/' "
+            "(e.g. 'example.com/MyName')"
         ]
     of_prefix = [
         reason for each in prefixes for reason in (subdomain(each) if each else ["must be non-empty"])

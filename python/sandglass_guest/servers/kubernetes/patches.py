@@ -140,7 +140,7 @@ def patched(target: Object, content_type: str, body: bytes) -> Any:
             "error decoding patch: json: cannot unmarshal object into Go value of type []handlers.jsonPatchOp"
         )
     if kind != "json":
-        return (merged if kind == "merge" else _strategic)(target, patch)
+        return merged(target, patch) if kind == "merge" else _strategic(target, patch)
     document = copy_of(target)
     try:
         for operation in patch:

@@ -43,7 +43,7 @@ def _of_container(container: Object, state: Object, is_ready: bool, **more: obje
 def reported(
     pod: Object, phase: str, state: Object, is_ready: bool, address: str, now: float, **of_containers: object
 ) -> Object:
-    """The Pod with that status. Its init containers are taken to succeed."""
+    """The Pod with that status."""
     spec = pod["spec"]
     status = {"startTime": timestamp(now)} | pod["status"] | {"phase": phase, "hostIP": addresses.NODE}
     status["hostIPs"] = [{"ip": addresses.NODE}]

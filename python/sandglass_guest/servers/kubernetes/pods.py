@@ -122,9 +122,6 @@ def _check_container(field: str, container: Object, volumes: set[str]) -> Iterat
         if values.amount_of(request := resources["requests"][name]) > values.amount_of(limit):
             why = f"must be less than or equal to {name} limit of {limit}"
             yield invalid(f"{field}.resources.requests", request, why)
-    for name in PROBES:
-        if name in container and container[name].keys().isdisjoint(_HANDLERS):
-            yield required(f"{field}.{name}", "must specify a handler type")
 
 
 def _check_spec(spec: Object) -> Iterator[Problem]:
@@ -145,6 +142,9 @@ def _check_spec(spec: Object) -> Iterator[Problem]:
             if (name := container.get("name", "")) in seen:
                 yield duplicate(f"spec.{key}[{index}].name", name)
             seen.add(name)
+            for probe in PROBES:
+                if probe in container and container[probe].keys().isdisjoint(_HANDLERS):
+                    yield required(f"spec.{key}[{index}].{probe}", "must specify a handler type")
     yield from unless_among("spec.restartPolicy", spec["restartPolicy"], ("Always", "OnFailure", "Never"))
     yield from names.check_labels("spec.nodeSelector", spec.get("nodeSelector", {}))
     if not 0 < (deadline := spec.get("activeDeadlineSeconds", 1)) < 2**31:

@@ -86,7 +86,9 @@ class Proxy:
         if change.old is None:
             earlier = self._by_key.get((namespace, name))
             is_accessory = ask("origin") >= 0 and not services.is_headless(service)
-            self._by_key[namespace, name] = _Route(service, is_accessory, last=earlier and earlier.last)
+            self._by_key[namespace, name] = _Route(
+                service, is_accessory, last=earlier.last if earlier else None
+            )
         route = self._by_key[namespace, name]
         route.service, route.is_stored = service, not change.is_removal
         names = [name, *(f"{name}.{namespace}{each}" for each in ("", ".svc", ".svc.cluster.local"))]
@@ -119,7 +121,7 @@ class Proxy:
         return self._by_key[service].last if service in self._by_key else None
 
     def address_of(self, host: str, port: int, is_node: bool) -> int:
-        """Zero if the host is not the cluster's. It is negative if there is no way to the Pod that it stands for."""
+        """Zero if the host is not the cluster's. Negative if there is no way to the Pod behind it."""
         route = self._routes.get(port if is_node else host.removesuffix("."))
         if route is None:
             life = next((each for each in reversed(self._kubelet.pods.values()) if each.ip == host), None)
@@ -144,5 +146,4 @@ class Proxy:
         if not reached:
             return -route.last.address if route.last else _NOWHERE
         route.requests += 1
-        address: int = reached[route.requests % len(reached)].address
-        return address
+        return reached[route.requests % len(reached)].address

@@ -13,7 +13,17 @@ from .kinds import Kind
 from .store import KINDS, NAMESPACE, POD, Store, decoded, is_being_deleted, key_of
 from .values import Undecodable, timestamp
 
-VERSION = {"major": "1", "minor": "34", "gitVersion": "v1.34.3", "platform": "linux/amd64", "compiler": "gc"}
+VERSION = {
+    "major": "1",
+    "minor": "34",
+    "gitVersion": "v1.34.3",
+    "platform": "linux/amd64",
+    "compiler": "gc",
+    "gitCommit": "0" * 40,
+    "gitTreeState": "clean",
+    "buildDate": "2025-12-09T00:00:00Z",
+    "goVersion": "go1.24.11",
+}
 _PATH = re.compile(
     r"/(?:api|apis/([^/]+))/v1(?:/namespaces/([^/]+)(?=/(?!status$).))?/([^/]+)(?:/([^/]+))?(?:/(.+))?"
 )

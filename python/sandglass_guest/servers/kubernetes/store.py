@@ -181,7 +181,8 @@ class Store:
         if options.get("dryRun"):
             return old, True
         policy = options.get("propagationPolicy")
-        wanted = {"Foreground": [FOREGROUND], "Orphan": [ORPHAN], "Background": []}.get(policy or "")
+        by_policy: dict[str, list[str]] = {"Foreground": [FOREGROUND], "Orphan": [ORPHAN], "Background": []}
+        wanted = by_policy.get(policy or "")
         finalizers = old["metadata"].get("finalizers", [])
         if wanted is not None:
             finalizers = [each for each in finalizers if each in wanted or each not in (FOREGROUND, ORPHAN)]

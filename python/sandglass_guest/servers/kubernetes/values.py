@@ -17,7 +17,8 @@ _FREE = frozenset(("labels", "annotations", "data", "binaryData", "stringData", 
 # Most fields are left out when they are empty, and kept when they are false or zero. These are the others.
 _KEPT_EMPTY = frozenset(("emptyDir", "securityContext", "capabilities", "affinity", "holderIdentity"))
 _DROPPED_FALSE = frozenset(
-    "readOnly stdin stdinOnce tty hostNetwork hostPID hostIPC hostPort nodePort targetPort publishNotReadyAddresses "
+    "readOnly stdin stdinOnce tty hostNetwork hostPID hostIPC hostPort nodePort targetPort "
+    "publishNotReadyAddresses "
     "initialDelaySeconds timeoutSeconds periodSeconds successThreshold failureThreshold".split()
 )
 
