@@ -91,4 +91,5 @@ def targets_in(words: Sequence[str]) -> list[tuple[Kind, str]]:
         raise NotModelled("a kubectl command that names no kind of object")
     if "/" in words[0]:
         return [(kind_named(each.partition("/")[0]), each.partition("/")[2]) for each in words]
-    return [(kind_named(each), name) for each in words[0].split(",") for name in words[1:] or [""]]
+    kinds = dict.fromkeys(map(kind_named, words[0].split(",")))
+    return [(kind, name) for kind in kinds for name in words[1:] or [""]]

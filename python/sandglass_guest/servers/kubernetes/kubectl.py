@@ -316,7 +316,8 @@ class Kubectl:
             now_has = new["metadata"].get(section, {})
             if section == "labels":
                 self.stdout += "".join(f'label "{key}" not found.\n' for key in removed if key not in has)
-            prefix = "not " if has and now_has == has else "un" if len(now_has) < len(has) else ""
+            has_shrunk = len(now_has) < len(has) and not self._line.has("overwrite")
+            prefix = "not " if has and now_has == has else "un" * has_shrunk
             self._report(kind, new, prefix * (section == "labels") + done)
 
     def exec(self) -> None:
