@@ -19,13 +19,15 @@ function excerptOf({ decided_at: source, excerpt }) {
     rows.length ? el("div", "excerpt", rows) : el("p", "soft", "There is no source to show. A search with --checkout shows the project's own lines."));
 }
 
-// The last fault before the decision, the decision, and the last call that led from it to the harm.
-function stepsThatMatter({ moments }) {
+// The decision; the fault or the call to the backend that set it up; and the last such call before the harm.
+function stepsThatMatter({ moments, lanes }) {
   const decided = moments.findIndex((moment) => moment.decides);
-  const fault = moments.findLastIndex((moment, index) => moment.kind === "fault" && index < decided);
   const isStep = (moment) => moment.key && moment.kind !== "belief" && moment.kind !== "violation";
   const others = [...moments.keys()].filter((index) => isStep(moments[index])).reverse();
-  return [...new Set([decided, fault, ...others])].filter((index) => index >= 0).slice(0, 3).sort((one, other) => one - other);
+  const calls = others.filter((index) => moments[index].to_lane === lanes.length - 1);
+  const before = [...others.filter((index) => moments[index].kind === "fault"), ...calls].find((index) => index < decided);
+  return [...new Set([decided, before, ...calls.filter((index) => index > decided).slice(0, 1), ...others])]
+    .filter((index) => index >= 0).slice(0, 3).sort((one, other) => one - other);
 }
 
 function mistakeOf(finding) {
