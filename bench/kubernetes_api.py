@@ -18,7 +18,7 @@ from kubernetes_differential.servers import Real  # noqa: E402
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--first-seed", type=int, default=30_000)
     parser.add_argument("--sequences", type=int, default=1000)
     parser.add_argument("--record", action="store_true", help="keep the answers, for tests with no server")
     options = parser.parse_args()

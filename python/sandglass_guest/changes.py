@@ -218,6 +218,14 @@ def _line_now(base: Source, head: Source, gone: Statement) -> int:
     )
 
 
+def _first_difference(old: list[str], new: list[str]) -> int:
+    """In a statement of several lines: the first that is new, or else where one has gone from."""
+    edits = difflib.SequenceMatcher(None, old, new, False).get_opcodes()
+    added = [start for tag, _, _, start, _ in edits if tag in ("insert", "replace")]
+    removed = [start for tag, _, _, start, _ in edits if tag == "delete" and start < len(new)]
+    return [*added, *removed, 0][0]
+
+
 def differences(base: Source, head: Source) -> Iterator[tuple[Statement, Place]]:
     for scope in sorted(base.scopes.keys() | head.scopes.keys()):
         old, new = base.scopes.get(scope, []), head.scopes.get(scope, [])
@@ -225,10 +233,10 @@ def differences(base: Source, head: Source) -> Iterator[tuple[Statement, Place]]
         for tag, old_start, old_end, start, end in matcher.get_opcodes():
             if tag == "equal":
                 continue
-            old_lines = {line for each in old[old_start:old_end] for line in each.text()}
+            old_lines = [line for each in old[old_start:old_end] for line in each.text()]
             places = []
             for each in new[start:end]:
-                offset = next((index for index, line in enumerate(each.text()) if line not in old_lines), 0)
+                offset = _first_difference(old_lines, each.text())
                 places.append(_place_in(head, scope, each.position.lineno + offset))
             yield from zip(new[start:end], places)
             # What was removed is shown where it stood.
