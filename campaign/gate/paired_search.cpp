@@ -217,8 +217,12 @@ Result PairedSearch::conclude() {
                                        options_.verdicts.base_name, campaign_.base.provider->name));
     return result;
   }
+  // A search that a regression has cut short cannot say that a race is gone: it may only be hidden.
+  VerdictOptions verdicts = options_.verdicts;
+  verdicts.seeks_fixes = !is_decided_;
   // The native provider knows races that are too rare for this search. One may have been fixed, or seem so.
-  if (options_.steers && options_.verdicts.tells_old && total_.paired.differing > 0 && !has_failed()) {
+  if (options_.steers && verdicts.tells_old && verdicts.seeks_fixes && total_.paired.differing > 0 &&
+      !has_failed()) {
     Campaign scouted = campaign_;
     scouted.strategy = default_strategy;
     take(scouted, scout(workers_, scouted, scouting_budget({.runs = std::max<uint64_t>(steered_ / 2, 1)})));
@@ -233,7 +237,7 @@ Result PairedSearch::conclude() {
                                        why.substr(0, why.find('\n'))));
   }
   total_.loaded = loaded();
-  settle_changes(session_, campaign_, total_, changes_, options_.verdicts);
+  settle_changes(session_, campaign_, total_, changes_, verdicts);
   if (is_decided_ && std::ranges::none_of(result.findings, is_new) && !has_failed() && !interrupted())
     result.error =
         "a harm that only this side did stopped the search, and was then not borne out; give --runs to "

@@ -99,9 +99,10 @@ std::vector<Tried> try_each(WorkerPool& workers, const TrialJob& like, const std
       // A window of microseconds that the other side has too has only moved.
       slot.trial.is_own &= slot.trial.here >= 2 || suspect.is_lopsided || !suspect.is_on_other_side;
     };
-    return WorkerPool::Job{dump({{"trial", encode(job)}}), on_value, [](const std::string& error) {
-                             throw RunFailure("around a counterexample: " + error);
-                           }};
+    const auto on_error = [](const std::string& error) {
+      throw RunFailure("around a counterexample: " + error);
+    };
+    return WorkerPool::Job{dump({{"trial", encode(job)}}), on_value, on_error, {}, {}, [] {}};
   });
   return tried;
 }
@@ -151,7 +152,7 @@ class Settlement {
     std::vector<Finding> news;
     try {
       if (session_.result.error.empty()) news = new_findings();
-      if (session_.result.error.empty() && options_.tells_old)
+      if (session_.result.error.empty() && options_.tells_old && options_.seeks_fixes)
         std::ranges::move(fixed_findings(), std::back_inserter(news));
     } catch (const RunFailure& failure) {
       session_.result.error = failure.what();

@@ -12,6 +12,7 @@ struct VerdictOptions {
   bool shrinks = true;
   bool tells_old = true;  ///< also what is unchanged or fixed
   bool shrinks_old = false;
+  bool seeks_fixes = true;
 };
 
 /// Leaves them in the session's result. `campaign` has the other side and the changed statements.
