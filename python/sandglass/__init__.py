@@ -236,7 +236,7 @@ def supply_docker(verb: str, run: DockerVerb) -> None:
 
 
 def supply_program(name: str, run: DockerVerb) -> None:
-    """Models a program that the gateway runs, such as `kubectl`."""
+    """Models a program that the gateway runs, such as `podman`."""
     _register("program", name, run)
 
 

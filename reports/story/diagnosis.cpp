@@ -122,7 +122,12 @@ std::string first_clause_of_error(std::string_view summary) {
   size_t end = error.size();
   for (const std::string_view stop : {": ", ". ", "; ", " (", " {"})
     end = std::min(end, error.find(stop, type_end + 2));
-  return std::string{error.substr(0, end <= longest_clause ? end : type_end)};
+  Names words = split_words(error.substr(0, end <= longest_clause ? end : type_end));
+  // Ids and numbers are of one run, and a title is of all.
+  std::erase_if(words, [](std::string_view word) {
+    return !word.ends_with(':') && word.find_first_of("0123456789") != std::string_view::npos;
+  });
+  return join(words, " ");
 }
 
 std::string setting_text(const ConfigValue& value) {

@@ -42,18 +42,20 @@ def test_calls_that_fail_for_a_whole_turn_give_their_cause_back(sandglass):
     assert causes_of(matched(sandglass, sandglass.scenario(steps), 1)) == ["c-6489f608"]
 
 
-def test_subagents_and_runs_that_never_release_are_matched_and_hold(sandglass):
+@pytest.mark.parametrize("cancel_after, exits", [("1s", 3), ("8s", 0)], ids=["as it starts", "once ready"])
+def test_subagents_and_runs_that_never_release_are_matched(sandglass, cancel_after, exits):
     steps = [
         turn("1s", "A", lasts="40s", subagents=2),
         turn("60s", "B", fails=True),
         turn("80s", "A"),
-        turn("100s", "B", "t2", cancel_after="1s"),
-        turn("400s", "A", "t2", lasts="90s"),
+        turn("100s", "B", "t2", cancel_after=cancel_after),
+        turn("400s", "A", "t2" if exits else "t3", lasts="90s"),
         {"at": "399s", "do": "slow-start", "takes": "30s"},
     ]
-    back = matched(sandglass, sandglass.scenario(steps, config={**REDIS, "replicas": 3}), exits=0)
+    back = matched(sandglass, sandglass.scenario(steps, config={**REDIS, "replicas": 3}), exits=exits)
     outcome = back["scenarios"][0]
     assert outcome["log_matched"] == outcome["log_events"] > 25
+    assert ("no line says that this sandbox became ready" in outcome["log_doubt"]) == bool(exits)
     assert "to log what the log has, the closest run needs slow-start" in back["notes"]
 
 

@@ -252,7 +252,7 @@ def test_doctor_lists_every_problem_that_it_can_see(sandglass, bare_python):
             def call(self, sandbox, command): return ""
             def release(self, sandbox_id): pass
             def never_called(self):
-                subprocess.run(["kubectl", "get", "pods"])
+                subprocess.run(["helm", "list"])
                 multiprocessing.Pool()
                 requests.get("https://api.example.com/v1")
                 requests.Request()
@@ -260,7 +260,7 @@ def test_doctor_lists_every_problem_that_it_can_see(sandglass, bare_python):
     output = sandglass("doctor", *sandglass.adapter(adapter, bare_python), exits=3).stdout
     for problem in (
         "3: the module not_there is missing",
-        "10: not modelled: running 'kubectl'",
+        "10: not modelled: running 'helm'",
         "11: not modelled: multiprocessing.Pool",
         "12: not modelled: the host api.example.com",
         "13: not modelled: requests.Request",

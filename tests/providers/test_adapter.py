@@ -61,8 +61,13 @@ def test_a_pool_that_fails_most_of_its_callers_does_not_hold(sandglass, adapter)
             "sandglass.supply_module('psutil', pids=lambda: [1])",
         ),
         (
+            "assert subprocess.check_output(['helm', 'get']) == b'get'",
+            'supply_program("helm"',
+            "sandglass.supply_program('helm', lambda words: (0, words[0], ''))",
+        ),
+        (
             "assert subprocess.check_output(['kubectl', 'get']) == b'get'",
-            'supply_program("kubectl"',
+            "--backend kubernetes",
             "sandglass.supply_program('kubectl', lambda words: (0, words[0], ''))",
         ),
         (
@@ -71,7 +76,7 @@ def test_a_pool_that_fails_most_of_its_callers_does_not_hold(sandglass, adapter)
             "sandglass.supply_http('example.com', lambda request: (200, request.path))",
         ),
     ],
-    ids=["docker", "redis", "import", "program", "http"],
+    ids=["docker", "redis", "import", "program", "kubectl", "http"],
 )
 def test_what_is_not_modelled_is_named_with_its_line_and_can_be_supplied(
     sandglass, adapter, use, advice, supply

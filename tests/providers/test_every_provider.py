@@ -14,7 +14,7 @@ DEER_FLOW = [
     ("local", "host"),
 ]
 RAGFLOW = [("ragflow-tenki", "cloud"), ("ragflow-ucloud", "cloud"), ("ragflow-pool", "docker")]
-CUSTOM = [("custom", "docker"), ("custom", "provisioner"), ("custom", "cloud")]
+CUSTOM = [("custom", "docker"), ("custom", "provisioner"), ("custom", "kubernetes"), ("custom", "cloud")]
 WORK = [
     {"do": "turn", "for": "10s"},
     {"do": "turn", "for": "10s", "async": True},

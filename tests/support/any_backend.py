@@ -48,9 +48,20 @@ def pod(name):
     return Served(url, lambda: requests.delete(f"{PODS}/{name}", timeout=30))
 
 
+def own_pod(name):
+    def kubectl(*words):
+        return subprocess.check_output(["kubectl", *words], text=True)
+
+    kubectl("run", name, "--image=image")
+    kubectl("wait", "--for=condition=Ready", f"pod/{name}")
+    address = kubectl("get", "pod", name, "-o", "jsonpath={.status.podIP}")
+    return Served(f"http://{address}:8080", lambda: kubectl("delete", "pod", name, "--wait=false"))
+
+
 class AnyBackend(sandglass.Adapter):
     def start(self):
-        self.create = {"docker": container, "provisioner": pod, "cloud": cloud.create}[self.gateway.backend]
+        makers = {"docker": container, "provisioner": pod, "kubernetes": own_pod, "cloud": cloud.create}
+        self.create = makers[self.gateway.backend]
         self.sandboxes = {}
 
     def acquire(self, thread_id, user_id):
