@@ -25,7 +25,8 @@ def test_llm_sandboxs_health_check_destroys_a_container_that_was_acquired_after_
 
 def test_llm_sandboxs_kubernetes_pool_lends_one_users_files_to_the_next(sandglass, upstream):
     flags = example("llm_sandbox_kubernetes", upstream("SANDGLASS_LLM_SANDBOX"))
-    result = sandglass.json("check", *flags, "--backend", "kubernetes", *QUICK, "--runs", 16, exits=1)
+    search = ("--invariant", "tenant-isolation", "--fail-fast", "--no-shrink", "--runs", 128)
+    result = sandglass.json("check", *flags, "--backend", "kubernetes", *search, exits=1)
     assert "residue" in {each["kind"] for each in findings_of(result, "tenant-isolation")}
 
 
