@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,11 +18,8 @@ from .. import shell
 from ..messages import NoAnswer
 from . import daemon, health, scripts
 from .containers import UNATTENDED, Container, present
-from .signals import only_waits, waits_for_input
+from .signals import only_waits, seconds_slept, waits_for_input
 from .visits import contents_of, execute
-
-_SLEEP = re.compile(r"sleep ([\d.]+)([smhd]?)")
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class Line(NamedTuple):
@@ -79,8 +75,8 @@ def run_job(container: Container) -> None:
 def _boot(container: Container, history: _History) -> tuple[int, float] | None:
     """Does at once what the command does to files. If it ends, returns its exit code and after how long."""
     script, config = shell.script_of(container.command), container.config
-    if sleep := _SLEEP.fullmatch(script):
-        return 0, float(sleep[1]) * _SECONDS[sleep[2]]
+    if (seconds := seconds_slept(script)) is not None:
+        return 0, seconds
     if not script or (waits_for_input(script) and (config.get("OpenStdin") or config.get("Tty"))):
         return None
     elapsed, logged = 0.0, [0, 0]

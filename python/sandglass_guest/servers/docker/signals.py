@@ -12,6 +12,8 @@ from .. import shell
 from .containers import command_of
 from .errors import DockerError
 
+_SLEEP = re.compile(r"sleep ([\d.]+)([smhd]?)")
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 KILL = int(Signals.SIGKILL)
 _ASKS_TO_END = (Signals.SIGTERM, Signals.SIGINT, Signals.SIGQUIT)
 _HARMLESS = ("CHLD", "CONT", "URG", "WINCH", "STOP", "TSTP", "TTIN", "TTOU")
@@ -59,3 +61,9 @@ def is_guess(config: Mapping[str, Any], number: int) -> bool:
         *_ASKS_TO_END,
         number_of(config.get("StopSignal") or ""),
     )
+
+
+def seconds_slept(script: str) -> float | None:
+    """None unless the script is one `sleep` that ends."""
+    sleep = _SLEEP.fullmatch(script)
+    return float(sleep[1]) * _SECONDS[sleep[2]] if sleep else None

@@ -11,12 +11,9 @@ from ...contents.files import Contents
 from ...contents.interpreter import Shell
 from ...refusal import refuse
 from .. import shell
-from ..docker.signals import only_waits, waits_for_input
+from ..docker.signals import only_waits, seconds_slept, waits_for_input
 from .errors import Object
 from .pods import PROBES
-
-_SLEEP = re.compile(r"sleep ([\d.]+)([smhd]?)")
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def main_container(pod: Object) -> Object:
@@ -45,9 +42,9 @@ def _expanded(text: str, variables: dict[str, str]) -> str:
     return re.sub(r"\$\(([\w.-]+)\)", lambda use: variables.get(use[1], use[0]), text)
 
 
-def _mount(pod: Object, container: Object, mount: Object) -> Object | None:
+def _mount(pod: Object, mount: Object, variables: dict[str, str]) -> Object | None:
     volume = next(each for each in pod["spec"]["volumes"] if each["name"] == mount["name"])
-    inner = mount.get("subPath") or _expanded(mount.get("subPathExpr", ""), _variables(pod, container))
+    inner = mount.get("subPath") or _expanded(mount.get("subPathExpr", ""), variables)
     if "$(" in inner and "subPathExpr" in mount:
         refuse(f"in Kubernetes, the subPathExpr {inner}, whose variable comes from another object")
     wanted = {"Target": mount["mountPath"], "ReadOnly": mount.get("readOnly", False)}
@@ -67,11 +64,12 @@ def _mount(pod: Object, container: Object, mount: Object) -> Object | None:
 def config_of(pod: Object, container: Object | None = None) -> str:
     """As Docker has a container's, which is what a sandbox's files and an adapter's invariants go by."""
     container = container or main_container(pod)
-    mounts = [_mount(pod, container, each) for each in container.get("volumeMounts", ())]
+    variables = _variables(pod, container)
+    mounts = [_mount(pod, each, variables) for each in container.get("volumeMounts", ())]
     return json.dumps(
         {
             "WorkingDir": container.get("workingDir", ""),
-            "Env": [f"{name}={value}" for name, value in _variables(pod, container).items()],
+            "Env": [f"{name}={value}" for name, value in variables.items()],
             "Labels": pod["metadata"].get("labels", {}),
             "HostConfig": {"Mounts": list(filter(None, mounts))},
         }
@@ -122,8 +120,8 @@ class Ending(NamedTuple):
 def run_command(container: Object, contents: Contents) -> Ending | None:
     """Does at once what the command does to files. None if it goes on for good, as an unknown one does."""
     script = script_of(container)
-    if sleep := _SLEEP.fullmatch(script):
-        return Ending(0, float(sleep[1]) * _SECONDS[sleep[2]])
+    if (seconds := seconds_slept(script)) is not None:
+        return Ending(0, seconds)
     if not script or (waits_for_input(script) and (container.get("stdin") or container.get("tty"))):
         return None
     pauses: list[float] = []
