@@ -11,12 +11,12 @@ namespace sandglass::bridge {
 namespace {
 
 void write_awaited_functions(Writer& out, const Scenario& scenario) {
-  std::vector<std::string_view> names;
+  std::vector<std::string> names;
   for (const Step& step : scenario.steps) {
-    if (step.when && step.when->moment == TriggerEvent::Enters) names.push_back(step.when->function);
+    if (step.when && step.when->moment == TriggerEvent::Enters) names.push_back(step.when->place());
   }
   out.tuple(names.size());
-  for (const std::string_view name : names) out.text(name);
+  for (const std::string& name : names) out.text(name);
 }
 
 }  // namespace
@@ -51,7 +51,8 @@ void Guest::end_run() {
   for (size_t left = reaches.tuple(); left > 0; --left) {
     reaches.tuple();
     trace_->reaches.push_back({reaches.integer(), TaskId{static_cast<size_t>(reaches.integer())},
-                               static_cast<size_t>(reaches.integer()), Time{from_seconds(reaches.real())}});
+                               static_cast<size_t>(reaches.integer()), Time{from_seconds(reaches.real())},
+                               CallerId{static_cast<size_t>(reaches.integer())}});
   }
 }
 

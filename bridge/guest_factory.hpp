@@ -20,6 +20,7 @@ class GuestFactory final : public ProviderFactory {
   std::vector<std::string> problems() override;
   LineCoverage coverage() override;
   LoadedCode loaded() override;
+  void unload() override { guest_.ask("unload"); }
 
  private:
   Guest guest_;

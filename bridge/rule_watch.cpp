@@ -28,7 +28,8 @@ void RuleWatch::catch_up() {
     }
     // Details are left out, so that a detailed run is judged as the plain one was.
     const bool may_be_ready = event.at >= next_ready_ && event.as<event::RequestLanded>() != nullptr;
-    if (may_change_state(event) || may_be_ready) judge(id, false);
+    // A rule is about the states between a program's updates, and takes none of its locks.
+    if ((may_change_state(event) || may_be_ready) && !triggers_.holds_between_statements()) judge(id, false);
     if (id == ledger_->audit) judge(id, true);
   }
 }

@@ -11,7 +11,11 @@ namespace sandglass::bridge {
 class RuleWatch {
  public:
   RuleWatch(Channel& channel, RunContext& run, const Fleet& fleet)
-      : channel_(channel), trace_(run.trace), fleet_(fleet), ledger_(run.scenario, run.trace) {}
+      : channel_(channel),
+        trace_(run.trace),
+        triggers_(run.triggers),
+        fleet_(fleet),
+        ledger_(run.scenario, run.trace) {}
 
   /// Call it before any of the guest's code runs. That has stood still since the last call, so each state
   /// that is judged now meets the adapter as it then was.
@@ -23,6 +27,7 @@ class RuleWatch {
 
   Channel& channel_;
   Trace& trace_;
+  const Triggers& triggers_;
   const Fleet& fleet_;
   GrowingLedger ledger_;
   std::set<std::string> gateways_up_;

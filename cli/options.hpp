@@ -26,6 +26,7 @@ struct Options {
   std::string base;
   std::string head = ".";
   std::string python;
+  bool python_is_tested = false;  ///< no flag: it has been tried on this checkout
   std::vector<std::string> without;
   std::vector<std::string> with;
   std::string adapter;

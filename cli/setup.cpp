@@ -263,7 +263,7 @@ std::optional<PythonHost> host_for(const Options& options, const std::vector<Cam
   wanted.reserve(campaigns.size());
   for (const Campaign& campaign : campaigns) wanted.push_back(campaign.base.provider);
   const auto host_of = [&](const std::string& tree, const std::string& adapter, const std::string& python) {
-    return options.adapter.empty() ? find_python_host(tree, python, wanted)
+    return options.adapter.empty() ? find_python_host(tree, python, wanted, options.python_is_tested)
                                    : find_adapter_host(adapter, tree, python);
   };
   PythonHost host = host_of(checkout, options.adapter, options.python);

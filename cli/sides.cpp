@@ -32,7 +32,8 @@ Subject subject_of(Options base, Options head, const std::string& python) {
   const bool has_own_tree = base.checkout != head.checkout;
   const bool is_added = has_own_tree && head.adapter.empty() && !providers_in(base.checkout).empty() &&
                         !contains(providers_in(base.checkout), here.provider->name);
-  if (!python.empty()) head.python = python;
+  head.python_is_tested = !python.empty();
+  if (head.python_is_tested) head.python = python;
   if (is_added) {
     head.base.clear();
     Subject alone{campaign, host_for(head, {campaign})};

@@ -172,6 +172,8 @@ class ProviderFactory {
   /// Over all runs so far. Empty for native providers.
   virtual LineCoverage coverage() { return {}; }
   virtual LoadedCode loaded() { return {}; }
+  /// Drops the code under test, so that `loaded` tells only of later runs.
+  virtual void unload() {}
 };
 
 }  // namespace sandglass

@@ -5,7 +5,7 @@
 
 #include "model/basics/ids.hpp"
 #include "model/basics/time.hpp"
-#include "model/scenario/choice.hpp"
+#include "model/scenario/scenario.hpp"
 
 namespace sandglass {
 
@@ -26,6 +26,14 @@ class Prompter {
   ~Prompter() = default;
 };
 
+/// Asks for a run under the scheduler of PCT, and collects what that did.
+struct Priorities {
+  uint64_t seed;
+  std::vector<int64_t> change_points{};  ///< among the contended points, from 1
+  int64_t contended_points = 0;          ///< at which another task was ready
+  std::vector<Step> suspensions{};       ///< with these, a plain run has the same order
+};
+
 struct RunOptions {
   bool detailed = false;        ///< keep every call, log line and stack
   bool logs = false;            ///< keep the log lines alone
@@ -34,6 +42,7 @@ struct RunOptions {
   bool record_beats = false;    ///< fill `Trace::beats`
   bool aftermath = true;        ///< after the last step, go on to judge recovery and leaks
   Prompter* prompter = nullptr;
+  Priorities* priorities = nullptr;  ///< it needs `record_points`
 };
 
 }  // namespace sandglass

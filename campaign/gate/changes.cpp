@@ -66,8 +66,11 @@ Changes::Changes(const std::string& json) {
     const auto kind =
         static_cast<Kind>(std::ranges::find(kinds, row.at("kind").get<std::string>()) - kinds.begin());
     const auto shown = decoded<Story::SourceLine>(row.at("shown"));
-    statements.push_back(
-        {kind, row.at("is_base"), row.at("file"), row.at("function"), row.value("start", shown.line), shown});
+    std::optional<SwitchPoint> point;
+    if (const auto found = row.find("switch"); found != row.end())
+      point = {found->at("function"), found->at("statement"), found->at("weight")};
+    statements.push_back({kind, row.at("is_base"), row.at("file"), row.at("function"),
+                          row.value("start", shown.line), shown, point});
   }
 }
 
@@ -77,6 +80,15 @@ std::set<size_t> Changes::changed() const {
     if (statements[number].kind != Kind::Context) numbers.insert(number);
   }
   return numbers;
+}
+
+std::map<size_t, SwitchPoint> Changes::switch_points(const std::string& adapter) const {
+  std::map<size_t, SwitchPoint> points;
+  for (size_t number = 0; number < statements.size(); ++number) {
+    const Statement& each = statements[number];
+    if (each.switch_point && each.file != adapter) points.emplace(number, *each.switch_point);
+  }
+  return points;
 }
 
 std::set<std::string> Changes::files() const {

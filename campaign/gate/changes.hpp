@@ -3,6 +3,7 @@
 #include "campaign/workers/python_host.hpp"
 #include "model/provider.hpp"
 #include "model/results/result.hpp"
+#include "scenarios/generate/campaign.hpp"
 
 // What differs between two trees, and how much of that has run.
 namespace sandglass {
@@ -22,6 +23,7 @@ struct Statement {
   std::string function;
   int function_line;
   Story::SourceLine shown;  ///< in the head: the statement, where it stood, or the value that it reads
+  std::optional<SwitchPoint> switch_point;
 };
 
 struct Changes {
@@ -31,6 +33,8 @@ struct Changes {
 
   /// The numbers of all but the context.
   std::set<size_t> changed() const;
+  /// An adapter is only glue, so a race inside that file is none of the project's.
+  std::map<size_t, SwitchPoint> switch_points(const std::string& adapter) const;
   std::set<std::string> files() const;
   /// Whether a run may differ though it enters no changed function of the head.
   bool reach_beyond_functions(const std::set<std::string>& among_files) const;

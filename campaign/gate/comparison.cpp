@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <list>
+#include <nlohmann/json.hpp>
 
 #include "campaign/workers/interruption.hpp"
 #include "model/results/cause.hpp"
@@ -149,8 +150,10 @@ class Comparer {
     bool is_own = differs_in_config(subject) ||
                   std::ranges::any_of(files, [&](const std::string& file) { return package.has(file); });
     const auto loads_any = [&] { return overlap(files, files_in_trees(*host_, search.loaded())); };
-    bool can_run = search.survey(is_first ? survey_runs : runs_to_see_imports);
-    if (!is_first && !is_own && can_run && loads_any()) can_run = search.survey(survey_runs);
+    if (!surveyor_ || !surveyor_->host().starts_like(*subject.host)) surveyor_.emplace(subject.host, 1);
+    surveyor_->ask({{"unload", true}});
+    bool can_run = search.survey(*surveyor_, is_first ? survey_runs : runs_to_see_imports);
+    if (!is_first && !is_own && can_run && loads_any()) can_run = search.survey(*surveyor_, survey_runs);
     note_loaded(search);
     if (!can_run && !is_first && !is_own) {
       const std::string& why = search.why_broken();
@@ -217,6 +220,8 @@ class Comparer {
   const ComparisonOptions& options_;
   const std::set<size_t> changed_;
   const std::optional<PythonHost>& host_;
+  /// Starting a worker costs more than most surveys do, and most changes need nothing else.
+  std::optional<WorkerPool> surveyor_;
   SandboxCode code_;
   Result result_;
   std::vector<Campaign> searched_;

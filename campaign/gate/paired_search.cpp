@@ -39,14 +39,18 @@ PairedSearch::PairedSearch(const Subject& subject, const Changes& changes, const
       workers_(subject.host, options.jobs),
       session_(workers_, options.session) {
   campaign_.steering.changed = changes.changed();
+  if (const std::optional<PythonHost>& host = subject.host;
+      host && campaign_.base.preempt != Preemption::None)
+    campaign_.steering.switch_points =
+        changes.switch_points(path_within(host->checkout, host->adapter).value_or("").string());
 }
 
-bool PairedSearch::survey(uint64_t runs) {
+bool PairedSearch::survey(WorkerPool& workers, uint64_t runs) {
   Campaign survey = campaign_;
   if (options_.steers) survey.strategy = "steered";
   survey.steering.any_fault = survey.steering.any_caller = campaign_.against.has_value();
   if (survey.against) survey.against->pairing = OtherSide::Pairing::WhereChanged;
-  const SearchResult searched = session_.make_runs(survey, {.runs = runs});
+  const SearchResult searched = CheckSession{workers, options_.session}.make_runs(survey, {.runs = runs});
   session_.note_breakdown(survey, searched);
   surveyed_.add(searched);
   return searched.stats.runs > searched.paired.broken || searched.paired.broken == 0;

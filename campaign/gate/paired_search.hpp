@@ -32,8 +32,8 @@ class PairedSearch {
   PairedSearch(const Subject& subject, const Changes& changes, const ComparisonOptions& options);
 
   /// A few runs that count for nothing, to see what the subject loads and runs. False if neither side can
-  /// run.
-  bool survey(uint64_t runs);
+  /// run. They are made on `workers`, which other subjects may share.
+  bool survey(WorkerPool& workers, uint64_t runs);
   /// Pairs the baseline's counterexamples, and marks the entries that the base has.
   void replay_saved(Baseline& baseline);
   void try_scenarios(std::vector<Scenario> scenarios);

@@ -6,6 +6,7 @@
 #include "campaign/workers/simplest_example.hpp"
 #include "model/oracle/decisions/titles.hpp"
 #include "scenarios/format/scenario_file.hpp"
+#include "scenarios/search/switches.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
@@ -70,6 +71,25 @@ class Neighbourhood {
       if (far.is_beyond_chance()) break;
     }
     return false;
+  }
+
+  /// A new line can be a new place for a switch, though the race that it lets in was there before.
+  bool is_there_by_another_switch() {
+    if (std::ranges::none_of(campaign_.base.steps, waits_for_a_statement)) return false;
+    const SideOfRun ours = run(campaign_.base);
+    const Scenario moved = campaign_.against->moved(campaign_.base);
+    const auto does_it_too = [&](const Scenario& other) {
+      return std::ranges::count(unpaired(ours, run(other)), site_, &Harm::site) == 0;
+    };
+    try {
+      return std::ranges::any_of(
+          with_other_switches(moved, simulator_.run(moved, {.aftermath = false}), campaign_.steering),
+          does_it_too);
+    } catch (const Spin&) {
+      throw;
+    } catch (const RunFailure&) {
+      return false;
+    }
   }
 
   std::optional<size_t> most_suspect() {
@@ -154,6 +174,7 @@ std::optional<Trial> as_known_mistake(Neighbourhood& around, const TrialJob& job
 Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) {
   if (job.example.steps.size() <= most_steps_to_screen) {
     Neighbourhood around{simulator, job.like, job.site, job.example};
+    if (around.is_there_by_another_switch()) return verdict_of(around, false, job.example);
     for (int64_t runs = first_look; runs <= runs_to_screen; runs *= 2) {
       around.make_runs(runs);
       if (auto trial = as_known_mistake(around, job, job.example)) return *std::move(trial);
@@ -168,6 +189,7 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
                   .value_or(example);
   }
   Neighbourhood around{simulator, job.like, job.site, example};
+  if (around.is_there_by_another_switch()) return verdict_of(around, false, example);
   for (int64_t runs = first_look; runs <= most_trial_runs; runs *= 2) {
     around.make_runs(runs);
     if (around.are_alike()) return verdict_of(around, false, example);

@@ -54,7 +54,8 @@ struct ExplainJob {
 
 SANDGLASS_FIELDS(OtherSide::Pinned, config, own_settings)
 SANDGLASS_FIELDS(OtherSide, has_own_tree, here, there, pairing)
-SANDGLASS_FIELDS(Steering, changed, runs, reached, leads, any_fault, any_caller)
+SANDGLASS_FIELDS(SwitchPoint, function, statement, weight)
+SANDGLASS_FIELDS(Steering, changed, switch_points, runs, reached, leads, any_fault, any_caller)
 
 template <class Visit>
 void fields(const Visit& visit, Campaign& campaign) {

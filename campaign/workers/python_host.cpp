@@ -253,7 +253,7 @@ std::string default_python() {
 }
 
 PythonHost find_python_host(const fs::path& checkout, const std::string& python,
-                            const std::vector<const ProviderInfo*>& wanted) {
+                            const std::vector<const ProviderInfo*>& wanted, bool is_tested) {
   PythonHost host;
   std::vector<std::string> directories;
   for (const ProviderInfo* provider : wanted) {
@@ -267,8 +267,9 @@ PythonHost find_python_host(const fs::path& checkout, const std::string& python,
     }
   }
   host.checkout = fs::canonical(checkout);
-
-  host.python = find_interpreter(checkout, wanted.front()->application->guest, python, directories);
+  host.python = is_tested
+                    ? fs::path{python}
+                    : find_interpreter(checkout, wanted.front()->application->guest, python, directories);
   return host;
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "model/basics/names.hpp"
@@ -24,6 +25,10 @@ struct PythonHost {
   std::string changes =
       "[]";  ///< between the two trees, as `find_changes` gives them; the workers watch those
 
+  /// Whether a worker of one can do the other's jobs.
+  bool starts_like(const PythonHost& other) const {
+    return std::tie(import_root, base_import_root) == std::tie(other.import_root, other.base_import_root);
+  }
   /// As JSON. Throws RunFailure.
   std::string find_changes() const;
   /// The provider's folder or file, from the checkout.
@@ -53,8 +58,9 @@ std::string default_python();
 
 /// With `python` empty, tries a wheel's environment, the checkout's virtual environment and then the path.
 /// Throws InputError, saying what would work, if the checkout lacks a provider or no interpreter will do.
+/// With `is_tested`, `python` is known to run another of its providers, and is taken as it is.
 PythonHost find_python_host(const std::filesystem::path& checkout, const std::string& python,
-                            const std::vector<const ProviderInfo*>& wanted);
+                            const std::vector<const ProviderInfo*>& wanted, bool is_tested);
 
 /// The adapter imports from `checkout`, or if that is empty from its own directory. Throws InputError.
 PythonHost find_adapter_host(const std::filesystem::path& adapter, const std::filesystem::path& checkout,

@@ -49,7 +49,7 @@ inline void decode(const Json& json, const ProviderInfo*& value) {
   value = &find_named(providers(), "provider", json.get<std::string>());
 }
 
-SANDGLASS_FIELDS(Trigger, moment, on, thread, call, function, nth)
+SANDGLASS_FIELDS(Trigger, moment, on, thread, call, function, nth, statement)
 
 template <class Visit>
 void fields(const Visit& visit, Step& step) {

@@ -64,6 +64,10 @@ class Worker {
     }
     if (job.contains("log"))
       return format_log(simulator_.run(decoded<Scenario>(job.at("log")), {.logs = true}));
+    if (job.contains("unload")) {
+      factory_.unload();
+      return true;
+    }
     if (job.contains("problems")) return encode(factory_.problems());
     if (job.contains("coverage")) return encode(factory_.coverage());
     if (job.contains("trial"))

@@ -12,7 +12,7 @@ inline constexpr int format_revision = 2;
 
 /// Raise it when a seed comes to draw other runs, or the same runs come to show more. A stored search of
 /// another version cannot be gone on with, and its baseline may lack what today's finds.
-inline constexpr int search_version = 5;
+inline constexpr int search_version = 6;
 
 /// Whether one scenario's `expect` came true.
 struct ScenarioOutcome {

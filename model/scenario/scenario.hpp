@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -98,9 +99,14 @@ struct Scenario {
   bool operator==(const Scenario&) const = default;
 };
 
+inline bool waits_for_a_statement(const Step& step) {
+  return step.when && !step.when->statement.empty();
+}
+
 /// Whether the provider has a native twin that mostly makes the same run of it as the real code.
 inline bool has_native_twin(const Scenario& scenario) {
-  return scenario.provider->native != nullptr && scenario.preempt != Preemption::Lines;
+  return scenario.provider->native != nullptr && scenario.preempt != Preemption::Lines &&
+         std::ranges::none_of(scenario.steps, waits_for_a_statement);
 }
 
 /// Null if the application has only one way to call its provider.

@@ -20,7 +20,7 @@ constexpr auto trigger_event_table = std::to_array<TriggerEventInfo>({
     {DropsLease, "drops-lease", "a gateway deletes a lease"},
     {Calls, "calls", "a task is about to make a call"},
     {Locks, "locks", "a task is about to take a lock"},
-    {Enters, "enters", "a task enters the provider's function of that name"},
+    {Enters, "enters", "a task enters the provider's function of that name, or comes to a statement of it"},
 });
 
 }  // namespace

@@ -43,10 +43,17 @@ struct Trigger {
   std::string thread{};
   std::string call{};  ///< a service, or one of its operations
   std::string function{};
-  int64_t nth = 1;  ///< counted from the step's `at`
+  int64_t nth = 1;          ///< counted from the step's `at`
+  std::string statement{};  ///< the first line of one of the function's statements, to wait for that instead
+
+  /// The function, and the statement after a line break. That is how the code under test reports it.
+  std::string place() const { return statement.empty() ? function : function + '\n' + statement; }
 
   bool operator==(const Trigger&) const = default;
 };
+
+/// Stands for a statement after a function's last.
+inline constexpr std::string_view end_of_function = "(end)";
 
 /// A place where a task was about to make a call or take a lock, and so could have been suspended.
 struct Point {
@@ -69,6 +76,7 @@ struct Reach {
   TaskId task;
   size_t next_point;
   Time at;
+  CallerId caller{};
 };
 
 constexpr size_t statement_of(int feature) {

@@ -21,7 +21,7 @@ class AgentCaller : public Caller {
         run{world.run.trace.threads[thread.index()],
             id(),
             parent != nullptr ? parent->id() : CallerId{},
-            job.id ? step.async : std::ranges::any_of(world.run.scenario.steps, &Step::async),
+            job.id ? step.async : world.run.has_async_steps,
             parent != nullptr   ? parent->run.cancel_at
             : step.cancel_after ? now() + *step.cancel_after
                                 : Time{forever},
@@ -97,18 +97,14 @@ class LiveRun {
  public:
   explicit LiveRun(Caller& caller) : caller_(caller) {
     RunContext& run = caller.world.run;
-    const auto is_rival = [&](const PlannedRequest& other) {
-      return other.is_live_run && other.thread == caller.thread;
-    };
-    if (std::ranges::any_of(run.planned_requests, is_rival)) {
+    if (run.live_runs[caller.thread.index()]++ > 0) {
       run.note("the scenario has two live runs of one thread, which deer-flow forbids");
       run.assume("two runs of one thread are live at once, which deer-flow forbids");
     }
-    caller.planned_request().is_live_run = true;
   }
   LiveRun(const LiveRun&) = delete;
   LiveRun& operator=(const LiveRun&) = delete;
-  ~LiveRun() { caller_.planned_request().is_live_run = false; }
+  ~LiveRun() { --caller_.world.run.live_runs[caller_.thread.index()]; }
 
  private:
   Caller& caller_;

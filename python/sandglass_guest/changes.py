@@ -25,7 +25,11 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _IGNORED = ("annotation", "returns", "type_comment", "type_params", "simple", "kind", "ctx")
 _NOT_SOURCE = {"node_modules", "site-packages", "__pycache__", "sandglass-out"}
+_TEST = re.compile(r"(^|/)(tests/|test_[^/]*$)")
 _MODULE = "<module>"
+_NO_SWITCH = (*_FUNCTIONS, ast.ExceptHandler, ast.match_case)
+# How often the search lets another thread in: at a change, and where one has taken a lock away.
+_AT_CHANGE, _AT_LOST_LOCK = 1, 4
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "property", "contextmanager", "asynccontextmanager"}
 # The attributes, and then the functions, through which code reads each kind of metadata.
 _INTROSPECTION = {
@@ -37,14 +41,13 @@ _INTROSPECTION = {
 def files_in(tree: Path, other: Path) -> set[str]:
     found = set()
     for directory, below, names in os.walk(tree):
-        here = Path(directory)
-        below[:] = [
-            name
-            for name in below
-            if name[0] != "." and name not in _NOT_SOURCE and here / name != other
-            if not any((here / name / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
-        ]
-        found |= {str((here / name).relative_to(tree)) for name in names if (here / name).is_file()}
+        is_environment = "pyvenv.cfg" in names or "conda-meta" in below
+        if directory != str(tree) and (is_environment or directory == str(other)):
+            below.clear()
+            continue
+        below[:] = [name for name in below if name[0] != "." and name not in _NOT_SOURCE]
+        start = directory[len(str(tree)) + 1 :]
+        found |= {os.path.join(start, name) for name in names if os.path.isfile(f"{directory}/{name}")}
     return found
 
 
@@ -81,6 +84,10 @@ def _has_no_effect(node: ast.AST) -> bool:
         case ast.ImportFrom(module="typing" | "__future__"):
             return True
     return False
+
+
+def _is_self(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and node.id in ("self", "cls")
 
 
 def _metadata(node: Any) -> dict[str, object]:
@@ -125,6 +132,19 @@ class Statement:
     def in_function(self) -> bool:
         return self.scope in self.source.functions
 
+    @property
+    def withs(self) -> set[object]:
+        """The context managers of the `with` blocks that it is in."""
+        return {item for each in self.nesting if isinstance(each, tuple) for item in each[1][0]}
+
+    def names(self) -> set[str]:
+        """The attributes and the module's variables that it mentions."""
+        own = self.source.variables
+        parts = list(_parts(self.node))
+        return {each.attr for each in parts if isinstance(each, ast.Attribute) and _is_self(each.value)} | {
+            each.id for each in parts if isinstance(each, ast.Name) and each.id in own
+        }
+
     def binds(self) -> set[str]:
         if isinstance(self.node, (ast.Import, ast.ImportFrom)):
             return {(each.asname or each.name).partition(".")[0] for each in self.node.names}
@@ -134,16 +154,12 @@ class Statement:
         return set()
 
     def reads(self, name: str, as_name: bool, as_attribute: bool) -> bool:
-        return any(
-            isinstance(getattr(each, "ctx", None), ast.Load)
-            and (
-                as_name
-                and getattr(each, "id", "") == name
-                or as_attribute
-                and getattr(each, "attr", "") == name
-            )
-            for each in _parts(self.node)
-        )
+        return (as_name and name in self._loads) or (as_attribute and f".{name}" in self._loads)
+
+    @cached_property
+    def _loads(self) -> set[str]:
+        loads = [each for each in _parts(self.node) if isinstance(getattr(each, "ctx", None), ast.Load)]
+        return {getattr(each, "id", "") or f".{getattr(each, 'attr', '')}" for each in loads}
 
     def text(self) -> list[str]:
         first = self.position.lineno
@@ -170,6 +186,11 @@ class Source:
 
     def statements(self) -> Iterator[Statement]:
         return (each for scope in self.scopes.values() for each in scope)
+
+    @cached_property
+    def variables(self) -> set[str]:
+        assignments = [each for each in self.scopes.get(_MODULE, ()) if hasattr(each.node, "value")]
+        return {name for each in assignments for name in each.binds()}
 
     def _read(self, block: list[Any], scope: str, nesting: tuple[object, ...]) -> None:
         for node in block:
@@ -256,19 +277,23 @@ class Comparison:
         self._sources: dict[tuple[str, bool], Source] = {}
         self._changed: dict[Statement, Place] = {}
         self._rows: list[dict[str, object]] = []
+        self._switch_weights: dict[Statement, int] = {}
 
     def rows(self) -> list[dict[str, object]]:
         for file in self._files:
-            pair = [tree / file for tree in self._trees.values()]
-            if all(map(Path.is_file, pair)) and filecmp.cmp(pair[0], pair[1], shallow=False):
+            pair = [f"{tree}/{file}" for tree in self._trees.values()]
+            if all(map(os.path.isfile, pair)) and filecmp.cmp(pair[0], pair[1], shallow=False):
                 continue
             sources = [self._source(file, side) for side in self._trees] if file.endswith(".py") else []
             if sources and all(each.is_readable for each in sources):
                 self._changed.update(differences(*sources))
                 self._add_metadata(*sources)
             else:
-                self._add("at-import", not pair[1].is_file(), file, _MODULE, Place(_MODULE, file, 1, ""))
-        touched = set()
+                self._add(
+                    "at-import", not os.path.isfile(pair[1]), file, _MODULE, Place(_MODULE, file, 1, "")
+                )
+        self._weigh_switches()
+        touched = {(each.source.file, each.scope) for each in self._switch_weights}
         for statement, place in self._changed.items():
             for reader in [statement] if statement.in_function else self._readers_of_value(statement, place):
                 is_gone = reader.scope not in self._source(reader.source.file, False).functions
@@ -280,12 +305,34 @@ class Comparison:
                     self._add_statement("context", each, Place("", file, 0, ""))
         return self._rows
 
+    def _weigh_switches(self) -> None:
+        """Threads may switch around a changed statement. If that has left a lock, they may also where the
+        others that hold the lock use the same state, since it can now come between their steps."""
+        changed = [each for each in self._changed if each.in_function]
+        for statement in changed:
+            self._weigh(statement, _AT_CHANGE)
+        for old in (each for each in changed if each.source.is_base and each.withs):
+            head = self._source(old.source.file, False)
+            names = old.names()
+            for new in changed:
+                if new.source is head and names & new.names() and (lost := old.withs - new.withs):
+                    self._weigh(new, _AT_LOST_LOCK)
+                    for other in head.statements():
+                        if other.in_function and other.withs & lost and other.names() & names:
+                            self._weigh(other, _AT_CHANGE)
+
+    def _weigh(self, statement: Statement, weight: int) -> None:
+        beside = statement.source.scopes[statement.scope]
+        position = beside.index(statement)
+        for each in beside[position : position + 2]:
+            self._switch_weights[each] = max(weight, self._switch_weights.get(each, 0))
+
     def _source(self, file: str, is_base: bool) -> Source:
         if (file, is_base) not in self._sources:
             self._sources[file, is_base] = Source(self._trees[is_base], file, is_base)
         return self._sources[file, is_base]
 
-    def _add(self, kind: str, is_base: bool, file: str, function: str, shown: Place, **more: int) -> None:
+    def _add(self, kind: str, is_base: bool, file: str, function: str, shown: Place, **more: object) -> None:
         self._rows.append(
             {
                 "kind": kind,
@@ -310,6 +357,12 @@ class Comparison:
             line=at.lineno,
             column=at.col_offset,
         )
+        if kind == "context" and not isinstance(statement.node, _NO_SWITCH):
+            self._rows[-1]["switch"] = {
+                "function": statement.scope.rpartition(".")[2],
+                "statement": source.lines[at.lineno - 1].strip(),
+                "weight": self._switch_weights.get(statement, 0),
+            }
 
     def _add_metadata(self, base: Source, head: Source) -> None:
         for scope, nodes in head.definitions.items():
@@ -354,12 +407,14 @@ class Comparison:
         if isinstance(value.node, (ast.Import, ast.ImportFrom)) or name.startswith("__"):
             return
         owner = value.scope.rpartition(".")[2] if of_class else Path(home.file).stem
+        # Parsing is slow, so the text must show an import of the name, or else its owner and an attribute.
+        in_import = re.compile(rf"\bimport\b(?:(?:\\\r?\n|[^\n(])*|\s*\((?:#.*+|[^)#])*)\b{name}\b".encode())
+        as_attribute = re.compile(rf"\.\s*{name}\b".encode())
         for file, content in self._contents[home.is_base].items():
-            if (
-                file == home.file
-                or name.encode() not in content
-                or (of_class and owner.encode() not in content)
-            ):
+            if file == home.file or name.encode() not in content or _TEST.search(file):
+                continue
+            is_used = owner.encode() in content and as_attribute.search(content)
+            if not is_used and (of_class or not in_import.search(content)):
                 continue
             statements = list(self._source(file, home.is_base).statements())
             is_imported = any(

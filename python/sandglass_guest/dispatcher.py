@@ -19,7 +19,7 @@ from .doctor import problems_in
 from .driver import MAIN_THREAD_METHODS, Driver
 from .engine import Job, Task
 from .life import Life, Memory
-from .loading import probes
+from .loading import points, probes
 from .loading.loader import Loader
 from .loading.points import Points
 from .loading.sources import Sources
@@ -65,6 +65,7 @@ class Dispatcher:
                 "dead_jobs": dead_jobs.report,
                 "coverage": coverage.report,
                 "loaded": self._loaded,
+                "unload": self._unload,
                 "problems": lambda: [
                     each for loader in self._loaders.values() for each in problems_in(loader)
                 ],
@@ -85,7 +86,7 @@ class Dispatcher:
     ) -> None:
         self._application = importlib.import_module(application_module).APPLICATION
         self._application.adopt_conventions()
-        self._points = Points(frozenset(awaited), between_lines)
+        self._points = points.await_places(awaited, between_lines)
         # Kubernetes' client imports requests, and the provisioner that uses it imports pydantic.
         is_provisioned = has_cluster and backend == "provisioner"
         implied = ("requests", "pydantic") if is_provisioned else ()
@@ -193,7 +194,12 @@ class Dispatcher:
         found = [(os.fsencode(path), *facts) for path, facts in files.items() if path]
         return found, sorted(probes.reached_at_import)
 
-    def _end(self) -> list[tuple[int, int, int, float]]:
+    def _unload(self) -> None:
+        self._loaders.clear()
+        disk.files_read.clear()
+        probes.reached_at_import.clear()
+
+    def _end(self) -> list[probes.Reach]:
         engine.end_tasks()
         self._lives, self._disks, self._tasks, self._store = {}, {}, {}, {}
         for empty in patching.after_each_run:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from . import refusal, stacks, supplies
 from .loading.loader import Loader
-from .loading.sources import optional_import_lines
+from .loading.sources import is_optional_import
 from .servers import hosts, programs
 from .stand_ins import STAND_INS
 
@@ -56,7 +56,7 @@ def _examine(file: str, loader: Loader) -> Iterator[tuple[int, str]]:
             imported |= {each.asname or each.name: f"{node.module}.{each.name}" for each in node.names}
         else:
             continue
-        for name in modules if node.lineno not in optional_import_lines(file) else ():
+        for name in modules if not is_optional_import(file, node.lineno) else ():
             if loader.is_missing(name) and ("module", name) not in supplies.ever_supplied:
                 yield node.lineno, f"the module {name} is missing\nInstall it for {sys.executable}."
     for node in nodes:

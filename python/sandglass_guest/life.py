@@ -66,6 +66,9 @@ class Life:
         self.was_observed = True
         return self._hostname
 
+    def is_importing(self) -> bool:
+        return self.import_lock is not None and self.import_lock.locked()
+
     def count(self, what: str) -> int:
         """1, 2, 3 and so on."""
         counters = self.memory.counters

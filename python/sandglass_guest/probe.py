@@ -3,7 +3,9 @@
 It runs under any Python 3, and prints one line: "ok", or what is lacking.
 """
 
+import compileall
 import importlib.util
+import os
 import sys
 from pathlib import Path
 
@@ -23,5 +25,15 @@ def lack() -> str:
     return "" if importlib.util.find_spec("greenlet") else f"{version} has no greenlet"
 
 
+def compile_guest() -> None:
+    """Workers write no bytecode, and each would spend half a second on compiling sandglass's own modules."""
+    for package in Path(__file__).parent.parent.glob("sandglass*"):
+        if os.access(package, os.W_OK):
+            compileall.compile_dir(package, quiet=2)
+
+
 if __name__ == "__main__":
-    print(lack() or "ok")
+    lacking = lack()
+    if not lacking:
+        compile_guest()
+    print(lacking or "ok")

@@ -47,7 +47,7 @@ constexpr std::string_view frame = R"json({
                  "pattern": "^-?([0-9.]+ *(us|ms|s|m|min|h)? *)+$"},
     "cue": {"type": "object", "additionalProperties": false, "required": ["event"],
       "properties": {"event": {}, "on": {"$ref": "#/definitions/name"}, "thread": {"$ref": "#/definitions/name"},
-                     "call": {"type": "string"}, "function": {"type": "string"},
+                     "call": {"type": "string"}, "function": {"type": "string"}, "statement": {"type": "string"},
                      "nth": {"type": "integer", "minimum": 1}}}
   }
 })json";

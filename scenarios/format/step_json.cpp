@@ -23,12 +23,13 @@ Trigger read_trigger(const Node& node) {
   Trigger trigger{node.at("event").named(trigger_events(), "event").moment};
   Names keys{"event", "on", "thread", "nth"};
   if (trigger.moment == TriggerEvent::Calls) keys.emplace_back("call");
-  if (trigger.moment == TriggerEvent::Enters) keys.emplace_back("function");
+  if (trigger.moment == TriggerEvent::Enters) keys.insert(keys.end(), {"function", "statement"});
   node.allow_only(keys);
   if (const auto on = node.find("on")) trigger.on = read_name(*on);
   if (const auto thread = node.find("thread")) trigger.thread = read_name(*thread);
   if (const auto call = node.find("call")) trigger.call = to_lower(read_name(*call));
   if (trigger.moment == TriggerEvent::Enters) trigger.function = read_name(node.at("function"));
+  if (const auto statement = node.find("statement")) trigger.statement = trim(statement->text());
   if (const auto nth = node.find("nth")) trigger.nth = nth->integer(1, 1'000'000);
   return trigger;
 }
@@ -39,6 +40,7 @@ Json trigger_to_json(const Trigger& trigger) {
   if (!trigger.thread.empty()) json["thread"] = trigger.thread;
   if (!trigger.call.empty()) json["call"] = trigger.call;
   if (!trigger.function.empty()) json["function"] = trigger.function;
+  if (!trigger.statement.empty()) json["statement"] = trigger.statement;
   if (trigger.nth != 1) json["nth"] = trigger.nth;
   return json;
 }

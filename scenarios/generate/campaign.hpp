@@ -8,9 +8,17 @@
 
 namespace sandglass {
 
+/// A statement of a changed function, before which a task can be suspended.
+struct SwitchPoint {
+  std::string function;
+  std::string statement;
+  int weight = 0;  ///< how often the search tries that; zero where the change has no bearing on it
+};
+
 /// What the `steered` strategy knows of a change, and of the runs that have been made for it.
 struct Steering {
   std::set<size_t> changed{};  ///< statements; a `Reach` of any other is only near a change
+  std::map<size_t, SwitchPoint> switch_points{};  ///< by statement
   int64_t runs = 0;
   std::map<int, int64_t> reached{};  ///< of those runs, how many had each feature
   std::vector<Scenario> leads{};     ///< to build on, the most promising first

@@ -58,9 +58,13 @@ class PointFinder {
     }
     // The last calls' effects are still to come.
     read_events_before(std::min(trace_.events.size(), ledger_.audit.index()));
+    std::vector<const InjectionPoint*> last_by_thread(trace_.threads.size());
     for (InjectionPoint& target : injection_points_) {
       const Point& point = trace_.points[target.point];
       target.state = state_of(ledger_, target.thread, point);
+      if (!target.thread || target.weight == 1) continue;
+      const InjectionPoint* last = std::exchange(last_by_thread[target.thread.index()], &target);
+      if (last != nullptr && overlap(*last, target)) target.order = mix(last->kind, target.kind);
     }
     return std::move(injection_points_);
   }
@@ -73,6 +77,13 @@ class PointFinder {
     uint64_t last_outcome = 0;  ///< zero after a pause
     ThreadId works_for{};
   };
+
+  bool overlap(const InjectionPoint& first, const InjectionPoint& second) const {
+    const Point& one = trace_.points[first.point];
+    const Point& other = trace_.points[second.point];
+    const bool is_same_actor = one.caller ? one.caller == other.caller : one.task == other.task;
+    return !is_same_actor && other.at - one.at < first.lasts + longest_pause;
+  }
 
   Task& task_of(TaskId id) {
     if (id.index() >= tasks_.size()) tasks_.resize(2 * id.index() + 16);
@@ -179,17 +190,6 @@ InjectionPoint injection_point_at(const Ledger& ledger, size_t index,
   if (!lock.thread && own != calls.end()) lock.thread = own->thread;
   lock.state = state_of(ledger, lock.thread, point);
   return lock;
-}
-
-Step step_at_point(const std::vector<Point>& points, size_t index, const std::vector<std::string>& gateways) {
-  const Point& point = points[index];
-  Trigger trigger{.moment = point.moment, .on = point.gateway ? gateways[point.gateway.index()] : ""};
-  for (size_t earlier = index; earlier-- > 0 && points[earlier].at == point.at;) {
-    if (points[earlier].moment == point.moment &&
-        (!point.gateway || points[earlier].gateway == point.gateway))
-      ++trigger.nth;
-  }
-  return {.at = point.at, .when = std::move(trigger)};
 }
 
 }  // namespace sandglass

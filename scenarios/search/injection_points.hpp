@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/ledger.hpp"
+#include "sim/run/triggers.hpp"
 
 // The calls of a finished run, at each of which a further step could be aimed.
 namespace sandglass {
@@ -16,6 +17,9 @@ struct InjectionPoint {
   uint8_t state = 0;  ///< below 64: who holds and has held the sandbox, and whether it is ending
   std::optional<Action> slowed_by{};  ///< the fault that draws its effect out
   bool is_tick = false;               ///< the first call of a timer that has slept
+  /// If another task has just been at the same sandbox: a hash of the two calls, in their order.
+  uint64_t order = 0;
+  size_t reach = 0;  ///< in the trace's, if it stands for a statement near that point
 };
 
 /// A run to build on.
@@ -36,6 +40,7 @@ struct RecordedRun {
   };
   std::vector<Caller> callers;
   std::vector<InjectionPoint> calls{};  ///< for a strategy that needs them
+  std::vector<Reach> reaches{};         ///< likewise
 };
 
 /// In order of time. The run must have recorded its points.
@@ -44,8 +49,5 @@ std::vector<InjectionPoint> injection_points_in(const Ledger& ledger);
 /// For any of the run's points, a lock's too. `calls` are its injection points.
 InjectionPoint injection_point_at(const Ledger& ledger, size_t index,
                                   const std::vector<InjectionPoint>& calls);
-
-/// A step, with no action yet, that waits for exactly this point of a run that has recorded them.
-Step step_at_point(const std::vector<Point>& points, size_t index, const std::vector<std::string>& gateways);
 
 }  // namespace sandglass

@@ -17,13 +17,13 @@ struct SearchOdds {
     /// get about three tenths of the time.
     uint64_t random_runs = 8;
     /// They suspend tasks far from any call, where `guided` does not look.
-    uint64_t delay_runs = 8;
+    uint64_t pct_runs = 8;
   } mix;
 
   struct {
-    int runs_per_scenario = 8;  ///< one as drawn, and the rest with delays
-    int64_t most_delays = 3;    ///< in one run
-  } delays;
+    int runs_per_scenario = 4;  ///< the first has no change point, and counts where they can fall
+    int64_t most_change_points = 2;
+  } pct;
 
   struct {
     int runs_per_scenario = 16;  ///< one as drawn, and the rest aimed at its calls
@@ -36,6 +36,7 @@ struct SearchOdds {
     /// Otherwise a whole series would have one config and one number of gateways.
     Chance new_scenario{1, 8};
     Chance with_long_turn{1, 2};  ///< of those
+    Chance at_order{1, 3};        ///< it aims where two tasks have met, and otherwise at any call
   } guided;
 
   struct {
@@ -53,6 +54,7 @@ struct SearchOdds {
     int at_changed = 5;
     int at_parting = 20;           ///< where the two sides first differ
     int64_t most_for_rarity = 16;  ///< a factor, for a statement or an outcome that few runs reach
+    Chance switching{1, 6};        ///< of all experiments, where a run has come to a switch point
     int64_t percent_failing_call = 16;
     int64_t percent_meeting = 22;
     int64_t percent_going_on = 26;  ///< the rest are as `aimed` makes them
@@ -66,7 +68,7 @@ struct SearchOdds {
     int change = 3;     ///< also a timer's first call, and any look at one sandbox or lease
   } weight;
 
-  /// The short scenarios that `delays`, `aimed` and `guided` begin with.
+  /// The short scenarios that `pct`, `aimed` and `guided` begin with.
   struct {
     Chance many_callers{1, 7};      ///< five to nine, not two or three
     Chance idle_gap{1, 4};          ///< the next caller comes after the idle timeout

@@ -7,6 +7,7 @@
 #include "model/oracle/decisions/titles.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/search/odds.hpp"
+#include "scenarios/search/switches.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
@@ -125,9 +126,14 @@ void RunPairer::pair(const Ledger& ledger, const RunOptions& options, uint64_t r
 
 bool RunPairer::excuses(const RunFailure& failure, const Scenario& scenario, const RunOptions& options,
                         bool counts) {
-  if (!campaign_.steering.any_fault || dynamic_cast<const Spin*>(&failure) != nullptr) return false;
+  const bool has_switch = std::ranges::any_of(scenario.steps, waits_for_a_statement);
+  if (!(campaign_.steering.any_fault || has_switch) || dynamic_cast<const Spin*>(&failure) != nullptr)
+    return false;
   try {
-    simulator_.run(campaign_.against->moved(scenario), options);
+    const Scenario moved = campaign_.against->moved(scenario);
+    for (const Scenario& other :
+         with_other_switches(moved, simulator_.run(moved, options), campaign_.steering))
+      simulator_.run(other, options);
     return false;
   } catch (const RunFailure& there) {
     if (counts) note_broken(there);

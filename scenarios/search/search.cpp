@@ -127,7 +127,7 @@ SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t fir
   std::unique_ptr<Strategy> strategy;
   for (uint64_t run = first - first % kind.series_length;
        run < first + count && !checker.searched.ends_search(); ++run) {
-    if (run % kind.series_length == 0) strategy = kind.make(campaign, run / kind.series_length);
+    if (run % kind.series_length == 0) strategy = kind.make(campaign, run / kind.series_length, simulator);
     RunOptions options;
     const Scenario scenario = strategy->next(options);
     try {

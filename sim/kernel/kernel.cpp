@@ -174,6 +174,15 @@ std::vector<Kernel::Blocked> Kernel::blocked() const {
   return found;
 }
 
+std::vector<std::pair<TaskId, Time>> Kernel::due_before(Time limit) const {
+  std::vector<std::pair<TaskId, Time>> found;
+  for (const Due& due : queue_) {
+    if (due.at < limit && due.task->ticket == due.ticket && due.task->process != world)
+      found.emplace_back(due.task->id, due.at);
+  }
+  return found;
+}
+
 Kernel::Task& Kernel::take_task() {
   if (idle_.empty()) {
     Task& task = *pool_.emplace_back(std::make_unique<Task>());

@@ -65,6 +65,8 @@ class Kernel {
   };
   /// The tasks that wait, with no timeout, for another task.
   std::vector<Blocked> blocked() const;
+  /// The tasks outside the world's process that are to go on before that time, and when.
+  std::vector<std::pair<TaskId, Time>> due_before(Time limit) const;
 
  private:
   struct Task;

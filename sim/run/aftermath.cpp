@@ -79,7 +79,7 @@ class Aftermath {
     run_.triggers.stop_recording_points();
     const GatewayId gateway = serving_gateway(step_runner_.last_gateway(thread));
     if (!gateway) return;
-    const Duration bound = run_.settings.time_to_recover() + lingering();
+    const Duration bound = run_.settings.time_to_recover() + lingering_;
     const Time deadline = kernel_.now() + bound;
     const Callers& callers = run_.scenario.provider->application->callers;
     const auto attempts = std::make_shared<Attempts>(Attempts{{.action = callers.steps.front().action}});
@@ -115,7 +115,7 @@ class Aftermath {
     const Duration reaping = 3 * settings.lease + settings.idle_timeout + 4 * (check_period + stops);
     const bool reaps = settings.idle_timeout > 0s;
     const Time deadline =
-        kernel_.now() + lingering() +
+        kernel_.now() + lingering_ +
         std::max(reaps ? reaping : 0s, std::min<Duration>(settings.keep_for, unknown_timeout));
     const Time lifetimes_over = kernel_.now() + settings.lifetime + longest_stop + longest_start;
     const Time until = settings.lifetime > 0s ? std::max(deadline, lifetimes_over) : deadline;
@@ -143,6 +143,7 @@ class Aftermath {
   Kernel& kernel_;
   Gateways& gateways_;
   const StepRunner& step_runner_;
+  const Duration lingering_ = lingering();
 };
 
 }  // namespace

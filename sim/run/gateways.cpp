@@ -104,8 +104,9 @@ void Gateways::record_waits(ProcessId only) {
 
 void Gateways::record_stuck(Duration for_at_least) {
   const Time now = run_.kernel.now();
-  for (size_t index = 0; index < run_.planned_requests.size(); ++index) {
+  for (size_t index = callers_ended_; index < run_.planned_requests.size(); ++index) {
     const PlannedRequest& request = run_.planned_requests[index];
+    if (index == callers_ended_ && !request.task) ++callers_ended_;
     const Time since = request.method_began + request.command_time;
     if ((request.methods_in_flight == 0 && !request.is_in_get) || !request.task ||
         request.life->state != GatewayState::Up || now - since < for_at_least)

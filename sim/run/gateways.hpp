@@ -69,6 +69,7 @@ class Gateways {
   std::deque<Scenario> variants_;
   std::vector<const Scenario*> deployed_;  ///< by gateway
   WaitQueue watchers_;
+  size_t callers_ended_ = 0;  ///< the first so many have
 };
 
 }  // namespace sandglass

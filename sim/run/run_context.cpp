@@ -15,7 +15,7 @@ RunContext::RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& 
       trace(run_trace),
       recorder(kernel, trace, options),
       armed(kernel, recorder),
-      triggers(kernel, scenario, trace, recorder, options.record_points),
+      triggers(kernel, scenario, trace, recorder, options),
       choices_(scenario.choices ? *scenario.choices : default_choices_,
                options.record_choices ? &trace.choices_made : nullptr, prompt_of(options.prompter)),
       world_owner_(choices_.add_owner("")) {
@@ -29,6 +29,8 @@ RunContext::RunContext(Kernel& run_kernel, const Scenario& run_scenario, Trace& 
     actors_.push_back({step.on.empty() ? GatewayId{} : GatewayId{gateway},
                        is_work(step.action) ? add_thread(step) : ThreadId{}});
   }
+  live_runs.resize(trace.threads.size());
+  has_async_steps = std::ranges::any_of(scenario.steps, &Step::async);
   conversation_states.resize(trace.threads.size());
 }
 
@@ -76,10 +78,9 @@ ThreadId RunContext::add_thread(const Step& step) {
   std::optional<Tenant> tenant;
   if (!step.user.empty()) tenant = tenant_of(step);
   const std::string_view user = tenant ? std::string_view{tenant->user_id} : "default";
-  for (size_t index = 0; index < trace.threads.size(); ++index) {
-    if (trace.threads[index].name == step.thread && trace.threads[index].user_id == user)
-      return ThreadId{index};
-  }
+  const auto [known, is_new] =
+      threads_by_name_.try_emplace({step.thread, std::string{user}}, trace.threads.size());
+  if (!is_new) return known->second;
   trace.threads.push_back(tenant_of(step));
   thread_owners_.push_back(choices_.add_owner(step.thread));
   return ThreadId{trace.threads.size() - 1};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include <vector>
 
 #include "model/catalog/lease_codec.hpp"
@@ -22,7 +24,6 @@ struct PlannedRequest {
   int64_t file_size = 0;
 
   const GatewayLife* life = nullptr;
-  bool is_live_run = false;  ///< it is a run of its conversation's own agent, and has not ended
   int methods_in_flight = 0;
   TaskId task{};  ///< the caller's own, until it ends
   Time method_began{};
@@ -86,6 +87,8 @@ class RunContext {
   Triggers triggers;
   std::vector<PlannedRequest> planned_requests;  ///< by caller
   std::vector<std::string> conversation_states;  ///< what the application saves for each
+  std::vector<int> live_runs;                    ///< how many each conversation has
+  bool has_async_steps = false;
 
  private:
   struct StepActors {
@@ -103,6 +106,7 @@ class RunContext {
   Duration timer_{};
   std::vector<size_t> gateway_owners_;
   std::vector<size_t> thread_owners_;
+  std::map<std::pair<std::string, std::string>, ThreadId> threads_by_name_;  ///< and by user
   std::vector<StepActors> actors_;
   std::vector<std::string_view> assumed_;
 };

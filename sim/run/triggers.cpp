@@ -6,8 +6,13 @@
 namespace sandglass {
 
 Triggers::Triggers(Kernel& kernel, const Scenario& scenario, Trace& trace, Recorder& recorder,
-                   bool record_points)
-    : kernel_(kernel), trace_(trace), recorder_(recorder), reader_(trace), record_points_(record_points) {
+                   const RunOptions& options)
+    : kernel_(kernel),
+      trace_(trace),
+      recorder_(recorder),
+      reader_(trace),
+      record_points_(options.record_points) {
+  if (options.priorities != nullptr) scheduler_.emplace(kernel, trace, *options.priorities);
   for (size_t index = 0; index < scenario.steps.size(); ++index) {
     const Step& step = scenario.steps[index];
     if (!step.when) continue;
@@ -18,22 +23,31 @@ Triggers::Triggers(Kernel& kernel, const Scenario& scenario, Trace& trace, Recor
   if (!waiting_.empty()) recorder.listen([this](const Event& event) { read(event); });
 }
 
+void Triggers::record_point(TriggerEvent moment, Service service, uint64_t subject) {
+  recorder_.point(moment, service, subject);
+  if (scheduler_) scheduler_->give_way();
+}
+
 void Triggers::before_call(Service service, std::string_view operation, std::string_view subject,
                            std::string_view sandbox) {
-  if (record_points_) recorder_.point(TriggerEvent::Calls, service, hash_text(subject));
+  if (record_points_) record_point(TriggerEvent::Calls, service, hash_text(subject));
   if (waiting_.empty() && suspensions_.empty()) return;
   pass_point(
       {TriggerEvent::Calls, kernel_.context().gateway, thread_of(sandbox), name_of(service), operation});
 }
 
 void Triggers::before_lock() {
-  if (record_points_) recorder_.point(TriggerEvent::Locks, {}, 0);
+  if (record_points_) record_point(TriggerEvent::Locks, {}, 0);
   if (waiting_.empty() && suspensions_.empty()) return;
   pass_point({TriggerEvent::Locks, kernel_.context().gateway, thread_of({})});
 }
 
-void Triggers::before_function(std::string_view function) {
-  pass_point({TriggerEvent::Enters, kernel_.context().gateway, thread_of({}), {}, function});
+void Triggers::before_function(std::string_view place) {
+  pass_point({TriggerEvent::Enters, kernel_.context().gateway, thread_of({}), {}, place});
+}
+
+bool Triggers::holds_between_statements() const {
+  return std::ranges::any_of(suspensions_, &Suspension::is_between_statements);
 }
 
 // A guest reports each lock operation while points are watched, which is slow.
@@ -100,7 +114,8 @@ bool Triggers::notice(const Occurrence& occurrence) {
       continue;
     }
     if (step.action == Action::Suspend)
-      suspensions_.push_back({waiting->id, kernel_.current_task(), occurrence.gateway});
+      suspensions_.push_back(
+          {waiting->id, kernel_.current_task(), occurrence.gateway, !step.when->statement.empty()});
     on_trigger(waiting->id);
     waiting = waiting_.erase(waiting);
     any = true;
@@ -116,7 +131,7 @@ bool Triggers::matches(const Trigger& trigger, const Occurrence& occurrence) con
   if (!trigger.thread.empty() &&
       (!occurrence.thread || trigger.thread != trace_.threads[occurrence.thread.index()].name))
     return false;
-  if (trigger.moment == TriggerEvent::Enters) return trigger.function == occurrence.name;
+  if (trigger.moment == TriggerEvent::Enters) return trigger.place() == occurrence.name;
   return trigger.call.empty() || trigger.call == occurrence.service || trigger.call == occurrence.name;
 }
 
@@ -134,6 +149,17 @@ void Triggers::pass_point(const Occurrence& occurrence) {
 
 ThreadId Triggers::thread_of(std::string_view sandbox) const {
   return waiting_.empty() ? ThreadId{} : reader_.thread_of(sandbox, kernel_.context().caller);
+}
+
+Step step_at_point(const std::vector<Point>& points, size_t index, const std::vector<std::string>& gateways) {
+  const Point& point = points[index];
+  Trigger trigger{.moment = point.moment, .on = point.gateway ? gateways[point.gateway.index()] : ""};
+  for (size_t earlier = index; earlier-- > 0 && points[earlier].at == point.at;) {
+    if (points[earlier].moment == point.moment &&
+        (!point.gateway || points[earlier].gateway == point.gateway))
+      ++trigger.nth;
+  }
+  return {.at = point.at, .when = std::move(trigger)};
 }
 
 }  // namespace sandglass

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/scenario/scenario.hpp"
+#include "sim/run/priorities.hpp"
 #include "sim/run/recorder.hpp"
 #include "sim/run/trigger_reader.hpp"
 
@@ -12,7 +13,8 @@ namespace sandglass {
 /// Watches a run for the triggers of its steps, and suspends the tasks that they suspend.
 class Triggers {
  public:
-  Triggers(Kernel& kernel, const Scenario& scenario, Trace& trace, Recorder& recorder, bool record_points);
+  Triggers(Kernel& kernel, const Scenario& scenario, Trace& trace, Recorder& recorder,
+           const RunOptions& options);
 
   /// Told of each step whose trigger has fired. It must not block.
   std::function<void(StepId)> on_trigger;
@@ -20,11 +22,14 @@ class Triggers {
   bool watches_points() const { return watches_points_; }
   bool watches_functions() const { return watches_functions_; }
 
+  /// Whether a task stands still where it may be halfway through an update.
+  bool holds_between_statements() const;
+
   // The running task is about to do one of these. Each blocks for as long as the task is suspended.
   void before_call(Service service, std::string_view operation, std::string_view subject,
                    std::string_view sandbox);
   void before_lock();
-  void before_function(std::string_view function);
+  void before_function(std::string_view place);
 
   /// Lets go the tasks that `step` suspended.
   void resume(StepId step);
@@ -48,10 +53,12 @@ class Triggers {
     StepId step;
     TaskId task;
     GatewayId gateway;
+    bool is_between_statements;
     bool struck = false;
   };
 
   void review_watch();
+  void record_point(TriggerEvent moment, Service service, uint64_t subject);
   void read(const Event& event);
   /// Returns whether a step's trigger has fired.
   bool notice(const Occurrence& occurrence);
@@ -66,10 +73,14 @@ class Triggers {
   Recorder& recorder_;
   TriggerReader reader_;
   bool record_points_;
+  std::optional<PriorityScheduler> scheduler_;
   bool watches_points_ = false;
   bool watches_functions_ = false;
   std::vector<Waiting> waiting_;
   std::vector<Suspension> suspensions_;
 };
+
+/// A step, with no action yet, that waits for exactly this point of a run that has recorded them.
+Step step_at_point(const std::vector<Point>& points, size_t index, const std::vector<std::string>& gateways);
 
 }  // namespace sandglass

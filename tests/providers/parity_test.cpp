@@ -42,8 +42,9 @@ std::string without_times(const std::string& calls) {
 void check_parity(const char* variable, std::string_view provider_name, const std::vector<Backend>& on,
                   uint64_t runs) {
   const ProviderInfo& provider = find_named(providers(), "provider", provider_name);
-  WorkerPool real{find_python_host(environment(variable), environment("SANDGLASS_PYTHON"), {&provider}),
-                  static_cast<int>(std::thread::hardware_concurrency())};
+  WorkerPool real{
+      find_python_host(environment(variable), environment("SANDGLASS_PYTHON"), {&provider}, false),
+      static_cast<int>(std::thread::hardware_concurrency())};
   Native native;
   uint64_t run = 0;
   uint64_t alike = 0;

@@ -49,7 +49,7 @@ PLANTED = {
 @pytest.mark.parametrize("edit", PLANTED.values(), ids=PLANTED)
 def test_the_default_diff_fails_a_regression_at_its_line(sandglass, tree, tmp_path, edit):
     result, lines = diff_after(sandglass, tree, tmp_path, edit, python_with_clients(), 1)
-    blamed = next(each for each in result["findings"] if each["change"] == "new")["decided_at"]
+    blamed = next(each for each in result["causes"] if each["status"] == "new")["decided_at"]
     assert blamed["file"] == FILE
     assert any(part.strip() in lines[blamed["line"] - 1] for part in edit[1].splitlines())
 

@@ -65,12 +65,18 @@ void judge_lost_handle(const Ledger& ledger, EventId got, Judgement& judgement) 
 
 void judge_gets(const Ledger& ledger, Judgement& judgement) {
   const Trace& trace = ledger.trace;
+  std::vector<EventId> first_holds(ledger.callers.size(), open_ended);
+  for (const Hold& hold : ledger.holds) {
+    EventId& first = first_holds[hold.caller.index()];
+    first = std::min(first, hold.set_up ? hold.set_up : hold.began, before);
+  }
   for (size_t index = 0; index < trace.events.size(); ++index) {
     const Event& event = trace.events[index];
     const auto* got = event.as<event::Got>();
     if (got == nullptr) continue;
     if (!got->after_acquire) {
-      if (!got->ok) judge_lost_handle(ledger, EventId{index}, judgement);
+      if (!got->ok && before(first_holds[event.caller.index()], EventId{index}))
+        judge_lost_handle(ledger, EventId{index}, judgement);
       continue;
     }
     const CallerRecord& caller = ledger[event.caller];

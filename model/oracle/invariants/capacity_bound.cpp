@@ -12,6 +12,23 @@
 namespace sandglass {
 namespace {
 
+/// Lets a long run's judge skip the sandboxes that are long gone.
+class LastEnds {
+ public:
+  explicit LastEnds(const Ledger& ledger) {
+    for (const IncarnationRecord& each : ledger.incarnations)
+      ends_.push_back(std::max(each.ended.value(), ends_.empty() ? 0 : ends_.back()));
+  }
+
+  /// The first so many sandboxes have all ended by then.
+  size_t ended_before(EventId event) const {
+    return static_cast<size_t>(std::ranges::lower_bound(ends_, event.value()) - ends_.begin());
+  }
+
+ private:
+  std::vector<int32_t> ends_;
+};
+
 /// A stop that another of the gateway's threads had decided on may be sent this much later, since closing a
 /// client waits for its call.
 constexpr Duration stop_in_preparation = 60s;
@@ -88,10 +105,10 @@ bool idle(const Ledger& ledger, const Hold& last, EventId from, EventId to) {
 }
 
 /// `created` may be where it is resumed.
-void judge_creation(const Ledger& ledger, const MethodRecord& acquire, IncarnationId made, EventId created,
-                    Judgement& judgement) {
+void judge_creation(const Ledger& ledger, const LastEnds& last_ends, const MethodRecord& acquire,
+                    IncarnationId made, EventId created, Judgement& judgement) {
   std::vector<IncarnationId> alive;
-  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
+  for (size_t index = last_ends.ended_before(acquire.began); index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& other = ledger.incarnations[index];
     if (!before(other.created, created)) break;
     if (before(other.ended, acquire.began) || other.is_paused_at(created)) continue;
@@ -145,7 +162,8 @@ bool counts_for(const Ledger& ledger, IncarnationId incarnation, GatewayId gatew
 }
 
 /// At `now` the sandbox is made, or resumed.
-void judge_limit(const Ledger& ledger, IncarnationId made, EventId now, Judgement& judgement) {
+void judge_limit(const Ledger& ledger, const LastEnds& last_ends, IncarnationId made, EventId now,
+                 Judgement& judgement) {
   const int limit = ledger.settings.replicas + ledger.settings.burst;
   const GatewayId gateway = ledger.trace[now].gateway;
   const Declared& declared = ledger.trace.declared;
@@ -153,10 +171,11 @@ void judge_limit(const Ledger& ledger, IncarnationId made, EventId now, Judgemen
   const bool shared = declared.hard_cap == HardCap::None ? ledger.settings.redis && !declared.pooled
                                                          : declared.hard_cap == HardCap::ForAll;
   std::vector<EventId> others;
-  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
+  for (size_t index = last_ends.ended_before(now); index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& other = ledger.incarnations[index];
-    if (index == made.index() || before(now, other.created) || before(other.ended, now) ||
-        other.is_paused_at(now) || (declared.pooled && before(other.first_stop, now)))
+    if (before(now, other.created)) break;
+    if (index == made.index() || before(other.ended, now) || other.is_paused_at(now) ||
+        (declared.pooled && before(other.first_stop, now)))
       continue;
     if (shared || counts_for(ledger, IncarnationId{index}, gateway, now)) others.push_back(other.created);
   }
@@ -175,6 +194,7 @@ void judge_limit(const Ledger& ledger, IncarnationId made, EventId now, Judgemen
 
 void judge_capacity(const Ledger& ledger, Judgement& judgement) {
   const bool hard = ledger.has_hard_cap();
+  const LastEnds last_ends{ledger};
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& made = ledger.incarnations[index];
     const int method = made.made_by;
@@ -182,11 +202,12 @@ void judge_capacity(const Ledger& ledger, Judgement& judgement) {
     if (method < 0 && !pooled && ledger.trace.declared.hard_cap == HardCap::None) continue;
     ++judgement.judged;
     if (hard || pooled) {
-      judge_limit(ledger, IncarnationId{index}, made.created, judgement);
+      judge_limit(ledger, last_ends, IncarnationId{index}, made.created, judgement);
       for (size_t resumed = 1; resumed < made.pauses.size(); resumed += 2)
-        judge_limit(ledger, IncarnationId{index}, made.pauses[resumed], judgement);
+        judge_limit(ledger, last_ends, IncarnationId{index}, made.pauses[resumed], judgement);
     } else {
-      judge_creation(ledger, ledger.methods[method], IncarnationId{index}, made.created, judgement);
+      judge_creation(ledger, last_ends, ledger.methods[method], IncarnationId{index}, made.created,
+                     judgement);
       for (size_t resumed = 1; resumed < made.pauses.size(); resumed += 2) {
         const EventId now = made.pauses[resumed];
         const auto acquire = std::ranges::find_if(ledger.methods, [&](const MethodRecord& each) {
@@ -194,7 +215,7 @@ void judge_capacity(const Ledger& ledger, Judgement& judgement) {
                  before(now, each.ended);
         });
         if (acquire != ledger.methods.end())
-          judge_creation(ledger, *acquire, IncarnationId{index}, now, judgement);
+          judge_creation(ledger, last_ends, *acquire, IncarnationId{index}, now, judgement);
       }
     }
   }

@@ -80,27 +80,33 @@ std::vector<EventId> landings_on(const Ledger& ledger, const IncarnationRecord& 
   return landings;
 }
 
-void judge_landing(const Ledger& ledger, EventId landing, bool on_own_gateway, Judgement& judgement) {
-  const IncarnationId sandbox = ledger.sandbox_of(landing);
+/// `uses` are the sandbox's holds and set-ups.
+void judge_landing(const Ledger& ledger, EventId landing, std::span<const Hold* const> uses,
+                   bool on_own_gateway, Judgement& judgement) {
   const EventId stop = stop_behind(ledger, landing);
   bool is_dormant = false;
   ++judgement.judged;
-  for (const std::vector<Hold>* uses : {&ledger.holds, &ledger.set_ups}) {
-    for (const Hold& hold : *uses) {
-      if (hold.incarnation != sandbox || !hold.covers(landing) || is_own_doing(ledger, hold, stop)) continue;
-      if ((ledger[hold.caller].gateway == ledger.trace[stop].gateway) != on_own_gateway) continue;
-      if (!ledger.dormant(hold, landing))
-        return judgement.violations.push_back(describe(ledger, hold, stop, landing));
-      is_dormant = true;
-    }
+  for (const Hold* hold : uses) {
+    if (!hold->covers(landing) || is_own_doing(ledger, *hold, stop)) continue;
+    if ((ledger[hold->caller].gateway == ledger.trace[stop].gateway) != on_own_gateway) continue;
+    if (!ledger.dormant(*hold, landing))
+      return judgement.violations.push_back(describe(ledger, *hold, stop, landing));
+    is_dormant = true;
   }
   judgement.excused += is_dormant ? 1 : 0;
 }
 
 void judge_kills(const Ledger& ledger, Judgement& judgement, bool on_own_gateway) {
-  for (const IncarnationRecord& sandbox : ledger.incarnations) {
-    for (const EventId landing : landings_on(ledger, sandbox))
-      judge_landing(ledger, landing, on_own_gateway, judgement);
+  std::vector<const Hold*> uses;
+  for (const std::vector<Hold>* holds : {&ledger.holds, &ledger.set_ups}) {
+    for (const Hold& hold : *holds) uses.push_back(&hold);
+  }
+  const auto sandbox_of = [](const Hold* hold) { return hold->incarnation.index(); };
+  std::ranges::stable_sort(uses, {}, sandbox_of);
+  for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
+    for (const EventId landing : landings_on(ledger, ledger.incarnations[index]))
+      judge_landing(ledger, landing, std::ranges::equal_range(uses, index, {}, sandbox_of), on_own_gateway,
+                    judgement);
   }
 }
 

@@ -104,15 +104,17 @@ bool is_kept(const Ledger& ledger, IncarnationId id) {
 std::vector<std::pair<IncarnationId, IncarnationId>> pairs_alive_at(const Ledger& ledger, EventId from) {
   std::vector<std::pair<IncarnationId, IncarnationId>> pairs;
   if (!ledger.scenario.provider->has(Trait::Handles)) return pairs;
+  std::map<size_t, std::vector<size_t>> by_thread;
   for (size_t second = 0; second < ledger.incarnations.size(); ++second) {
     const IncarnationRecord& later = ledger.incarnations[second];
-    for (size_t first = 0; later.thread && before(from, later.ended) && first < second; ++first) {
+    if (!later.thread || !before(from, later.ended)) continue;
+    for (const size_t first : by_thread[later.thread.index()]) {
       const IncarnationRecord& earlier = ledger.incarnations[first];
-      if (earlier.thread == later.thread && before(from, earlier.ended) &&
-          before(later.created, earlier.ended) && image_of(ledger, earlier) == image_of(ledger, later) &&
+      if (before(later.created, earlier.ended) && image_of(ledger, earlier) == image_of(ledger, later) &&
           is_kept(ledger, IncarnationId{first}) && is_kept(ledger, IncarnationId{second}))
         pairs.emplace_back(first, second);
     }
+    by_thread[later.thread.index()].push_back(second);
   }
   return pairs;
 }

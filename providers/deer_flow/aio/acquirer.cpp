@@ -45,12 +45,10 @@ Outcome<std::string> Acquirer::acquire(const Tenant& tenant, AcquireMode mode) {
 }
 
 Acquirer::Thread& Acquirer::thread_of(const Tenant& tenant) {
-  for (Thread& thread : threads_) {
-    if (&thread.tenant == &tenant) return thread;
-  }
+  if (const auto known = threads_.find(&tenant); known != threads_.end()) return known->second;
   const std::string id = sha256_hex(tenant.user_id + ":" + tenant.thread_id).substr(0, id_length);
-  return threads_.emplace_back(
-      Thread{tenant, pool_.slot(id), fmt::format("{}/{}/{}.lock", tenant.user_id, tenant.thread_id, id)});
+  Thread thread{tenant, pool_.slot(id), fmt::format("{}/{}/{}.lock", tenant.user_id, tenant.thread_id, id)};
+  return threads_.emplace(&tenant, std::move(thread)).first->second;
 }
 
 Outcome<bool> Acquirer::from_cache_or_backend(Thread& thread, Offloader& steps) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "providers/deer_flow/aio/handover.hpp"
 
 namespace sandglass::aio {
@@ -43,7 +45,7 @@ class Acquirer {
   Teardown& teardown_;
   Handover& handover_;
   Users& users_;
-  std::list<Thread> threads_;
+  std::unordered_map<const Tenant*, Thread> threads_;
   uint64_t files_opened_ = 0;
 };
 

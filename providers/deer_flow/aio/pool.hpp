@@ -38,7 +38,6 @@ struct Slot {
 
   std::optional<Active> active{};
   std::optional<Warm> warm{};
-  std::optional<Time> unowned_since{};
   bool reserved = false;  ///< one of this gateway's threads is tearing it down
   uint64_t epoch = 0;     ///< of the last acquire that published its lease
   int publishing = 0;
@@ -57,7 +56,6 @@ class Pool {
   explicit Pool(const Environment& environment);
 
   Slot& slot(std::string_view sandbox_id);
-  std::list<Slot>& slots() { return slots_; }
   const std::vector<Slot*>& active() const { return active_; }
   const std::vector<Slot*>& warm() const { return warm_; }
   const std::string& name_prefix() const { return name_prefix_; }

@@ -1,6 +1,7 @@
 #include "providers/deer_flow/aio/reaper.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace sandglass::aio {
 
@@ -8,11 +9,9 @@ void Reaper::adopt_orphans() {
   if (!env_.has(Guard::Reconciliation)) return;
   const Frame frame{env_.runtime, "_reconcile_orphans"};
   const auto running = backend_.list_running();
-  for (Slot& slot : pool_.slots()) {
-    if (slot.unowned_since && std::ranges::count(running, &slot, &SandboxBackend::Running::slot) == 0) {
-      slot.unowned_since.reset();
-    }
-  }
+  std::unordered_set<const Slot*> listed;
+  for (const auto& each : running) listed.insert(each.slot);
+  std::erase_if(unowned_since_, [&](const auto& each) { return !listed.contains(each.first); });
   const Time now = env_.runtime.wall_clock();
   for (const auto& [slot, info] : running) {
     // The entry of a container that has been replaced would keep the new one's lease, and never stop it.
@@ -24,7 +23,7 @@ void Reaper::adopt_orphans() {
     if (slot->active || slot->warm || (slot->acquiring > 0 && env_.has(Fix::OwnStarts))) continue;
     if (slot->reserved && env_.has(Guard::AdoptionHonoursReservation)) continue;
     pool_.park(*slot, {info, nullptr, now});
-    slot->unowned_since.reset();
+    unowned_since_.erase(slot);
     env_.log("INFO", "Adopted container {} into warm pool", slot->id);
   }
 }
@@ -56,11 +55,10 @@ bool Reaper::past_grace(Slot& slot, Time now) {
     return false;
   }
   if (owned.value) {
-    if (env_.has(Guard::GraceReset)) slot.unowned_since.reset();
+    if (env_.has(Guard::GraceReset)) unowned_since_.erase(&slot);
     return false;
   }
-  if (!slot.unowned_since) slot.unowned_since = now;
-  return now - *slot.unowned_since >= env_.settings.lease;
+  return now - unowned_since_.try_emplace(&slot, now).first->second >= env_.settings.lease;
 }
 
 void Reaper::reap_expired_warm() {

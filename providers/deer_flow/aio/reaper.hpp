@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "providers/deer_flow/aio/teardown.hpp"
 
 namespace sandglass::aio {
@@ -23,6 +25,7 @@ class Reaper {
   Leases& leases_;
   SandboxBackend& backend_;
   Teardown& teardown_;
+  std::unordered_map<const Slot*, Time> unowned_since_;
 };
 
 }  // namespace sandglass::aio

@@ -7,6 +7,7 @@ import json
 import stat
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from posixpath import dirname, join, normpath
 from typing import Any, NamedTuple
 
@@ -38,6 +39,7 @@ class OwnDisk(Disk):
         return self._nodes.get(path)
 
     def remove(self, path: str) -> None:
+        self.changes += 1
         del self._nodes[path]
 
     def names_in(self, directory: str) -> list[str]:
@@ -55,6 +57,7 @@ class Mount(NamedTuple):
     is_writable: bool = True
 
 
+@lru_cache(maxsize=4096)
 def is_within(path: str, directory: str) -> bool:
     return path == directory or path.startswith(directory.rstrip("/") + "/")
 

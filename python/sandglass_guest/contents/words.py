@@ -11,6 +11,7 @@ from .files import Contents, Unknown
 
 _PART = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)|([^'"\\]+)""", re.DOTALL)
 _IN_QUOTES = re.compile(r"""\\([$"\\`])|\$(\w+|\?|\{\w+\})|\$[({@*#$!]""")
+_PLAIN = re.compile(r"[\w./=:-]+")
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
 
@@ -31,6 +32,8 @@ def _substituted(text: str, variables: Mapping[str, str]) -> str:
 
 def _pieces_of(word: str, variables: Mapping[str, str]) -> list[tuple[str, bool]]:
     """Each with whether it was in quotes."""
+    if _PLAIN.fullmatch(word):
+        return [(word, False)]
     pieces = []
     for part in _PART.finditer(re.sub(r"^~(?=/|$)", "$HOME", word)):
         if part[4] is None:

@@ -22,7 +22,7 @@ from ..machine.locks import RLock
 from ..stand_ins import STAND_INS
 from .images import Images
 from .points import HOOKS, Points
-from .sources import Sources, optional_import_lines
+from .sources import Sources, is_optional_import
 
 _MOST_COPIES = 24
 _import_shared = importlib.import_module
@@ -92,7 +92,7 @@ class Loader:
 
     def load(self, name: str, importer: FrameType | None = None) -> ModuleType:
         life = engine.current.life
-        if life.import_lock is not None and life.import_lock.locked():
+        if life.is_importing():
             # Another thread may be halfway through this module.
             with life.import_lock:
                 pass
@@ -104,7 +104,7 @@ class Loader:
             with life.import_lock:
                 return self._load_own(name)
         if self.is_missing(name):
-            if importer and importer.f_lineno in _optional_lines(importer):
+            if importer and _is_optional(importer):
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)
             return refusal.missing_module(name)
         module = self._shared[name] = self._replacement(name) or _outside_module(name)
@@ -220,9 +220,9 @@ vars(importlib)["import_module"] = _import_module
 vars(importlib.util)["find_spec"] = _find_spec
 
 
-def _optional_lines(frame: FrameType) -> frozenset[int]:
+def _is_optional(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
-    return optional_import_lines(file) if file in stacks.guest_files else frozenset()
+    return file in stacks.guest_files and is_optional_import(file, frame.f_lineno)
 
 
 def _outside_module(name: str) -> ModuleType:

@@ -3,14 +3,30 @@
 from __future__ import annotations
 
 import ast
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from types import CodeType
 
 from .. import engine, rules
 from . import probes
 
+_DEFINITION = re.compile(rb"def\s+([^\s(\[]+)")
+_END_OF_FUNCTION = "(end)"
+# Each is a function's name, a line break, and the first line of a statement.
+_awaited_statements: set[str] = set()
+
+
+def _before_statement(place: str) -> None:
+    # A kept module is imported once for many runs, so what its import does belongs to none of them.
+    if place in _awaited_statements and engine.running and not engine.current.life.is_importing():
+        engine.call("entered", place)
+
+
 HOOKS: dict[str, object] = {
+    "__statement__": _before_statement,
     "__entered__": lambda name: engine.call("entered", name),
     "__line__": engine.checkpoint,
     "__failed__": rules.note_failed_assert,
@@ -32,38 +48,59 @@ def _is_docstring(statement: ast.stmt) -> bool:
 @dataclass(frozen=True)
 class Points:
     functions: frozenset[str]
+    # Each of their statements can be awaited.
+    split_functions: frozenset[str]
     between_lines: bool
 
+    @cache
     def compile(self, file: Path, is_base: bool, path_in_tree: str, is_adapter: bool) -> CodeType:
         source = file.read_bytes()
         has_probes = probes.has_any(is_base, path_in_tree)
-        is_rewritten = self.functions or self.between_lines or has_probes or is_adapter
+        defined = {name.decode(errors="replace") for name in _DEFINITION.findall(source)}
+        defines_any = defined & (self.functions | self.split_functions)
+        is_rewritten = defines_any or self.between_lines or has_probes or is_adapter
         tree = ast.parse(source, str(file)) if is_rewritten else None
         if tree and is_adapter:
             rules.watch_asserts(tree)
         if tree and has_probes:
             probes.add_to(tree, is_base, path_in_tree)
         if tree:
-            self._add_to(tree, in_function=False)
+            self._add_to(tree, "", source.splitlines())
         # PYTHONOPTIMIZE would strip the `assert` statements that invariants are made of.
         code: CodeType = compile(tree or source, str(file), "exec", dont_inherit=True, optimize=0)
         return code
 
-    def _add_to(self, node: ast.AST, in_function: bool) -> None:
-        in_function = isinstance(node, _FUNCTIONS) or (in_function and not isinstance(node, ast.ClassDef))
+    def _add_to(self, node: ast.AST, function: str, lines: list[bytes]) -> None:
+        if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+            function = "" if isinstance(node, ast.ClassDef) else node.name
         for child in ast.iter_child_nodes(node):
-            self._add_to(child, in_function)
-        if in_function and self.between_lines:
-            for _, block in ast.iter_fields(node):
-                if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
-                    block[:] = [each for line in block for each in _with_point(line)]
-        if isinstance(node, _FUNCTIONS) and node.name in self.functions:
-            first = int(_is_docstring(node.body[0]))
-            node.body.insert(
-                first, _hook("__entered__", node.body[min(first, len(node.body) - 1)], node.name)
-            )
+            if not isinstance(child, ast.expr):
+                self._add_to(child, function, lines)
+        for _, block in ast.iter_fields(node) if function else ():
+            if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
+                block[:] = [each for line in block for each in (*self._before(line, function, lines), line)]
+        if not isinstance(node, _FUNCTIONS):
+            return
+        first = int(_is_docstring(node.body[0]))
+        if function in self.split_functions and (body := node.body[first:]):
+            at_end = _hook("__statement__", body[0], f"{function}\n{_END_OF_FUNCTION}")
+            node.body[first:] = [ast.copy_location(ast.Try(body, [], [], [at_end]), body[0])]
+        if function in self.functions:
+            node.body.insert(first, _hook("__entered__", node.body[min(first, len(node.body) - 1)], function))
+
+    def _before(self, statement: ast.stmt, function: str, lines: list[bytes]) -> Iterator[ast.stmt]:
+        if _is_docstring(statement) or probes.is_probe(statement):
+            return
+        if self.between_lines:
+            yield _hook("__line__", statement)
+        if function in self.split_functions:
+            text = lines[statement.lineno - 1].decode(errors="replace").strip()
+            yield _hook("__statement__", statement, f"{function}\n{text}")
 
 
-def _with_point(statement: ast.stmt) -> list[ast.stmt]:
-    is_real = not _is_docstring(statement) and not probes.is_probe(statement)
-    return [_hook("__line__", statement), statement] if is_real else [statement]
+def await_places(places: Collection[str], between_lines: bool) -> Points:
+    """A comparison's functions are split in every run, so that its search needs just one copy of the code."""
+    _awaited_statements.clear()
+    _awaited_statements.update(each for each in places if "\n" in each)
+    split = {each.partition("\n")[0] for each in _awaited_statements} | probes.switching_functions
+    return Points(frozenset(places) - _awaited_statements, frozenset(split), between_lines)

@@ -14,10 +14,15 @@ _FEATURES_OF_A_STATEMENT = 32
 _MOST_REPEATS = 16
 _SIZED = (int, float, str, bytes, list, tuple, dict, set)
 
+# A feature, its task, the number of the next point, the time, and its caller.
+Reach = tuple[int, int, int, float, int]
+
 _numbers: dict[tuple[bool, str], dict[tuple[int, int], list[int]]] = defaultdict(lambda: defaultdict(list))
 _changed: set[int] = set()
 _repeats: Counter[int] = Counter()
-_reaches: list[tuple[int, int, int, float]] = []
+_reaches: list[Reach] = []
+# The names of the functions in which a search may suspend a task between two statements.
+switching_functions: set[str] = set()
 # A kept module is imported once for many runs, so these belong to none of them.
 reached_at_import: set[int] = set()
 
@@ -29,10 +34,12 @@ def watch(changes: str) -> None:
             _numbers[row["is_base"], row["file"]][row["line"], row["column"]].append(number)
         if row["kind"] != "context":
             _changed.add(number)
+        if "switch" in row:
+            switching_functions.add(row["switch"]["function"])
 
 
-def take_reaches() -> list[tuple[int, int, int, float]]:
-    """Of the run that has ended: each feature, its task, the number of the next point, and the time."""
+def take_reaches() -> list[Reach]:
+    """Of the run that has ended."""
     reaches = _reaches[:]
     _reaches.clear()
     _repeats.clear()
@@ -41,11 +48,12 @@ def take_reaches() -> list[tuple[int, int, int, float]]:
 
 def _reached(feature: int) -> None:
     task = engine.current
-    if task.life.import_lock is not None and task.life.import_lock.locked():
+    if task.life.is_importing():
         reached_at_import.add(feature)
     elif engine.running and _repeats[feature] < _MOST_REPEATS:
         _repeats[feature] += 1
-        _reaches.append((feature, task.id, engine.shared[engine.NEXT_POINT], engine.shared[engine.NOW] / 1e6))
+        point, now = engine.shared[engine.NEXT_POINT], engine.shared[engine.NOW] / 1e6
+        _reaches.append((feature, task.id, point, now, max(task.caller, engine.NOBODY)))
 
 
 def _outcome(feature: int, value: object) -> object:

@@ -179,8 +179,15 @@ def _expects_failure(block: ast.AST) -> bool:
 
 
 @cache
-def optional_import_lines(file: str) -> frozenset[int]:
-    """The lines on which the code is ready for a module to be missing."""
+def is_optional_import(file: str, line: int) -> bool:
+    """Whether the code there is ready for a module to be missing."""
+    with engine.importing(file):
+        is_in_no_block = Path(file).read_bytes().splitlines()[line - 1].startswith((b"import ", b"from "))
+    return not is_in_no_block and line in _optional_import_lines(file)
+
+
+@cache
+def _optional_import_lines(file: str) -> frozenset[int]:
     return frozenset(
         line
         for block in ast.walk(_parsed(file))

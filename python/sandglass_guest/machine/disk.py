@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import posix
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from posixpath import dirname, join, normpath
 from typing import Any
 
@@ -95,6 +95,8 @@ class Disk:
         # How often it has been changed; and while modules load, the paths that they ask for.
         self.changes = 0
         self.asked_for: set[str] | None = None
+        self._listings: dict[str, dict[str, Node]] = {}
+        self._listed_at = 0, 0
 
     def resolve(self, path: str, follow: bool = True) -> str:
         """An absolute path with no symbolic link in it, unless the last part is one and `follow` is false."""
@@ -175,10 +177,17 @@ class Disk:
         )
         return sorted(names)
 
-    def made_in(self, directory: str) -> dict[str, Node]:
-        """All that lies below it in memory."""
-        start = directory.rstrip("/") + "/"
-        return {path: node for path, node in self._nodes.items() if path.startswith(start) and path != "/"}
+    def made_in(self, directory: str) -> Mapping[str, Node]:
+        """All that lies below it in memory. Each tool call asks, so the answer is kept until a change."""
+        if self._listed_at != (state := (self.changes, len(self._nodes))):
+            self._listed_at, self._listings = state, {}
+        if directory not in self._listings:
+            start = directory.rstrip("/") + "/"
+            below = {
+                path: node for path, node in self._nodes.items() if path.startswith(start) and path != "/"
+            }
+            self._listings[directory] = below
+        return self._listings[directory]
 
     def has_made_any(self, paths: Iterable[str]) -> bool:
         return any(path in self._nodes and self._nodes[path].inode <= self._inodes for path in paths)

@@ -50,7 +50,7 @@ class Aimed final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_aimed(const Campaign& campaign, uint64_t series) {
+std::unique_ptr<Strategy> make_aimed(const Campaign& campaign, uint64_t series, Simulator& /*simulator*/) {
   return std::make_unique<Aimed>(campaign, series);
 }
 

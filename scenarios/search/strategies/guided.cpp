@@ -8,8 +8,8 @@
 namespace sandglass {
 namespace {
 
-/// Keeps each run that makes a new kind of call, or one in a new state of its sandbox, and aims at those
-/// calls.
+/// Keeps each run that makes a new kind of call, one in a new state of its sandbox, or two tasks' calls on
+/// one sandbox in a new order, and aims at those calls.
 class Guided final : public Strategy {
  public:
   Guided(const Campaign& campaign, uint64_t series)
@@ -21,7 +21,8 @@ class Guided final : public Strategy {
     if (rng_.happens(odds.guided.new_scenario))
       return rng_.happens(odds.guided.with_long_turn) ? generator_.draw_with_long_turn() : generator_.draw();
     options.aftermath = rng_.happens(odds.guided.with_aftermath);
-    const Corpus::Target& target = corpus_.next(rng_);
+    const Corpus::Target& target =
+        (!orders_.empty() && rng_.happens(odds.guided.at_order) ? orders_ : corpus_).next(rng_);
     return aim(*target.recorded, target.point, generator_);
   }
 
@@ -29,9 +30,13 @@ class Guided final : public Strategy {
     if (violated || ledger.scenario.steps.size() > odds.guided.most_steps + ledger.trace.gateways.size())
       return;
     std::shared_ptr<const RecordedRun> recorded;
-    for (const InjectionPoint& point : injection_points_in(ledger)) {
-      corpus_.add(point,
-                  [&] { return recorded ? recorded : recorded = std::make_shared<RecordedRun>(ledger); });
+    const auto record = [&] {
+      return recorded ? recorded : recorded = std::make_shared<RecordedRun>(ledger);
+    };
+    for (InjectionPoint point : injection_points_in(ledger)) {
+      corpus_.add(point, record);
+      point.kind = point.order;
+      if (point.order != 0) orders_.add(point, record);
     }
   }
 
@@ -39,11 +44,12 @@ class Guided final : public Strategy {
   Rng rng_;
   ShortScenarios generator_;
   Corpus corpus_;
+  Corpus orders_;
 };
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_guided(const Campaign& campaign, uint64_t series) {
+std::unique_ptr<Strategy> make_guided(const Campaign& campaign, uint64_t series, Simulator& /*simulator*/) {
   return std::make_unique<Guided>(campaign, series);
 }
 

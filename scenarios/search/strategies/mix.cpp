@@ -6,16 +6,16 @@ namespace {
 
 class Mix final : public Strategy {
  public:
-  Mix(const Campaign& campaign, uint64_t series)
+  Mix(const Campaign& campaign, uint64_t series, Simulator& simulator)
       : campaign_(campaign),
         series_(series),
-        delays_(make_delays(campaign, ~series)),
-        guided_(make_guided(campaign, series)) {}
+        pct_(make_pct(campaign, ~series, simulator)),
+        guided_(make_guided(campaign, series, simulator)) {}
 
   Scenario next(RunOptions& options) override {
     const uint64_t run = runs_++;
     if (run < odds.mix.random_runs) return scenario_for(campaign_, series_ * odds.mix.random_runs + run);
-    current_ = run < odds.mix.random_runs + odds.mix.delay_runs ? delays_.get() : guided_.get();
+    current_ = run < odds.mix.random_runs + odds.mix.pct_runs ? pct_.get() : guided_.get();
     return current_->next(options);
   }
 
@@ -26,7 +26,7 @@ class Mix final : public Strategy {
  private:
   const Campaign& campaign_;
   uint64_t series_;
-  std::unique_ptr<Strategy> delays_;
+  std::unique_ptr<Strategy> pct_;
   std::unique_ptr<Strategy> guided_;
   Strategy* current_ = nullptr;
   uint64_t runs_ = 0;
@@ -34,8 +34,8 @@ class Mix final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_mix(const Campaign& campaign, uint64_t series) {
-  return std::make_unique<Mix>(campaign, series);
+std::unique_ptr<Strategy> make_mix(const Campaign& campaign, uint64_t series, Simulator& simulator) {
+  return std::make_unique<Mix>(campaign, series, simulator);
 }
 
 }  // namespace sandglass

@@ -16,7 +16,7 @@ class Random final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_random(const Campaign& campaign, uint64_t series) {
+std::unique_ptr<Strategy> make_random(const Campaign& campaign, uint64_t series, Simulator& /*simulator*/) {
   return std::make_unique<Random>(campaign, series);
 }
 

@@ -8,6 +8,7 @@
 #include "scenarios/search/experiments.hpp"
 #include "scenarios/search/odds.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
+#include "scenarios/search/switches.hpp"
 
 namespace sandglass {
 namespace {
@@ -70,6 +71,10 @@ class Steered final : public Strategy {
       return widest_.draw();
     if (anywhere_.empty() || rng_.happens(odds.steered.new_scenario)) return new_scenario();
     options.aftermath = rng_.happens(odds.steered.with_aftermath);
+    if (!at_switch_.empty() && usual_.may_suspend() && rng_.happens(odds.steered.switching)) {
+      options.aftermath |= rng_.one_in(2);
+      return switch_threads(at_switch_.next(rng_), steering_, usual_);
+    }
     const bool is_at_change = !at_change_.empty() && rng_.happens(odds.steered.at_change);
     const Corpus::Target& target = (is_at_change ? at_change_ : anywhere_).next(rng_);
     ShortScenarios& generator = steering_.any_caller && rng_.one_in(4) ? widest_ : usual_;
@@ -134,6 +139,7 @@ class Steered final : public Strategy {
       if (recorded) return recorded;
       recorded = std::make_shared<RecordedRun>(ledger);
       recorded->calls = calls;
+      recorded->reaches = ledger.trace.reaches;
       recorded->scenario.runs_base = own.runs_base;
       recorded->scenario.config = own.config;
       recorded->scenario.own_settings = own.own_settings;
@@ -149,6 +155,8 @@ class Steered final : public Strategy {
       }
       at_change_.add(point, record);
     }
+    for (const InjectionPoint& point : switch_points_in(ledger, calls, steering_))
+      at_switch_.add(point, record);
     if (!parted || points.empty()) return 0;
     const auto after = std::ranges::upper_bound(points, *parted, {}, &Point::at);
     InjectionPoint point = injection_point_at(
@@ -172,11 +180,12 @@ class Steered final : public Strategy {
   int64_t runs_;
   Corpus anywhere_;
   Corpus at_change_;
+  Corpus at_switch_;
 };
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_steered(const Campaign& campaign, uint64_t series) {
+std::unique_ptr<Strategy> make_steered(const Campaign& campaign, uint64_t series, Simulator& /*simulator*/) {
   return std::make_unique<Steered>(campaign, series);
 }
 

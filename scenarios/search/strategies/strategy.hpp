@@ -9,6 +9,8 @@
 
 namespace sandglass {
 
+class Simulator;
+
 /// Makes the scenarios of one series of runs. It may learn from each run, and a series starts afresh, so
 /// any worker or machine makes a series alike.
 class Strategy {
@@ -26,7 +28,8 @@ class Strategy {
   }
 };
 
-using MakeStrategy = std::unique_ptr<Strategy>(const Campaign& campaign, uint64_t series);
+using MakeStrategy = std::unique_ptr<Strategy>(const Campaign& campaign, uint64_t series,
+                                               Simulator& simulator);
 
 struct StrategyInfo {
   std::string_view name;
@@ -42,7 +45,7 @@ const StrategyInfo& strategy_of(const Campaign& campaign);
 
 // One file each.
 MakeStrategy make_random;
-MakeStrategy make_delays;
+MakeStrategy make_pct;
 MakeStrategy make_aimed;
 MakeStrategy make_guided;
 MakeStrategy make_mix;

@@ -64,6 +64,13 @@ FaultText of_gateway(std::string text, std::optional<Duration> lasts = {}) {
   return {FaultText::Lane::Gateway, std::move(text)};
 }
 
+FaultText tell_suspension(const Step& step, const BackendInfo& /*backend*/) {
+  FaultText told = of_gateway("has one task stand still", step.lasts);
+  if (waits_for_a_statement(step))
+    told.text += fmt::format(" in {}, before `{}`", step.when->function, step.when->statement);
+  return told;
+}
+
 }  // namespace
 
 // clang-format off
@@ -103,7 +110,7 @@ constexpr std::array<Fault, 6> host_faults{{
      {Action::Suspend, "suspend", "one task stands still before its next call or lock",
       Profile::Steady, {}, {}, {Field::For}},
      resume_in_time, draw_nothing,
-     [](const Step& step, const BackendInfo&) { return of_gateway("has one task stand still", step.lasts); }},
+     tell_suspension},
 }};
 // clang-format on
 
