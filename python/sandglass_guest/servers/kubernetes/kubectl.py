@@ -12,6 +12,7 @@ from .command_line import CommandLine, Failure, seconds_in, targets_in
 from .errors import NotModelled, Object
 from .kinds import Kind
 from .manifests import APPLIED
+from .pod_warnings import pod_warnings
 from .printing import short_name, type_name
 from .rest import VERSION
 from .store import POD, is_being_deleted, key_of
@@ -91,6 +92,8 @@ class Kubectl:
         )
         if code >= 300:
             raise Rejected(answer)
+        if method == "POST" and answer.get("kind") == POD.name:
+            self.stderr += "".join(f"Warning: {each}\n" for each in pod_warnings(answer["spec"]))
         return answer
 
     def _targets(self, words: Sequence[str]) -> list[tuple[Kind, str, str]]:

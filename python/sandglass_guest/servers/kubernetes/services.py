@@ -22,6 +22,7 @@ from .pods import PROTOCOLS, check_port
 
 NODE_PORTS = range(30000, 32768)
 ADDRESSES = range(int(IPv4Address("10.96.1.1")), int(IPv4Address("10.96.255.255")))
+_DRY_ADDRESS = "10.96.0.0"
 _TYPES = ("ClusterIP", "ExternalName", "LoadBalancer", "NodePort")
 # Takes the numbers to choose from, and those that are taken.
 Chooser = Callable[[range, set[int]], int]
@@ -35,26 +36,28 @@ def is_headless(service: Object) -> bool:
     return bool(service["spec"].get("clusterIP") == "None")
 
 
-def allocate(new: Object, old: Object | None, others: Sequence[Object], choose: Chooser) -> None:
-    """`others` are the cluster's other Services."""
+def allocate(new: Object, old: Object | None, others: Sequence[Object], choose: Chooser | None) -> None:
+    """`others` are the cluster's other Services. A dry run has no chooser, and gets placeholders."""
     spec = new["spec"]
     if "clusterIP" not in spec:
         if "name" not in new["metadata"]:
             raise NotModelled("a Service with no name, on which the real server times out")
         taken = {int(IPv4Address(each["spec"]["clusterIP"])) for each in others if not is_headless(each)}
-        spec["clusterIP"] = str(IPv4Address(choose(ADDRESSES, taken)))
+        spec["clusterIP"] = str(IPv4Address(choose(ADDRESSES, taken))) if choose else _DRY_ADDRESS
     elif not old and not is_headless(new):
         raise NotModelled("a Service with a clusterIP of its own choosing")
     spec["clusterIPs"] = [spec["clusterIP"]]
     taken = {port for each in others for port in node_ports_of(each)}
     for index, port in enumerate(spec.get("ports", ()) if spec["type"] == "NodePort" else ()):
-        number = port.get("nodePort") or choose(NODE_PORTS, taken | set(node_ports_of(new)))
+        if not (number := port.get("nodePort")):
+            own = set(node_ports_of(new))
+            port["nodePort"] = choose(NODE_PORTS, taken | own) if choose else max(own | {NODE_PORTS.stop}) + 1
+            continue
         if number in taken or number not in NODE_PORTS:
             out_of_range = "not in the valid range. The range of valid ports is 30000-32767"
             why = f"provided port is {'already allocated' if number in taken else out_of_range}"
             problem = invalid(f"spec.ports[{index}].nodePort", number, why)
             reject_if_any([problem], "Service", "", new["metadata"].get("name", ""))
-        port["nodePort"] = number
 
 
 def _check_ports(spec: Object) -> Iterator[Problem]:

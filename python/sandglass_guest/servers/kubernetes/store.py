@@ -144,7 +144,7 @@ class Store:
         metadata["uid"] = "-".join([digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]])
         metadata["creationTimestamp"] = values.timestamp(self.surroundings.now())
         new.pop("status", None)
-        self._admit(kind, new, None)
+        self._admit(kind, new, None, is_dry)
         if "resourceVersion" in metadata and not is_dry:
             raise ApiError(500, "", "resourceVersion should not be set on objects to be created")
         if existing := self.find(kind, namespace, name):
@@ -161,7 +161,7 @@ class Store:
         metadata |= {key: each for key, each in old["metadata"].items() if key in _OF_THE_SERVER}
         if "status" in old:
             new["status"] = old["status"]
-        self._admit(kind, new, old)
+        self._admit(kind, new, old, is_dry)
         # A new claim is stored without the phase that it is read with, so its first update always changes it.
         if kind is CLAIM and not is_dry and self.history[int(metadata["resourceVersion"]) - 1].old is None:
             return self._record(kind, old, new, False)
@@ -262,11 +262,11 @@ class Store:
             raise kind.conflict(name, _MODIFIED)
         return old
 
-    def _admit(self, kind: Kind, new: Object, old: Object | None) -> None:
+    def _admit(self, kind: Kind, new: Object, old: Object | None, is_dry: bool) -> None:
         kind.prepare(new, old)
         if kind is SERVICE:
             others = [each for each in self._objects[kind].values() if each is not old]
-            services.allocate(new, old, others, self.surroundings.choose)
+            services.allocate(new, old, others, None if is_dry else self.surroundings.choose)
         reject_if_any(self._problems(kind, new, old), kind.name, kind.group, new["metadata"].get("name", ""))
 
     @staticmethod
