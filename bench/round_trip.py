@@ -1,11 +1,13 @@
 """Imports the provider's log of violating and of healthy runs, and counts what `run` makes of each."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from harness import Sandglass, make_parser, print_heading, print_row
@@ -14,7 +16,7 @@ from live import generated
 MOST_RUNS = 20_000
 NEAR_MISS_SEEDS = 6
 # The import was tuned on the seeds before it.
-FIRST_SEED = 201
+FIRST_SEED = 1001
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,10 @@ class RoundTrip:
         budget = ["--runs", self._options.runs, "--no-shrink"]
         result = self._sandglass.result("run", self._file(imported.stdout), *budget, *self._code)
         causes = [each["id"] for each in result["causes"]]
+        if run.cause and result["verdict"] == "holds" and self._options.keep:
+            name = self._options.keep / f"{run.cause}-{next(self._numbers)}"
+            name.with_suffix(".log").write_text(run.log)
+            name.with_suffix(".json").write_text(json.dumps(run.scenario))
         return [result["verdict"], *["back"] * (run.cause in causes), *["found"] * bool(causes)]
 
 
@@ -108,13 +114,17 @@ def main() -> None:
     parser.add_argument("--profile", default="standard")
     parser.add_argument("--strategy", default="mix")
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--only-violating", action="store_true", help="leave the table's other rows out")
+    parser.add_argument("--keep", type=Path, help="a folder for the violating logs that hold")
     options = parser.parse_args()
     trip = RoundTrip(Sandglass(options.sandglass, options.python), options)
     print_heading("logs", "of", "same cause back", "any finding", "inconclusive", "holds")
     with ThreadPoolExecutor(options.jobs) as pool:
         violating = first(options.count, trip.violating, pool)
-        rows = {"violating": violating, "the same, with no prefixes": stripped(violating)}
-        if options.provider == "aio":
+        rows = {"violating": violating}
+        if not options.only_violating:
+            rows["the same, with no prefixes"] = stripped(violating)
+        if options.provider == "aio" and not options.only_violating:
             rows["healthy"] = first(options.count, trip.healthy, pool)
             rows["near misses"] = list(filter(None, pool.map(trip.near_miss, violating)))
         for label, runs in rows.items():

@@ -23,12 +23,12 @@ def printed_by(*command: object) -> Callable[[], float]:
     )
 
 
-def hours_per_second(sandglass: Sandglass, runs: int, jobs: int, *code: object) -> Callable[[], float]:
+def hours_per_second(sandglass: Sandglass, runs: int, *code: object) -> Callable[[], float]:
     def measure() -> float:
         result = sandglass.result(
-            "check", "--strategy", "random", "--runs", runs, "--jobs", jobs, "--no-shrink", *code
+            "check", "--strategy", "random", "--runs", runs, "--jobs", 1, "--no-shrink", *code
         )
-        return float(result["simulated_seconds"] / 3600 / result["timing"]["search_seconds"])
+        return float(result["simulated_seconds"] / 3600 / result["timing"]["search_cpu_seconds"])
 
     return measure
 
@@ -39,15 +39,39 @@ def simpy_steps(sandglass: Sandglass) -> Callable[[], float]:
 
 def print_rates(builds: list[Sandglass], checkout: Path) -> None:
     guest = builds[0].guest(checkout)
-    print_heading("simulated hours a second", *(build.program for build in builds))
-    for name, runs, jobs, code in (
-        ("real code", 60, 1, guest),
-        ("real code, two jobs", 120, 2, guest),
-        ("the native provider", 2000, 1, NATIVE),
+    print_heading("simulated hours a CPU-second", *(build.program for build in builds))
+    for name, runs, code in (
+        ("real code", 30, guest),
+        ("the native provider", 2000, NATIVE),
     ):
-        rates = medians(*(hours_per_second(build, runs, jobs, *code) for build in builds))
+        rates = medians(*(hours_per_second(build, runs, *code) for build in builds))
         print_row([name, *(f"{rate:,.1f}" for rate in rates)])
-    print(f"\nSimPy makes {medians(simpy_steps(builds[0]))[0]:,.0f} timer steps a second.")
+
+
+def print_manager_rate(builds: list[Sandglass], flags: list[object]) -> None:
+    """The first series of the default search, with the loading of its packages."""
+
+    def rate(build: Sandglass) -> str:
+        result, usage = build.measured("check", *flags, "--runs", 128, "--jobs", 1, "--no-shrink")
+        return f"{result['runs'] / usage.seconds:.1f}"
+
+    print_heading("runs a CPU-second", *(build.program for build in builds))
+    print_row(["a manager on real pydantic", *map(rate, builds)])
+
+
+def print_long_runs(builds: list[Sandglass]) -> None:
+    """A new conversation comes every 0.3 s, so about a thousand sandboxes are alive at a time."""
+    print_heading("CPU-seconds for one run of", *(build.program for build in builds))
+    starts = [{"at": 0, "do": "start", "on": gateway} for gateway in "ABC"]
+    for count in (1000, 3000, 10_000 - len(starts)):
+        turns = [
+            {"at": 1 + 0.3 * each, "do": "turn", "on": "ABC"[each % 3], "thread": f"t{each}", "for": 20}
+            for each in range(count)
+        ]
+        config = {"idle_timeout": 300, "ownership": {"type": "redis"}}
+        file = builds[0].write("long.json", {"format": 1, "config": config, "steps": starts + turns})
+        times = [build.measured("replay", file)[1].seconds for build in builds]
+        print_row([f"{count:,} conversations", *(f"{each:.2f}" for each in times)])
 
 
 def seconds_per_step(sandglass: Sandglass, gateways: int, threads: int, hours: int) -> Callable[[], float]:
@@ -95,7 +119,7 @@ def print_memory(builds: list[Sandglass], checkout: Path) -> None:
     print_heading("MB for a worker", *(build.program for build in builds))
     for name, runs, code in (
         ("the native provider", 5000, NATIVE),
-        ("real code", 250, builds[0].guest(checkout)),
+        ("real code", 128, builds[0].guest(checkout)),
     ):
         for each in (runs, 10 * runs):
             search = ["check", "--runs", each, "--jobs", 1, "--no-shrink", *code]

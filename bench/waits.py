@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from editing import Change, edited, renamed
+from editing import Change, edited
 from edits import LOG, PROVIDER
 from harness import Sandglass, print_heading, print_row
 
 MOST_RUNS = 20_000
+OTHER_CODE = "backend/packages/harness/deerflow/models/factory.py"
+NEW_FUNCTION = b"\n\ndef default_model():\n    return None\n"
 # With shrinking, about a minute.
 SEARCH_TIME = "40s"
 
@@ -23,12 +25,13 @@ def print_harmless_diff(builds: list[Sandglass], checkout: Path, jobs: int) -> N
 
     def cell(build: Sandglass, head: Path) -> str:
         result, usage = build.measured("diff", "--base", base, "--head", *build.guest(head)[1:], "--jobs", 1)
-        return f"{usage.seconds:.0f} s, {result['verdict']}"
+        return f"{usage.seconds:.1f} s, {result['verdict']}"
 
     # An edit writes its file anew, so the base's is written the same way.
     base = tree("release", lambda *_: None)
+    other_source = (base / OTHER_CODE).read_bytes()
     heads = {
-        "a renamed function": tree("_destroy_warm_entry", renamed),
+        "a new function in other code": builds[0].copy_with(base, OTHER_CODE, other_source + NEW_FUNCTION),
         "a log line under a lock": tree("release", LOG),
     }
     print_heading("the default `diff` of", *(build.program for build in builds))

@@ -171,7 +171,7 @@ void PairedSearch::steer(Budget budget) {
     const uint64_t length = steered_ < 2 * runs_in_first_rounds ? runs_in_first_rounds : runs_in_a_round;
     const uint64_t runs = std::min(length, budget.runs - hours - steered_);
     take(round, session_.make_runs(round, {next_run_ + runs, budget.seconds - stopwatch.seconds()},
-                                   {.first_run = next_run_}));
+                                   {.first_run = next_run_, .later_runs = budget.runs - steered_ - runs}));
     steered_ += runs;
     next_run_ += length;
     if (options_.stops_when_sure && steered_ >= 2 * runs_in_first_rounds) is_decided_ = has_sure_regression();

@@ -76,6 +76,9 @@ void CheckSession::conclude(ExplainOptions explain_options) {
   explain_options.shrinks &= options_.shrinks;
   try {
     collector_.explain(workers_, result.findings, explain_options);
+    if (collector_.untold() > 0)
+      result.notes.push_back(
+          fmt::format("the signal left no time to tell {} more", count_of(collector_.untold(), "finding")));
     if (!interrupted() && result.error.empty()) match_known_races(workers_, result.findings);
   } catch (const RunFailure& failure) {
     if (result.error.empty()) result.error = failure.what();

@@ -86,7 +86,12 @@ void FindingCollector::explain(WorkerPool& workers, std::vector<Finding>& findin
   choose_leads();
   ProgressLine progress;
   workers.run([&]() -> std::optional<WorkerPool::Job> {
-    if (waiting_.empty()) return std::nullopt;
+    if (waiting_.empty() || (must_end_now() && !findings.empty())) return std::nullopt;
+    if (interrupted()) {
+      std::ranges::stable_sort(waiting_, std::greater{}, [&](const Site* site) {
+        return std::pair{!leads_.contains(site), std::ranges::find(severities(), harm_of(*site))};
+      });
+    }
     progress.show(fmt::format("shrinking: {}, {} to go", count_of(std::ssize(findings), "finding"),
                               count_of(std::ssize(waiting_), "site")));
     const Site& site = *waiting_.back();

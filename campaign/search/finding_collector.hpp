@@ -49,6 +49,8 @@ class FindingCollector {
   /// After an interruption, it shrinks no more. Throws RunFailure if a worker fails; the findings so far stay
   /// in `findings`.
   void explain(WorkerPool& workers, std::vector<Finding>& findings, ExplainOptions options);
+  /// How many sites an interruption has left no time for.
+  int64_t untold() const { return std::ssize(waiting_); }
 
  private:
   Scenario scenario_of(const Example& example) const;

@@ -141,7 +141,8 @@ class ParallelSearch {
   double seconds_left() const {
     const double spent = stopwatch_.seconds();
     const double a_run = spent / static_cast<double>(std::max<uint64_t>(added_ - began_at_, 1));
-    const auto runs_left = static_cast<double>(budget_.runs - std::min(added_, budget_.runs));
+    const auto runs_left = static_cast<double>(budget_.runs - std::min(added_, budget_.runs)) +
+                           static_cast<double>(options_.later_runs);
     return std::max(0.0, std::min(budget_.seconds - spent, a_run * runs_left));
   }
 

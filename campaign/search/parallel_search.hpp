@@ -13,6 +13,7 @@ struct SearchOptions {
   SearchResult so_far{};   ///< the shard's first runs, if they have been made already
   std::function<void(const SearchResult& total, const SearchResult& added)> on_progress{};
   bool skips_spins = false;  ///< a run that spins costs its series and its worker, and not the search
+  uint64_t later_runs = 0;   ///< that are to follow these, for telling how long is left
 };
 
 /// Spreads a campaign's runs over the workers, in order. It stops at one that ends the search, and at an

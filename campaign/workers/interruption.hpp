@@ -5,6 +5,8 @@ namespace sandglass {
 
 void catch_interruptions();
 bool interrupted();
+/// Whether the search has had its time to wind up.
+bool must_end_now();
 /// Dies of the signal that was caught, so that a calling shell stops too.
 void end_if_interrupted();
 

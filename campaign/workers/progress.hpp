@@ -16,7 +16,8 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// One line on standard error that is rewritten as work goes on, if that is a terminal.
+/// One line on standard error that is rewritten as work goes on, if that is a terminal. A log gets a line
+/// now and then.
 class ProgressLine {
  public:
   ProgressLine();

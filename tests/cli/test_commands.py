@@ -124,7 +124,7 @@ def test_only_the_named_faults_and_invariants_are_used(sandglass):
     ]
 
 
-def test_progress_shows_only_on_a_terminal(sandglass):
+def test_a_short_search_shows_progress_only_on_a_terminal(sandglass):
     arguments = ["check", "--runs", "20", "--invariant", "no-deadlock"]
     assert sandglass(*arguments).stderr == ""
     screen, terminal = pty.openpty()

@@ -71,3 +71,15 @@ def test_code_that_logs_nothing_is_refused(sandglass, pool):
     log = sandglass.write("gateway.log", "INFO hello\n")
     assert "logs nothing at INFO" in sandglass("import", log, *pool, exits=2).stderr
     assert "add --checkout" in sandglass("import", log, "--provider", "ragflow-tenki", exits=2).stderr
+
+
+def test_a_warning_that_only_the_simulated_set_up_gives_is_no_mismatch(sandglass, pool):
+    file = sandglass.directory / "pool/pool.py"
+    for old, new in LOGGING:
+        replace_in(file, old, new)
+    run = sandglass.scenario([turn("1s", "A"), turn("20s", "B")], provider="custom")
+    log = sandglass.write("gateway.log", sandglass("replay", run, "--log", *pool).stdout)
+    naming = '        name = f"pool-{owner}"\n'
+    replace_in(file, naming, naming + '        logging.warning("Could not set up the sandbox\'s mounts")\n')
+    sandglass("import", log, *pool, "--output", "imported.json")
+    assert sandglass.json("run", "imported.json", *pool, "--runs", 200)["verdict"] == "holds"

@@ -73,7 +73,7 @@ def signal_all(pids, number):
 
 @long_search
 def test_four_shards_under_gnu_parallel_merge_into_one_search(sandglass):
-    (script,) = commands_in("docs/campaigns.md")
+    (script,) = [each for each in commands_in("docs/search.md") if "--shard" in each]
     script = script.replace("--runs 100000", " ".join(map(str, SEARCH[1:])))
     finished = run_script(script, sandglass.directory)
     assert finished.returncode == 1, finished.stderr
