@@ -40,6 +40,7 @@ class Dispatcher:
         )
         self._loaders: dict[object, Loader] = {}
         self._lives: dict[int, Life] = {}
+        self._servers: list[Life] = []
         self._disks: dict[str, disk.Disk] = {}
         # A caller keeps its thread from one method to the next.
         self._tasks: dict[object, Task] = {}
@@ -147,6 +148,7 @@ class Dispatcher:
         )
         life.loader, life.store = self._loader_for(runs_base, is_server=True), self._store
         life.new_server, life.process = engine.current.life.new_server, engine.ask("new_process")
+        self._servers.append(life)
         life.memory.supplied.update(engine.current.life.memory.supplied)
         return life
 
@@ -201,7 +203,9 @@ class Dispatcher:
 
     def _end(self) -> list[probes.Reach]:
         engine.end_tasks()
-        self._lives, self._disks, self._tasks, self._store = {}, {}, {}, {}
+        for life in (*self._lives.values(), *self._servers):
+            life.let_go()
+        self._lives, self._disks, self._tasks, self._store, self._servers = {}, {}, {}, {}, []
         for empty in patching.after_each_run:
             empty()
         for loader in self._loaders.values():

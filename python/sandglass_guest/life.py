@@ -66,6 +66,10 @@ class Life:
         self.was_observed = True
         return self._hostname
 
+    def let_go(self) -> None:
+        """A library may keep a socket of it for good, as `weakref.finalize` does. That must not keep the rest."""
+        self.memory, self.driver, self.variables = Memory({}), None, None
+
     def is_importing(self) -> bool:
         return self.import_lock is not None and self.import_lock.locked()
 

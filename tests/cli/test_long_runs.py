@@ -6,6 +6,7 @@ import re
 import resource
 import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -203,3 +204,29 @@ def test_a_full_or_read_only_disk_is_a_clear_error_and_leaves_earlier_files_whol
     finished = run_script('unshare -rm bash -ec "$SCRIPT"', sandglass.directory, SCRIPT=script)
     assert finished.returncode == 0, finished.stdout + finished.stderr
     assert finished.stdout.endswith("exit 2\n") and re.search(f"sandglass: .*out.*{cause}", finished.stderr)
+
+
+KEEPS_A_SOCKET = """
+import socket, weakref
+import sandglass
+
+class Adapter(sandglass.Adapter):
+    never_stops = True
+
+    def start(self):
+        weakref.finalize(self, socket.socket().close)
+        if len(weakref.finalize._registry) > 20:
+            raise NameError("the gateways of earlier runs are still in memory")
+
+    def acquire(self, thread_id, user_id):
+        raise OSError
+
+    call = release = acquire
+"""
+
+
+def test_a_socket_that_a_library_keeps_does_not_keep_its_run_in_memory(sandglass):
+    adapter = sandglass.write("adapter.py", KEEPS_A_SOCKET)
+    run = ("run", sandglass.scenario([{"at": 0, "do": "start", "on": "A"}], provider="custom"), "--runs", 60)
+    result = sandglass.json(*run, "--adapter", adapter, "--python", sys.executable, "--jobs", 1, exits=(0, 3))
+    assert result["runs"] == 60 and "error" not in result
