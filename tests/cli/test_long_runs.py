@@ -229,4 +229,4 @@ def test_a_socket_that_a_library_keeps_does_not_keep_its_run_in_memory(sandglass
     adapter = sandglass.write("adapter.py", KEEPS_A_SOCKET)
     run = ("run", sandglass.scenario([{"at": 0, "do": "start", "on": "A"}], provider="custom"), "--runs", 60)
     result = sandglass.json(*run, "--adapter", adapter, "--python", sys.executable, "--jobs", 1, exits=(0, 3))
-    assert result["runs"] == 60 and "error" not in result
+    assert result["runs"] == 60 and not result["error"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from ipaddress import IPv4Address
+from itertools import count
 
 from . import names, values
 from .errors import (
@@ -50,8 +51,12 @@ def allocate(new: Object, old: Object | None, others: Sequence[Object], choose: 
     taken = {port for each in others for port in node_ports_of(each)}
     for index, port in enumerate(spec.get("ports", ()) if spec["type"] == "NodePort" else ()):
         if not (number := port.get("nodePort")):
-            own = set(node_ports_of(new))
-            port["nodePort"] = choose(NODE_PORTS, taken | own) if choose else max(own | {NODE_PORTS.stop}) + 1
+            last = max((each["nodePort"] for each in spec["ports"][:index]), default=NODE_PORTS.stop)
+            port["nodePort"] = (
+                choose(NODE_PORTS, taken | set(node_ports_of(new)))
+                if choose
+                else next(each for each in count(last + 1) if each not in taken)
+            )
             continue
         if number in taken or number not in NODE_PORTS:
             out_of_range = "not in the valid range. The range of valid ports is 30000-32767"
