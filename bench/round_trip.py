@@ -16,7 +16,7 @@ from live import generated
 MOST_RUNS = 20_000
 NEAR_MISS_SEEDS = 6
 # The import was tuned on the seeds before it.
-FIRST_SEED = 1001
+FIRST_SEED = 2001
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,8 @@ std::string what_may_be_harm(const Ledger& ledger, const MatchScore& score) {
     return "not if a turn was using that sandbox when " + quote_entry(*stop);
   if (const LogEntry* release = release_on_an_acquire(log))
     return "not if an upload had acquired that sandbox and not yet got it when " + quote_entry(*release);
+  if (const LogEntry* loss = lease_lost_on_an_acquire(log))
+    return "not if a caller had acquired that sandbox and not yet got it when " + quote_entry(*loss);
   if (const LogEntry* call = failure_near_a_stop(log)) return "a stop may be why " + quote_entry(*call);
   if (const std::vector<Time> starts = starts_after_silence(log, ledger.settings); !starts.empty())
     return "only if some turn kept a sandbox in use all through the silence before " +

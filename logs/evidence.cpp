@@ -112,6 +112,16 @@ const LogEntry* release_on_an_acquire(const std::vector<LogEntry>& log) {
   return nullptr;
 }
 
+const LogEntry* lease_lost_on_an_acquire(const std::vector<LogEntry>& log) {
+  std::map<std::pair<std::string_view, std::string_view>, std::optional<Time>> handed_out;
+  for (const LogEntry& entry : log) {
+    std::optional<Time>& since = handed_out[{entry.on, entry.thread}];
+    if (is_handover(entry.event)) since = entry.at;
+    if (entry.event == LogEvent::LostLease && since && entry.at <= *since + 1s) return &entry;
+  }
+  return nullptr;
+}
+
 const LogEntry* failure_near_a_stop(const std::vector<LogEntry>& log) {
   for (const LogEntry& call : log) {
     const bool may_be_a_stops = call.event == LogEvent::CallFailed

@@ -29,6 +29,8 @@ const LogEntry* stop_before_a_call(const std::vector<LogEntry>& log);
 
 /// The first release within a second of a second caller's acquire, which may then have found no handle.
 const LogEntry* release_on_an_acquire(const std::vector<LogEntry>& log);
+/// Likewise a lost lease, which takes the handle with it.
+const LogEntry* lease_lost_on_an_acquire(const std::vector<LogEntry>& log);
 
 /// The first call that found nothing at its address, or start that found its name taken, while a stop was
 /// under way, or may have been.

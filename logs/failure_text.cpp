@@ -96,8 +96,14 @@ bool is_unreachable(std::string_view failure) {
 }
 
 bool tells_of_failure(std::string_view message) {
-  return has_any(to_lower(message), {"failed", "could not", "unable to", "timed out", "error:", "exception:",
-                                     "connection re", "not ready", "not become ready", "unreachable"});
+  return has_any(to_lower(message),
+                 {"failed", "could not", "unable to", "timed out", "error:", "exception:", "connection re",
+                  "not ready", "not become ready", "unreachable", "oomkilled", "aborted", "died", "crashed"});
+}
+
+bool may_be_of_a_sandboxs_server(std::string_view message) {
+  return has_any(message, {"Connection re"}) &&
+         !has_any(to_lower(message), {"https://", "redis", "postgres", "sql"});
 }
 
 bool is_failed_request(std::string_view message) {

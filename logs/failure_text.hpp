@@ -21,6 +21,8 @@ bool is_unreachable(std::string_view failure);
 bool tells_of_failure(std::string_view message);
 /// Whether it is the status line of a request that failed, and that may have been for a sandbox.
 bool is_failed_request(std::string_view message);
+/// Whether something could not be reached, and nothing says that it was another service.
+bool may_be_of_a_sandboxs_server(std::string_view message);
 
 bool says_it_is_gone(std::string_view failure);
 bool says_the_name_is_taken(std::string_view failure);

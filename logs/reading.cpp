@@ -49,7 +49,9 @@ class Collector {
     // A traceback that follows a failure's own line is part of it.
     if (begins_trace && trace_ == Trace::None)
       trace_ = follows_failure_ ? Trace::OfFailure : Trace::OfOtherThings;
-    if (trace_ == Trace::None && !messages_.has_clue(text) && text.find("HTTP/") == std::string_view::npos) {
+    if (trace_ == Trace::None && !messages_.has_clue(text) && !has_an_address(text) &&
+        text.find("HTTP/") == std::string_view::npos &&
+        text.find("Connection re") == std::string_view::npos) {
       follows_failure_ = follows_failure_ && find_stamp(text) == std::nullopt;
       return std::nullopt;
     }
@@ -75,16 +77,37 @@ class Collector {
     const bool is_status_line = is_failed_request(message);
     const bool complains = is_exception ? trace == Trace::OfSandbox || is_about_sandboxes(message)
                                         : (envelope.is_warning || tells_of_failure(message)) &&
-                                              is_about_sandboxes(envelope.logger + envelope.message);
+                                              (is_about_sandboxes(envelope.logger + envelope.message) ||
+                                               has_an_address(message) ||
+                                               (envelope.is_warning && may_be_of_a_sandboxs_server(message)));
     auto line = messages_.read(message, complains || is_status_line);
     follows_failure_ = line && line->event && is_failure(*line->event);
     // A stack trace quotes the source of a logging call.
     if (!line || line->sandbox.starts_with('{') || line->sandbox.starts_with('%')) return std::nullopt;
+    if (line->event && is_handover(*line->event)) note_address(message);
     line->is_status_line = is_status_line && line->event == LogEvent::Complains && !envelope.is_warning;
     line->stamp = envelope.stamp;
     line->source = envelope.source;
     line->hash = hash_text(trim(text));
     return line;
+  }
+
+  /// The code around a provider may tell of a sandbox only by where it listens.
+  void note_address(std::string_view message) {
+    constexpr std::string_view scheme = "http://";
+    constexpr size_t most_addresses = 64;
+    const size_t start = message.find(scheme);
+    if (start == std::string_view::npos) return;
+    const std::string_view rest = message.substr(start + scheme.size());
+    const std::string address{rest.substr(0, rest.find_first_of("/ ),"))};
+    if (address.empty() || contains(addresses_, address)) return;
+    if (addresses_.size() == most_addresses) addresses_.erase(addresses_.begin());
+    addresses_.push_back(address);
+  }
+
+  bool has_an_address(std::string_view text) const {
+    return std::ranges::any_of(
+        addresses_, [&](const std::string& each) { return text.find(each) != std::string_view::npos; });
   }
 
   void ignore(std::string_view text, const std::string& file, int64_t number) {
@@ -157,6 +180,7 @@ class Collector {
   const LogFilter& filter_;
   std::set<std::string> wanted_;
   std::set<std::string> using_wanted_;
+  std::vector<std::string> addresses_;  ///< the latest
   const std::string unread_ = "that mention a sandbox but tell nothing of its life";
   const std::string unrelated_ = "about other things";
 };

@@ -8,7 +8,7 @@
 // What differs between two trees, and how much of that has run.
 namespace sandglass {
 
-/// One row of what the guest's changes.py prints. Its position in the list is its number in a `Reach`.
+/// One row of what the guest's `changes` prints. Its position in the list is its number in a `Reach`.
 struct Statement {
   enum class Kind : uint8_t {
     Changed,  ///< or it reads a value that has
@@ -24,6 +24,7 @@ struct Statement {
   int function_line;
   Story::SourceLine shown;  ///< in the head: the statement, where it stood, or the value that it reads
   std::optional<SwitchPoint> switch_point;
+  bool is_named;  ///< the adapter's code imports or names its file, though perhaps on no path that runs
 };
 
 struct Changes {

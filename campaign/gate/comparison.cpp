@@ -63,6 +63,9 @@ class Comparer {
     result_.is_native = !host_;
     result_.is_unshrunk = !options.session.shrinks;
     code_.unchecked = options.unchecked;
+    for (const Statement& each : changes.statements) {
+      if (each.is_named) code_.packages.insert(each.file);
+    }
     for (const Subject& subject : subjects) {
       const ProviderInfo& provider = *subject.campaign.base.provider;
       if (host_) code_.packages.insert(subject.host->package_of(provider));
@@ -148,6 +151,7 @@ class Comparer {
     const std::set<std::string> files = changes_.files();
     const SandboxCode package{{subject.host->package_of(*subject.campaign.base.provider)}, {}, {}};
     bool is_own = differs_in_config(subject) ||
+                  std::ranges::any_of(changes_.statements, &Statement::is_named) ||
                   std::ranges::any_of(files, [&](const std::string& file) { return package.has(file); });
     const auto loads_any = [&] { return overlap(files, files_in_trees(*host_, search.loaded())); };
     if (!surveyor_ || !surveyor_->host().starts_like(*subject.host)) surveyor_.emplace(subject.host, 1);

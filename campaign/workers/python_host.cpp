@@ -135,9 +135,13 @@ std::vector<fs::path> interpreters_for(const fs::path& checkout, const GuestLayo
 /// The first line that one of the guest's scripts prints.
 std::optional<std::string> run_script(const fs::path& python, std::string_view script,
                                       const std::vector<std::string>& arguments) {
-  std::vector<std::string> words{python, "-B", "-c",
-                                 "import runpy, sys; runpy.run_path(sys.argv.pop(1), None, '__main__')",
-                                 own_directory() / "guest/sandglass_guest" / script};
+  std::vector<std::string> words{python,
+                                 "-B",
+                                 "-c",
+                                 "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); "
+                                 "runpy.run_module(sys.argv.pop(1), None, '__main__')",
+                                 own_directory() / "guest",
+                                 "sandglass_guest." + std::string{script}};
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -164,7 +168,7 @@ fs::path find_interpreter(const fs::path& checkout, const GuestLayout& layout, c
   for (const fs::path& candidate :
        python.empty() ? interpreters_for(checkout, layout) : std::vector<fs::path>{python}) {
     const std::string verdict =
-        run_script(candidate, "probe.py", directories).value_or("it does not run as Python 3");
+        run_script(candidate, "probe", directories).value_or("it does not run as Python 3");
     if (verdict == "ok") return candidate;
     tried += fmt::format("\n  {}: {}", candidate.string(), verdict);
   }
@@ -198,7 +202,7 @@ uint64_t hash_of_file(const fs::path& file) {
 }
 
 std::string PythonHost::find_changes() const {
-  auto found = run_script(python, "changes.py", {base_checkout, checkout});
+  auto found = run_script(python, "changes", {base_checkout, checkout, adapter});
   if (!found)
     throw RunFailure(
         fmt::format("cannot compare the files of {} and {}", base_checkout.string(), checkout.string()));
@@ -213,7 +217,7 @@ fs::path PythonHost::package_of(const ProviderInfo& provider) const {
 std::string PythonHost::logging_calls(const ProviderInfo& provider) const {
   const fs::path top =
       adapter.empty() ? module_path(import_root, provider).value().parent_path().parent_path() : checkout;
-  return run_script(python, "logging_calls.py", {top}).value_or("");
+  return run_script(python, "logging_calls", {top}).value_or("");
 }
 
 void PythonHost::exec_worker(int socket) const {
@@ -278,7 +282,7 @@ std::string outline_of_adapter(const fs::path& adapter, const fs::path& checkout
   for (const fs::path& candidate :
        python.empty() ? interpreters_for(checkout.empty() ? adapter.parent_path() : checkout, layout)
                       : std::vector<fs::path>{python}) {
-    const auto line = run_script(candidate, "outline.py", {adapter, checkout});
+    const auto line = run_script(candidate, "outline", {adapter, checkout});
     if (line && !line->starts_with("ok")) throw InputError(fmt::format("{}:{}", adapter.string(), *line));
     if (line) return line->substr(2);
   }

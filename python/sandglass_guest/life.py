@@ -67,7 +67,7 @@ class Life:
         return self._hostname
 
     def let_go(self) -> None:
-        """A library may keep a socket of it for good, as `weakref.finalize` does. That must not keep the rest."""
+        """A library may keep one of its sockets for good, which must not keep the rest."""
         self.memory, self.driver, self.variables = Memory({}), None, None
 
     def is_importing(self) -> bool:

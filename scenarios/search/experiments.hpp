@@ -3,7 +3,7 @@
 #include "scenarios/search/corpus.hpp"
 #include "scenarios/search/short_scenarios.hpp"
 
-// Variations of a run for one point of changed code, beside `aim`. Each gives nothing if it does not apply.
+// Variations of a run for one of its points, beside `aim`. Each gives nothing if it does not apply.
 namespace sandglass {
 
 /// The call fails, so that its handler runs.

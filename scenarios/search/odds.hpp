@@ -36,7 +36,8 @@ struct SearchOdds {
     /// Otherwise a whole series would have one config and one number of gateways.
     Chance new_scenario{1, 8};
     Chance with_long_turn{1, 2};  ///< of those
-    Chance at_order{1, 3};        ///< it aims where two tasks have met, and otherwise at any call
+    Chance failing_call{1, 10};  ///< the call that it aims at fails, and the aftermath shows what that leaves
+    Chance at_order{1, 5};       ///< it aims where two tasks have met, and otherwise at any call
   } guided;
 
   struct {
@@ -55,6 +56,7 @@ struct SearchOdds {
     int at_parting = 20;           ///< where the two sides first differ
     int64_t most_for_rarity = 16;  ///< a factor, for a statement or an outcome that few runs reach
     Chance switching{1, 6};        ///< of all experiments, where a run has come to a switch point
+    Chance switching_at_lost_lock{1, 2};
     int64_t percent_failing_call = 16;
     int64_t percent_meeting = 22;
     int64_t percent_going_on = 26;  ///< the rest are as `aimed` makes them

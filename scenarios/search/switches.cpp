@@ -1,7 +1,10 @@
 #include "scenarios/search/switches.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "model/basics/hash.hpp"
 #include "model/catalog/fault.hpp"
@@ -12,6 +15,14 @@ namespace {
 /// A switch waits so much longer than it needs to, since the steps around it shift its time.
 constexpr Duration slack = 2s;
 constexpr Duration within_the_switch = longest_stall * 4 / 5;
+
+constexpr int64_t most_room = 4;
+
+/// A conversation that no drawn scenario has.
+std::string unused_thread(int64_t number) {
+  constexpr int64_t most_drawn = 8;
+  return "t" + std::to_string(most_drawn + number);
+}
 
 const SwitchPoint* switch_point_of(const Reach& reach, const Steering& steering) {
   const auto found = steering.switch_points.find(statement_of(reach.feature));
@@ -69,33 +80,36 @@ class Switch {
         scenario_(recorded_.scenario) {}
 
   Scenario run() && {
-    const Duration delay = rng_.one_in(5) ? delay_until_a_tick() : 0s;
+    const Duration delay = rng_.one_in(3) ? delay_until_a_tick() : 0s;
     const bool cuts = rng_.one_in(2);
     std::erase_if(scenario_.steps, [&](const Step& step) {
       return waits_for_a_statement(step) || (cuts && step.at > reach_.at && step.action != Action::Start);
     });
     Step hold = suspension();
+    if (const Step* own = step_of(reach_.caller); own != nullptr) {
+      const auto kept = std::ranges::find(scenario_.steps, *own);
+      if (kept != scenario_.steps.end()) let_stay(*kept, reach_.caller, reach_.at);
+    }
     if (delay > 0s) {
-      for (Step& step : scenario_.steps) step.at += step.action == Action::Start ? 0s : delay;
+      // If the earlier callers stay where they are, what they have left grows old meanwhile.
+      const Step* own = step_of(reach_.caller);
+      const Time from = own != nullptr && !rng_.one_in(3) ? own->at : Time{};
+      for (Step& step : scenario_.steps)
+        step.at += step.action == Action::Start || step.at < from ? 0s : delay;
       hold.at += delay;
     } else {
       const bool has_twin = step_of(reach_.caller) != nullptr && rng_.one_in(2);
       if (has_twin) {
-        const int64_t room =
-            std::clamp<int64_t>(static_cast<int64_t>(number_or(scenario_.config, "replicas", 1)), 1, 4);
-        for (int64_t twins = rng_.one_in(3) ? room : 1; twins > 0; --twins)
+        for (int64_t twins = rng_.one_in(3) ? room() : 1; twins > 0; --twins)
           bring(reach_.caller, reach_.at, false);
       } else if (!bring_another()) {
-        scenario_.steps.push_back(generator_.caller(
-            scenario_, {.at = reach_.at + rng_.between(1ms, within_the_switch)}, actor_, any_thread()));
+        const Step arrival{.at = reach_.at + rng_.between(1ms, within_the_switch)};
+        let_stay(scenario_.steps.emplace_back(generator_.caller(scenario_, arrival, actor_, any_thread())),
+                 {}, {});
       }
     }
     scenario_.steps.push_back(std::move(hold));
-    // Someone to suffer from the state that the two leave behind.
-    if (rng_.one_in(3)) {
-      const Time at = reach_.at + delay + rng_.spread(1s, all_timers_of(scenario_));
-      scenario_.steps.push_back(generator_.caller(scenario_, {.at = at}, actor_, any_thread()));
-    }
+    if (rng_.one_in(2)) add_sufferers(reach_.at + delay);
     drop_dangling_steps(scenario_);
     sort_steps(scenario_);
     return std::move(scenario_);
@@ -109,6 +123,31 @@ class Switch {
   }
 
   std::string any_thread() { return rng_.one_in(2) ? subject_ : generator_.any_thread(); }
+
+  /// Someone to suffer from the state that the switch leaves behind. A wrong count shows only in a crowd.
+  void add_sufferers(Time after) {
+    const bool is_crowd = rng_.one_in(2);
+    Time at = after + rng_.spread(1s, is_crowd ? Duration{10s} : all_timers_of(scenario_));
+    for (int64_t number = is_crowd ? room() + 1 : 1; number > 0; --number, at += 1s) {
+      Step& caller = scenario_.steps.emplace_back(generator_.caller(
+          scenario_, {.at = at}, actor_, is_crowd ? unused_thread(number + most_room) : any_thread()));
+      if (is_crowd && info(caller.action).takes(Field::For)) caller.lasts = 30s;
+    }
+  }
+
+  /// A stop that the switch lets in must find its victim still there. One that is leaving by then is left
+  /// alone.
+  void let_stay(Step& step, CallerId like, Time at) {
+    const Duration lasts = step.lasts.value_or(0s);
+    const bool is_arriving = !like || at - recorded_.callers[like.index()].began <= lasts;
+    if (is_arriving && info(step.action).takes(Field::For) && !rng_.one_in(4))
+      step.lasts = std::max<Duration>(lasts, 15s);
+  }
+
+  int64_t room() const {
+    return std::clamp<int64_t>(static_cast<int64_t>(number_or(scenario_.config, "replicas", 1)), 1,
+                               most_room);
+  }
 
   Step suspension() const {
     const SwitchPoint& point = *switch_point_of(reach_, steering_);
@@ -133,12 +172,12 @@ class Switch {
     if (moves) {
       std::erase(scenario_.steps, step);
     } else if (!rng_.one_in(3)) {
-      constexpr int64_t first_unused = 9;
-      step.thread = rng_.one_in(2) ? any_thread() : "t" + std::to_string(first_unused + rng_.between(0, 3));
+      step.thread = rng_.one_in(2) ? any_thread() : unused_thread(rng_.between(1, most_room));
     }
     step.when.reset();
     step.after = step.within = std::nullopt;
     step.on = actor_;
+    let_stay(step, caller, did_at);
     const Duration on_the_way = did_at - recorded_.callers[caller.index()].began;
     step.at = std::max(Time{}, reach_.at - on_the_way + rng_.between(1ms, within_the_switch));
     scenario_.steps.push_back(std::move(step));
@@ -163,14 +202,17 @@ class Switch {
   /// How much later the callers must come for one of the gateway's timers to tick during the switch.
   Duration delay_until_a_tick() {
     std::vector<Time> ticks;
-    for (const InjectionPoint& call : recorded_.calls) {
-      const Point& point = recorded_.points[call.point];
-      if (call.is_tick && point.at > reach_.at + longest_stall &&
-          recorded_.gateways[recorded_.actor_at(point)] == actor_)
-        ticks.push_back(point.at);
+    std::map<size_t, Time> last_by_task;
+    for (const Point& point : recorded_.points) {
+      if (point.caller || recorded_.gateways[recorded_.actor_at(point)] != actor_) continue;
+      const Time last = std::exchange(last_by_task[point.task.index()], point.at);
+      if (point.at - last > slack && point.at > reach_.at + longest_stall) ticks.push_back(point.at);
     }
+    // The later ones all find the same.
+    constexpr size_t most_ticks = 6;
+    ticks.resize(std::min(ticks.size(), most_ticks));
     if (ticks.empty() || !reach_.caller) return 0s;
-    const Time tick = ticks[std::min(rng_.index(ticks.size()), rng_.index(ticks.size()))];
+    const Time tick = ticks[rng_.index(ticks.size())];
     return tick - reach_.at - rng_.between(1ms, within_the_switch);
   }
 
@@ -213,6 +255,7 @@ Scenario switch_threads(const Corpus::Target& target, const Steering& steering, 
 std::vector<Scenario> with_other_switches(const Scenario& scenario, const Trace& trace,
                                           const Steering& steering) {
   constexpr int64_t most_repeats = 3;
+  constexpr int parts_of_a_statement = 3;  // as in the guest's points.py
   std::vector<Scenario> others;
   for (size_t index = 0; index < scenario.steps.size(); ++index) {
     const Step& step = scenario.steps[index];
@@ -225,6 +268,9 @@ std::vector<Scenario> with_other_switches(const Scenario& scenario, const Trace&
       const int64_t count = ++times[{place->function, place->statement}];
       int64_t& ends = times[{place->function, std::string{end_of_function}}];
       ends = std::max(ends, count);
+      // The other side may have split this statement in two.
+      for (int part = 0; part < parts_of_a_statement && place->weight > 0; ++part)
+        times[{place->function, fmt::format("(part {}) {}", part, place->statement)}] = count;
     }
     for (const auto& [place, count] : times) {
       for (int64_t nth = 1; nth <= count; ++nth) {

@@ -132,6 +132,9 @@ def test_import_says_what_the_log_itself_shows(sandglass):
             "KeyError: 'shell'",
         ),
         ([(30, "INFO", "The command in sandbox 1111aaaa failed")], "failed"),
+        ([(30, "INFO", "Container 1111aaaa exited with code 137 (OOMKilled)")], "exited"),
+        ([(30, "ERROR", "Run 7d1e ended: no answer from localhost:8080")], "from"),
+        ([(30, "ERROR", "Run 7d1e failed: [Errno 111] Connection refused")], "Connection refused"),
         (
             [
                 (
@@ -198,3 +201,15 @@ def test_a_turn_that_is_open_when_the_log_ends_stays_open(sandglass):
     cut = INCIDENT[: INCIDENT.index("\n", INCIDENT.index("Stopped container")) + 1]
     result = verdict_on(sandglass, cut, exits=(1, 3))
     assert KILL in [each["invariant"] for each in result["findings"]]
+
+
+def test_a_lease_that_is_lost_just_after_an_acquire_may_have_failed_its_caller(sandglass):
+    lost = (0, "WARNING", "Sandbox 1111aaaa is owned by another instance; releasing it from this warm pool")
+    found = (
+        0,
+        "INFO",
+        "Discovered existing sandbox 1111aaaa for user/thread u/secret-chat at http://localhost:8080",
+    )
+    lines = [("A", CREATED), ("B", found), ("A", lost), ("A", (1, *RELEASED[1:]))]
+    log = "".join(f"{gateway} | {log_of(line)}" for gateway, line in lines)
+    assert verdict_on(sandglass, log, exits=(1, 3))["verdict"] != "holds"

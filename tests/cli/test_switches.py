@@ -46,3 +46,38 @@ def test_a_step_can_wait_for_a_statement(sandglass, statement, comes):
     flags = ("--adapter", REPO / "tests/cli/warm_pool/adapter.py", "--python", sys.executable)
     result = sandglass.json("replay", sandglass.scenario(steps, provider="custom"), *flags, exits=(0, 1))
     assert ("suspend" in result["faults_fired"]) == comes
+
+
+TAKE = """        with self.lock:
+            waiting = self.idle.get(owner)
+            if waiting:
+                del self.idle[owner]
+                return waiting[0]
+"""
+HELPER = """    def take(self, owner):
+        waiting = self.idle.get(owner)
+        self.idle.pop(owner, None)
+        return waiting
+
+    def run("""
+CALL = "if waiting := self.take(owner):\n                return waiting[0]\n"
+THROUGH_A_HELPER = [(TAKE, f"        with self.lock:\n            {CALL}"), ("    def run(", HELPER)]
+
+
+def test_a_lock_that_is_gone_from_around_a_helper_fails(sandglass):
+    unlocked = ("with self.lock:\n            if waiting :=", "if True:\n            if waiting :=")
+    result = diff(sandglass, THROUGH_A_HELPER, [*THROUGH_A_HELPER, unlocked], 1)
+    assert result["causes"][0]["decided_at"]["function"] == "check_out"
+
+
+def test_a_module_that_only_a_handler_imports_is_sandbox_code(sandglass):
+    handler = "        if not name:\n            import recovery\n\n            recovery.undo()\n"
+    for side, body in (("base", "return 1"), ("head", "return 2")):
+        tree = shutil.copytree(REPO / "tests/cli/warm_pool", sandglass.directory / side)
+        replace_in(tree / "pool.py", "        return name\n", handler + "        return name\n")
+        (tree / "recovery.py").write_text(f"def undo():\n    {body}\n")
+        (tree / "unused.py").write_text(f"def other():\n    {body}\n")
+    trees = ("--base", "base", "--head", "head", "--adapter", "head/adapter.py", "--python", sys.executable)
+    search = ("diff", *trees, "--profile", "steady", "--invariant", "no-self-kill", "--runs", 8)
+    assert "no run loaded recovery.py" in sandglass.json(*search, exits=3)["doubt"]
+    assert sandglass.json(*search, "--unchecked", "recovery.py")["verdict"] != "inconclusive"

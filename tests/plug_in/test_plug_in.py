@@ -45,7 +45,9 @@ def test_a_general_file_that_names_one_is_caught(tmp_path, line):
 )
 def test_the_toy_fault_shows_the_toy_applications_bug(sandglass, code):
     found = findings_of(sandglass.json(*SEARCH, *code, binary=WITH_TOYS, exits=1), "tenant-isolation")
-    [finding] = [each for each in found if each["kind"] == "shared"]
+    shared = [each for each in found if each["kind"] == "shared"]
+    assert {tuple(each["faults"]) for each in shared} == {("ticket-repeats",)}
+    finding = min(shared, key=lambda each: len(each["scenario"]["steps"]))
     assert finding["faults"] == ["ticket-repeats"] and finding["path"][0] == "execute"
     assert sorted(step["do"] for step in finding["scenario"]["steps"]) == ["cell", "cell", "ticket-repeats"]
     replayed = sandglass("replay", finding["counterexample"], *code, binary=WITH_TOYS, exits=1)

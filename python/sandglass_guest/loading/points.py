@@ -9,20 +9,26 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import CodeType
+from typing import Any
 
 from .. import engine, rules
 from . import probes
 
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
+_WORTH_A_NAME = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Compare, *_COMPREHENSIONS)
+_OPAQUE = (ast.Lambda, ast.GeneratorExp, ast.JoinedStr)
 _DEFINITION = re.compile(rb"def\s+([^\s(\[]+)")
 _END_OF_FUNCTION = "(end)"
+_PARTS_OF_A_STATEMENT = 3
 # Each is a function's name, a line break, and the first line of a statement.
 _awaited_statements: set[str] = set()
 
 
-def _before_statement(place: str) -> None:
+def _before_statement(place: str, value: object = None) -> object:
     # A kept module is imported once for many runs, so what its import does belongs to none of them.
     if place in _awaited_statements and engine.running and not engine.current.life.is_importing():
         engine.call("entered", place)
+    return value
 
 
 HOOKS: dict[str, object] = {
@@ -96,6 +102,33 @@ class Points:
         if function in self.split_functions:
             text = lines[statement.lineno - 1].decode(errors="replace").strip()
             yield _hook("__statement__", statement, f"{function}\n{text}")
+            _split(statement, (f"{function}\n(part {each}) {text}" for each in range(_PARTS_OF_A_STATEMENT)))
+
+
+def _split(statement: ast.stmt, places: Iterator[str]) -> None:
+    """Adds a place after each of the outermost values that could be given a statement of their own."""
+    whole: Any = getattr(statement, "value", None)
+    whole = whole.args[1] if probes.is_outcome(whole) else whole
+    owners: list[tuple[ast.AST, str]] = [(statement, field) for field in ("value", "test", "iter")]
+    for owner, field in owners:
+        found = getattr(owner, field, None)
+        for index, value in enumerate(found if isinstance(found, list) else [found]):
+            if not isinstance(value, (ast.expr, ast.keyword)) or isinstance(value, _OPAQUE):
+                continue
+            is_used = field != "func" and not (isinstance(statement, ast.Expr) and value is whole)
+            # The target of `+=` has been read by the time that its value is.
+            is_part = isinstance(value, _WORTH_A_NAME) or isinstance(owner, ast.AugAssign)
+            if is_part and is_used and not probes.is_outcome(value):
+                if (place := next(places, None)) is None:
+                    return
+                call = ast.Call(ast.Name("__statement__", ast.Load()), [ast.Constant(place), value], [])
+                ast.fix_missing_locations(ast.copy_location(call, value))
+                if isinstance(found, list):
+                    found[index] = call
+                else:
+                    setattr(owner, field, call)
+            if not isinstance(value, _COMPREHENSIONS):
+                owners += [(value, name) for name in value._fields]
 
 
 def await_places(places: Collection[str], between_lines: bool) -> Points:

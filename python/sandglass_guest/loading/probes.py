@@ -28,7 +28,7 @@ reached_at_import: set[int] = set()
 
 
 def watch(changes: str) -> None:
-    """`changes` is what changes.py has printed."""
+    """`changes` is what the package of that name has printed."""
     for number, row in enumerate(json.loads(changes)):
         if "line" in row:
             _numbers[row["is_base"], row["file"]][row["line"], row["column"]].append(number)
@@ -68,6 +68,10 @@ HOOKS = {"__reached__": _reached, "__outcome__": _outcome}
 
 def is_probe(statement: ast.stmt) -> bool:
     return hasattr(statement, "is_probe")
+
+
+def is_outcome(value: ast.AST) -> bool:
+    return isinstance(value, ast.Call) and getattr(value.func, "id", "") == "__outcome__"
 
 
 def has_any(is_base: bool, file: str) -> bool:

@@ -2,6 +2,7 @@
 
 #include "scenarios/search/aim.hpp"
 #include "scenarios/search/corpus.hpp"
+#include "scenarios/search/experiments.hpp"
 #include "scenarios/search/odds.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 
@@ -23,6 +24,12 @@ class Guided final : public Strategy {
     options.aftermath = rng_.happens(odds.guided.with_aftermath);
     const Corpus::Target& target =
         (!orders_.empty() && rng_.happens(odds.guided.at_order) ? orders_ : corpus_).next(rng_);
+    if (rng_.happens(odds.guided.failing_call)) {
+      if (auto failing = fail_call(target, generator_)) {
+        options.aftermath = true;
+        return *std::move(failing);
+      }
+    }
     return aim(*target.recorded, target.point, generator_);
   }
 

@@ -71,7 +71,7 @@ class Steered final : public Strategy {
       return widest_.draw();
     if (anywhere_.empty() || rng_.happens(odds.steered.new_scenario)) return new_scenario();
     options.aftermath = rng_.happens(odds.steered.with_aftermath);
-    if (!at_switch_.empty() && usual_.may_suspend() && rng_.happens(odds.steered.switching)) {
+    if (!at_switch_.empty() && usual_.may_suspend() && rng_.happens(switching_)) {
       options.aftermath |= rng_.one_in(2);
       return switch_threads(at_switch_.next(rng_), steering_, usual_);
     }
@@ -181,6 +181,10 @@ class Steered final : public Strategy {
   Corpus anywhere_;
   Corpus at_change_;
   Corpus at_switch_;
+  const Chance switching_ =
+      std::ranges::any_of(steering_.switch_points, [](const auto& each) { return each.second.weight > 1; })
+          ? odds.steered.switching_at_lost_lock
+          : odds.steered.switching;
 };
 
 }  // namespace
