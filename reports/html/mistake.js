@@ -19,15 +19,23 @@ function excerptOf({ decided_at: source, excerpt }) {
     rows.length ? el("div", "excerpt", rows) : el("p", "soft", "There is no source to show. A search with --checkout shows the project's own lines."));
 }
 
-// The decision; the fault or the call to the backend that set it up; and the last such call before the harm.
+// The decision; the last stop or fault; and a create that followed that. Then the calls on either side of the decision.
 function stepsThatMatter({ moments, lanes }) {
   const decided = moments.findIndex((moment) => moment.decides);
   const isStep = (moment) => moment.key && moment.kind !== "belief" && moment.kind !== "violation";
   const others = [...moments.keys()].filter((index) => isStep(moments[index])).reverse();
   const calls = others.filter((index) => moments[index].to_lane === lanes.length - 1);
   const before = [...others.filter((index) => moments[index].kind === "fault"), ...calls].find((index) => index < decided);
-  return [...new Set([decided, before, ...calls.filter((index) => index > decided).slice(0, 1), ...others])]
+  const ended = others.find((index) => moments[index].text.startsWith("sends a stop") || (moments[index].kind === "fault" && moments[index].lane === lanes.length - 1));
+  const created = calls.findLast((index) => index > ended && moments[index].text.startsWith("creates"));
+  return [...new Set([decided, ended, created, before, ...calls.filter((index) => index > decided).slice(0, 1), ...others])]
     .filter((index) => index >= 0).slice(0, 3).sort((one, other) => one - other);
+}
+
+// A decision is often only a look at something. What the code logs next says what it made of that.
+function conclusionOf({ moments }, index) {
+  const next = moments.slice(index + 1).find((moment) => moment.key);
+  return next?.kind === "log" && next.lane === moments[index].lane && el("div", "soft", `It then logs: ${next.text}`);
 }
 
 function mistakeOf(finding) {
@@ -35,7 +43,7 @@ function mistakeOf(finding) {
   const deciding = story.moments.find((moment) => moment.decides);
   const frames = deciding ? framesAt(story, deciding) : [];
   const steps = stepsThatMatter(story).map((index) => el("li", "", link(`${id}/${index}`, clock(story.moments[index].seconds)), " ",
-    sentence(story, story.moments[index]), story.moments[index].decides && el("span", "decides", "the decision")));
+    sentence(story, story.moments[index]), story.moments[index].decides && [el("span", "decides", "the decision"), conclusionOf(story, index)].filter(Boolean)));
   return el("div", "mistake", excerptOf(diagnosis), el("div", "",
     el("h3", "", "What it did wrong"), el("p", "", `${diagnosis.title}.`),
     el("h3", "", "The steps that matter"), el("ul", "", steps),

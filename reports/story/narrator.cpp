@@ -255,6 +255,9 @@ std::optional<Line> Narrator::words(const event::Call& call) {
                      weight);
   }
   const std::string about = subjects_[id_.index()] ? " " + thread() : "";
+  if (ok && operation == "ps") return call_line(Place::Backend, "lists the containers", weight);
+  if (ok && operation == "inspect" && !about.empty())
+    return call_line(Place::Backend, fmt::format("inspects {}'s container, and finds one", thread()), weight);
   return call_line(Place::Backend, fmt::format("calls {}{}: {}", operation, about, in_words(call.status)),
                    weight);
 }
