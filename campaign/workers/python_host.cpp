@@ -135,13 +135,11 @@ std::vector<fs::path> interpreters_for(const fs::path& checkout, const GuestLayo
 /// The first line that one of the guest's scripts prints.
 std::optional<std::string> run_script(const fs::path& python, std::string_view script,
                                       const std::vector<std::string>& arguments) {
-  std::vector<std::string> words{python,
-                                 "-B",
-                                 "-c",
-                                 "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); "
-                                 "runpy.run_module(sys.argv.pop(1), None, '__main__')",
-                                 own_directory() / "guest",
-                                 "sandglass_guest." + std::string{script}};
+  constexpr const char* run_module =
+      "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); "
+      "runpy.run_module(sys.argv.pop(1), None, '__main__')";
+  std::vector<std::string> words{
+      python, "-B", "-c", run_module, own_directory() / "guest", "sandglass_guest." + std::string{script}};
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)

@@ -104,9 +104,10 @@ void judge_kills(const Ledger& ledger, Judgement& judgement, bool on_own_gateway
   const auto sandbox_of = [](const Hold* hold) { return hold->incarnation.index(); };
   std::ranges::stable_sort(uses, {}, sandbox_of);
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
+    const std::span<const Hold* const> own{std::ranges::lower_bound(uses, index, {}, sandbox_of),
+                                           std::ranges::upper_bound(uses, index, {}, sandbox_of)};
     for (const EventId landing : landings_on(ledger, ledger.incarnations[index]))
-      judge_landing(ledger, landing, std::ranges::equal_range(uses, index, {}, sandbox_of), on_own_gateway,
-                    judgement);
+      judge_landing(ledger, landing, own, on_own_gateway, judgement);
   }
 }
 
