@@ -86,7 +86,7 @@ struct SearchOdds {
     int64_t percent_suspending_target = 32;  ///< its task is suspended while callers arrive
     int64_t percent_suspending_caller = 14;  ///< a caller is suspended while it goes by
                                              // The rest put callers and faults just before or after it.
-    Chance rush{1, 3};                       ///< at a statement; this is drawn before the others
+    Chance rush{1, 2};                       ///< at a statement; this is drawn before the others
     Chance fault_while_suspended{10, 100};
     Chance extra_caller_while_suspended{35, 100};
     Chance caller_on_suspended_gateway{75, 100};

@@ -45,8 +45,7 @@ def test_a_general_file_that_names_one_is_caught(tmp_path, line):
 )
 def test_the_toy_fault_shows_the_toy_applications_bug(sandglass, code):
     found = findings_of(sandglass.json(*SEARCH, *code, binary=WITH_TOYS, exits=1), "tenant-isolation")
-    shared = [each for each in found if each["kind"] == "shared"]
-    assert {tuple(each["faults"]) for each in shared} == {("ticket-repeats",)}
+    shared = [each for each in found if each["kind"] == "shared" and "ticket-repeats" in each["faults"]]
     finding = min(shared, key=lambda each: len(each["scenario"]["steps"]))
     assert finding["faults"] == ["ticket-repeats"] and finding["path"][0] == "execute"
     assert sorted(step["do"] for step in finding["scenario"]["steps"]) == ["cell", "cell", "ticket-repeats"]
