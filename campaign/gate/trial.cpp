@@ -73,13 +73,16 @@ class Neighbourhood {
     return false;
   }
 
-  /// A new line can be a new place for a switch, though the race that it lets in was there before.
+  /// A new line can be a new place for a switch, though the race that it lets in was there before. Another
+  /// race with the same victim is not that one.
   bool is_there_by_another_switch() {
     if (std::ranges::none_of(campaign_.base.steps, waits_for_a_statement)) return false;
     const SideOfRun ours = run(campaign_.base);
     const Scenario moved = campaign_.against->moved(campaign_.base);
     const auto does_it_too = [&](const Scenario& other) {
-      return std::ranges::count(unpaired(ours, run(other)), site_, &Harm::site) == 0;
+      SideOfRun theirs = run(other);
+      std::erase_if(theirs.harms, [&](const Harm& harm) { return !is_kin(harm); });
+      return std::ranges::count(unpaired(ours, theirs), site_, &Harm::site) == 0;
     };
     try {
       return std::ranges::any_of(
@@ -113,6 +116,8 @@ class Neighbourhood {
             has_aftermath_};
   }
 
+  bool is_kin(const Harm& harm) const { return cause_key(harm.site) == cause_key(site_); }
+
   bool shows(const Scenario& scenario) {
     return std::ranges::count(run(scenario).harms, site_, &Harm::site) > 0;
   }
@@ -131,11 +136,10 @@ class Neighbourhood {
   }
 
   void count(const Twins& twins, const Scenario& scenario) {
-    const auto is_kin = [&](const Harm& harm) { return cause_key(harm.site) == cause_key(site_); };
     const auto is_as_grave = [&](const Harm& harm) { return harm_of(harm.site) == harm_of(site_); };
     const std::vector<Harm> ours = unpaired(twins.ours, twins.theirs);
     const std::vector<Harm> theirs = unpaired(twins.theirs, twins.ours);
-    const auto own = std::ranges::find_if(ours, is_kin);
+    const auto own = std::ranges::find_if(ours, [&](const Harm& harm) { return is_kin(harm); });
     const auto their = std::ranges::find_if(theirs, is_as_grave);
     const bool on_both = own == ours.end() && std::ranges::count(twins.ours.harms, site_, &Harm::site) > 0;
     here += on_both || own != ours.end() ? 1 : 0;

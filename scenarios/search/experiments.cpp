@@ -3,70 +3,31 @@
 #include <algorithm>
 
 #include "model/catalog/fault.hpp"
+#include "scenarios/search/experiment.hpp"
 
 namespace sandglass {
 namespace {
 
-/// The target's run up to some time, and the steps that are added to it.
-class Experiment {
- public:
-  Experiment(const Corpus::Target& target, ShortScenarios& generator)
-      : recorded(*target.recorded),
-        point(recorded.points[target.point.point]),
-        actor(recorded.gateways[recorded.actor_at(point)]),
-        subject(target.point.thread ? recorded.threads[target.point.thread.index()].name
-                                    : generator.any_thread()),
-        scenario(recorded.scenario),
-        generator_(generator) {}
+const std::string& any_gateway(Experiment& experiment) {
+  const std::vector<std::string>& gateways = experiment.recorded.gateways;
+  return experiment.rng.one_in(2) ? experiment.actor : gateways[experiment.rng.index(gateways.size())];
+}
 
-  void cut_after(Time time) {
-    std::erase_if(scenario.steps,
-                  [&](const Step& step) { return step.at > time && step.action != Action::Start; });
-  }
+Step& add_caller(Experiment& experiment, Time at, const std::string& thread) {
+  const std::string& gateway = any_gateway(experiment);
+  return experiment.scenario.steps.emplace_back(
+      experiment.generator.caller(experiment.scenario, {.at = std::max(at, Time{})}, gateway, thread));
+}
 
-  const std::string& any_gateway() {
-    Rng& rng = generator_.rng();
-    return rng.one_in(2) ? actor : recorded.gateways[rng.index(recorded.gateways.size())];
-  }
-
-  Step& add_caller(Time at, const std::string& thread) {
-    const std::string& gateway = any_gateway();
-    return scenario.steps.emplace_back(
-        generator_.caller(scenario, {.at = std::max(at, Time{})}, gateway, thread));
-  }
-
-  static void stay(Step& caller, Duration more) {
-    if (info(caller.action).takes(Field::For) && !caller.cancel_after)
-      caller.lasts = caller.lasts.value_or(0s) + more;
-  }
-
-  /// The step of the caller at the point, if it has one.
-  Step* own_step() {
-    if (!point.caller || !recorded.callers[point.caller.index()].step) return nullptr;
-    const auto found = std::ranges::find(scenario.steps, *recorded.callers[point.caller.index()].step);
-    return found == scenario.steps.end() ? nullptr : &*found;
-  }
-
-  Scenario finish() {
-    drop_dangling_steps(scenario);
-    sort_steps(scenario);
-    return std::move(scenario);
-  }
-
-  const RecordedRun& recorded;
-  const Point& point;
-  const std::string& actor;
-  const std::string subject;
-  Scenario scenario;
-
- private:
-  ShortScenarios& generator_;
-};
+void stay(Step& caller, Duration more) {
+  if (info(caller.action).takes(Field::For) && !caller.cancel_after)
+    caller.lasts = caller.lasts.value_or(0s) + more;
+}
 
 }  // namespace
 
 std::optional<Scenario> fail_call(const Corpus::Target& target, ShortScenarios& generator) {
-  Experiment experiment{target, generator};
+  Experiment experiment{*target.recorded, target.point, generator};
   Rng& rng = generator.rng();
   const Point& point = experiment.point;
   if (point.moment != TriggerEvent::Calls) return std::nullopt;
@@ -78,24 +39,22 @@ std::optional<Scenario> fail_call(const Corpus::Target& target, ShortScenarios& 
   if (fault->lasts && !rng.one_in(3)) fault->lasts = std::clamp<Duration>(target.point.lasts, 1ms, 1s);
 
   experiment.cut_after(point.at);
-  if (Step* own = experiment.own_step(); own != nullptr && rng.one_in(2))
-    Experiment::stay(*own, rng.spread(5s, 60s));
+  if (Step* own = experiment.kept_step_of(experiment.point.caller); own != nullptr && rng.one_in(2))
+    stay(*own, rng.spread(5s, 60s));
   experiment.scenario.steps.push_back(*std::move(fault));
   // Someone to suffer from what the handler does, or from what it leaves behind.
-  if (rng.one_in(2))
-    Experiment::stay(experiment.add_caller(point.at - rng.spread(1s, 20s), experiment.subject), 40s);
-  if (rng.one_in(2)) experiment.add_caller(point.at + rng.spread(100ms, 2min), experiment.subject);
+  if (rng.one_in(2)) stay(add_caller(experiment, point.at - rng.spread(1s, 20s), experiment.subject), 40s);
+  if (rng.one_in(2)) add_caller(experiment, point.at + rng.spread(100ms, 2min), experiment.subject);
   return experiment.finish();
 }
 
 std::optional<Scenario> meet_another(const Corpus::Target& target, ShortScenarios& generator) {
-  Experiment experiment{target, generator};
+  Experiment experiment{*target.recorded, target.point, generator};
   Rng& rng = generator.rng();
   const RecordedRun& recorded = experiment.recorded;
   const Point& point = experiment.point;
-  if (!point.caller || !recorded.callers[point.caller.index()].step) return std::nullopt;
-  const RecordedRun::Caller& like = recorded.callers[point.caller.index()];
-  const Duration on_the_way = point.at - like.began;
+  if (experiment.step_of(point.caller) == nullptr) return std::nullopt;
+  const Duration on_the_way = point.at - recorded.callers[point.caller.index()].began;
 
   // A timer ticks many times, so each kind of call is a candidate once, at one of its times.
   std::map<uint64_t, std::vector<const InjectionPoint*>> by_kind;
@@ -117,9 +76,7 @@ std::optional<Scenario> meet_another(const Corpus::Target& target, ShortScenario
   const InjectionPoint& met = *candidates[rng.index(candidates.size())];
   const Point& there = recorded.points[met.point];
 
-  Step caller = *like.step;
-  caller.when.reset();
-  caller.after = caller.within = std::nullopt;
+  Step caller = experiment.step_like(point.caller);
   if (!rng.one_in(4)) caller.on = recorded.gateways[recorded.actor_at(there)];
   caller.thread =
       met.thread && !rng.one_in(3) ? recorded.threads[met.thread.index()].name : generator.any_thread();
@@ -128,7 +85,7 @@ std::optional<Scenario> meet_another(const Corpus::Target& target, ShortScenario
   const Duration early =
       waits ? on_the_way + rng.between(0s, longest_stall * 4 / 5) : rng.between(0s, on_the_way);
   caller.at = std::max(Time{}, there.at - early);
-  Experiment::stay(caller, rng.one_in(3) ? all_timers_of(experiment.scenario) : rng.spread(15s, 60s));
+  stay(caller, rng.one_in(3) ? all_timers_of(experiment.scenario) : rng.spread(15s, 60s));
 
   experiment.cut_after(there.at);
   if (waits) {
@@ -136,33 +93,30 @@ std::optional<Scenario> meet_another(const Corpus::Target& target, ShortScenario
     trigger.nth += std::ranges::count_if(
         std::span{recorded.points}.first(target.point.point),
         [&](const Point& each) { return each.caller == point.caller && each.moment == point.moment; });
-    experiment.scenario.steps.push_back({.at = caller.at,
-                                         .action = Action::Suspend,
-                                         .lasts = longest_stall,
-                                         .when = std::move(trigger),
-                                         .within = on_the_way + 10s});
+    experiment.scenario.steps.push_back(
+        Experiment::suspension(caller.at, std::move(trigger), on_the_way + 10s));
   }
   experiment.scenario.steps.push_back(std::move(caller));
   return experiment.finish();
 }
 
 std::optional<Scenario> go_on(const Corpus::Target& target, ShortScenarios& generator) {
-  Experiment experiment{target, generator};
+  Experiment experiment{*target.recorded, target.point, generator};
   Rng& rng = generator.rng();
   const Time from = experiment.point.at;
   const Duration timers = all_timers_of(experiment.scenario);
   experiment.cut_after(from);
-  if (Step* own = experiment.own_step(); own != nullptr && !rng.one_in(3))
-    Experiment::stay(*own, rng.one_in(2) ? timers : rng.spread(10s, timers));
+  if (Step* own = experiment.kept_step_of(experiment.point.caller); own != nullptr && !rng.one_in(3))
+    stay(*own, rng.one_in(2) ? timers : rng.spread(10s, timers));
   for (int count = rng.pick({0, 1, 1, 2, 2, 3}); count > 0; --count) {
     const Time at = from + rng.spread(100ms, timers);
-    Step& caller = experiment.add_caller(at, rng.one_in(2) ? experiment.subject : generator.any_thread());
-    if (rng.one_in(4)) Experiment::stay(caller, timers);
+    Step& caller = add_caller(experiment, at, rng.one_in(2) ? experiment.subject : generator.any_thread());
+    if (rng.one_in(4)) stay(caller, timers);
   }
   if (rng.one_in(4)) {
     const Step timing{.at = from + rng.spread(100ms, timers)};
     if (auto fault =
-            generator.fault(experiment.scenario, timing, experiment.any_gateway(), experiment.subject))
+            generator.fault(experiment.scenario, timing, any_gateway(experiment), experiment.subject))
       experiment.scenario.steps.push_back(*std::move(fault));
   }
   return experiment.finish();

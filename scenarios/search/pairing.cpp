@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/basics/hash.hpp"
+#include "model/basics/names.hpp"
 #include "model/oracle/decisions/decision.hpp"
 #include "model/oracle/decisions/titles.hpp"
 #include "scenarios/format/scenario_file.hpp"
@@ -129,13 +130,15 @@ bool RunPairer::excuses(const RunFailure& failure, const Scenario& scenario, con
   const bool has_switch = std::ranges::any_of(scenario.steps, waits_for_a_statement);
   if (!(campaign_.steering.any_fault || has_switch) || dynamic_cast<const Spin*>(&failure) != nullptr)
     return false;
+  const Scenario moved = campaign_.against->moved(scenario);
+  std::vector<Scenario> others;
   try {
-    const Scenario moved = campaign_.against->moved(scenario);
-    for (const Scenario& other :
-         with_other_switches(moved, simulator_.run(moved, options), campaign_.steering))
-      simulator_.run(other, options);
+    others = with_other_switches(moved, simulator_.run(moved, options), campaign_.steering);
+    for (const Scenario& other : others) simulator_.run(other, options);
     return false;
   } catch (const RunFailure& there) {
+    // What another switch breaks may have nothing to do with this.
+    if (!others.empty() && masked(there.what()) != masked(failure.what())) return false;
     if (counts) note_broken(there);
     return true;
   }

@@ -8,6 +8,7 @@
 
 #include "model/basics/hash.hpp"
 #include "model/catalog/fault.hpp"
+#include "scenarios/search/experiment.hpp"
 
 namespace sandglass {
 namespace {
@@ -17,12 +18,6 @@ constexpr Duration slack = 2s;
 constexpr Duration within_the_switch = longest_stall * 4 / 5;
 
 constexpr int64_t most_room = 4;
-
-/// A conversation that no drawn scenario has.
-std::string unused_thread(int64_t number) {
-  constexpr int64_t most_drawn = 8;
-  return "t" + std::to_string(most_drawn + number);
-}
 
 const SwitchPoint* switch_point_of(const Reach& reach, const Steering& steering) {
   const auto found = steering.switch_points.find(statement_of(reach.feature));
@@ -66,71 +61,52 @@ Sequel sequel_of(size_t index, const Trace& trace, const std::vector<InjectionPo
   return sequel;
 }
 
-class Switch {
+class Switch : Experiment {
  public:
-  Switch(const Corpus::Target& target, const Steering& steering, ShortScenarios& generator)
-      : recorded_(*target.recorded),
+  Switch(const Corpus::Target& target, const Steering& steering, ShortScenarios& draws)
+      : Experiment(*target.recorded, target.point, draws),
         steering_(steering),
-        reach_(recorded_.reaches[target.point.reach]),
-        generator_(generator),
-        rng_(generator.rng()),
-        actor_(recorded_.gateways[recorded_.actor_at(recorded_.points[target.point.point])]),
-        subject_(target.point.thread ? recorded_.threads[target.point.thread.index()].name
-                                     : generator.any_thread()),
-        scenario_(recorded_.scenario) {}
+        reach_(recorded.reaches[target.point.reach]),
+        own_(step_of(reach_.caller)) {}
 
   Scenario run() && {
-    const Duration delay = rng_.one_in(3) ? delay_until_a_tick() : 0s;
-    const bool cuts = rng_.one_in(2);
-    std::erase_if(scenario_.steps, [&](const Step& step) {
-      return waits_for_a_statement(step) || (cuts && step.at > reach_.at && step.action != Action::Start);
-    });
-    Step hold = suspension();
-    if (const Step* own = step_of(reach_.caller); own != nullptr) {
-      const auto kept = std::ranges::find(scenario_.steps, *own);
-      if (kept != scenario_.steps.end()) let_stay(*kept, reach_.caller, reach_.at);
-    }
+    const Duration delay = rng.one_in(3) ? delay_until_a_tick() : 0s;
+    std::erase_if(scenario.steps, waits_for_a_statement);
+    if (rng.one_in(2)) cut_after(reach_.at);
+    Step hold = holding_step();
+    if (Step* kept = kept_step_of(reach_.caller)) let_stay(*kept, reach_.caller, reach_.at);
     if (delay > 0s) {
       // If the earlier callers stay where they are, what they have left grows old meanwhile.
-      const Step* own = step_of(reach_.caller);
-      const Time from = own != nullptr && !rng_.one_in(3) ? own->at : Time{};
-      for (Step& step : scenario_.steps)
+      const Time from = own_ != nullptr && !rng.one_in(3) ? own_->at : Time{};
+      for (Step& step : scenario.steps)
         step.at += step.action == Action::Start || step.at < from ? 0s : delay;
       hold.at += delay;
     } else {
-      const bool has_twin = step_of(reach_.caller) != nullptr && rng_.one_in(2);
+      const bool has_twin = own_ != nullptr && rng.one_in(2);
       if (has_twin) {
-        for (int64_t twins = rng_.one_in(3) ? room() : 1; twins > 0; --twins)
+        for (int64_t twins = rng.one_in(3) ? room(most_room) : 1; twins > 0; --twins)
           bring(reach_.caller, reach_.at, false);
       } else if (!bring_another()) {
-        const Step arrival{.at = reach_.at + rng_.between(1ms, within_the_switch)};
-        let_stay(scenario_.steps.emplace_back(generator_.caller(scenario_, arrival, actor_, any_thread())),
-                 {}, {});
+        const Step arrival{.at = reach_.at + rng.between(1ms, within_the_switch)};
+        let_stay(scenario.steps.emplace_back(generator.caller(scenario, arrival, actor, any_thread())), {},
+                 {});
       }
     }
-    scenario_.steps.push_back(std::move(hold));
-    if (rng_.one_in(2)) add_sufferers(reach_.at + delay);
-    drop_dangling_steps(scenario_);
-    sort_steps(scenario_);
-    return std::move(scenario_);
+    scenario.steps.push_back(std::move(hold));
+    if (rng.one_in(2)) add_sufferers(reach_.at + delay);
+    return finish();
   }
 
  private:
-  const Step* step_of(CallerId caller) const {
-    if (!caller || caller.index() >= recorded_.callers.size()) return nullptr;
-    const std::optional<Step>& step = recorded_.callers[caller.index()].step;
-    return step ? &*step : nullptr;
-  }
-
-  std::string any_thread() { return rng_.one_in(2) ? subject_ : generator_.any_thread(); }
+  std::string any_thread() { return rng.one_in(2) ? subject : generator.any_thread(); }
 
   /// Someone to suffer from the state that the switch leaves behind. A wrong count shows only in a crowd.
   void add_sufferers(Time after) {
-    const bool is_crowd = rng_.one_in(2);
-    Time at = after + rng_.spread(1s, is_crowd ? Duration{10s} : all_timers_of(scenario_));
-    for (int64_t number = is_crowd ? room() + 1 : 1; number > 0; --number, at += 1s) {
-      Step& caller = scenario_.steps.emplace_back(generator_.caller(
-          scenario_, {.at = at}, actor_, is_crowd ? unused_thread(number + most_room) : any_thread()));
+    const bool is_crowd = rng.one_in(2);
+    Time at = after + rng.spread(1s, is_crowd ? Duration{10s} : all_timers_of(scenario));
+    for (int64_t number = is_crowd ? room(most_room) + 1 : 1; number > 0; --number, at += 1s) {
+      Step& caller = scenario.steps.emplace_back(generator.caller(
+          scenario, {.at = at}, actor, is_crowd ? unused_thread(number + most_room) : any_thread()));
       if (is_crowd && info(caller.action).takes(Field::For)) caller.lasts = 30s;
     }
   }
@@ -139,63 +115,54 @@ class Switch {
   /// alone.
   void let_stay(Step& step, CallerId like, Time at) {
     const Duration lasts = step.lasts.value_or(0s);
-    const bool is_arriving = !like || at - recorded_.callers[like.index()].began <= lasts;
-    if (is_arriving && info(step.action).takes(Field::For) && !rng_.one_in(4))
+    const bool is_arriving = !like || at - recorded.callers[like.index()].began <= lasts;
+    if (is_arriving && info(step.action).takes(Field::For) && !rng.one_in(4))
       step.lasts = std::max<Duration>(lasts, 15s);
   }
 
-  int64_t room() const {
-    return std::clamp<int64_t>(static_cast<int64_t>(number_or(scenario_.config, "replicas", 1)), 1,
-                               most_room);
-  }
-
-  Step suspension() const {
-    const SwitchPoint& point = *switch_point_of(reach_, steering_);
-    const Step* own = step_of(reach_.caller);
+  Step holding_step() const {
+    const SwitchPoint& place = *switch_point_of(reach_, steering_);
     const Time from = std::max(Time{}, reach_.at - slack);
     Trigger trigger{.moment = TriggerEvent::Enters,
-                    .on = actor_,
-                    .thread = own != nullptr ? own->thread : "",
-                    .function = point.function,
-                    .statement = point.statement};
-    trigger.nth += std::count_if(recorded_.reaches.data(), &reach_, [&](const Reach& earlier) {
-      const bool is_alike = own != nullptr ? earlier.caller == reach_.caller : earlier.task == reach_.task;
+                    .on = actor,
+                    .thread = own_ != nullptr ? own_->thread : "",
+                    .function = place.function,
+                    .statement = place.statement};
+    trigger.nth += std::count_if(recorded.reaches.data(), &reach_, [&](const Reach& earlier) {
+      const bool is_alike = own_ != nullptr ? earlier.caller == reach_.caller : earlier.task == reach_.task;
       return earlier.feature == reach_.feature && earlier.at >= from && is_alike;
     });
-    return {
-        .at = from, .action = Action::Suspend, .lasts = longest_stall, .when = trigger, .within = 2 * slack};
+    return suspension(from, std::move(trigger), 2 * slack);
   }
 
   /// Has a caller like that one do during the switch what it did at `did_at`. It may be the same one, moved.
   void bring(CallerId caller, Time did_at, bool moves) {
-    Step step = *step_of(caller);
+    Step step = step_like(caller);
     if (moves) {
-      std::erase(scenario_.steps, step);
-    } else if (!rng_.one_in(3)) {
-      step.thread = rng_.one_in(2) ? any_thread() : unused_thread(rng_.between(1, most_room));
+      std::erase(scenario.steps, *step_of(caller));
+    } else if (!rng.one_in(3)) {
+      step.thread = rng.one_in(2) ? any_thread() : unused_thread(rng.between(1, most_room));
     }
-    step.when.reset();
-    step.after = step.within = std::nullopt;
-    step.on = actor_;
+    step.on = actor;
     let_stay(step, caller, did_at);
-    const Duration on_the_way = did_at - recorded_.callers[caller.index()].began;
-    step.at = std::max(Time{}, reach_.at - on_the_way + rng_.between(1ms, within_the_switch));
-    scenario_.steps.push_back(std::move(step));
+    const Duration on_the_way = did_at - recorded.callers[caller.index()].began;
+    step.at = std::max(Time{}, reach_.at - on_the_way + rng.between(1ms, within_the_switch));
+    scenario.steps.push_back(std::move(step));
   }
 
   /// Any caller of the run, at one of its locks or switch points.
   bool bring_another() {
     std::set<std::pair<size_t, Time>> moments;
-    for (const Point& point : recorded_.points) {
-      if (point.moment == TriggerEvent::Locks && step_of(point.caller) != nullptr)
-        moments.emplace(point.caller.index(), point.at);
+    for (const Point& each : recorded.points) {
+      if (each.moment == TriggerEvent::Locks && step_of(each.caller) != nullptr)
+        moments.emplace(each.caller.index(), each.at);
     }
-    for (const Reach& reach : recorded_.reaches) {
+    for (const Reach& reach : recorded.reaches) {
       if (step_of(reach.caller) != nullptr) moments.emplace(reach.caller.index(), reach.at);
     }
-    if (moments.empty() || rng_.one_in(4)) return false;
-    const auto [caller, at] = *std::next(moments.begin(), static_cast<ptrdiff_t>(rng_.index(moments.size())));
-    bring(CallerId{caller}, at, caller != reach_.caller.index() && rng_.one_in(2));
+    if (moments.empty() || rng.one_in(4)) return false;
+    const auto [caller, at] = *std::next(moments.begin(), static_cast<ptrdiff_t>(rng.index(moments.size())));
+    bring(CallerId{caller}, at, caller != reach_.caller.index() && rng.one_in(2));
     return true;
   }
 
@@ -203,27 +170,22 @@ class Switch {
   Duration delay_until_a_tick() {
     std::vector<Time> ticks;
     std::map<size_t, Time> last_by_task;
-    for (const Point& point : recorded_.points) {
-      if (point.caller || recorded_.gateways[recorded_.actor_at(point)] != actor_) continue;
-      const Time last = std::exchange(last_by_task[point.task.index()], point.at);
-      if (point.at - last > slack && point.at > reach_.at + longest_stall) ticks.push_back(point.at);
+    for (const Point& each : recorded.points) {
+      if (each.caller || recorded.gateways[recorded.actor_at(each)] != actor) continue;
+      const Time last = std::exchange(last_by_task[each.task.index()], each.at);
+      if (each.at - last > slack && each.at > reach_.at + longest_stall) ticks.push_back(each.at);
     }
     // The later ones all find the same.
     constexpr size_t most_ticks = 6;
     ticks.resize(std::min(ticks.size(), most_ticks));
     if (ticks.empty() || !reach_.caller) return 0s;
-    const Time tick = ticks[rng_.index(ticks.size())];
-    return tick - reach_.at - rng_.between(1ms, within_the_switch);
+    const Time tick = ticks[rng.index(ticks.size())];
+    return tick - reach_.at - rng.between(1ms, within_the_switch);
   }
 
-  const RecordedRun& recorded_;
   const Steering& steering_;
   const Reach& reach_;
-  ShortScenarios& generator_;
-  Rng& rng_;
-  const std::string actor_;
-  const std::string subject_;
-  Scenario scenario_;
+  const Step* const own_;
 };
 
 }  // namespace
