@@ -73,7 +73,8 @@ def all_changes() -> list[Change]:
     changes = []
     for row in csv.DictReader((line for line in lines if not line.startswith("#")), delimiter="\t"):
         commit = row["commit"]
-        part = {"case": "cases", "fix": half_of(commit), "harmless": "harmless"}[row["kind"]]
+        parts = {"case": "cases", "fix": half_of(commit), "seen": "tuning", "harmless": "harmless"}
+        part = parts[row["kind"]]
         base, head = (commit, f"{commit}^") if part in FIXES else (f"{commit}^", commit)
         changes.append(Change(commit, part, row["project"], base, head))
     for number, edit in enumerate(HARMLESS, 1):
