@@ -175,6 +175,21 @@ BOOST_AUTO_TEST_CASE(a_pod_is_pending_then_running_and_keeps_its_name_while_it_t
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_container_that_fails_its_liveness_probes_is_started_again) {
+  for (const Duration takes : {58s, 200s}) {
+    Bench bench{R"("backend": "provisioner")"};
+    const Step slow{.action = Action::SlowStart, .takes = takes};
+    bench.run([&] {
+      bench.context.armed.arm(slow, StepId{0}, {});
+      const Address address = bench.world.services.provisioner.create("id", 30s).value.address;
+      bench.kernel.sleep(150s);
+      BOOST_TEST((bench.probe(address) == Status::Ok));
+    });
+    const auto is_start = [](const Event& event) { return event.as<event::Created>() != nullptr; };
+    BOOST_TEST(std::ranges::count_if(bench.trace.events, is_start) == (takes > 60s ? 2 : 1));
+  }
+}
+
 RC_BOOST_PROP(a_cloud_machine_ends_at_its_latest_lifetime, ()) {
   const Duration extended_to = any_between(1, 200) * 1s;
   Bench bench{R"("provider": "ragflow-ucloud")"};

@@ -3,29 +3,36 @@
 #include "sim/services/service_call.hpp"
 
 namespace sandglass {
+namespace {
+
+/// Of the time that a Pod takes to come up, its server needs half.
+Time started_at(const Incarnation& pod) {
+  return pod.created + (pod.ready_at - pod.created) / 2;
+}
+
+}  // namespace
 
 Answer<SandboxRecord> Provisioner::create(std::string_view sandbox_id, Duration timeout) {
-  return call_backend(run_, "create", sandbox_id, timeout,
-                      [&](ServiceCall& /*service_call*/) -> Answer<SandboxRecord> {
-                        Objects& objects = objects_of(sandbox_id);
-                        const ThreadId thread = run_.current_thread();
-                        if (objects.node_port == Address::None) {
-                          // A terminating Pod makes the create a conflict, which the provisioner takes for
-                          // success.
-                          if (!has_pod(objects)) {
-                            Incarnation& pod = fleet_.create(sandbox_id, thread);
-                            objects = {Address::None, &pod, pod.created + (pod.ready_at - pod.created) / 2,
-                                       std::nullopt, objects.cluster_address};
-                            wait_for_probe(pod);
-                          }
-                          objects.node_port = address_for(objects);
-                          fleet_.expose(*objects.pod, objects.node_port);
-                        }
-                        note_consulted(run_);
-                        if (run_.armed.strike(Action::CreateTimesOut, run_.name(thread)) != nullptr)
-                          return {Status::TimedOut};
-                        return {Status::Ok, record(objects)};
-                      });
+  return call_backend(
+      run_, "create", sandbox_id, timeout, [&](ServiceCall& /*service_call*/) -> Answer<SandboxRecord> {
+        Objects& objects = objects_of(sandbox_id);
+        const ThreadId thread = run_.current_thread();
+        if (objects.node_port == Address::None) {
+          // A terminating Pod makes the create a conflict, which the provisioner takes for
+          // success.
+          if (!has_pod(objects)) {
+            Incarnation& pod = fleet_.create(sandbox_id, thread);
+            objects = {Address::None, &pod, started_at(pod), std::nullopt, objects.cluster_address};
+            probe(pod);
+          }
+          objects.node_port = address_for(objects);
+          fleet_.expose(*objects.pod, objects.node_port);
+        }
+        note_consulted(run_);
+        if (run_.armed.strike(Action::CreateTimesOut, run_.name(thread)) != nullptr)
+          return {Status::TimedOut};
+        return {Status::Ok, record(objects)};
+      });
 }
 
 Answer<SandboxRecord> Provisioner::get(std::string_view sandbox_id, Duration timeout) {
@@ -76,12 +83,21 @@ Status Provisioner::destroy(std::string_view sandbox_id, Duration timeout) {
 void Provisioner::restart(const Incarnation& dead) {
   Objects& objects = objects_of(dead.name);
   objects.pod = &fleet_.create(dead.name, dead.thread);
-  wait_for_probe(*objects.pod);
+  probe(*objects.pod);
   fleet_.expose(*objects.pod, objects.node_port);
 }
 
-void Provisioner::wait_for_probe(Incarnation& pod) const {
+void Provisioner::probe(Incarnation& pod) {
   constexpr Duration first_probe = 5s;
+  constexpr Duration third_liveness_probe = 30s;
+  if (const Time given_up = started_at(pod) + third_liveness_probe; pod.ready_at > given_up) {
+    const auto kill = [this, &pod] {
+      if (!pod.alive) return;
+      fleet_.end(pod, EndCause::Died);
+      restart(pod);
+    };
+    run_.kernel.spawn(Kernel::world, kill, given_up - run_.kernel.now());
+  }
   pod.ready_at = std::max(pod.ready_at, pod.created + first_probe);
 }
 

@@ -34,7 +34,8 @@ class Provisioner final : public Fake, public ProvisionerApi {
 
   /// The kubelet starts a container that died again, in the same Pod.
   void restart(const Incarnation& dead);
-  void wait_for_probe(Incarnation& pod) const;
+  /// As the real manifest's probes do: it holds a new container back, and kills one that is slow to answer.
+  void probe(Incarnation& pod);
   Address address_for(Objects& objects);
   Objects& objects_of(std::string_view sandbox_id);
   bool has_pod(const Objects& objects) const;
