@@ -19,8 +19,8 @@ namespace {
 /// Long enough to hide the cost of a message, and short enough to keep to a time budget.
 constexpr double batch_seconds = 0.1;
 
-std::string search_request(const Campaign& campaign, uint64_t first, uint64_t count, Shard shard = {}) {
-  return dump({{"search", encode(SearchJob{campaign, first, count, shard})}});
+std::string search_request(const SearchJob& job) {
+  return dump({{"search", encode(job)}});
 }
 
 SearchResult broken_down(uint64_t run, const std::string& error, bool is_spin = false) {
@@ -86,7 +86,7 @@ class ParallelSearch {
         return accept(first, {1, broken_down(options_.shard.run_at(first, series_), error, is_spin)});
       for (uint64_t run = first; run < first + count; ++run) again_.emplace_back(run, 1);
     };
-    return {search_request(campaign_, first, count, options_.shard),
+    return {search_request({campaign_, first, count, options_.shard, budget_.seconds - stopwatch_.seconds()}),
             on_value,
             std::bind_front(on_death, false),
             fmt::format("{} from number {} of seed {}", count_of(static_cast<int64_t>(count), "run"),
@@ -181,7 +181,7 @@ std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Cam
     if (next == campaigns.size()) return std::nullopt;
     progress.show(fmt::format("trying counterexample {} of {}", next + 1, campaigns.size()));
     SearchResult& searched = searches[next];
-    return WorkerPool::Job{search_request(campaigns[next++], first, runs),
+    return WorkerPool::Job{search_request({campaigns[next++], first, runs}),
                            [&searched](const Json& value) { searched = decoded<SearchResult>(value); },
                            [&searched](const std::string& error) { searched = broken_down(0, error); }};
   });

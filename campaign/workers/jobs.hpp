@@ -18,6 +18,7 @@ struct SearchJob {
   uint64_t first = 0;  ///< counted within the shard
   uint64_t count = 0;
   Shard shard{};
+  double seconds = Budget{}.seconds;  ///< a series of a slow provider can take minutes
 };
 
 /// Answered with `Explored`.
@@ -78,7 +79,7 @@ void fields(const Visit& visit, Campaign& campaign) {
   visit.optional("steering", campaign.steering);
 }
 
-SANDGLASS_FIELDS(SearchJob, campaign, first, count, shard)
+SANDGLASS_FIELDS(SearchJob, campaign, first, count, shard, seconds)
 SANDGLASS_FIELDS(Shard, number, of)
 
 template <class Visit>

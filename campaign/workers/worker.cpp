@@ -82,13 +82,15 @@ class Worker {
 
   SearchResult search_batch(const SearchJob& job) {
     const std::clock_t start = std::clock();
+    const Stopwatch stopwatch;
     const uint64_t series = strategy_of(job.campaign).series_length;
     SearchResult total;
     for (uint64_t done = 0; done < job.count && !total.ends_search();) {
       const uint64_t next = job.first + done;
       const uint64_t in_a_row =
           std::min(job.count - done, job.shard.of == 1 ? job.count : series - next % series);
-      SearchResult part = search(simulator_, job.campaign, job.shard.run_at(next, series), in_a_row);
+      SearchResult part = search(simulator_, job.campaign, job.shard.run_at(next, series), in_a_row,
+                                 [&] { return stopwatch.seconds() >= job.seconds; });
       if (done == 0) {
         total = std::move(part);
       } else {

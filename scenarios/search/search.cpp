@@ -45,6 +45,12 @@ bool is_subsumed(const SiteGroups& groups, const FaultNames& struck) {
   });
 }
 
+int64_t runs_in(const SiteGroups& groups) {
+  int64_t runs = 0;
+  for (const auto& [struck, group] : groups) runs += group.count;
+  return runs;
+}
+
 void add_group(SiteGroups& groups, const FaultNames& struck, const ViolationGroup& seen) {
   ViolationGroup& group = groups[struck];
   group.add(seen);
@@ -116,7 +122,8 @@ uint64_t fault_bits(const FaultNames& names) {
   return bits;
 }
 
-SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t first, uint64_t count) {
+SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t first, uint64_t count,
+                    const std::function<bool()>& is_out_of_time) {
   const StrategyInfo& kind = strategy_of(campaign);
   const bool in_series = kind.series_length > 1;
   RunChecker checker{campaign};
@@ -127,6 +134,10 @@ SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t fir
   std::unique_ptr<Strategy> strategy;
   for (uint64_t run = first - first % kind.series_length;
        run < first + count && !checker.searched.ends_search(); ++run) {
+    if (run > first && is_out_of_time && is_out_of_time()) {
+      checker.searched.runs_lost = first + count - run;
+      break;
+    }
     if (run % kind.series_length == 0) strategy = kind.make(campaign, run / kind.series_length, simulator);
     RunOptions options;
     const Scenario scenario = strategy->next(options);

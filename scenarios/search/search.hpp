@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "model/provider.hpp"
@@ -33,6 +34,8 @@ struct ViolationGroup {
 /// keeps none if another has only some of its faults: that one is shrunk first and accounts for it, and a
 /// long search would otherwise keep growing.
 using SiteGroups = std::map<FaultNames, ViolationGroup>;
+
+int64_t runs_in(const SiteGroups& groups);
 
 bool is_subsumed(const SiteGroups& groups, const FaultNames& struck);
 void add_group(SiteGroups& groups, const FaultNames& struck, const ViolationGroup& seen);
@@ -82,7 +85,7 @@ struct SearchResult {
   double cpu_seconds = 0;
   std::optional<Breakdown> breakdown;  ///< the first run that could not be finished
   std::vector<Breakdown> spins;        ///< runs that spun, and that the search went on without
-  uint64_t runs_lost = 0;              ///< those, and the rest of their series
+  uint64_t runs_lost = 0;              ///< those, the rest of their series, and what the time did not allow
   PairedRuns paired;
   LoadedCode loaded;  ///< by the workers that made them, in any run
 };
@@ -96,7 +99,9 @@ void spell_out(const Campaign& campaign, SearchResult& searched);
 /// As in `Campaign::fail_fast_unless`.
 uint64_t fault_bits(const FaultNames& names);
 
-/// Makes `count` runs from number `first`, and stops early at one that ends the search.
-SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t first, uint64_t count);
+/// Makes `count` runs from number `first`. It stops early at one that ends the search, or after one that
+/// leaves no time.
+SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t first, uint64_t count,
+                    const std::function<bool()>& is_out_of_time = {});
 
 }  // namespace sandglass

@@ -230,3 +230,8 @@ def test_a_socket_that_a_library_keeps_does_not_keep_its_run_in_memory(sandglass
     run = ("run", sandglass.scenario([{"at": 0, "do": "start", "on": "A"}], provider="custom"), "--runs", 60)
     result = sandglass.json(*run, "--adapter", adapter, "--python", sys.executable, "--jobs", 1, exits=(0, 3))
     assert result["runs"] == 60 and not result["error"]
+
+
+def test_a_time_that_is_over_ends_the_search_within_its_series(sandglass):
+    result = sandglass.json("check", "--time", "0.000001s", "--invariant", "download-integrity", exits=3)
+    assert result["runs"] == 1
