@@ -140,11 +140,8 @@ void notice_rises(const Campaign& campaign, const SearchResult& searched, Baseli
   constexpr int64_t margin = 4;
   if (baseline.search != search_hash(campaign)) return;
   Counts seen;
-  for (const auto& [site, groups] : searched.violations) {
-    int64_t runs = 0;
-    for (const auto& [struck, group] : groups) runs += group.count;
-    seen[cause_key(site)] = std::max(seen[cause_key(site)], runs);
-  }
+  for (const auto& [site, groups] : searched.violations)
+    seen[cause_key(site)] = std::max(seen[cause_key(site)], runs_in(groups));
   std::set<std::string> told;
   for (Baseline::Entry& entry : baseline.entries) {
     const int64_t expected_in_million = entry.per_million_runs * searched.stats.runs;

@@ -224,6 +224,7 @@ Result PairedSearch::conclude() {
   // A search that a regression has cut short cannot say that a race is gone: it may only be hidden.
   VerdictOptions verdicts = options_.verdicts;
   verdicts.seeks_fixes = !is_decided_;
+  verdicts.stops_when_sure = options_.stops_when_sure;
   // The native provider knows races that are too rare for this search. One may have been fixed, or seem so.
   if (options_.steers && verdicts.tells_old && verdicts.seeks_fixes && total_.paired.differing > 0 &&
       !has_failed()) {

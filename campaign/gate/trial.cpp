@@ -167,7 +167,7 @@ Trial verdict_of(Neighbourhood& around, bool is_own, Scenario example) {
 
 /// One more harm of a mistake that has been proved needs no proof of its own.
 std::optional<Trial> as_known_mistake(Neighbourhood& around, const TrialJob& job, const Scenario& example) {
-  if (job.known_mistakes.empty() || around.here <= around.there) return std::nullopt;
+  if (job.known_mistakes.empty() || around.here <= most_from_timing * around.there) return std::nullopt;
   Trial trial = verdict_of(around, true, example);
   if (!trial.blamed || !job.known_mistakes.contains(*trial.blamed)) return std::nullopt;
   return trial;

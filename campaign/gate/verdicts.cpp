@@ -176,6 +176,13 @@ class Settlement {
     return line ? line->file + ":" + line->function : cause_key(tried.site);
   }
 
+  bool is_on_base(const std::string& cause) const {
+    int64_t on_both = -runs_by_cause(searched_.paired.only_here)[cause];
+    for (const auto& [site, groups] : searched_.violations)
+      on_both += cause_key(site) == cause ? runs_in(groups) : 0;
+    return on_both > 0 || runs_by_cause(searched_.paired.only_there).contains(cause);
+  }
+
   /// One for each function that is to blame: its gravest harm, and the runs of all.
   std::vector<std::pair<Tried, int64_t>> own_mistakes() {
     const PairedRuns& paired = searched_.paired;
@@ -215,8 +222,13 @@ class Settlement {
     };
     // Most of what one regression does follows from its commonest harm, so that goes first, and alone.
     if (const auto open = in_order(suspects); !open.empty()) try_wave({open.front()});
-    // Once the verdict is certain, each other cause has one try.
+    // Once the verdict is certain, each other cause has one try; or in a hurry, each that may not be old.
     do {
+      if (!own.empty() && options_.stops_when_sure) {
+        for (auto& [cause, suspect] : suspects) {
+          if (is_on_base(cause) && !suspect.is_beyond_chance) suspect.examples.clear();
+        }
+      }
       try_wave(in_order(suspects));
     } while (own.empty() && !in_order(suspects).empty() && !interrupted());
     return own;
@@ -320,8 +332,7 @@ class Settlement {
     std::map<std::pair<std::string, std::string>, std::pair<ViolationGroup::Example, Site>> simplest;
     std::map<std::pair<std::string, std::string>, int64_t> runs;
     for (const auto& [site, groups] : std::exchange(searched_.violations, {})) {
-      int64_t count = 0;
-      for (const auto& [struck, group] : groups) count += group.count;
+      int64_t count = runs_in(groups);
       const auto own = searched_.paired.only_here.find(site);
       const bool is_new = new_causes_.contains(cause_key(site));
       if (is_new && own != searched_.paired.only_here.end()) count -= own->second.count;

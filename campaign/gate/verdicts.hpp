@@ -13,6 +13,7 @@ struct VerdictOptions {
   bool tells_old = true;  ///< also what is unchanged or fixed
   bool shrinks_old = false;
   bool seeks_fixes = true;
+  bool stops_when_sure = false;  ///< of a new cause
 };
 
 /// Leaves them in the session's result. `campaign` has the other side and the changed statements.

@@ -24,8 +24,7 @@ Shown shown_around(WorkerPool& workers, const std::vector<Campaign>& routes, con
   for (const SearchResult& searched : search_each(workers, routes, runs_around_a_route)) {
     int64_t most = 0;
     for (const auto& [site, groups] : searched.violations) {
-      int64_t count = 0;
-      for (const auto& [struck, group] : groups) count += group.count;
+      const int64_t count = runs_in(groups);
       shown.anything += count;
       if (cause_key(site) == cause) most = std::max(most, count);
     }
