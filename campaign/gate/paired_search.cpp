@@ -167,6 +167,8 @@ void PairedSearch::steer(Budget budget) {
   const uint64_t hours = options_.compares_costs ? hours_among(options_.budget.runs) : 0;
   while (!is_decided_ && hours + steered_ < budget.runs && stopwatch.seconds() < budget.seconds &&
          !has_failed() && !interrupted()) {
+    // No later run could make up for so many.
+    if (static_cast<uint64_t>(total_.paired.broken * runs_for_each_broken) > options_.budget.runs) break;
     const Campaign round = next_round();
     const uint64_t length = steered_ < 2 * runs_in_first_rounds ? runs_in_first_rounds : runs_in_a_round;
     const uint64_t runs = std::min(length, budget.runs - hours - steered_);

@@ -44,6 +44,9 @@ def container(name):
 
 
 def pod(name):
+    for route, key in (("/health", "status"), ("/api/capabilities", "lark_cli_init_image")):
+        if key not in requests.get(PODS.replace("/api/sandboxes", route), timeout=5).json():
+            raise LookupError(route)
     url = requests.post(PODS, json={"sandbox_id": name}, timeout=30).json()["sandbox_url"]
     return Served(url, lambda: requests.delete(f"{PODS}/{name}", timeout=30))
 

@@ -14,11 +14,19 @@ from .shell_server import change_session, run_in_shell
 NODE = "k3s"
 _PODS = "/api/sandboxes"
 _SHELL = "/v1/shell/"
+# The provisioner's routes that do not ask the cluster. It has no images for Lark's tool.
+_FACTS: dict[str, dict[str, object]] = {
+    "/health": {"status": "ok"},
+    "/api/capabilities": {"lark_cli_init_image": False, "lark_cli_broker_image": False},
+}
 
 
 def answer(request: Request, timeout: float | None) -> Reply | None:
     if request.path.startswith(_PODS):
         return _provisioner(request, timeout)
+    if request.method == "GET" and request.path in _FACTS:
+        if hosts.locate(request.host, request.port)[0] is hosts.Server.OF_APPLICATION:
+            return Reply(200, _FACTS[request.path])
     if request.method in ("GET", "HEAD") and request.path == "/v1/sandbox":
         return routes.health_check(hosts.locate(request.host, request.port)[1], timeout)
     return _shell(request, timeout) if request.path.startswith(_SHELL) else None
