@@ -47,12 +47,18 @@ void Guest::end_run() {
   services_ = nullptr;
   lives_ = 0;
   rules_.reset();
-  Reader reaches = ask("end");
-  for (size_t left = reaches.tuple(); left > 0; --left) {
-    reaches.tuple();
-    trace_->reaches.push_back({reaches.integer(), TaskId{static_cast<size_t>(reaches.integer())},
-                               static_cast<size_t>(reaches.integer()), Time{from_seconds(reaches.real())},
-                               CallerId{static_cast<size_t>(reaches.integer())}});
+  Reader seen = ask("end");
+  seen.tuple();
+  for (size_t left = seen.tuple(); left > 0; --left) {
+    seen.tuple();
+    trace_->reaches.push_back({seen.integer(), TaskId{static_cast<size_t>(seen.integer())},
+                               static_cast<size_t>(seen.integer()), Time{from_seconds(seen.real())},
+                               CallerId{static_cast<size_t>(seen.integer())}});
+  }
+  for (size_t left = seen.tuple(); left > 0; --left) {
+    seen.tuple();
+    const int comparison = seen.integer();
+    trace_->margins[comparison] = {seen.integer(), seen.integer(), seen.boolean(), seen.boolean()};
   }
 }
 

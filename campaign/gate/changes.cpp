@@ -70,7 +70,8 @@ Changes::Changes(const std::string& json) {
     if (const auto found = row.find("switch"); found != row.end())
       point = {found->at("function"), found->at("statement"), found->at("weight")};
     statements.push_back({kind, row.at("is_base"), row.at("file"), row.at("function"),
-                          row.value("start", shown.line), shown, point, row.at("is_named")});
+                          row.value("start", shown.line), shown, point, row.value("line", 0),
+                          row.value("numbers", std::vector<int64_t>{}), row.at("is_named")});
   }
 }
 

@@ -212,6 +212,12 @@ class Comparer {
     if (!options_.steers || (options_.compares_costs && (share == 1 || searched_.empty())))
       search.compare_costs(budget);
     add_result(search.conclude(), result_);
+    if (search.is_blinded() && !required().empty())
+      result_.doubt = fmt::format(
+          "{} keeps one user's files from another, but on {} sandglass cannot tell whether they are wiped. "
+          "Wipe them with a command that it can run, such as `rm`. To accept the change as not searched, add "
+          "its function to the setting `unchecked`",
+          options_.verdicts.base_name, options_.verdicts.head_name);
     searched_.push_back(search.campaign());
     reached_.merge(search.reached(false));
     note_loaded(search);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "campaign/gate/approach.hpp"
 #include "campaign/gate/rolling.hpp"
 #include "campaign/search/scouting.hpp"
 #include "campaign/workers/interruption.hpp"
@@ -11,6 +12,7 @@
 #include "campaign/workers/progress.hpp"
 #include "model/results/cause.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
+#include "scenarios/search/thresholds.hpp"
 
 namespace sandglass {
 namespace {
@@ -22,6 +24,9 @@ constexpr uint64_t most_costed_runs = 4096;
 constexpr uint64_t runs_in_first_rounds = 128;
 constexpr uint64_t runs_in_a_round = 256;
 constexpr size_t most_leads = 24;
+/// By then it is clear which limits the usual scenarios do not come to.
+constexpr uint64_t runs_before_thresholds = 512;
+constexpr size_t most_thresholds = 4;
 /// More than one in so many runs that judge nothing, and the search is no search.
 constexpr int64_t runs_for_each_broken = 10;
 
@@ -103,15 +108,16 @@ bool PairedSearch::has_unreached() const {
   });
 }
 
-/// Those in which the sides part come first, and then those of the changed statements that the fewest runs
-/// reach.
-std::vector<Scenario> PairedSearch::leads() const {
+/// Those in which the sides part come first, and then those of the changed and `frontier` statements that the
+/// fewest runs reach.
+std::vector<Scenario> PairedSearch::leads(const std::set<size_t>& frontier) const {
   constexpr size_t most_partings = 8;
   std::set<std::tuple<bool, int64_t, ViolationGroup::Example>> ranked;
   size_t partings = 0;
   for (const auto& [feature, lead] : total_.paired.leads) {
     if (feature >= 0) {
-      ranked.emplace(!campaign_.steering.changed.contains(statement_of(feature)),
+      const size_t statement = statement_of(feature);
+      ranked.emplace(!campaign_.steering.changed.contains(statement) && !frontier.contains(statement),
                      total_.paired.reached.at(feature), lead);
     } else if (partings++ < most_partings) {
       ranked.emplace(false, total_.paired.differing, lead);
@@ -131,7 +137,8 @@ Campaign PairedSearch::next_round() const {
   round.strategy = "steered";
   round.steering.runs = total_.stats.runs;
   round.steering.reached = total_.paired.reached;
-  round.steering.leads = leads();
+  round.steering.frontier = frontier_of(changes_, reached(false));
+  round.steering.leads = leads(round.steering.frontier);
   // The usual callers have the first round to themselves, unless they have come to no change so far.
   const auto is_changed = [&](size_t number) { return campaign_.steering.changed.contains(number); };
   round.steering.any_caller &=
@@ -162,6 +169,15 @@ bool PairedSearch::has_sure_regression() {
   return false;
 }
 
+void PairedSearch::pass_thresholds() {
+  if (std::exchange(has_tried_thresholds_, true)) return;
+  size_t tried = 0;
+  for (const int64_t number : thresholds_of(changes_, total_.paired, reached(false))) {
+    std::vector<Scenario> scenarios = scenarios_past(number, campaign_);
+    if (!scenarios.empty() && tried++ < most_thresholds) try_scenarios(std::move(scenarios));
+  }
+}
+
 void PairedSearch::steer(Budget budget) {
   const Stopwatch stopwatch;
   const uint64_t hours = options_.compares_costs ? hours_among(options_.budget.runs) : 0;
@@ -176,6 +192,7 @@ void PairedSearch::steer(Budget budget) {
                                    {.first_run = next_run_, .later_runs = budget.runs - steered_ - runs}));
     steered_ += runs;
     next_run_ += length;
+    if (steered_ >= std::min(runs_before_thresholds, options_.budget.runs / 2)) pass_thresholds();
     if (options_.stops_when_sure && steered_ >= 2 * runs_in_first_rounds) is_decided_ = has_sure_regression();
   }
 }
@@ -251,6 +268,8 @@ Result PairedSearch::conclude() {
         "search on";
   if (is_decided_)
     result.notes.emplace_back("the search stopped once it was sure of a new cause; give --runs to search on");
+  if (std::ranges::none_of(result.findings, is_new))
+    std::ranges::move(notes_on_limits(changes_, total_.paired), std::back_inserter(result.notes));
 
   // Steered runs are drawn to differ, so only the costs of the campaign's own can be set side by side.
   const SearchResult costed = costed_.value_or(SearchResult{});

@@ -47,6 +47,11 @@ class PairedSearch {
 
   const Campaign& campaign() const { return campaign_; }
   bool has_failed() const { return !session_.result.error.empty(); }
+  /// Whether the change has put its users' files beyond judging, where the base kept them apart.
+  bool is_blinded() const {
+    const auto is_unjudged = [](const auto& note) { return note.first.starts_with(files_unjudged_note); };
+    return total_.paired.blinded > 0 && std::ranges::none_of(total_.paired.there.notes, is_unjudged);
+  }
   const std::string& why_broken() const { return surveyed_.paired.why_broken; }
   const WorkerPool& workers() const { return workers_; }
   const LoadedCode& loaded() const { return surveyed_.loaded; }
@@ -56,10 +61,11 @@ class PairedSearch {
  private:
   void take(const Campaign& campaign, SearchResult searched);
   Campaign next_round() const;
-  std::vector<Scenario> leads() const;
+  std::vector<Scenario> leads(const std::set<size_t>& frontier) const;
   Campaign widened() const;
   bool has_unreached() const;
   bool has_sure_regression();
+  void pass_thresholds();
 
   const Changes& changes_;
   const ComparisonOptions& options_;
@@ -71,6 +77,7 @@ class PairedSearch {
   std::optional<SearchResult> costed_;
   std::set<Site> screened_;
   bool is_decided_ = false;
+  bool has_tried_thresholds_ = false;
   uint64_t steered_ = 0;
   uint64_t next_run_ = 0;
 };

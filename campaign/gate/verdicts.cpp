@@ -190,10 +190,11 @@ class Settlement {
     for (const auto& [site, seen] : paired.only_there) shown_there.insert(cause_key(site));
     auto suspects = suspects_among(paired.only_here, paired.only_there, shown_there);
     TrialJob like{.like = campaign_, .shrinks = options_.shrinks};
-    // What called a function that is gone has changed too, and can be shown.
+    // What called a function that is gone has changed too, and can be shown; unless it was an override.
     std::set<size_t> standing = campaign_.steering.changed;
     std::erase_if(standing, [&](size_t number) {
-      return changes_.statements[number].kind != Statement::Kind::Changed;
+      return changes_.statements[number].kind != Statement::Kind::Changed ||
+             !paired.reached.contains(static_cast<int>(number) * Reach::features_of_a_statement);
     });
     if (!standing.empty()) like.like.steering.changed = standing;
     std::vector<std::pair<Tried, int64_t>> own;

@@ -56,7 +56,7 @@ struct ExplainJob {
 SANDGLASS_FIELDS(OtherSide::Pinned, config, own_settings)
 SANDGLASS_FIELDS(OtherSide, has_own_tree, here, there, pairing)
 SANDGLASS_FIELDS(SwitchPoint, function, statement, weight)
-SANDGLASS_FIELDS(Steering, changed, switch_points, runs, reached, leads, any_fault, any_caller)
+SANDGLASS_FIELDS(Steering, changed, frontier, switch_points, runs, reached, leads, any_fault, any_caller)
 
 template <class Visit>
 void fields(const Visit& visit, Campaign& campaign) {
@@ -116,8 +116,23 @@ void fields(const Visit& visit, SearchResult::Breakdown& breakdown) {
   visit.optional("is_spin", breakdown.is_spin);
 }
 
-SANDGLASS_FIELDS(PairedRuns, there, costs_there, only_here, only_there, differing, broken, why_broken,
-                 reached, leads)
+SANDGLASS_FIELDS(Margin, narrowest, widest, was_true, was_false)
+
+template <class Visit>
+void fields(const Visit& visit, PairedRuns& paired) {
+  visit("there", paired.there);
+  visit("costs_there", paired.costs_there);
+  visit("only_here", paired.only_here);
+  visit("only_there", paired.only_there);
+  visit("differing", paired.differing);
+  visit("broken", paired.broken);
+  visit("why_broken", paired.why_broken);
+  visit("reached", paired.reached);
+  visit("leads", paired.leads);
+  visit.optional("margins", paired.margins);
+  visit.optional("blinded", paired.blinded);
+}
+
 SANDGLASS_FIELDS(LoadedCode::File, module, is_installed)
 SANDGLASS_FIELDS(LoadedCode, files, reached_at_import)
 SANDGLASS_FIELDS(TrialJob, site, example, like, may_have_moved, shrinks, known_mistakes)

@@ -32,6 +32,8 @@ struct Measures {
 
 Measures measure(const Ledger& ledger);
 
+/// How a note begins that the guest's `marks` leaves.
+inline constexpr std::string_view files_unjudged_note = "one user's files were not judged";
 inline constexpr std::string_view never_stops_note = "the adapter sets never_stops, so no kill need be tried";
 
 /// What a set of runs covered. Adding is commutative, so it does not matter how they were divided.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 
@@ -79,6 +80,23 @@ struct Reach {
   CallerId caller{};
 };
 
+/// How far apart the two sides of one comparison in such a statement have been.
+struct Margin {
+  int64_t narrowest = INT64_MAX;
+  int64_t widest = 0;
+  bool was_true = false;
+  bool was_false = false;
+
+  void add(const Margin& other) {
+    *this = {std::min(narrowest, other.narrowest), std::max(widest, other.widest), was_true || other.was_true,
+             was_false || other.was_false};
+  }
+
+  /// A side has moved, but never so far as to change the outcome.
+  bool is_a_limit_not_passed() const { return was_true != was_false && narrowest < widest; }
+};
+
+/// Comparisons are numbered as features are.
 constexpr size_t statement_of(int feature) {
   return static_cast<size_t>(feature / Reach::features_of_a_statement);
 }

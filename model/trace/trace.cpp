@@ -15,6 +15,7 @@ void Trace::clear() {
   points.clear();
   beats.clear();
   reaches.clear();
+  margins.clear();
   points_in_steps = 0;
   digest = 0;
   steps = 0;

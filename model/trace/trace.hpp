@@ -64,6 +64,7 @@ class Trace {
   size_t points_in_steps = 0;                 ///< how many of those come before the aftermath
   std::vector<Beat> beats;                    ///< filled only on request
   std::vector<Reach> reaches;                 ///< only where two trees are compared
+  std::map<int, Margin> margins;              ///< likewise; by comparison
   uint64_t digest = 0;
   uint64_t steps = 0;
   Time end{};

@@ -19,7 +19,7 @@ from .doctor import problems_in
 from .driver import MAIN_THREAD_METHODS, Driver
 from .engine import Job, Task
 from .life import Life, Memory
-from .loading import points, probes
+from .loading import margins, points, probes
 from .loading.loader import Loader
 from .loading.points import Points
 from .loading.sources import Sources
@@ -201,7 +201,7 @@ class Dispatcher:
         disk.files_read.clear()
         probes.reached_at_import.clear()
 
-    def _end(self) -> list[probes.Reach]:
+    def _end(self) -> tuple[list[probes.Reach], list[margins.Margin]]:
         engine.end_tasks()
         for life in (*self._lives.values(), *self._servers):
             life.let_go()
@@ -218,7 +218,7 @@ class Dispatcher:
             # Kept modules and libraries are here to stay, so stop scanning them.
             self._frozen_with = kept
             gc.freeze()
-        return probes.take_reaches()
+        return probes.take_reaches(), margins.take()
 
 
 def _stack(task_id: int) -> tuple[engine.StackFrame, ...]:

@@ -17,7 +17,8 @@ struct SwitchPoint {
 
 /// What the `steered` strategy knows of a change, and of the runs that have been made for it.
 struct Steering {
-  std::set<size_t> changed{};  ///< statements; a `Reach` of any other is only near a change
+  std::set<size_t> changed{};   ///< statements; a `Reach` of any other is only near a change
+  std::set<size_t> frontier{};  ///< those that have run, and lead to a changed one that has not
   std::map<size_t, SwitchPoint> switch_points{};  ///< by statement
   int64_t runs = 0;
   std::map<int, int64_t> reached{};  ///< of those runs, how many had each feature

@@ -52,7 +52,7 @@ struct Experiment {
   /// A conversation that no drawn scenario has.
   static std::string unused_thread(int64_t number) {
     constexpr int64_t most_drawn = 8;
-    return "t" + std::to_string(most_drawn + number);
+    return thread_name(most_drawn + number);
   }
 
   static Step suspension(Time at, Trigger trigger, Duration within) {

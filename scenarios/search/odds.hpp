@@ -53,6 +53,7 @@ struct SearchOdds {
     Chance with_aftermath{1, 4};
     int near_change = 1;  ///< the weight of a point beside an unchanged statement of a changed function
     int at_changed = 5;
+    int at_frontier = 10;          ///< just before a changed statement that has not run
     int at_parting = 20;           ///< where the two sides first differ
     int64_t most_for_rarity = 16;  ///< a factor, for a statement or an outcome that few runs reach
     Chance switching{1, 6};        ///< of all experiments, where a run has come to a switch point

@@ -38,10 +38,20 @@ bool has_site(const SideOfRun& side, const Site& site) {
   return std::ranges::count(side.harms, site, &Harm::site) > 0;
 }
 
+bool is_blind_alone(const SideOfRun& side, const SideOfRun& other) {
+  const auto is_residue = [](const Harm& harm) { return harm.site.kind == "residue"; };
+  return side.has_unjudged_files && !other.has_unjudged_files &&
+         std::ranges::none_of(other.harms, is_residue);
+}
+
 }  // namespace
 
 SideOfRun::SideOfRun(const Ledger& ledger, const std::vector<std::string>& invariants, bool has_aftermath)
-    : reaches(ledger.trace.reaches), digest(ledger.trace.digest) {
+    : reaches(ledger.trace.reaches),
+      margins(ledger.trace.margins),
+      has_unjudged_files(std::ranges::any_of(
+          ledger.trace.notes, [](const std::string& note) { return note.starts_with(files_unjudged_note); })),
+      digest(ledger.trace.digest) {
   Decisions decisions{ledger};
   for (const Invariant& invariant : sandglass::invariants()) {
     if ((!invariants.empty() && !contains(invariants, invariant.name)) ||
@@ -88,7 +98,7 @@ std::optional<Time> parting(const SideOfRun& one, const SideOfRun& other) {
 bool RunPairer::needs_pair(const SideOfRun& ours, uint64_t run) const {
   using enum OtherSide::Pairing;
   const OtherSide::Pairing pairing = campaign_.against->pairing;
-  if (pairing == Always || !ours.harms.empty()) return true;
+  if (pairing == Always || !ours.harms.empty() || ours.has_unjudged_files) return true;
   return !ours.reaches.empty() && (pairing == WhereChanged || run % odds.steered.runs_in_a_sample == 0);
 }
 
@@ -109,6 +119,7 @@ void RunPairer::pair(const Ledger& ledger, const RunOptions& options, uint64_t r
     checker_.add(there, run, false);
     note_reaches(theirs, scenario, run);
     paired_.differing += parted ? 1 : 0;
+    paired_.blinded += is_blind_alone(ours, theirs) ? 1 : is_blind_alone(theirs, ours) ? -1 : 0;
     if (parted) note_lead(-1 - static_cast<int>(way % INT32_MAX), scenario, run);
     for (auto [sites, harms] : {std::pair{&paired_.only_here, unpaired(ours, theirs)},
                                 std::pair{&paired_.only_there, unpaired(theirs, ours)}}) {
@@ -150,6 +161,7 @@ void RunPairer::note_broken(const RunFailure& failure) {
 }
 
 void RunPairer::note_reaches(const SideOfRun& side, const Scenario& scenario, uint64_t run) {
+  for (const auto& [comparison, margin] : side.margins) paired_.margins[comparison].add(margin);
   std::set<int> features;
   for (const Reach& reach : side.reaches) features.insert(reach.feature);
   for (const int feature : features) {
@@ -159,7 +171,7 @@ void RunPairer::note_reaches(const SideOfRun& side, const Scenario& scenario, ui
 }
 
 void RunPairer::note_lead(int key, const Scenario& scenario, uint64_t run) {
-  if (scenario.steps.size() > odds.steered.most_steps) return;
+  if (!is_short(scenario)) return;
   const auto kept = paired_.leads.find(key);
   const int64_t size = std::ssize(scenario.steps);
   if (kept == paired_.leads.end() || size < kept->second.size)

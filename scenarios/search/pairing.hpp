@@ -21,6 +21,8 @@ struct SideOfRun {
 
   std::vector<Harm> harms;  ///< the first at each site
   std::vector<Reach> reaches;
+  std::map<int, Margin> margins;
+  bool has_unjudged_files;
   std::vector<std::pair<Time, uint64_t>> events;
   uint64_t digest;
 };

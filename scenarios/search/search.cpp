@@ -69,6 +69,8 @@ void PairedRuns::add(const PairedRuns& other) {
   for (const auto& [site, seen] : other.only_there) only_there[site].add(seen, examples_kept);
   differing += other.differing;
   broken += other.broken;
+  blinded += other.blinded;
+  for (const auto& [comparison, margin] : other.margins) margins[comparison].add(margin);
   why_broken = std::max(why_broken, other.why_broken);
   for (const auto& [feature, runs] : other.reached) reached[feature] += runs;
   for (const auto& [feature, lead] : other.leads) {

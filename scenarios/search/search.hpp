@@ -57,6 +57,10 @@ struct PairedRuns {
   std::map<int, int64_t> reached;  ///< the runs that had each feature, on either side
   /// The shortest run for each feature; and under a negative number, for each way in which the sides part.
   std::map<int, ViolationGroup::Example> leads;
+  std::map<int, Margin> margins;  ///< by comparison, on either side
+  /// The runs in which the other side kept its users' files apart, and this side could not be judged on that;
+  /// less those in which it was the other way round.
+  int64_t blinded = 0;
 };
 
 /// What some runs of a campaign showed. Adding is commutative.

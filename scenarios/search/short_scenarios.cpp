@@ -10,11 +10,16 @@ namespace {
 
 constexpr int64_t thread_count = 3;
 
+}  // namespace
+
 std::string thread_name(int64_t number) {
   return "t" + std::to_string(number);
 }
 
-}  // namespace
+bool is_short(const Scenario& scenario) {
+  const auto ends_soon = [](const Step& step) { return step.at + step.lasts.value_or(0s) < Time{3h}; };
+  return scenario.steps.size() <= odds.steered.most_steps && std::ranges::all_of(scenario.steps, ends_soon);
+}
 
 Duration all_timers_of(const Scenario& scenario) {
   // A lease lapses, a peer waits as long again, and the sandbox idles. Each waits for a periodic check.

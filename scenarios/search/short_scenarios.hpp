@@ -8,6 +8,11 @@ namespace sandglass {
 /// How long it may take until every timer of the provider has had its say about a sandbox.
 Duration all_timers_of(const Scenario& scenario);
 
+/// Whether it is cheap enough for a steered search to build on.
+bool is_short(const Scenario& scenario);
+
+std::string thread_name(int64_t number);
+
 /// Draws scenarios of a few steps from a campaign's profile, and steps to add to them. Most races need two
 /// or three callers and a tight config, and such a run costs a small part of an hour's.
 class ShortScenarios {
@@ -39,10 +44,10 @@ class ShortScenarios {
   std::string any_thread();
   bool may_suspend() const { return may_suspend_; }
   Rng& rng() { return rng_; }
+  std::string any_gateway(const Scenario& scenario);
 
  private:
   void pin_choices(Scenario& scenario);
-  std::string any_gateway(const Scenario& scenario);
 
   const Campaign& campaign_;
   Rng& rng_;

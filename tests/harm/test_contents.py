@@ -24,6 +24,8 @@ SCRIPTS = [
     "grep -r -n -H -I -i -E -e one s; grep -rF --include=*.txt -m1 -- e s; grep -r --include=*.py e s",
     "grep -n three s/t/u.txt; grep -x one s/t/u.txt a; head -n 2 s/t/u.txt",
     "find s -mtime +3 -delete; find s -name '*.txt' -exec rm -f {} +; find s",
+    "touch 's/a b'; find s -name '*.tmp' | xargs -r rm; find s -type f -print0 | xargs -0 rm -f; find s",
+    "echo s/none | xargs rm 2>/dev/null; echo $?; echo a b | xargs echo c",
 ]
 
 

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from .differences import Place, differences, place_in
+from .numbers import numbers_in
 from .reach import Reach
 from .statements import FUNCTIONS, MODULE, Source, Statement, meaning_of, parts_of
 from .switch_points import SwitchPoints
@@ -81,6 +82,7 @@ class Comparison:
             for reader in [statement] if statement.in_function else self._readers_of_value(statement, place):
                 is_gone = reader.scope not in self._trees.source(reader.source.file, False).functions
                 self._add_statement("of-removed-function" if is_gone else "changed", reader, place)
+                self._rows[-1]["numbers"] = numbers_in(statement)
                 touched.add((reader.source.file, reader.scope))
         for file, scope in sorted(touched):
             for side in self._trees.roots:

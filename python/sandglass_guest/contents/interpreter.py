@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getopt
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -244,6 +245,8 @@ class Shell:
                 raise _Exit(given[0] if given else scope.variables.get("?", "0"))
             case ["sleep", seconds] if re.fullmatch(r"\d*\.?\d+s?", seconds):
                 self._sleep(float(seconds.rstrip("s")))
+            case ["xargs", *_]:
+                return self._xargs(arguments, streams)
             case ["pwd"] if scope.directory:
                 streams.stdout += encoded(scope.directory + "\n")
             case [_] if _SHELL.fullmatch(program):
@@ -267,6 +270,22 @@ class Shell:
             case _:
                 return self.assume(program, _only_asks(arguments))
         return 0
+
+    def _xargs(self, arguments: list[str], streams: Streams) -> int:
+        try:
+            options, command = getopt.getopt(arguments, "0r", ["null", "no-run-if-empty"])
+        except getopt.GetoptError:
+            raise Unknown from None
+        given, text = {name for name, _ in options}, streams.stdin.decode(errors="surrogateescape")
+        has_nulls = given & {"-0", "--null"}
+        # What could not be run has printed nothing, in place of its list.
+        if self.assumed or not command or (not has_nulls and re.search(r"""['"\\]""", text)):
+            raise Unknown
+        items = list(filter(None, text.split("\0"))) if has_nulls else text.split()
+        if not items and given & {"-r", "--no-run-if-empty"}:
+            return 0
+        own = Streams(b"", streams.stdout, streams.stderr)
+        return 123 if self._program(basename(command[0]), [*command[1:], *items], own) else 0
 
     def _nested(self, text: str, streams: Streams, exits_on_error: bool) -> int:
         script = parse(text)

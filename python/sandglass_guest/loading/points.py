@@ -12,7 +12,7 @@ from types import CodeType
 from typing import Any
 
 from .. import engine, rules
-from . import probes
+from . import margins, probes
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
 _WORTH_A_NAME = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Compare, *_COMPREHENSIONS)
@@ -72,6 +72,8 @@ class Points:
             probes.add_to(tree, is_base, path_in_tree)
         if tree:
             self._add_to(tree, "", source.splitlines())
+        if tree and has_probes:
+            margins.watch_marked(tree)
         # PYTHONOPTIMIZE would strip the `assert` statements that invariants are made of.
         code: CodeType = compile(tree or source, str(file), "exec", dont_inherit=True, optimize=0)
         return code

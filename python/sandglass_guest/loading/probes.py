@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from .. import engine
+from . import margins
 
 # A feature is a statement's number times this. Above that come the outcomes of its conditions and calls.
 _FEATURES_OF_A_STATEMENT = 32
@@ -63,7 +64,7 @@ def _outcome(feature: int, value: object) -> object:
     return value
 
 
-HOOKS = {"__reached__": _reached, "__outcome__": _outcome}
+HOOKS = {"__reached__": _reached, "__outcome__": _outcome, **margins.HOOKS}
 
 
 def is_probe(statement: ast.stmt) -> bool:
@@ -84,6 +85,9 @@ def add_to(tree: ast.AST, is_base: bool, file: str) -> None:
     def probes(node: Any, before: ast.stmt) -> list[ast.stmt]:
         at = node.pattern if isinstance(node, ast.match_case) else node
         numbers = wanted.get((at.lineno, at.col_offset), [])
+        if numbers and not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            start = numbers[0] * _FEATURES_OF_A_STATEMENT
+            margins.mark(node, range(start, start + _FEATURES_OF_A_STATEMENT))
         for number in _changed.intersection(numbers):
             _watch_outcomes(node, number)
         made = [_call("__reached__", before, number * _FEATURES_OF_A_STATEMENT) for number in numbers]

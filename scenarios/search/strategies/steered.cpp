@@ -118,8 +118,10 @@ class Steered final : public Strategy {
     constexpr int64_t runs_to_tell = 4;
     const int64_t rarity =
         std::clamp<int64_t>(runs_ / (runs_to_tell * reached_[feature]), 1, odds.steered.most_for_rarity);
-    const bool is_changed = steering_.changed.contains(statement_of(feature));
-    return static_cast<int>(rarity) * (is_changed ? odds.steered.at_changed : odds.steered.near_change);
+    const size_t statement = statement_of(feature);
+    return static_cast<int>(rarity) * (steering_.frontier.contains(statement)  ? odds.steered.at_frontier
+                                       : steering_.changed.contains(statement) ? odds.steered.at_changed
+                                                                               : odds.steered.near_change);
   }
 
   /// Returns the kind of the point at which the sides parted.
@@ -131,7 +133,7 @@ class Steered final : public Strategy {
       if (features.insert(reach.feature).second) ++reached_[reach.feature];
       for (const size_t index : points_beside(reach, points)) features_at[index].insert(reach.feature);
     }
-    if (own.steps.size() > odds.steered.most_steps) return 0;
+    if (!is_short(own)) return 0;
 
     const std::vector<InjectionPoint> calls = injection_points_in(ledger);
     std::shared_ptr<RecordedRun> recorded;
