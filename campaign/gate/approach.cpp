@@ -7,6 +7,21 @@
 #include "model/basics/names.hpp"
 
 namespace sandglass {
+namespace {
+
+int feature_of(size_t statement) {
+  return static_cast<int>(statement) * Reach::features_of_a_statement;
+}
+
+bool has_entered(const Statement& each, const Changes& changes, const std::set<int>& features) {
+  return std::ranges::any_of(features, [&](int feature) {
+    const Statement& other = changes.statements[statement_of(feature)];
+    return std::tie(other.is_base, other.file, other.function) ==
+           std::tie(each.is_base, each.file, each.function);
+  });
+}
+
+}  // namespace
 
 std::set<size_t> frontier_of(const Changes& changes, const std::set<size_t>& reached) {
   constexpr int statements_back = 2;
@@ -68,6 +83,33 @@ std::vector<std::string> notes_on_limits(const Changes& changes, const PairedRun
     if (!contains(notes, note)) notes.push_back(std::move(note));
   }
   return notes;
+}
+
+std::string doubt_over_lost_checks(const Changes& changes, const std::set<int>& features,
+                                   const SandboxCode& code) {
+  std::vector<const Statement*> unfired;
+  size_t gained = 0;
+  for (size_t number = 0; number < changes.statements.size(); ++number) {
+    const Statement& each = changes.statements[number];
+    if (each.checks.empty() || !code.has(each.file)) continue;
+    gained += each.is_base ? 0 : each.checks.size();
+    if (!each.is_base || code.accepts_unchecked(each.file, each.function)) continue;
+    for (const int place : each.checks) {
+      const int feature = feature_of(number) + 2 * place;
+      const bool is_unfired = place == 0 ? !features.contains(feature) && has_entered(each, changes, features)
+                                         : features.contains(feature) != features.contains(feature + 1);
+      if (is_unfired && statement_of(feature) == number) unfired.push_back(&each);
+    }
+  }
+  // Each new one may be an old one in other words.
+  if (unfired.size() <= gained) return {};
+  const Statement& first = *unfired.front();
+  return fmt::format(
+      "the change removes a check that no run made fire, so what it guards against was not searched: `{}` in "
+      "{}, at line {} of the base's {}. "
+      "If the search can make it fire, widen the search. If the check is not needed, add \"{}\" to the "
+      "setting `unchecked`",
+      first.code, first.function, first.line, first.file, first.function);
 }
 
 }  // namespace sandglass

@@ -18,4 +18,9 @@ std::vector<int64_t> thresholds_of(const Changes& changes, const PairedRuns& pai
 /// One for each changed line of the head that compares something with a limit that no run has passed.
 std::vector<std::string> notes_on_limits(const Changes& changes, const PairedRuns& paired);
 
+/// Why a pass would say nothing, if the head has lost a check that runs came to on the base, and that none
+/// made fire. Otherwise empty. `features` are those of all runs.
+std::string doubt_over_lost_checks(const Changes& changes, const std::set<int>& features,
+                                   const SandboxCode& code);
+
 }  // namespace sandglass

@@ -68,9 +68,10 @@ Changes::Changes(const std::string& json) {
     const auto shown = decoded<Story::SourceLine>(row.at("shown"));
     std::optional<SwitchPoint> point;
     if (const auto found = row.find("switch"); found != row.end())
-      point = {found->at("function"), found->at("statement"), found->at("weight")};
+      point = {found->at("function"), row.at("code"), found->at("weight")};
     statements.push_back({kind, row.at("is_base"), row.at("file"), row.at("function"),
                           row.value("start", shown.line), shown, point, row.value("line", 0),
+                          row.value("code", ""), row.value("checks", std::vector<int>{}),
                           row.value("numbers", std::vector<int64_t>{}), row.at("is_named")});
   }
 }

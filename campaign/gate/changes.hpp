@@ -24,7 +24,10 @@ struct Statement {
   int function_line;
   Story::SourceLine shown;  ///< in the head: the statement, where it stood, or the value that it reads
   std::optional<SwitchPoint> switch_point;
-  int line;                      ///< in its own tree
+  int line;          ///< in its own tree
+  std::string code;  ///< that line
+  /// Those that the other side lacks: 0 if it is an error handler, or else operands of its condition, from 1.
+  std::vector<int> checks;
   std::vector<int64_t> numbers;  ///< that it spells out, or the value that it reads does
   bool is_named;  ///< the adapter's code imports or names its file, though perhaps on no path that runs
 };

@@ -6,6 +6,7 @@
 #include <list>
 #include <nlohmann/json.hpp>
 
+#include "campaign/gate/approach.hpp"
 #include "campaign/workers/interruption.hpp"
 #include "model/results/cause.hpp"
 
@@ -112,6 +113,9 @@ class Comparer {
     if (host_) check_each_side_ran_its_own(*host_, loaded_, changes_, code_);
     if (host_ && result_.error.empty() && !interrupted())
       tally_changes(changes_, reached_, files_in_trees(*host_, loaded_), code_, result_);
+    if (result_.error.empty() && result_.doubt.empty() && !interrupted() &&
+        std::ranges::none_of(result_.findings, is_new))
+      result_.doubt = doubt_over_lost_checks(changes_, features_, code_);
     result_.needed_no_search = searched_.empty() && !interrupted();
     return {std::move(result_), std::move(searched_), std::move(loaded_)};
   }
@@ -220,6 +224,7 @@ class Comparer {
           options_.verdicts.base_name, options_.verdicts.head_name);
     searched_.push_back(search.campaign());
     reached_.merge(search.reached(false));
+    features_.merge(search.features());
     note_loaded(search);
     search.rest();
   }
@@ -237,6 +242,7 @@ class Comparer {
   std::vector<Campaign> searched_;
   LoadedCode loaded_;
   std::set<size_t> reached_;
+  std::set<int> features_;
 };
 
 }  // namespace

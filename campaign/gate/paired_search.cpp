@@ -223,11 +223,16 @@ void PairedSearch::take(const Campaign& campaign, SearchResult searched) {
 
 std::set<size_t> PairedSearch::reached(bool in_survey) const {
   std::set<size_t> statements;
-  for (const auto& [feature, runs] : total_.paired.reached) statements.insert(statement_of(feature));
-  for (const int feature : loaded().reached_at_import) statements.insert(statement_of(feature));
+  for (const int feature : features()) statements.insert(statement_of(feature));
   if (!in_survey) return statements;
   for (const auto& [feature, runs] : surveyed_.paired.reached) statements.insert(statement_of(feature));
   return statements;
+}
+
+std::set<int> PairedSearch::features() const {
+  std::set<int> features = loaded().reached_at_import;
+  for (const auto& [feature, runs] : total_.paired.reached) features.insert(feature);
+  return features;
 }
 
 Result PairedSearch::conclude() {

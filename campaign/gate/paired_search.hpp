@@ -57,6 +57,7 @@ class PairedSearch {
   const LoadedCode& loaded() const { return surveyed_.loaded; }
   /// The statements that have run on either side; with `in_survey`, there too.
   std::set<size_t> reached(bool in_survey) const;
+  std::set<int> features() const;
 
  private:
   void take(const Campaign& campaign, SearchResult searched);

@@ -72,3 +72,24 @@ def test_an_override_that_has_lost_its_name_is_blamed(sandglass):
     (sandglass.directory / "config.yaml").write_text("idle_timeout: 30\n")
     (sandglass.directory / "sandglass.toml").write_text('config = "config.yaml"\n')
     assert blamed(diff(sandglass, [uses, hooks], [renamed], "no-leak", 1)) == ["is_free"]
+
+
+RUN = '        return docker("exec", name, "sh", "-c", command).stdout\n'
+HANDLED = f"        try:\n    {RUN}        except MemoryError:\n            return ''\n"
+
+
+@pytest.mark.parametrize(
+    "old, new, exits",
+    [
+        (f"        if name not in self.names:\n            return ''\n{RUN}", RUN, 3),
+        (f"        if not name or not self.names:\n            return ''\n{RUN}", f"        if not name:\n            return ''\n{RUN}", 3),
+        (HANDLED, RUN, 3),
+        (HANDLED, HANDLED.replace("MemoryError", "KeyError").replace('"sh"', '"bash"'), 0),
+        (f"        if not command:\n            return ''\n{RUN}", RUN, 0),
+        (f"        if len(self.idle) > 0:\n            print()\n{RUN}", RUN, 0),
+    ],
+    ids=["shared state", "an operand", "a handler", "reworded", "an argument", "it fires"],
+)
+def test_the_loss_of_a_check_that_never_fired_is_no_pass(sandglass, old, new, exits):
+    result = diff(sandglass, [(RUN, old)], [(old, new)], "no-self-kill", exits)
+    assert ("removes a check that no run made fire" in result["doubt"]) == (exits == 3)

@@ -18,6 +18,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .checks import one_sided_checks
 from .differences import Place, differences, place_in
 from .numbers import numbers_in
 from .reach import Reach
@@ -78,11 +79,12 @@ class Comparison:
                 self._add("at-import", not os.path.isfile(pair[1]), file, MODULE, Place(MODULE, file, 1, ""))
         self._switch_weights = SwitchPoints(self._trees, self._changed).weights
         touched = {(each.source.file, each.scope) for each in self._switch_weights}
+        checks = one_sided_checks(self._changed)
         for statement, place in self._changed.items():
             for reader in [statement] if statement.in_function else self._readers_of_value(statement, place):
                 is_gone = reader.scope not in self._trees.source(reader.source.file, False).functions
                 self._add_statement("of-removed-function" if is_gone else "changed", reader, place)
-                self._rows[-1]["numbers"] = numbers_in(statement)
+                self._rows[-1] |= {"numbers": numbers_in(statement), "checks": checks.get(statement, [])}
                 touched.add((reader.source.file, reader.scope))
         for file, scope in sorted(touched):
             for side in self._trees.roots:
@@ -115,11 +117,11 @@ class Comparison:
             start=start,
             line=at.lineno,
             column=at.col_offset,
+            code=source.lines[at.lineno - 1].strip(),
         )
         if kind == "context" and not isinstance(statement.node, _NO_SWITCH):
             self._rows[-1]["switch"] = {
                 "function": statement.scope.rpartition(".")[2],
-                "statement": source.lines[at.lineno - 1].strip(),
                 "weight": self._switch_weights.get(statement, 0),
             }
 

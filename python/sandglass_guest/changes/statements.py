@@ -80,10 +80,10 @@ class Statement:
         """The context managers of the `with` blocks that it is in."""
         return {item for each in self.nesting if isinstance(each, tuple) for item in each[1][0]}
 
-    def names(self) -> set[str]:
-        """The attributes and the module's variables that it mentions."""
+    def names(self, part: ast.AST | None = None) -> set[str]:
+        """The attributes and the module's variables that it mentions, or that a part of it does."""
         own = self.source.variables
-        parts = list(parts_of(self.node))
+        parts = list(parts_of(part or self.node))
         return {each.attr for each in parts if isinstance(each, ast.Attribute) and _is_self(each.value)} | {
             each.id for each in parts if isinstance(each, ast.Name) and each.id in own
         }
