@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "reports/json_fields.hpp"
 
@@ -159,6 +160,17 @@ std::set<std::string> packages_in_trees(const PythonHost& host, const LoadedCode
     packages.insert(*inside);
   }
   return packages;
+}
+
+bool only_head_mentions(const std::string& word, const PythonHost& host, const LoadedCode& loaded) {
+  const auto is_in = [&](const fs::path& tree) {
+    return std::ranges::any_of(files_in_trees(host, loaded), [&](const std::string& file) {
+      const std::string text = bytes_of_file(tree / file);
+      const std::regex whole{"\\b" + word + "\\b"};
+      return text.find(word) != std::string::npos && std::regex_search(text, whole);
+    });
+  };
+  return !host.base_checkout.empty() && is_in(host.checkout) && !is_in(host.base_checkout);
 }
 
 void check_each_side_ran_its_own(const PythonHost& host, const LoadedCode& loaded, const Changes& changes,

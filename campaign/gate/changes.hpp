@@ -73,4 +73,7 @@ void check_each_side_ran_its_own(const PythonHost& host, const LoadedCode& loade
 void tally_changes(const Changes& changes, const std::set<size_t>& reached,
                    const std::set<std::string>& loaded, const SandboxCode& code, Result& result);
 
+/// Whether the word is in a loaded file of the head, and in none of the base.
+bool only_head_mentions(const std::string& word, const PythonHost& host, const LoadedCode& loaded);
+
 }  // namespace sandglass

@@ -1,6 +1,7 @@
 #include "campaign/gate/trial.hpp"
 
 #include <boost/math/distributions/binomial.hpp>
+#include <deque>
 
 #include "campaign/gate/blame.hpp"
 #include "campaign/workers/simplest_example.hpp"
@@ -24,10 +25,32 @@ constexpr int64_t most_trial_runs = 640;
 /// Runs around a longer scenario cost more than shrinking it does.
 constexpr size_t most_steps_to_screen = 24;
 
+constexpr size_t most_drifts = 5;
+
 struct Twins {
   SideOfRun ours;
   SideOfRun theirs;
 };
+
+/// By how much later the other side comes to like events before `end`. The commonest, since an event that
+/// only one side has gives the later ones of its kind the wrong twins.
+std::vector<Duration> drifts_before(Time end, const Twins& twins) {
+  std::map<uint64_t, std::deque<Time>> theirs;
+  for (const auto& [at, kind] : twins.theirs.events) theirs[kind].push_back(at);
+  std::map<Duration, int> events;
+  for (const auto& [at, kind] : twins.ours.events) {
+    std::deque<Time>& times = theirs[kind];
+    if (at > end || times.empty()) continue;
+    if (times.front() != at) ++events[times.front() - at];
+    times.pop_front();
+  }
+  std::vector<Duration> drifts;
+  drifts.reserve(events.size());
+  for (const auto& [drift, count] : events) drifts.push_back(drift);
+  std::ranges::stable_sort(drifts, std::greater{}, [&](Duration drift) { return events.at(drift); });
+  drifts.resize(std::min(drifts.size(), most_drifts));
+  return drifts;
+}
 
 /// The runs around one example, on both sides.
 class Neighbourhood {
@@ -69,6 +92,35 @@ class Neighbourhood {
       far.make_runs(in_all);
       if (far.there >= 2 && 3 * far.there >= far.here) return true;
       if (far.is_beyond_chance()) break;
+    }
+    return false;
+  }
+
+  /// Code that takes a little longer moves each later window by that much. With the later steps moved so too,
+  /// the other side then does the harm, and this one does not.
+  bool has_only_drifted() {
+    const auto twins = pair_of(campaign_.base);
+    if (!twins) return false;
+    const auto harm = std::ranges::find(twins->ours.harms, site_, &Harm::site);
+    if (harm == twins->ours.harms.end()) return false;
+    const auto is_that_harm = [&](const Harm& other) {
+      return is_kin(other) && other.site.invariant == site_.invariant && other.victim == harm->victim;
+    };
+    std::vector<Duration> shifts;
+    // A window that is wider than its drift overlaps its old place.
+    for (const Duration drift : drifts_before(harm->at, *twins))
+      shifts.insert(shifts.end(), {drift, 2 * drift, 4 * drift});
+    for (const Duration shift : shifts) {
+      for (size_t first = 1; first < campaign_.base.steps.size(); ++first) {
+        Scenario shifted = campaign_.base;
+        for (Step& step : std::span{shifted.steps}.subspan(first))
+          step.at = std::max(Time{}, step.at + shift);
+        sort_steps(shifted);
+        const std::optional<SideOfRun> theirs = run_there(shifted);
+        if (theirs && std::ranges::any_of(theirs->harms, is_that_harm) &&
+            std::ranges::any_of(unpaired(*theirs, run(shifted)), is_that_harm))
+          return true;
+      }
     }
     return false;
   }
@@ -123,15 +175,19 @@ class Neighbourhood {
   }
 
   /// Nothing if the other side cannot finish the run.
-  std::optional<Twins> pair_of(const Scenario& scenario) {
-    std::optional<SideOfRun> theirs;
+  std::optional<SideOfRun> run_there(const Scenario& scenario) {
     try {
-      theirs = run(campaign_.against->moved(scenario));
+      return run(campaign_.against->moved(scenario));
     } catch (const Spin&) {
       throw;
     } catch (const RunFailure&) {
       return std::nullopt;
     }
+  }
+
+  std::optional<Twins> pair_of(const Scenario& scenario) {
+    std::optional<SideOfRun> theirs = run_there(scenario);
+    if (!theirs) return std::nullopt;
     return Twins{run(scenario), *std::move(theirs)};
   }
 
@@ -204,7 +260,9 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
   // Where it is too narrow for any rate to tell, it is this side's own if no run around it does the harm on
   // the other.
   const bool is_own = around.is_beyond_chance() || around.there == 0;
-  return verdict_of(around, is_own && !(job.may_have_moved && around.has_only_moved()), example);
+  return verdict_of(around,
+                    is_own && !around.has_only_drifted() && !(job.may_have_moved && around.has_only_moved()),
+                    example);
 }
 
 double chance_of_split(int64_t hits_here, int64_t hits_there) {

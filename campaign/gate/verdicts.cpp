@@ -6,6 +6,7 @@
 
 #include "campaign/gate/trial.hpp"
 #include "campaign/search/known_races.hpp"
+#include "campaign/search/scouting.hpp"
 #include "campaign/workers/interruption.hpp"
 #include "campaign/workers/jobs.hpp"
 #include "campaign/workers/progress.hpp"
@@ -183,6 +184,27 @@ class Settlement {
     return on_both > 0 || runs_by_cause(searched_.paired.only_there).contains(cause);
   }
 
+  /// The search draws settings that a change may be about to add. The base ignores such a one, and so does
+  /// not go where it leads, though its old races are there.
+  bool is_old_cause_under_new_setting(const Tried& tried) {
+    const std::string cause = cause_key(tried.site);
+    if (!workers_.hosts_guest() || !is_on_base(cause)) return false;
+    Scenario without = tried.trial.example;
+    std::vector<std::string> added;
+    for (const auto& [key, value] : tried.trial.example.config) {
+      if (campaign_.base.config.contains(key) ||
+          !only_head_mentions(key.substr(key.rfind('.') + 1), workers_.host(), searched_.loaded))
+        continue;
+      without.config.erase(added.emplace_back(key));
+    }
+    if (added.empty() || violations_in(workers_, campaign_, {without}).paired.only_here.contains(tried.site))
+      return false;
+    std::string note = fmt::format("the new setting {} opens another route to {}, which {} has too",
+                                   join(added, " with "), cause, options_.base_name);
+    if (!contains(session_.result.notes, note)) session_.result.notes.push_back(std::move(note));
+    return true;
+  }
+
   /// One for each function that is to blame: its gravest harm, and the runs of all.
   std::vector<std::pair<Tried, int64_t>> own_mistakes() {
     const PairedRuns& paired = searched_.paired;
@@ -201,7 +223,7 @@ class Settlement {
     const auto try_wave = [&](const std::vector<Suspect*>& wave) {
       for (Tried& tried :
            try_each(workers_, like, wave, [this](const std::string& example) { return on_head(example); })) {
-        if (!tried.trial.is_own) continue;
+        if (!tried.trial.is_own || is_old_cause_under_new_setting(tried)) continue;
         const std::string cause = cause_key(tried.site);
         suspects.at(cause).examples.clear();
         new_causes_.insert(cause);

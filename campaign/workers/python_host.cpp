@@ -193,10 +193,14 @@ std::optional<fs::path> path_within(const fs::path& directory, const fs::path& f
   return inside;
 }
 
-uint64_t hash_of_file(const fs::path& file) {
+std::string bytes_of_file(const fs::path& file) {
   std::ostringstream bytes;
   bytes << std::ifstream{file}.rdbuf();
-  return hash_text(bytes.str());
+  return std::move(bytes).str();
+}
+
+uint64_t hash_of_file(const fs::path& file) {
+  return hash_text(bytes_of_file(file));
 }
 
 std::string PythonHost::find_changes() const {

@@ -49,6 +49,8 @@ std::optional<std::filesystem::path> path_within(const std::filesystem::path& di
 
 /// Of a file's bytes.
 uint64_t hash_of_file(const std::filesystem::path& file);
+/// Empty if it cannot be read.
+std::string bytes_of_file(const std::filesystem::path& file);
 
 /// The providers that the checkout has.
 Names providers_in(const std::filesystem::path& checkout);
