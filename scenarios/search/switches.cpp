@@ -240,6 +240,11 @@ std::vector<Scenario> with_other_switches(const Scenario& scenario, const Trace&
         Trigger& trigger = *others.emplace_back(scenario).steps[index].when;
         std::tie(trigger.function, trigger.statement) = place;
         trigger.nth = nth;
+        // A task that stands still under a lock holds up the others too.
+        if (step.action != Action::Suspend || trigger.on.empty()) continue;
+        Step& pause = others.emplace_back(Scenario{others.back()}).steps[index];
+        pause.action = Action::Pause;
+        pause.on = pause.when->on;
       }
     }
   }
