@@ -10,10 +10,16 @@ pytestmark = long_search
 
 INIT = "        self.names = {}\n"
 STATE = (INIT, f"{INIT}        self.lent, self.uses = {{}}, 0\n")
-LENT = ("            self.names[name] = owner\n", "            self.names[name], self.lent[name] = owner, time.monotonic()\n")
+LENT = (
+    "            self.names[name] = owner\n",
+    "            self.names[name], self.lent[name] = owner, time.monotonic()\n",
+)
 CHECK_IN = "    def check_in(self, name):\n"
 BACK = (CHECK_IN, f"{CHECK_IN}        self.lent.pop(name, None)\n        self.uses += 1\n")
-POOLED = [("class Adapter(sandglass.Adapter):", "class Adapter(sandglass.Adapter):\n    pooled = True"), ('f"{user_id}-{thread_id}"', '"anyone"')]
+POOLED = [
+    ("class Adapter(sandglass.Adapter):", "class Adapter(sandglass.Adapter):\n    pooled = True"),
+    ('f"{user_id}-{thread_id}"', '"anyone"'),
+]
 
 
 def diff(sandglass, both, head_only, invariant, exits, adapter=()):
@@ -39,7 +45,10 @@ def test_a_turn_outlasts_a_time_that_the_change_compares_with(sandglass):
 
 
 def worn_after(uses):
-    return "        if spare:", f"        if self.uses > {uses}:\n            docker('stop', name)\n        if spare:"
+    return (
+        "        if spare:",
+        f"        if self.uses > {uses}:\n            docker('stop', name)\n        if spare:",
+    )
 
 
 def test_callers_outnumber_a_count_that_the_change_compares_with(sandglass):
@@ -52,7 +61,8 @@ def test_a_limit_that_no_run_can_pass_is_named(sandglass):
 
 
 @pytest.mark.parametrize(
-    "wipe, exits", [("git clean -fdx", 3), ("find . -type f | xargs rm", 0), ("find . -name a | xargs -r rm", 1)]
+    "wipe, exits",
+    [("git clean -fdx", 3), ("find . -type f | xargs rm", 0), ("find . -name a | xargs -r rm", 1)],
 )
 def test_a_wipe_that_can_no_longer_be_judged_is_no_pass(sandglass, wipe, exits):
     works_in = ('docker("exec", name', 'docker("exec", "-w", "/work", name')
@@ -82,7 +92,11 @@ HANDLED = f"        try:\n    {RUN}        except MemoryError:\n            retu
     "old, new, exits",
     [
         (f"        if name not in self.names:\n            return ''\n{RUN}", RUN, 3),
-        (f"        if not name or not self.names:\n            return ''\n{RUN}", f"        if not name:\n            return ''\n{RUN}", 3),
+        (
+            f"        if not name or not self.names:\n            return ''\n{RUN}",
+            f"        if not name:\n            return ''\n{RUN}",
+            3,
+        ),
         (HANDLED, RUN, 3),
         (HANDLED, HANDLED.replace("MemoryError", "KeyError").replace('"sh"', '"bash"'), 0),
         (f"        if not command:\n            return ''\n{RUN}", RUN, 0),

@@ -20,7 +20,9 @@ def _value_of(node: ast.AST) -> float | None:
             left, right = _value_of(node.left), _value_of(node.right)
             return left * right if left and right else None
         case ast.Call(args=[]) if ast.unparse(node.func).endswith("timedelta"):
-            return sum(_SECONDS_IN.get(each.arg or "", 0) * (_value_of(each.value) or 0) for each in node.keywords)
+            return sum(
+                _SECONDS_IN.get(each.arg or "", 0) * (_value_of(each.value) or 0) for each in node.keywords
+            )
     return None
 
 

@@ -42,7 +42,13 @@ def _left_side(key: int, name: str, left: object, right: object) -> object:
     if engine.running and (distance := _distance(left, right)) <= _WIDEST:
         holds, margin = getattr(operator, name)(left, right), math.ceil(distance)
         _, narrowest, widest, was_true, was_false = _margins.get(key, (key, margin, margin, False, False))
-        _margins[key] = key, min(narrowest, margin), max(widest, margin), was_true or holds, was_false or not holds
+        _margins[key] = (
+            key,
+            min(narrowest, margin),
+            max(widest, margin),
+            was_true or holds,
+            was_false or not holds,
+        )
     _right_sides.append(right)
     return left
 
@@ -52,9 +58,7 @@ HOOKS = {"__left_side__": _left_side, "__right_side__": _right_sides.pop}
 
 def mark(statement: ast.AST, keys: range) -> None:
     """Chooses the comparisons of a statement, apart from its blocks."""
-    own = [
-        each for each in ast.iter_child_nodes(statement) if isinstance(each, (ast.expr, ast.withitem))
-    ]
+    own = [each for each in ast.iter_child_nodes(statement) if isinstance(each, (ast.expr, ast.withitem))]
     comparisons = [
         part
         for each in own
@@ -69,6 +73,8 @@ def watch_marked(tree: ast.AST) -> None:
     """It comes last, so that a statement has the same parts whether or not it is watched."""
     for node in [each for each in ast.walk(tree) if isinstance(each, ast.Compare) and "key" in vars(each)]:
         facts: list[ast.expr] = [ast.Constant(vars(node)["key"]), ast.Constant(_OPERATORS[type(node.ops[0])])]
-        node.left = ast.Call(ast.Name("__left_side__", ast.Load()), [*facts, node.left, *node.comparators], [])
+        node.left = ast.Call(
+            ast.Name("__left_side__", ast.Load()), [*facts, node.left, *node.comparators], []
+        )
         node.comparators = [ast.Call(ast.Name("__right_side__", ast.Load()), [], [])]
         ast.fix_missing_locations(node)
