@@ -87,6 +87,26 @@ void check_other_readings(const DeploymentFiles& files, const Variables& given,
                      ": its variables change the number of workers, if Compose gets them as --env-file");
 }
 
+/// Another service that may run gateways too, such as one that extends this one.
+std::optional<ComposeService> copy_of(const ComposeService& gateway, const std::string& file,
+                                      const Variables& given) {
+  const Node services = Node::parse_yaml(read_text_file(file), file, {"services"}).at("services");
+  for (const auto& [name, node] : services.members()) {
+    if (name == "gateway") continue;
+    ComposeService other{{file}, name, given};
+    const auto is_shared = [&](std::string_view key) {
+      const auto ours = gateway.find(key);
+      const auto theirs = other.find(key);
+      return ours && theirs && gateway.text_of(*ours) == other.text_of(*theirs);
+    };
+    const auto command = other.find("command");
+    if (std::ranges::any_of(Names{"image", "build", "command"}, is_shared) ||
+        (command && other.text_of(*command).find("app.gateway.app") != std::string::npos))
+      return other;
+  }
+  return std::nullopt;
+}
+
 void read_compose(const DeploymentFiles& files, const Variables& given, Surroundings& found) {
   const std::string& file = files.compose;
   const ComposeService gateway{{file}, "gateway", given};
@@ -94,8 +114,11 @@ void read_compose(const DeploymentFiles& files, const Variables& given, Surround
   Variables environment = gateway.environment();
   read_variables(environment, ComposeService{{file}, "provisioner", given}.environment(), file, found);
 
-  const int containers = gateway.replicas() && files.gateways > 0 ? files.gateways : containers_of(gateway);
+  const std::optional<ComposeService> copy = copy_of(gateway, file, given);
+  const int containers =
+      (gateway.replicas() || copy) && files.gateways > 0 ? files.gateways : containers_of(gateway);
   if (files.gateways == 0) {
+    if (copy) ask_for_gateways(copy->place() + ": it is like the service `gateway`, and may run more of them");
     const int workers = workers_of(gateway);
     check_other_readings(files, given, gateway);
     found.gateways = {

@@ -153,6 +153,25 @@ def test_workers_are_counted_as_the_server_does_or_asked_for(sandglass, gateway,
 
 
 @pytest.mark.parametrize(
+    "second, is_a_copy",
+    [
+        ({"extends": "gateway"}, True),
+        ({"image": "ours", "command": "./start.sh"}, True),
+        ({"image": "ours:next", "command": "uvicorn app.gateway.app:app --port 8002"}, True),
+        ({"image": "other", "command": "uvicorn metrics:app"}, False),
+    ],
+)
+def test_a_copy_of_the_gateway_service_is_not_left_out(sandglass, second, is_a_copy):
+    services = {"gateway": {"image": "ours", "command": "uvicorn app"}, "second": second}
+    compose = sandglass.write("compose.yaml", json.dumps({"services": services}))
+    flags = ("--config", sandglass.write("config.yaml", USE), "--compose", compose)
+    if is_a_copy:
+        assert ASKS in sandglass("advise", *flags, exits=2).stderr
+    else:
+        assert understood(sandglass, *flags)[0] == 1
+
+
+@pytest.mark.parametrize(
     "rest, cause",
     [
         ('  container_prefix: "deer-flow\n  replicas: 1\n', "a quote is still open"),
