@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from .statements import Statement, meaning_of
 from .trees import TEST
@@ -20,16 +21,26 @@ def _operands(test: ast.expr) -> Iterator[ast.expr]:
     yield test
 
 
-def _checks_in(statement: Statement) -> Iterator[tuple[int, object]]:
-    """Each with its place and its meaning. A handler's place is 0, and operands count from 1."""
+class _Check(NamedTuple):
+    statement: Statement
+    place: int  # a handler's is 0, and operands count from 1
+    meaning: object
+    is_on_locals: bool
+
+    @property
+    def function(self) -> tuple[str, str]:
+        return self.statement.source.file, self.statement.scope
+
+
+def _checks_in(statement: Statement) -> Iterator[_Check]:
     node = statement.node
     if isinstance(node, ast.ExceptHandler):
-        yield 0, meaning_of(node.type)
+        yield _Check(statement, 0, meaning_of(node.type), False)
     elif isinstance(node, (ast.If, ast.While)):
         for place, operand in enumerate(_operands(node.test), 1):
-            if statement.withs or statement.names(operand):
-                is_negated = isinstance(operand, ast.UnaryOp) and isinstance(operand.op, ast.Not)
-                yield place, meaning_of(vars(operand)["operand"] if is_negated else operand)
+            is_negated = isinstance(operand, ast.UnaryOp) and isinstance(operand.op, ast.Not)
+            meaning = meaning_of(vars(operand)["operand"] if is_negated else operand)
+            yield _Check(statement, place, meaning, not (statement.withs or statement.names(operand)))
 
 
 def _is_in_program(statement: Statement) -> bool:
@@ -38,10 +49,13 @@ def _is_in_program(statement: Statement) -> bool:
 
 def one_sided_checks(changed: Collection[Statement]) -> dict[Statement, list[int]]:
     """A check that has moved, or whose copies have become one, is on both sides."""
-    checks = [(each, *check) for each in changed if _is_in_program(each) for check in _checks_in(each)]
-    known = {(each.source.is_base, meaning) for each, _, meaning in checks}
+    checks = [check for each in changed if _is_in_program(each) for check in _checks_in(each)]
+    known = {(each.statement.source.is_base, each.meaning) for each in checks}
+    lone = [each for each in checks if (not each.statement.source.is_base, each.meaning) not in known]
+    losers = {each.function for each in lone if each.statement.source.is_base and not each.is_on_locals}
     places: dict[Statement, list[int]] = {}
-    for each, place, meaning in checks:
-        if (not each.source.is_base, meaning) not in known:
-            places.setdefault(each, []).append(place)
+    for each in lone:
+        # What a function has stopped asking of shared state, it may now ask of a variable.
+        if not each.is_on_locals or (not each.statement.source.is_base and each.function in losers):
+            places.setdefault(each.statement, []).append(each.place)
     return places
