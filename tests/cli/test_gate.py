@@ -198,6 +198,13 @@ def test_a_cause_that_the_head_still_has_is_not_called_fixed(sandglass, pools):
     assert any("some routes to" in note for note in result["notes"])
 
 
+def test_a_race_that_a_slower_start_has_only_moved_is_neither_new_nor_fixed(sandglass, toy):
+    slower = ("    def reap_forever(self):\n", "    def reap_forever(self):\n        time.sleep(1)\n")
+    search = ("--profile", "steady", "--invariant", KILL, "--runs", 100)
+    result = diff_toys(sandglass, toy(UNMARKED_STOP), toy(UNMARKED_STOP, slower), *search)
+    assert {each["status"] for each in result["causes"]} == {"unchanged"}
+
+
 def test_a_comparison_is_the_same_for_any_number_of_jobs(sandglass, pools):
     diff = (
         *pools(head=[ALWAYS_MARKS[1:] + NEVER_MARKS[1:]]).diff,
