@@ -81,7 +81,9 @@ bool fails_gate(const Result& result) {
 
 std::vector<std::string> notes_on(const Result& result) {
   std::vector<std::string> notes = result.notes;
-  for (const auto& [note, runs] : result.stats.notes) notes.push_back(note);
+  for (const auto& [note, runs] : result.stats.notes) {
+    if (!contains(notes, note)) notes.push_back(note);
+  }
   for (const ScenarioOutcome& scenario : result.scenarios) {
     if (scenario.log_events > 0) {
       notes.push_back(fmt::format("the closest run matched {} of the log's {} in order", scenario.log_matched,

@@ -149,6 +149,17 @@ class Comparer {
     if (host_ && !host_->adapter.empty()) code_.packages.merge(packages_in_trees(*host_, loaded_));
   }
 
+  /// A run's note that names a changed file and has not loaded it tells what ran in its place.
+  void note_stand_ins(const PairedSearch& search) {
+    const std::set<std::string> loaded = files_in_trees(*host_, search.loaded());
+    for (const std::string& file : changes_.files()) {
+      for (const auto& [note, runs] : search.notes_of_survey()) {
+        if (!loaded.contains(file) && note.find(file) != std::string::npos && !contains(result_.notes, note))
+          result_.notes.push_back(note);
+      }
+    }
+  }
+
   Touch survey(const Subject& subject, PairedSearch& search) {
     if (!host_) return Touch::Own;
     const bool is_first = &subject == &subjects_.front();
@@ -163,6 +174,7 @@ class Comparer {
     bool can_run = search.survey(*surveyor_, is_first ? survey_runs : runs_to_see_imports);
     if (!is_first && !is_own && can_run && loads_any()) can_run = search.survey(*surveyor_, survey_runs);
     note_loaded(search);
+    note_stand_ins(search);
     if (!can_run && !is_first && !is_own) {
       const std::string& why = search.why_broken();
       if (loads_any())

@@ -53,6 +53,7 @@ class PairedSearch {
     return total_.paired.blinded > 0 && std::ranges::none_of(total_.paired.there.notes, is_unjudged);
   }
   const std::string& why_broken() const { return surveyed_.paired.why_broken; }
+  const Counts& notes_of_survey() const { return surveyed_.stats.notes; }
   const WorkerPool& workers() const { return workers_; }
   const LoadedCode& loaded() const { return surveyed_.loaded; }
   /// The statements that have run on either side; with `in_survey`, there too.

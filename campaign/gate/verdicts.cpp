@@ -13,6 +13,7 @@
 #include "model/oracle/decisions/titles.hpp"
 #include "model/results/cause.hpp"
 #include "scenarios/format/scenario_file.hpp"
+#include "scenarios/generate/draws.hpp"
 
 namespace sandglass {
 namespace {
@@ -191,11 +192,17 @@ class Settlement {
     if (!workers_.hosts_guest() || !is_on_base(cause)) return false;
     Scenario without = tried.trial.example;
     std::vector<std::string> added;
+    const auto is_added = [&](std::string_view key, std::string_view name) {
+      return !campaign_.base.config.contains(key) &&
+             only_head_mentions(std::string{name}, workers_.host(), searched_.loaded);
+    };
     for (const auto& [key, value] : tried.trial.example.config) {
-      if (campaign_.base.config.contains(key) ||
-          !only_head_mentions(key.substr(key.rfind('.') + 1), workers_.host(), searched_.loaded))
-        continue;
-      without.config.erase(added.emplace_back(key));
+      if (is_added(key, key.substr(key.rfind('.') + 1))) without.config.erase(added.emplace_back(key));
+    }
+    for (const PassedSetting& each : campaign_.base.provider->application->draws.passed) {
+      if (!is_added(each.key, each.variable)) continue;
+      without.config[std::string{each.key}] = std::string{each.if_unread};
+      added.emplace_back(each.variable);
     }
     if (added.empty() || violations_in(workers_, campaign_, {without}).paired.only_here.contains(tried.site))
       return false;

@@ -158,6 +158,7 @@ bool may_use(const Config& config, std::string_view service) {
   return service != "redis" || text_or(config, store_key, "redis") == "redis";
 }
 
-constexpr Draws draws{draw_config, draw_tight_config, draw_work, draw_short_work, may_use, adapt_mix};
+constexpr std::array passed{PassedSetting{service_type_key, "SANDBOX_SERVICE_TYPE", "NodePort"}};
+constexpr Draws draws{draw_config, draw_tight_config, draw_work, draw_short_work, may_use, adapt_mix, passed};
 
 }  // namespace sandglass::deer_flow

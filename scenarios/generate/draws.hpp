@@ -13,6 +13,13 @@ struct WorkloadMix {
   bool file_tools = false;  ///< only a search for changed lines has a use for those
 };
 
+/// A setting of the deployment that reaches the code as an environment variable.
+struct PassedSetting {
+  std::string_view key;
+  std::string_view variable;
+  std::string_view if_unread;  ///< what the deployment is like with code that does not read it
+};
+
 /// What an application's settings and callers may be.
 struct Draws {
   using DrawConfig = Hook<void(const Campaign&, size_t gateways, Scenario&, Rng&)>;
@@ -26,6 +33,7 @@ struct Draws {
   Hook<bool(const Config&, std::string_view service)> may_use;
   /// Changes the profile's mix to what the application does in production. It may be null.
   void (*adapt_mix)(WorkloadMix&, const Campaign&, Rng&) = nullptr;
+  std::span<const PassedSetting> passed = {};
 };
 
 inline bool may_use_any_service(const Config& /*config*/, std::string_view /*service*/) {
