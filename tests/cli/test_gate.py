@@ -205,6 +205,17 @@ def test_a_race_that_a_slower_start_has_only_moved_is_neither_new_nor_fixed(sand
     assert {each["status"] for each in result["causes"]} == {"unchanged"}
 
 
+def test_an_old_race_under_a_setting_that_the_change_adds_is_only_noted(sandglass, toy):
+    stop = '            docker("stop", name)\n'
+    waits = "            time.sleep(0 if get_app_config().sandbox.thread_data_mounts else 45)\n"
+    head = toy(UNMARKED_STOP, (stop, waits + stop))
+    config = head / "backend/packages/harness/deerflow/config/sandbox_config.py"
+    replace_in(config, "    port:", "    thread_data_mounts: bool = True\n    port:")
+    search = ("--fault", "none", "--invariant", KILL, "--runs", 60)
+    notes = diff_toys(sandglass, toy(UNMARKED_STOP), head, *search)["notes"]
+    assert any("the new setting thread_data_mounts opens another route" in each for each in notes)
+
+
 def test_a_comparison_is_the_same_for_any_number_of_jobs(sandglass, pools):
     diff = (
         *pools(head=[ALWAYS_MARKS[1:] + NEVER_MARKS[1:]]).diff,

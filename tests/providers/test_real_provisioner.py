@@ -58,9 +58,3 @@ def test_a_change_to_it_is_inconclusive_without_its_packages(sandglass, tree, tm
     python = only_greenlet(python_with_clients(), tmp_path_factory.mktemp("bare"))
     result, _ = diff_after(sandglass, tree, tmp_path, PLANTED["a Pod has a deadline"], python, 3)
     assert result["verdict"] == "inconclusive" and "lacks fastapi and kubernetes" in str(result["notes"])
-
-
-def test_an_old_race_under_a_variable_that_the_change_adds_is_no_new_cause(sandglass, tree):
-    trees = ("--base", tree("488ec1789^"), "--head", tree("488ec1789"), "--python", python_with_clients())
-    notes = sandglass.json("diff", *trees, "--invariant", KILL)["notes"]
-    assert any("the new setting SANDBOX_SERVICE_TYPE opens another route" in each for each in notes)
