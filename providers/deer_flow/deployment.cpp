@@ -118,7 +118,8 @@ void read_compose(const DeploymentFiles& files, const Variables& given, Surround
   const int containers =
       (gateway.replicas() || copy) && files.gateways > 0 ? files.gateways : containers_of(gateway);
   if (files.gateways == 0) {
-    if (copy) ask_for_gateways(copy->place() + ": it is like the service `gateway`, and may run more of them");
+    if (copy)
+      ask_for_gateways(copy->place() + ": it is like the service `gateway`, and may run more of them");
     const int workers = workers_of(gateway);
     check_other_readings(files, given, gateway);
     found.gateways = {

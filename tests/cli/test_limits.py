@@ -107,7 +107,15 @@ HANDLED = f"        try:\n    {RUN}        except MemoryError:\n            retu
         (f"        if not command:\n            return ''\n{RUN}", RUN, 0),
         (f"        if len(self.idle) > 0:\n            print()\n{RUN}", RUN, 0),
     ],
-    ids=["shared state", "an operand", "a handler", "reworded", "through a variable", "an argument", "it fires"],
+    ids=[
+        "shared state",
+        "an operand",
+        "a handler",
+        "reworded",
+        "through a variable",
+        "an argument",
+        "it fires",
+    ],
 )
 def test_the_loss_of_a_check_that_never_fired_is_no_pass(sandglass, old, new, exits):
     result = diff(sandglass, [(RUN, old)], [(old, new)], "no-self-kill", exits)
