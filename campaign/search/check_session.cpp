@@ -60,6 +60,8 @@ SearchResult CheckSession::make_runs(const Campaign& campaign, Budget budget, Se
 
 void CheckSession::add(const Campaign& campaign, const SearchResult& searched, bool shrink) {
   result.stats += searched.stats;
+  // How far the other workers had come is a matter of chance.
+  if (searched.failed_fast) knows_coverage = false;
   for (const std::string& package : campaign.base.real) {
     if (!contains(result.real, package)) result.real.push_back(package);
   }

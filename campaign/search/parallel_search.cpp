@@ -132,6 +132,7 @@ class ParallelSearch {
       added_ += next->second.count;
       early_.erase(next);
     }
+    if (total_.ends_search()) workers_.drop_other_jobs();
     progress_.show(
         fmt::format("searching: {} runs, {} simulated hours, {} with violations, about {:.0f} s left",
                     total_.stats.runs, total_.stats.simulated_ms / 3'600'000,

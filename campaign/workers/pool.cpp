@@ -157,6 +157,15 @@ void WorkerPool::finish_one() {
   workers_.erase(worker);
 }
 
+void WorkerPool::drop_other_jobs() {
+  workers_.remove_if([](const Worker& worker) {
+    if (!worker.job) return false;
+    kill(worker.pid, SIGKILL);
+    end_worker(worker.pid);
+    return true;
+  });
+}
+
 void WorkerPool::abandon_jobs() {
   workers_.remove_if([](const Worker& worker) {
     if (!worker.job || !worker.job->on_interrupt) return false;

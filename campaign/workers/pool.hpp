@@ -46,6 +46,9 @@ class WorkerPool {
   /// Within a job's `on_value`: its worker ends, and a new one starts when it is needed.
   void replace_answering_worker() { replaces_answering_ = true; }
 
+  /// Within a job's `on_value`: the jobs that still run are not needed, and end with their workers.
+  void drop_other_jobs();
+
   /// Ends the workers, to free their memory. New ones start when they are needed.
   void rest();
 
