@@ -24,7 +24,43 @@ void stay(Step& caller, Duration more) {
     caller.lasts = caller.lasts.value_or(0s) + more;
 }
 
+/// That point, and then those that its task passed just before.
+std::vector<size_t> way_to(size_t last, const std::vector<Point>& points) {
+  constexpr size_t most_points = 6;
+  std::vector<size_t> way{last};
+  for (size_t index = last; index-- > 0 && way.size() < most_points;) {
+    if (points[way.back()].at - points[index].at > 2 * longest_stall) break;
+    if (points[index].task == points[last].task) way.push_back(index);
+  }
+  return way;
+}
+
 }  // namespace
+
+Scenario contest_stop(const Corpus::Target& target, ShortScenarios& generator) {
+  constexpr int64_t most_callers = 5;
+  Experiment experiment{*target.recorded, target.point, generator};
+  Rng& rng = generator.rng();
+  const RecordedRun& recorded = experiment.recorded;
+  // The last look at the sandbox is seldom far from its stop, so each try goes one point farther back.
+  const std::vector<size_t> way = way_to(target.point.point, recorded.points);
+  const size_t back = target.tries <= 2 ? static_cast<size_t>(2 - target.tries) : rng.index(way.size());
+  const Step held = step_at_point(recorded.points, way[std::min(back, way.size() - 1)], recorded.gateways);
+  experiment.cut_after(held.at);
+  experiment.scenario.steps.push_back(Experiment::suspension(held.at, *held.when, 1s));
+
+  // A pool hands out any of its idle sandboxes, so it takes a caller for each.
+  const int64_t idle = std::min(target.point.idle, most_callers);
+  const std::string& gateway = idle > 0 || rng.one_in(2) ? experiment.actor : any_gateway(experiment);
+  for (int64_t number = 1; number <= std::max<int64_t>(idle, 1); ++number) {
+    const Step arrival{.at = held.at + rng.spread(1ms, longest_stall / 2)};
+    const std::string thread = idle > 0 ? Experiment::unused_thread(number) : experiment.subject;
+    stay(experiment.scenario.steps.emplace_back(
+             generator.caller(experiment.scenario, arrival, gateway, thread)),
+         15s);
+  }
+  return experiment.finish();
+}
 
 std::optional<Scenario> fail_call(const Corpus::Target& target, ShortScenarios& generator) {
   Experiment experiment{*target.recorded, target.point, generator};

@@ -13,6 +13,10 @@ std::optional<Scenario> fail_call(const Corpus::Target& target, ShortScenarios& 
 /// first.
 std::optional<Scenario> meet_another(const Corpus::Target& target, ShortScenarios& generator);
 
+/// The target is a stop. Its task stands still on the way there, while callers come for that sandbox and
+/// stay.
+Scenario contest_stop(const Corpus::Target& target, ShortScenarios& generator);
+
 /// Life goes on after the point, since the harm of a wrong state may come minutes later.
 std::optional<Scenario> go_on(const Corpus::Target& target, ShortScenarios& generator);
 

@@ -39,6 +39,19 @@ uint8_t state_of(const Ledger& ledger, ThreadId thread, const Point& point) {
   return before(sandbox.first_stop, point.next_event) ? state | Stopping : state;
 }
 
+/// Of the gateway's own sandboxes, those that nobody holds.
+int64_t idle_at(const Ledger& ledger, const Point& point) {
+  const auto is_idle = [&](const IncarnationRecord& sandbox) {
+    const auto is_on_it = [&](const Hold& hold) {
+      return &ledger[hold.incarnation] == &sandbox && hold.covers(point.next_event);
+    };
+    return before(sandbox.created, point.next_event) && !before(sandbox.ended, point.next_event) &&
+           ledger.trace[sandbox.created].gateway == point.gateway &&
+           std::ranges::none_of(ledger.holds, is_on_it);
+  };
+  return std::ranges::count_if(ledger.incarnations, is_idle);
+}
+
 /// Reads a run's points and events, in the order in which they came.
 class PointFinder {
  public:
@@ -62,6 +75,8 @@ class PointFinder {
     for (InjectionPoint& target : injection_points_) {
       const Point& point = trace_.points[target.point];
       target.state = state_of(ledger_, target.thread, point);
+      if (target.is_stop() && (trace_.declared.pooled || !target.thread))
+        target.idle = idle_at(ledger_, point);
       if (!target.thread || target.weight == 1) continue;
       const InjectionPoint* last = std::exchange(last_by_thread[target.thread.index()], &target);
       if (last != nullptr && overlap(*last, target)) target.order = mix(last->kind, target.kind);
@@ -105,9 +120,14 @@ class PointFinder {
     target.kind = mix(target.kind, static_cast<uint8_t>(occurrence.moment));
     if (occurrence.moment == TriggerEvent::Released)
       target.weight = std::max(target.weight, odds.weight.release);
+    // A pool's sandbox may be nobody's.
+    const bool is_stop = occurrence.moment == TriggerEvent::SendsStop;
+    if (is_stop) {
+      target.slowed_by = Action::SlowStop;
+      target.weight = odds.weight.stop;
+    }
     if (!occurrence.thread || occurrence.moment < TriggerEvent::Creates) return;
-    const bool ends =
-        occurrence.moment == TriggerEvent::SendsStop || occurrence.moment == TriggerEvent::MarksLease;
+    const bool ends = is_stop || occurrence.moment == TriggerEvent::MarksLease;
     target.weight = std::max(target.weight, ends ? odds.weight.stop : odds.weight.change);
     target.thread = occurrence.thread;
     if (occurrence.moment == TriggerEvent::Creates) {
@@ -117,7 +137,6 @@ class PointFinder {
       if (const CallerId caller = trace_.points[target.point].caller)
         target.kind = mix(target.kind, static_cast<uint8_t>(ledger_[caller].kind));
     }
-    if (occurrence.moment == TriggerEvent::SendsStop) target.slowed_by = Action::SlowStop;
     const uint64_t subject = trace_.points[target.point].subject;
     if (subject != no_subject && !thread_of(subject)) subjects_.emplace_back(subject, target.thread);
   }

@@ -19,7 +19,11 @@ struct InjectionPoint {
   bool is_tick = false;               ///< the first call of a timer that has slept
   /// If another task has just been at the same sandbox: a hash of the two calls, in their order.
   uint64_t order = 0;
+  /// If it stops a sandbox that any caller may be given: how many such stand idle, that one among them.
+  int64_t idle = 0;
   size_t reach = 0;  ///< in the trace's, if it stands for a statement near that point
+
+  bool is_stop() const { return slowed_by == Action::SlowStop; }
 };
 
 /// A run to build on.

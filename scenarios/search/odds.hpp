@@ -38,6 +38,7 @@ struct SearchOdds {
     Chance with_long_turn{1, 2};  ///< of those
     Chance failing_call{1, 10};  ///< the call that it aims at fails, and the aftermath shows what that leaves
     Chance at_order{1, 5};       ///< it aims where two tasks have met, and otherwise at any call
+    Chance at_stop{1, 8};        ///< drawn first: callers come for a sandbox that is about to be stopped
   } guided;
 
   struct {
@@ -58,6 +59,7 @@ struct SearchOdds {
     int64_t most_for_rarity = 16;  ///< a factor, for a statement or an outcome that few runs reach
     Chance switching{1, 6};        ///< of all experiments, where a run has come to a switch point
     Chance switching_at_lost_lock{1, 2};
+    Chance at_stop{1, 10};  ///< of the rest, where a changed statement has led to a stop
     int64_t percent_failing_call = 16;
     int64_t percent_meeting = 22;
     int64_t percent_going_on = 26;  ///< the rest are as `aimed` makes them

@@ -14,7 +14,9 @@ namespace {
 class Guided final : public Strategy {
  public:
   Guided(const Campaign& campaign, uint64_t series)
-      : rng_(mix(campaign.seed, series)), generator_(campaign, rng_) {}
+      : rng_(mix(campaign.seed, series)),
+        generator_(campaign, rng_),
+        is_adapter_(campaign.base.provider->has(Trait::Adapter)) {}
 
   Scenario next(RunOptions& options) override {
     options.record_points = true;
@@ -22,6 +24,8 @@ class Guided final : public Strategy {
     if (rng_.happens(odds.guided.new_scenario))
       return rng_.happens(odds.guided.with_long_turn) ? generator_.draw_with_long_turn() : generator_.draw();
     options.aftermath = rng_.happens(odds.guided.with_aftermath);
+    if (!stops_.empty() && rng_.happens(odds.guided.at_stop))
+      return contest_stop(stops_.next(rng_), generator_);
     const Corpus::Target& target =
         (!orders_.empty() && rng_.happens(odds.guided.at_order) ? orders_ : corpus_).next(rng_);
     if (rng_.happens(odds.guided.failing_call)) {
@@ -42,6 +46,7 @@ class Guided final : public Strategy {
     };
     for (InjectionPoint point : injection_points_in(ledger)) {
       corpus_.add(point, record);
+      if (point.is_stop() && is_adapter_ && generator_.may_suspend()) stops_.add(point, record);
       point.kind = point.order;
       if (point.order != 0) orders_.add(point, record);
     }
@@ -50,7 +55,11 @@ class Guided final : public Strategy {
  private:
   Rng rng_;
   ShortScenarios generator_;
+  /// An adapter's search has no native provider to scout with, and too few runs to meet a stop's race by
+  /// chance.
+  bool is_adapter_;
   Corpus corpus_;
+  Corpus stops_;
   Corpus orders_;
 };
 

@@ -75,6 +75,8 @@ class Steered final : public Strategy {
       options.aftermath |= rng_.one_in(2);
       return switch_threads(at_switch_.next(rng_), steering_, usual_);
     }
+    if (!at_stop_.empty() && usual_.may_suspend() && rng_.happens(odds.steered.at_stop))
+      return contest_stop(at_stop_.next(rng_), usual_);
     const bool is_at_change = !at_change_.empty() && rng_.happens(odds.steered.at_change);
     const Corpus::Target& target = (is_at_change ? at_change_ : anywhere_).next(rng_);
     ShortScenarios& generator = steering_.any_caller && rng_.one_in(4) ? widest_ : usual_;
@@ -124,6 +126,13 @@ class Steered final : public Strategy {
                                                                                : odds.steered.near_change);
   }
 
+  bool follows_a_change(const Point& point, const Trace& trace) const {
+    return std::ranges::any_of(trace.reaches, [&](const Reach& reach) {
+      return reach.task == point.task && reach.at <= point.at && point.at - reach.at <= 1s &&
+             steering_.changed.contains(statement_of(reach.feature));
+    });
+  }
+
   /// Returns the kind of the point at which the sides parted.
   uint64_t keep(const Ledger& ledger, const Scenario& own, std::optional<Time> parted) {
     const std::vector<Point>& points = ledger.trace.points;
@@ -147,7 +156,10 @@ class Steered final : public Strategy {
       recorded->scenario.own_settings = own.own_settings;
       return recorded;
     };
-    for (const InjectionPoint& call : calls) anywhere_.add(call, record);
+    for (const InjectionPoint& call : calls) {
+      anywhere_.add(call, record);
+      if (call.is_stop() && follows_a_change(points[call.point], ledger.trace)) at_stop_.add(call, record);
+    }
     for (const auto& [index, beside] : features_at) {
       InjectionPoint point = injection_point_at(ledger, index, calls);
       point.weight = 0;
@@ -183,6 +195,7 @@ class Steered final : public Strategy {
   Corpus anywhere_;
   Corpus at_change_;
   Corpus at_switch_;
+  Corpus at_stop_;
   const Chance switching_ =
       std::ranges::any_of(steering_.switch_points, [](const auto& each) { return each.second.weight > 1; })
           ? odds.steered.switching_at_lost_lock
