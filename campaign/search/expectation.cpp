@@ -65,11 +65,16 @@ ScenarioOutcome judge_scenario(const Scenario& scenario, const SearchResult& sea
     const std::vector<std::string> missing = unmet(*scenario.expect, searched, result);
     outcome.met = missing.empty();
     const std::vector<std::string>& races = scenario.expect->violates;
+    // Such a run took the default choices, and the race may need others.
+    const bool is_one_of_many = !scenario.choices && searched.stats.runs == 1;
     outcome.no_longer_shows =
-        !races.empty() && searched.stats.total().exercised() > 0 && searched.whole_runs > 0 &&
+        !races.empty() && !is_one_of_many && searched.stats.total().exercised() > 0 &&
+        searched.whole_runs > 0 &&
         std::ranges::none_of(races, [&](const auto& race) { return shows(searched, race); }) &&
         has_once_shown(scenario);
     if (!outcome.met) outcome.detail += "; expected " + join(missing, " and ");
+    if (!outcome.met && !races.empty() && is_one_of_many)
+      outcome.detail += "; this was one run, and `run` searches what the scenario leaves open";
   }
   // A wait is an expectation too. A run in which it fails tells nothing of the order that was asked for.
   if (!scenario.log.empty()) return outcome;

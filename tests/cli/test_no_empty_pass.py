@@ -41,6 +41,11 @@ def test_a_library_race_that_is_gone_no_longer_shows(sandglass):
     assert "The race no longer shows" in printed and "NOT MET" not in printed
 
 
+def test_one_run_of_a_scenario_that_leaves_choices_open_does_not_call_its_race_gone(sandglass):
+    printed = sandglass("replay", "long-call-reaped", exits=1).stdout
+    assert "`run` searches" in printed and "no longer shows" not in printed
+
+
 def test_a_race_that_never_showed_is_not_said_to_be_gone(sandglass):
     scenario = sandglass.scenario(ONE_TURN, expect={"violates": ["no-self-kill"]})
     printed = sandglass("run", scenario, "--runs", 2, exits=1).stdout
