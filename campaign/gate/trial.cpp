@@ -125,26 +125,52 @@ class Neighbourhood {
     return false;
   }
 
-  /// A new line can be a new place for a switch, though the race that it lets in was there before. Another
-  /// race with the same victim is not that one.
+  /// A new line can be a new place for a switch, though the race that it lets in was there before.
   bool is_there_by_another_switch() {
     if (std::ranges::none_of(campaign_.base.steps, waits_for_a_statement)) return false;
     const SideOfRun ours = run(campaign_.base);
     const Scenario moved = campaign_.against->moved(campaign_.base);
-    const auto does_it_too = [&](const Scenario& other) {
-      SideOfRun theirs = run(other);
-      std::erase_if(theirs.harms, [&](const Harm& harm) { return !is_kin(harm); });
-      return std::ranges::count(unpaired(ours, theirs), site_, &Harm::site) == 0;
-    };
     try {
       return std::ranges::any_of(
           with_other_switches(moved, simulator_.run(moved, {.aftermath = false}), campaign_.steering),
-          does_it_too);
+          [&](const Scenario& other) { return does_it_too(run(other), ours); });
     } catch (const Spin&) {
       throw;
     } catch (const RunFailure&) {
       return false;
     }
+  }
+
+  /// One lock or call more or less, and a step that waits for the nth comes at another place.
+  bool is_there_by_another_count() {
+    std::optional<SideOfRun> ours;
+    for (size_t index = 0; index < campaign_.base.steps.size(); ++index) {
+      const Step& step = campaign_.base.steps[index];
+      if (!is_timed_to_the_moment(step)) continue;
+      if (!ours) ours = run(campaign_.base);
+      for (const int64_t more : {-1, 1, -2, 2}) {
+        Scenario other = campaign_.base;
+        if ((other.steps[index].when->nth += more) < 1) continue;
+        if (const auto theirs = run_there(other); theirs && does_it_too(*theirs, *ours)) return true;
+      }
+    }
+    return false;
+  }
+
+  /// The harm does not need some caller or fault, which only happens to keep the other side from it.
+  bool is_there_with_a_step_less() {
+    const SideOfRun ours = run(campaign_.base);
+    for (size_t index = 0; index < campaign_.base.steps.size(); ++index) {
+      const Action action = campaign_.base.steps[index].action;
+      // What a side does about a gateway's end is no accident.
+      if ((!is_work(action) && !is_fault(action)) || action == Action::Crash || action == Action::Shutdown)
+        continue;
+      Scenario less = campaign_.base;
+      less.steps.erase(less.steps.begin() + static_cast<ptrdiff_t>(index));
+      if (const auto theirs = run_there(less); theirs && does_it_too(*theirs, ours) && shows(less))
+        return true;
+    }
+    return false;
   }
 
   std::optional<size_t> most_suspect() {
@@ -169,6 +195,13 @@ class Neighbourhood {
   }
 
   bool is_kin(const Harm& harm) const { return cause_key(harm.site) == cause_key(site_); }
+
+  /// Another race with the same victim is not that one.
+  bool does_it_too(SideOfRun theirs, const SideOfRun& ours) const {
+    std::erase_if(theirs.harms, [&](const Harm& harm) { return !is_kin(harm); });
+    return std::ranges::count(ours.harms, site_, &Harm::site) > 0 &&
+           std::ranges::count(unpaired(ours, theirs), site_, &Harm::site) == 0;
+  }
 
   bool shows(const Scenario& scenario) {
     return std::ranges::count(run(scenario).harms, site_, &Harm::site) > 0;
@@ -221,6 +254,11 @@ Trial verdict_of(Neighbourhood& around, bool is_own, Scenario example) {
           around.kin_there};
 }
 
+/// Whether one run on the other side, much like the example, shows that the harm is not this side's own.
+bool is_there_too(Neighbourhood& around, const TrialJob& job) {
+  return around.is_there_by_another_switch() || (job.may_have_moved && around.is_there_by_another_count());
+}
+
 /// One more harm of a mistake that has been proved needs no proof of its own.
 std::optional<Trial> as_known_mistake(Neighbourhood& around, const TrialJob& job, const Scenario& example) {
   if (job.known_mistakes.empty() || around.here <= most_from_timing * around.there) return std::nullopt;
@@ -234,7 +272,7 @@ std::optional<Trial> as_known_mistake(Neighbourhood& around, const TrialJob& job
 Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) {
   if (job.example.steps.size() <= most_steps_to_screen) {
     Neighbourhood around{simulator, job.like, job.site, job.example};
-    if (around.is_there_by_another_switch()) return verdict_of(around, false, job.example);
+    if (is_there_too(around, job)) return verdict_of(around, false, job.example);
     for (int64_t runs = first_look; runs <= runs_to_screen; runs *= 2) {
       around.make_runs(runs);
       if (auto trial = as_known_mistake(around, job, job.example)) return *std::move(trial);
@@ -249,7 +287,8 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
                   .value_or(example);
   }
   Neighbourhood around{simulator, job.like, job.site, example};
-  if (around.is_there_by_another_switch()) return verdict_of(around, false, example);
+  if (is_there_too(around, job) || (job.may_have_moved && around.is_there_with_a_step_less()))
+    return verdict_of(around, false, example);
   for (int64_t runs = first_look; runs <= most_trial_runs; runs *= 2) {
     around.make_runs(runs);
     if (around.are_alike()) return verdict_of(around, false, example);

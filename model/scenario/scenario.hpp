@@ -103,6 +103,10 @@ inline bool waits_for_a_statement(const Step& step) {
   return step.when && !step.when->statement.empty();
 }
 
+inline bool is_timed_to_the_moment(const Step& step) {
+  return step.when && (step.when->moment == TriggerEvent::Locks || step.when->moment == TriggerEvent::Calls);
+}
+
 /// Whether the provider has a native twin that mostly makes the same run of it as the real code.
 inline bool has_native_twin(const Scenario& scenario) {
   return scenario.provider->native != nullptr && scenario.preempt != Preemption::Lines &&

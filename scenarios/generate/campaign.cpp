@@ -8,10 +8,6 @@
 namespace sandglass {
 namespace {
 
-bool is_timed_to_the_moment(const Step& step) {
-  return step.when && (step.when->moment == TriggerEvent::Locks || step.when->moment == TriggerEvent::Calls);
-}
-
 /// "The next lock after 180.146 s" is another place in code that is a little slower. An event of the world,
 /// such as the marking of a lease, is the same place on any revision.
 void anchor_to_an_event(Scenario& scenario, Rng& rng) {
