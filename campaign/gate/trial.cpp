@@ -26,6 +26,8 @@ constexpr int64_t most_trial_runs = 640;
 constexpr size_t most_steps_to_screen = 24;
 
 constexpr size_t most_drifts = 5;
+/// Of those just before a harm, each of which may be the first that a drift has come between.
+constexpr size_t most_steps_to_shift = 8;
 
 struct Twins {
   SideOfRun ours;
@@ -110,8 +112,11 @@ class Neighbourhood {
     // A window that is wider than its drift overlaps its old place.
     for (const Duration drift : drifts_before(harm->at, *twins))
       shifts.insert(shifts.end(), {drift, 2 * drift, 4 * drift});
+    const auto steps = static_cast<size_t>(
+        std::ranges::count_if(campaign_.base.steps, [&](const Step& step) { return step.at <= harm->at; }));
     for (const Duration shift : shifts) {
-      for (size_t first = 1; first < campaign_.base.steps.size(); ++first) {
+      for (size_t first = std::max(steps, most_steps_to_shift + 1) - most_steps_to_shift; first < steps;
+           ++first) {
         Scenario shifted = campaign_.base;
         for (Step& step : std::span{shifted.steps}.subspan(first))
           step.at = std::max(Time{}, step.at + shift);
@@ -159,6 +164,7 @@ class Neighbourhood {
 
   /// The harm does not need some caller or fault, which only happens to keep the other side from it.
   bool is_there_with_a_step_less() {
+    if (campaign_.base.steps.size() > most_steps_to_screen) return false;
     const SideOfRun ours = run(campaign_.base);
     for (size_t index = 0; index < campaign_.base.steps.size(); ++index) {
       const Action action = campaign_.base.steps[index].action;
@@ -259,6 +265,23 @@ bool is_there_too(Neighbourhood& around, const TrialJob& job) {
   return around.is_there_by_another_switch() || (job.may_have_moved && around.is_there_by_another_count());
 }
 
+/// Hundreds of runs may be made around it, so a long one is worth shrinking for as long as that helps.
+Scenario shrunk_for_trial(Simulator& simulator, Simulator* native, const TrialJob& job) {
+  const auto shrunk = [&](const Scenario& example, Effort effort) {
+    return simplest_example(simulator, native,
+                            {job.site, {example}, true, job.like.base, job.like.against, effort})
+        .value_or(example);
+  };
+  Scenario example = job.example;
+  if (job.shrinks || example.steps.size() > most_steps_to_screen) example = shrunk(example, Effort::Light);
+  for (size_t before = SIZE_MAX;
+       example.steps.size() > most_steps_to_screen && example.steps.size() < before;) {
+    before = example.steps.size();
+    example = shrunk(example, Effort::Bounded);
+  }
+  return example;
+}
+
 /// One more harm of a mistake that has been proved needs no proof of its own.
 std::optional<Trial> as_known_mistake(Neighbourhood& around, const TrialJob& job, const Scenario& example) {
   if (job.known_mistakes.empty() || around.here <= most_from_timing * around.there) return std::nullopt;
@@ -280,12 +303,7 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
       if (around.are_alike() && around.there >= around.here) return verdict_of(around, false, job.example);
     }
   }
-  Scenario example = job.example;
-  if (job.shrinks || example.steps.size() > most_steps_to_screen) {
-    example = simplest_example(simulator, native,
-                               {job.site, {example}, true, job.like.base, job.like.against, Effort::Light})
-                  .value_or(example);
-  }
+  const Scenario example = shrunk_for_trial(simulator, native, job);
   Neighbourhood around{simulator, job.like, job.site, example};
   if (is_there_too(around, job) || (job.may_have_moved && around.is_there_with_a_step_less()))
     return verdict_of(around, false, example);
