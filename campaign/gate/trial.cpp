@@ -162,6 +162,21 @@ class Neighbourhood {
     return false;
   }
 
+  /// A stall slows code by the locks that it takes, so with a few more it meets a deadline that was near
+  /// anyway.
+  bool is_there_with_longer_callers() {
+    if (std::ranges::count(campaign_.base.steps, Action::Stall, &Step::action) == 0) return false;
+    const SideOfRun ours = run(campaign_.base);
+    return std::ranges::any_of(std::array{1s, 2s, 4s}, [&](Duration more) {
+      Scenario longer = campaign_.base;
+      for (Step& step : longer.steps) {
+        if (step.lasts && (is_work(step.action) || step.action == Action::Stall)) *step.lasts += more;
+      }
+      const auto theirs = run_there(longer);
+      return theirs && does_it_too(*theirs, ours);
+    });
+  }
+
   /// The harm does not need some caller or fault, which only happens to keep the other side from it.
   bool is_there_with_a_step_less() {
     if (campaign_.base.steps.size() > most_steps_to_screen) return false;
@@ -262,7 +277,8 @@ Trial verdict_of(Neighbourhood& around, bool is_own, Scenario example) {
 
 /// Whether one run on the other side, much like the example, shows that the harm is not this side's own.
 bool is_there_too(Neighbourhood& around, const TrialJob& job) {
-  return around.is_there_by_another_switch() || (job.may_have_moved && around.is_there_by_another_count());
+  return around.is_there_by_another_switch() || around.is_there_with_longer_callers() ||
+         (job.may_have_moved && around.is_there_by_another_count());
 }
 
 /// Hundreds of runs may be made around it, so a long one is worth shrinking for as long as that helps.
