@@ -182,7 +182,7 @@ def _of_caller(record: Record, caller: CallerLife) -> Iterator[Violation]:
                 then.at, "acquire-then-get", f"{caller} acquired a sandbox, and then got no handle"
             )
         if (first.what, then.what) == ("uses", "used") and not then.ok and not has_died:
-            yield Violation(then.at, "acquire-then-get", f"{caller} got a handle that was closed")
+            yield Violation(then.at, "acquire-then-get", f"{caller} got a handle that failed at once")
     if caller.failed_at < min(record.first_fault, caller.ended) and not caller.was_refused:
         yield Violation(caller.failed_at, "serves", f"with no fault in play, {caller} failed: {caller.error}")
 

@@ -64,7 +64,7 @@ constexpr auto decision_table = std::to_array<DecisionKind>({
 
     {"acquire-then-get/no-handle", medium, "A sandbox that was just acquired has no handle"},
     {"acquire-then-get/upload-500", medium, "An upload's sandbox has no handle"},
-    {"acquire-then-get/closed-handle", medium, "A handle is closed before its caller can use it"},
+    {"acquire-then-get/closed-handle", medium, "A handle fails a call without trying its sandbox"},
     {"acquire-then-get/dropped", medium, "A handle is dropped under its caller"},
     {"capacity-bound/not-evicted", low, "A sandbox is made beyond the cap while an idle one runs on"},
     {"capacity-bound/over-limit", low, "A sandbox is made beyond the limit"},

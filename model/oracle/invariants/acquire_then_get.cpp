@@ -108,7 +108,7 @@ bool has_lost_sandbox(const Ledger& ledger, CallerId caller, EventId now) {
   return latest != ledger.incarnations.rend() && is_lost(*latest);
 }
 
-// A handle that fails a call without trying the sandbox was closed under its caller.
+// A handle that fails a call without trying the sandbox was closed under its caller, or is broken.
 // A download is left out, since it may rightly refuse a path.
 void judge_handles(const Ledger& ledger, Judgement& judgement) {
   for (const MethodRecord& call : ledger.methods) {
@@ -124,7 +124,7 @@ void judge_handles(const Ledger& ledger, Judgement& judgement) {
     judgement.violations.push_back(
         {.kind = "closed-handle",
          .at = call.ended,
-         .summary = fmt::format("{}'s {} on {} got a handle that was closed before it could use it",
+         .summary = fmt::format("{}'s {} on {} got a handle that failed without trying the sandbox",
                                 ledger.trace.name(caller.thread), name_of(caller.kind),
                                 ledger.trace.name(caller.gateway))});
   }
