@@ -46,6 +46,12 @@ def test_a_real_fix_shows_as_fixed_and_its_revert_as_new(sandglass, deer_flow, f
     assert causes(before, after, "fixed") & causes(after, before, "new")
 
 
+def test_one_more_look_up_is_not_blamed_for_a_lifetime_that_a_stalled_turn_outlasts(sandglass, deer_flow):
+    trees = ("--base", deer_flow("904cee4a7^"), "--head", deer_flow("904cee4a7"))
+    result = sandglass.json("diff", *trees, "--provider", "e2b", *real_python())
+    assert {each["status"] for each in result["causes"]} == {"unchanged"}
+
+
 def test_the_library_meets_its_expectations_on_deer_flow(sandglass, deer_flow):
     rows = sandglass.json("list", "scenarios")["scenarios"]
     names = [row["name"] for row in rows if not row["provider"].startswith("ragflow")]
