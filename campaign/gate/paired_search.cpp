@@ -188,8 +188,10 @@ void PairedSearch::steer(Budget budget) {
     const Campaign round = next_round();
     const uint64_t length = steered_ < 2 * runs_in_first_rounds ? runs_in_first_rounds : runs_in_a_round;
     const uint64_t runs = std::min(length, budget.runs - hours - steered_);
-    take(round, session_.make_runs(round, {next_run_ + runs, budget.seconds - stopwatch.seconds()},
-                                   {.first_run = next_run_, .later_runs = budget.runs - steered_ - runs}));
+    take(round,
+         session_.make_runs(
+             round, {next_run_ + runs, budget.seconds - stopwatch.seconds()},
+             {.first_run = next_run_, .later_runs = budget.runs - steered_ - runs, .earlier = &total_}));
     steered_ += runs;
     next_run_ += length;
     if (steered_ >= std::min(runs_before_thresholds, options_.budget.runs / 2)) pass_thresholds();

@@ -133,10 +133,22 @@ class ParallelSearch {
       early_.erase(next);
     }
     if (total_.ends_search()) workers_.drop_other_jobs();
+    show_progress();
+  }
+
+  void show_progress() {
+    int64_t runs = total_.stats.runs;
+    int64_t simulated_ms = total_.stats.simulated_ms;
+    int64_t sites = std::ssize(total_.violations);
+    if (const SearchResult* earlier = options_.earlier) {
+      runs += earlier->stats.runs;
+      simulated_ms += earlier->stats.simulated_ms;
+      for (const auto& [site, groups] : earlier->violations)
+        sites += total_.violations.contains(site) ? 0 : 1;
+    }
     progress_.show(
-        fmt::format("searching: {} runs, {} simulated hours, {} with violations, about {:.0f} s left",
-                    total_.stats.runs, total_.stats.simulated_ms / 3'600'000,
-                    count_of(std::ssize(total_.violations), "site"), seconds_left()));
+        fmt::format("searching: {} runs, {} simulated hours, {} with violations, about {:.0f} s left", runs,
+                    simulated_ms / 3'600'000, count_of(sites, "site"), seconds_left()));
   }
 
   double seconds_left() const {

@@ -14,6 +14,7 @@ struct SearchOptions {
   std::function<void(const SearchResult& total, const SearchResult& added)> on_progress{};
   bool skips_spins = false;  ///< a run that spins costs its series and its worker, and not the search
   uint64_t later_runs = 0;   ///< that are to follow these, for telling how long is left
+  const SearchResult* earlier = nullptr;  ///< of the rounds before these runs, which the progress line counts
 };
 
 /// Spreads a campaign's runs over the workers, in order. It stops at one that ends the search, and at an
