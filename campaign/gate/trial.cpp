@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "campaign/gate/blame.hpp"
+#include "campaign/gate/variations.hpp"
 #include "campaign/workers/simplest_example.hpp"
 #include "model/oracle/decisions/titles.hpp"
 #include "scenarios/format/scenario_file.hpp"
@@ -26,8 +27,6 @@ constexpr int64_t most_trial_runs = 640;
 constexpr size_t most_steps_to_screen = 24;
 
 constexpr size_t most_drifts = 5;
-/// Of those just before a harm, each of which may be the first that a drift has come between.
-constexpr size_t most_steps_to_shift = 8;
 
 struct Twins {
   SideOfRun ours;
@@ -112,15 +111,8 @@ class Neighbourhood {
     // A window that is wider than its drift overlaps its old place.
     for (const Duration drift : drifts_before(harm->at, *twins))
       shifts.insert(shifts.end(), {drift, 2 * drift, 4 * drift});
-    const auto steps = static_cast<size_t>(
-        std::ranges::count_if(campaign_.base.steps, [&](const Step& step) { return step.at <= harm->at; }));
     for (const Duration shift : shifts) {
-      for (size_t first = std::max(steps, most_steps_to_shift + 1) - most_steps_to_shift; first < steps;
-           ++first) {
-        Scenario shifted = campaign_.base;
-        for (Step& step : std::span{shifted.steps}.subspan(first))
-          step.at = std::max(Time{}, step.at + shift);
-        sort_steps(shifted);
+      for (const Scenario& shifted : with_later_steps_shifted(campaign_.base, harm->at, shift)) {
         const std::optional<SideOfRun> theirs = run_there(shifted);
         if (theirs && std::ranges::any_of(theirs->harms, is_that_harm) &&
             std::ranges::any_of(unpaired(*theirs, run(shifted)), is_that_harm))
@@ -128,6 +120,24 @@ class Neighbourhood {
       }
     }
     return false;
+  }
+
+  /// Another lead-up makes no difference to this side's harm, and the other side then does it too.
+  bool needs_only_another_lead_up() {
+    const SideOfRun ours = run(campaign_.base);
+    const auto harm = std::ranges::find(ours.harms, site_, &Harm::site);
+    const auto is_the_same = [&](const Harm& other) { return other.site == site_ && other.at == harm->at; };
+    return harm != ours.harms.end() &&
+           std::ranges::any_of(with_another_lead_up(campaign_.base), [&](const Scenario& other) {
+             return is_there_in(other, ours) && std::ranges::any_of(run(other).harms, is_the_same);
+           });
+  }
+
+  /// A fault at a fixed time hits another call of a side whose timers differ.
+  bool is_on_both_if_the_same_call_fails() {
+    if (faults_in(campaign_.base).empty()) return false;
+    const Trace& trace = simulator_.run(campaign_.base, {.detailed = true});
+    return is_on_both_in_any(with_faults_at_their_calls(campaign_.base, trace));
   }
 
   /// A new line can be a new place for a switch, though the race that it lets in was there before.
@@ -146,52 +156,17 @@ class Neighbourhood {
     }
   }
 
-  /// One lock or call more or less, and a step that waits for the nth comes at another place.
-  bool is_there_by_another_count() {
-    std::optional<SideOfRun> ours;
-    for (size_t index = 0; index < campaign_.base.steps.size(); ++index) {
-      const Step& step = campaign_.base.steps[index];
-      if (!is_timed_to_the_moment(step)) continue;
-      if (!ours) ours = run(campaign_.base);
-      for (const int64_t more : {-1, 1, -2, 2}) {
-        Scenario other = campaign_.base;
-        if ((other.steps[index].when->nth += more) < 1) continue;
-        if (const auto theirs = run_there(other); theirs && does_it_too(*theirs, *ours)) return true;
-      }
-    }
-    return false;
+  bool is_there_in_any(const std::vector<Scenario>& variations) {
+    if (variations.empty()) return false;
+    const SideOfRun ours = run(campaign_.base);
+    return std::ranges::any_of(variations, [&](const Scenario& other) { return is_there_in(other, ours); });
   }
 
-  /// A stall slows code by the locks that it takes, so with a few more it meets a deadline that was near
-  /// anyway.
-  bool is_there_with_longer_callers() {
-    if (std::ranges::count(campaign_.base.steps, Action::Stall, &Step::action) == 0) return false;
+  bool is_on_both_in_any(const std::vector<Scenario>& variations) {
+    if (variations.empty()) return false;
     const SideOfRun ours = run(campaign_.base);
-    return std::ranges::any_of(std::array{1s, 2s, 4s}, [&](Duration more) {
-      Scenario longer = campaign_.base;
-      for (Step& step : longer.steps) {
-        if (step.lasts && (is_work(step.action) || step.action == Action::Stall)) *step.lasts += more;
-      }
-      const auto theirs = run_there(longer);
-      return theirs && does_it_too(*theirs, ours);
-    });
-  }
-
-  /// The harm does not need some caller or fault, which only happens to keep the other side from it.
-  bool is_there_with_a_step_less() {
-    if (campaign_.base.steps.size() > most_steps_to_screen) return false;
-    const SideOfRun ours = run(campaign_.base);
-    for (size_t index = 0; index < campaign_.base.steps.size(); ++index) {
-      const Action action = campaign_.base.steps[index].action;
-      // What a side does about a gateway's end is no accident.
-      if ((!is_work(action) && !is_fault(action)) || action == Action::Crash || action == Action::Shutdown)
-        continue;
-      Scenario less = campaign_.base;
-      less.steps.erase(less.steps.begin() + static_cast<ptrdiff_t>(index));
-      if (const auto theirs = run_there(less); theirs && does_it_too(*theirs, ours) && shows(less))
-        return true;
-    }
-    return false;
+    return std::ranges::any_of(
+        variations, [&](const Scenario& other) { return is_there_in(other, ours) && shows(other); });
   }
 
   std::optional<size_t> most_suspect() {
@@ -222,6 +197,11 @@ class Neighbourhood {
     std::erase_if(theirs.harms, [&](const Harm& harm) { return !is_kin(harm); });
     return std::ranges::count(ours.harms, site_, &Harm::site) > 0 &&
            std::ranges::count(unpaired(ours, theirs), site_, &Harm::site) == 0;
+  }
+
+  bool is_there_in(const Scenario& variation, const SideOfRun& ours) {
+    const std::optional<SideOfRun> theirs = run_there(variation);
+    return theirs && does_it_too(*theirs, ours);
   }
 
   bool shows(const Scenario& scenario) {
@@ -276,24 +256,40 @@ Trial verdict_of(Neighbourhood& around, bool is_own, Scenario example) {
 }
 
 /// Whether one run on the other side, much like the example, shows that the harm is not this side's own.
-bool is_there_too(Neighbourhood& around, const TrialJob& job) {
-  return around.is_there_by_another_switch() || around.is_there_with_longer_callers() ||
-         (job.may_have_moved && around.is_there_by_another_count());
+bool is_there_too(Neighbourhood& around, const Scenario& example, const TrialJob& job) {
+  return around.is_there_by_another_switch() || around.is_there_in_any(with_longer_callers(example)) ||
+         (job.may_have_moved && around.is_there_in_any(with_other_counts(example)));
+}
+
+/// Whether a caller or a fault that the harm does not need only happens to keep the other side from it.
+bool is_on_both_with_less(Neighbourhood& around, const Scenario& example, const TrialJob& job) {
+  return example.steps.size() <= most_steps_to_screen &&
+         (around.is_on_both_in_any(without_the_past(example)) ||
+          (job.may_have_moved && around.is_on_both_in_any(with_a_step_less(example))));
+}
+
+/// Whether the other side's window for the harm is only a little elsewhere.
+bool has_only_shifted(Neighbourhood& around) {
+  return around.is_on_both_if_the_same_call_fails() || around.needs_only_another_lead_up() ||
+         around.has_only_drifted();
+}
+
+Scenario shrunk(Simulator& simulator, Simulator* native, const TrialJob& job, const Scenario& example,
+                Effort effort) {
+  return simplest_example(simulator, native,
+                          {job.site, {example}, true, job.like.base, job.like.against, effort})
+      .value_or(example);
 }
 
 /// Hundreds of runs may be made around it, so a long one is worth shrinking for as long as that helps.
 Scenario shrunk_for_trial(Simulator& simulator, Simulator* native, const TrialJob& job) {
-  const auto shrunk = [&](const Scenario& example, Effort effort) {
-    return simplest_example(simulator, native,
-                            {job.site, {example}, true, job.like.base, job.like.against, effort})
-        .value_or(example);
-  };
   Scenario example = job.example;
-  if (job.shrinks || example.steps.size() > most_steps_to_screen) example = shrunk(example, Effort::Light);
+  if (job.shrinks || example.steps.size() > most_steps_to_screen)
+    example = shrunk(simulator, native, job, example, Effort::Light);
   for (size_t before = SIZE_MAX;
        example.steps.size() > most_steps_to_screen && example.steps.size() < before;) {
     before = example.steps.size();
-    example = shrunk(example, Effort::Bounded);
+    example = shrunk(simulator, native, job, example, Effort::Bounded);
   }
   return example;
 }
@@ -311,7 +307,7 @@ std::optional<Trial> as_known_mistake(Neighbourhood& around, const TrialJob& job
 Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) {
   if (job.example.steps.size() <= most_steps_to_screen) {
     Neighbourhood around{simulator, job.like, job.site, job.example};
-    if (is_there_too(around, job)) return verdict_of(around, false, job.example);
+    if (is_there_too(around, job.example, job)) return verdict_of(around, false, job.example);
     for (int64_t runs = first_look; runs <= runs_to_screen; runs *= 2) {
       around.make_runs(runs);
       if (auto trial = as_known_mistake(around, job, job.example)) return *std::move(trial);
@@ -321,7 +317,7 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
   }
   const Scenario example = shrunk_for_trial(simulator, native, job);
   Neighbourhood around{simulator, job.like, job.site, example};
-  if (is_there_too(around, job) || (job.may_have_moved && around.is_there_with_a_step_less()))
+  if (is_there_too(around, example, job) || is_on_both_with_less(around, example, job))
     return verdict_of(around, false, example);
   for (int64_t runs = first_look; runs <= most_trial_runs; runs *= 2) {
     around.make_runs(runs);
@@ -333,9 +329,15 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
   // Where it is too narrow for any rate to tell, it is this side's own if no run around it does the harm on
   // the other.
   const bool is_own = around.is_beyond_chance() || around.there == 0;
-  return verdict_of(around,
-                    is_own && !around.has_only_drifted() && !(job.may_have_moved && around.has_only_moved()),
-                    example);
+  if (!is_own || has_only_shifted(around) || (job.may_have_moved && around.has_only_moved()))
+    return verdict_of(around, false, example);
+  if (!job.shrinks) return verdict_of(around, true, example);
+  // An accident of timing is plainest in the scenario that the report would show.
+  const Scenario simplest = shrunk(simulator, native, job, example, Effort::Bounded);
+  Neighbourhood plain{simulator, job.like, job.site, simplest};
+  const bool is_accident =
+      simplest != example && (has_only_shifted(plain) || plain.is_on_both_in_any(without_the_past(simplest)));
+  return verdict_of(around, !is_accident, simplest);
 }
 
 double chance_of_split(int64_t hits_here, int64_t hits_there) {

@@ -19,7 +19,7 @@ struct TrialJob {
 
 struct Trial {
   bool is_own = false;
-  Scenario example;  ///< shrunk a little
+  Scenario example;  ///< shrunk
   int64_t runs = 0;
   int64_t here = 0;  ///< of those, the ones that did the harm on this side
   int64_t there = 0;
