@@ -24,6 +24,22 @@ void stay(Step& caller, Duration more) {
     caller.lasts = caller.lasts.value_or(0s) + more;
 }
 
+/// Another caller that holds the point's sandbox when `fault` strikes there.
+void add_bystander(Experiment& experiment, Step& fault) {
+  const Point& point = experiment.point;
+  Step& bystander = add_caller(experiment, point.at - experiment.rng.spread(1s, 20s), experiment.subject);
+  stay(bystander, 40s);
+  Step* own = experiment.kept_step_of(point.caller);
+  if (own == nullptr || own == &bystander) return;
+  if (own->action == bystander.action) own->queued &= bystander.queued;
+  // The bystander may spare the point's caller a cold start, so the fault follows that caller's acquire.
+  const RecordedRun::Caller& caller = experiment.recorded.callers[point.caller.index()];
+  if (!caller.acquired || *caller.acquired > point.at) return;
+  fault.after = std::max(Duration{}, fault.at - *caller.acquired);
+  fault.at = caller.began;
+  fault.when = Trigger{TriggerEvent::Acquired, experiment.actor, own->thread};
+}
+
 /// That point, and then those that its task passed just before.
 std::vector<size_t> way_to(size_t last, const std::vector<Point>& points) {
   constexpr size_t most_points = 6;
@@ -67,9 +83,10 @@ std::optional<Scenario> fail_call(const Corpus::Target& target, ShortScenarios& 
   Rng& rng = generator.rng();
   const Point& point = experiment.point;
   if (point.moment != TriggerEvent::Calls) return std::nullopt;
+  const bool is_look = point.service == Service::Backend && !target.point.slowed_by;
   auto fault =
-      generator.fault_for(point.service, experiment.scenario, {.at = std::max(Time{}, point.at - 1us)},
-                          experiment.actor, experiment.subject);
+      generator.fault_for(point.service, is_look, experiment.scenario,
+                          {.at = std::max(Time{}, point.at - 1us)}, experiment.actor, experiment.subject);
   if (!fault) return std::nullopt;
   // Then the calls that clean up after it succeed.
   if (fault->lasts && !rng.one_in(3)) fault->lasts = std::clamp<Duration>(target.point.lasts, 1ms, 1s);
@@ -77,9 +94,9 @@ std::optional<Scenario> fail_call(const Corpus::Target& target, ShortScenarios& 
   experiment.cut_after(point.at);
   if (Step* own = experiment.kept_step_of(experiment.point.caller); own != nullptr && rng.one_in(2))
     stay(*own, rng.spread(5s, 60s));
-  experiment.scenario.steps.push_back(*std::move(fault));
   // Someone to suffer from what the handler does, or from what it leaves behind.
-  if (rng.one_in(2)) stay(add_caller(experiment, point.at - rng.spread(1s, 20s), experiment.subject), 40s);
+  if (rng.one_in(2)) add_bystander(experiment, *fault);
+  experiment.scenario.steps.push_back(*std::move(fault));
   if (rng.one_in(2)) add_caller(experiment, point.at + rng.spread(100ms, 2min), experiment.subject);
   return experiment.finish();
 }

@@ -185,6 +185,10 @@ RecordedRun::RecordedRun(const Ledger& ledger)
     callers.push_back(
         {ledger.time_of(caller.began), step ? std::optional{scenario.steps[step.index()]} : std::nullopt});
   }
+  for (const Hold& hold : ledger.holds) {
+    std::optional<Time>& acquired = callers[hold.caller.index()].acquired;
+    if (!acquired) acquired = ledger.time_of(hold.began);
+  }
   // They are recorded, in order, when the last step has ended.
   for (size_t index = std::min(events.size(), ledger.faults_over.index()); index-- > 0;) {
     if (const auto* missed = events[index].as<event::NeverCame>())

@@ -41,6 +41,7 @@ struct RecordedRun {
   struct Caller {
     Time began;
     std::optional<Step> step;
+    std::optional<Time> acquired{};  ///< its first sandbox
   };
   std::vector<Caller> callers;
   std::vector<InjectionPoint> calls{};  ///< for a strategy that needs them

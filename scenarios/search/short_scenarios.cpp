@@ -120,8 +120,9 @@ std::optional<Step> ShortScenarios::fault(const Scenario& scenario, Step step, c
   return with_details(scenario, std::move(step), gateway, thread);
 }
 
-std::optional<Step> ShortScenarios::fault_for(Service service, const Scenario& scenario, Step step,
-                                              const std::string& gateway, const std::string& thread) {
+std::optional<Step> ShortScenarios::fault_for(Service service, bool is_look, const Scenario& scenario,
+                                              Step step, const std::string& gateway,
+                                              const std::string& thread) {
   using enum Effect;
   const EnumSet<Effect> effects = service == Service::Redis ? EnumSet{StoreFailed, LeaseVanished, ReplyLost}
                                   : service == Service::Database ? EnumSet{StoreFailed, ProcessEnded}
@@ -132,8 +133,12 @@ std::optional<Step> ShortScenarios::fault_for(Service service, const Scenario& s
   for (const Action fault : faults_) {
     if (!effects.contains(fault_of(fault).effect)) continue;
     if (info(fault).needs.service == (service == Service::Database ? "redis" : "sqlite")) continue;
-    // One that lasts can fail any call of its service, and the others only some.
-    fitting.insert(fitting.end(), info(fault).required.contains(Field::For) ? 3 : 1, fault);
+    // One that lasts can fail any call of its service, and the others only some: of the backend's, mostly
+    // a create or a stop.
+    const int weight = info(fault).required.contains(Field::For)        ? (is_look ? 12 : 3)
+                       : is_look && fault_of(fault).effect == ReplyLost ? 4
+                                                                        : 1;
+    fitting.insert(fitting.end(), weight, fault);
   }
   if (fitting.empty()) return std::nullopt;
   step.action = fitting[rng_.index(fitting.size())];

@@ -31,8 +31,9 @@ class ShortScenarios {
   std::optional<Step> fault(const Scenario& scenario, Step step, const std::string& gateway,
                             const std::string& thread);
 
-  /// One that can make a call on that service fail, or mislead.
-  std::optional<Step> fault_for(Service service, const Scenario& scenario, Step step,
+  /// One that can make a call on that service fail, or mislead. A look is a call on the backend that neither
+  /// creates nor stops.
+  std::optional<Step> fault_for(Service service, bool is_look, const Scenario& scenario, Step step,
                                 const std::string& gateway, const std::string& thread);
   /// For a fault that has been chosen.
   std::optional<Step> with_details(const Scenario& scenario, Step step, const std::string& gateway,

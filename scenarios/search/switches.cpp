@@ -61,6 +61,12 @@ Sequel sequel_of(size_t index, const Trace& trace, const std::vector<InjectionPo
   return sequel;
 }
 
+std::optional<std::string> user_of(const std::string& thread, const Scenario& scenario) {
+  const auto work = std::ranges::find_if(
+      scenario.steps, [&](const Step& step) { return step.thread == thread && is_work(step.action); });
+  return work == scenario.steps.end() ? std::nullopt : std::optional{work->user};
+}
+
 class Switch : Experiment {
  public:
   Switch(const Corpus::Target& target, const Steering& steering, ShortScenarios& draws)
@@ -212,6 +218,37 @@ std::vector<InjectionPoint> switch_points_in(const Ledger& ledger, const std::ve
 
 Scenario switch_threads(const Corpus::Target& target, const Steering& steering, ShortScenarios& generator) {
   return Switch{target, steering, generator}.run();
+}
+
+std::optional<Scenario> switch_across_stop(const Corpus::Target& target, const Corpus::Target& stop,
+                                           const Steering& steering, ShortScenarios& generator) {
+  const Experiment source{*target.recorded, target.point, generator};
+  const Reach& reach = source.recorded.reaches[target.point.reach];
+  if (source.step_of(reach.caller) == nullptr) return std::nullopt;
+  Experiment experiment{*stop.recorded, stop.point, generator};
+  Rng& rng = generator.rng();
+  const Duration on_the_way = reach.at - source.recorded.callers[reach.caller.index()].began;
+  Step caller = source.step_like(reach.caller);
+  caller.on = experiment.actor;
+  caller.thread = experiment.subject;
+  caller.user = user_of(caller.thread, experiment.scenario).value_or(caller.user);
+  caller.at = std::max(Time{}, experiment.point.at - on_the_way - rng.between(1ms, within_the_switch));
+  // The stop must find its victim still there.
+  if (info(caller.action).takes(Field::For) && on_the_way <= longest_stall)
+    caller.lasts = std::max<Duration>(caller.lasts.value_or(0s), 15s);
+
+  experiment.cut_after(experiment.point.at);
+  std::erase_if(experiment.scenario.steps, waits_for_a_statement);
+  const SwitchPoint& place = *switch_point_of(reach, steering);
+  const Trigger trigger{.moment = TriggerEvent::Enters,
+                        .on = caller.on,
+                        .thread = caller.thread,
+                        .function = place.function,
+                        .statement = place.statement};
+  const Time from = std::max(Time{}, caller.at + on_the_way - slack);
+  experiment.scenario.steps.push_back(Experiment::suspension(from, trigger, 2 * slack));
+  experiment.scenario.steps.push_back(std::move(caller));
+  return experiment.finish();
 }
 
 std::vector<Scenario> with_other_switches(const Scenario& scenario, const Trace& trace,

@@ -1,4 +1,4 @@
-"""`diff` lets threads switch between the statements of a changed function."""
+"""`diff` on a small pool: it switches threads between changed statements, and fails the calls there."""
 
 import shutil
 import sys
@@ -11,16 +11,16 @@ pytestmark = long_search
 LOOP = "            for owner in old:\n                self.idle.pop(owner, None)\n"
 OUT_OF_THE_LOCK = (LOOP, "        for owner in old:\n            self.idle.pop(owner, None)\n")
 LOG_LINE = ("        for owner in old:", "        print(old)\n        for owner in old:")
+STEADY = ("--profile", "steady", "--invariant", "no-self-kill")
 
 
-def diff(sandglass, base_edits, head_edits, exits):
+def diff(sandglass, base_edits, head_edits, exits, search=STEADY):
     for side, edits in (("base", base_edits), ("head", head_edits)):
         tree = shutil.copytree(REPO / "tests/cli/warm_pool", sandglass.directory / side)
         for edit in edits:
             replace_in(tree / "pool.py", *edit)
     trees = ("--base", "base", "--head", "head", "--adapter", "head/adapter.py", "--python", sys.executable)
-    search = ("--profile", "steady", "--invariant", "no-self-kill", "--gateways", 1, "--runs", 200)
-    return sandglass.json("diff", *trees, *search, exits=exits)
+    return sandglass.json("diff", *trees, *search, "--gateways", 1, "--runs", 200, exits=exits)
 
 
 def test_a_statement_that_has_left_its_lock_fails_and_replays(sandglass):
@@ -54,6 +54,12 @@ TAKE = """        with self.lock:
                 del self.idle[owner]
                 return waiting[0]
 """
+TAKE_AFTER_THE_LOCK = """        with self.lock:
+            waiting = self.idle.get(owner)
+        if waiting:
+            self.idle.pop(owner, None)
+            return waiting[0]
+"""
 HELPER = """    def take(self, owner):
         waiting = self.idle.get(owner)
         self.idle.pop(owner, None)
@@ -62,6 +68,11 @@ HELPER = """    def take(self, owner):
     def run("""
 CALL = "if waiting := self.take(owner):\n                return waiting[0]\n"
 THROUGH_A_HELPER = [(TAKE, f"        with self.lock:\n            {CALL}"), ("    def run(", HELPER)]
+
+
+def test_a_callers_statement_that_has_left_its_lock_meets_the_sweeper(sandglass):
+    result = diff(sandglass, [], [(TAKE, TAKE_AFTER_THE_LOCK)], 1)
+    assert result["causes"][0]["decided_at"]["function"] == "check_out"
 
 
 def test_a_lock_that_is_gone_from_around_a_helper_fails(sandglass):
@@ -81,3 +92,28 @@ def test_a_module_that_only_a_handler_imports_is_sandbox_code(sandglass):
     search = ("diff", *trees, "--profile", "steady", "--invariant", "no-self-kill", "--runs", 8)
     assert "no run loaded recovery.py" in sandglass.json(*search, exits=3)["doubt"]
     assert sandglass.json(*search, "--unchecked", "recovery.py")["verdict"] != "inconclusive"
+
+
+FIND = """        for name, its_owner in list(self.names.items()):
+            if its_owner == owner:
+                return name
+"""
+SHARES = [(TAKE, FIND), ("    def check_in(self, name):\n", "    def check_in(self, name):\n        return\n")]
+RUN = '        return docker("exec", name, "sh", "-c", command).stdout\n'
+RUN_OR_REMOVE = """        done = docker("exec", name, "sh", "-c", command)
+        if done.returncode:
+            docker("rm", "-f", name)
+            raise RuntimeError(done.stderr)
+        return done.stdout
+"""
+
+
+def test_a_handler_that_removes_a_sandbox_is_tried_while_another_caller_holds_it(sandglass):
+    result = diff(sandglass, SHARES, [*SHARES, (RUN, RUN_OR_REMOVE)], 1, ("--invariant", "no-self-kill"))
+    assert result["causes"][0]["decided_at"]["function"] == "run"
+
+
+def test_a_stop_that_fails_at_another_tick_is_no_new_leak(sandglass):
+    sooner = ("time.sleep(20)", "time.sleep(14)")
+    result = diff(sandglass, [], [sooner], 0, ("--fault", "api-error", "--invariant", "no-leak"))
+    assert {each["status"] for each in result["causes"]} == {"unchanged"}

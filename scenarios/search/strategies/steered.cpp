@@ -73,10 +73,13 @@ class Steered final : public Strategy {
     options.aftermath = rng_.happens(odds.steered.with_aftermath);
     if (!at_switch_.empty() && usual_.may_suspend() && rng_.happens(switching_)) {
       options.aftermath |= rng_.one_in(2);
-      return switch_threads(at_switch_.next(rng_), steering_, usual_);
+      return switch_at(at_switch_.next(rng_));
     }
-    if (!at_stop_.empty() && usual_.may_suspend() && rng_.happens(odds.steered.at_stop))
-      return contest_stop(at_stop_.next(rng_), usual_);
+    if (!at_stop_.empty() && usual_.may_suspend() && rng_.happens(odds.steered.at_stop)) {
+      const Corpus::Target& stop = at_stop_.next(rng_);
+      // The usual callers would wait for one that is making the stop.
+      return contest_stop(stop, stop.recorded->points[stop.point.point].caller ? widest_ : usual_);
+    }
     const bool is_at_change = !at_change_.empty() && rng_.happens(odds.steered.at_change);
     const Corpus::Target& target = (is_at_change ? at_change_ : anywhere_).next(rng_);
     ShortScenarios& generator = steering_.any_caller && rng_.one_in(4) ? widest_ : usual_;
@@ -114,6 +117,13 @@ class Steered final : public Strategy {
     return rng_.one_in(4)   ? generator.draw_with_long_turn()
            : rng_.one_in(3) ? generator.draw_with_burst()
                             : generator.draw();
+  }
+
+  Scenario switch_at(const Corpus::Target& target) {
+    std::optional<Scenario> scenario;
+    if (!stops_.empty() && rng_.happens(odds.steered.across_stop))
+      scenario = switch_across_stop(target, stops_.next(rng_), steering_, usual_);
+    return scenario ? *std::move(scenario) : switch_threads(target, steering_, usual_);
   }
 
   int weight_of(int feature) {
@@ -158,7 +168,9 @@ class Steered final : public Strategy {
     };
     for (const InjectionPoint& call : calls) {
       anywhere_.add(call, record);
-      if (call.is_stop() && follows_a_change(points[call.point], ledger.trace)) at_stop_.add(call, record);
+      if (!call.is_stop()) continue;
+      stops_.add(call, record);
+      if (follows_a_change(points[call.point], ledger.trace)) at_stop_.add(call, record);
     }
     for (const auto& [index, beside] : features_at) {
       InjectionPoint point = injection_point_at(ledger, index, calls);
@@ -195,7 +207,8 @@ class Steered final : public Strategy {
   Corpus anywhere_;
   Corpus at_change_;
   Corpus at_switch_;
-  Corpus at_stop_;
+  Corpus stops_;
+  Corpus at_stop_;  ///< of those, the ones that a changed statement has led to
   const Chance switching_ =
       std::ranges::any_of(steering_.switch_points, [](const auto& each) { return each.second.weight > 1; })
           ? odds.steered.switching_at_lost_lock
