@@ -98,7 +98,10 @@ FIND = """        for name, its_owner in list(self.names.items()):
             if its_owner == owner:
                 return name
 """
-SHARES = [(TAKE, FIND), ("    def check_in(self, name):\n", "    def check_in(self, name):\n        return\n")]
+SHARES = [
+    (TAKE, FIND),
+    ("    def check_in(self, name):\n", "    def check_in(self, name):\n        return\n"),
+]
 RUN = '        return docker("exec", name, "sh", "-c", command).stdout\n'
 RUN_OR_REMOVE = """        done = docker("exec", name, "sh", "-c", command)
         if done.returncode:
