@@ -91,7 +91,8 @@ class Neighbourhood {
     Neighbourhood far{simulator_, wide, site_, campaign_.base};
     for (int64_t in_all = 2 * runs_to_screen; in_all <= 2 * runs_for_a_needle; in_all *= 2) {
       far.make_runs(in_all);
-      if (far.there >= 2 && 3 * far.there >= far.here) return true;
+      // So far out this side's harm is rare, and any other race of that side would outnumber it.
+      if (far.there >= 2 && 3 * far.there >= far.here && !far.kin_there.empty()) return true;
       if (far.is_beyond_chance()) break;
     }
     return false;
