@@ -236,25 +236,18 @@ def test_a_baselines_commit_clears_an_extra_lock_and_not_a_new_mistake_under_a_l
     )
     project = toy(("if self.write_unless([key],", f"{unmarked} self.write_unless([key],"))
     commit(project)
-    gate = (
-        "check",
-        *as_guest(project),
-        "--backend",
-        "docker",
-        "--invariant",
-        KILL,
-        "--runs",
-        128,
-        "--baseline",
-        "known.json",
-    )
+    gate = ("check", *as_guest(project), "--backend", "docker", "--invariant", KILL)
+    gate += ("--baseline", "known.json")
     cache = {"XDG_CACHE_HOME": str(sandglass.directory / "cache")}
-    listed = {each["id"] for each in sandglass.json(*gate, "--update-baseline")["causes"]}
+    listed = {each["id"] for each in sandglass.json(*gate, "--runs", 128, "--update-baseline")["causes"]}
     replace_in(project / PROVIDER_FILE, *in_acquire("with self.lock: pass"))
-    assert sandglass.json(*gate, **cache)["verdict"] == "known"
+    assert sandglass.json(*gate, "--runs", 128, **cache)["verdict"] == "known"
     replace_in(project / PROVIDER_FILE, "name == 'toy-t1' and ", "")
-    (cause,) = new_causes(sandglass.json(*gate, exits=1, **cache))
+    result = sandglass.json(*gate, "--runs", 256, exits=1, **cache)
+    (cause,) = new_causes(result)
     assert cause["id"] not in listed and cause["decided_at"]["function"] == "reap"
+    (finding,) = [each for each in result["findings"] if each["cause"] == cause["id"]]
+    assert "t1's" not in finding["summary"], "that conversation had the race before"
 
 
 def test_with_no_commit_an_entry_accepts_only_its_own_harm_from_its_own_code(sandglass):
