@@ -113,4 +113,11 @@ void sort_steps(Scenario& scenario) {
   scenario.steps = std::move(sorted);
 }
 
+std::optional<std::string> user_of(const std::string& thread, const Scenario& scenario) {
+  const auto work = std::find_if(scenario.steps.rbegin(), scenario.steps.rend(), [&](const Step& step) {
+    return step.thread == thread && is_work(step.action);
+  });
+  return work == scenario.steps.rend() ? std::nullopt : std::optional{work->user};
+}
+
 }  // namespace sandglass

@@ -99,6 +99,9 @@ struct Scenario {
   bool operator==(const Scenario&) const = default;
 };
 
+/// Whose conversation it is, if any of the scenario's callers has it.
+std::optional<std::string> user_of(const std::string& thread, const Scenario& scenario);
+
 inline bool waits_for_a_statement(const Step& step) {
   return step.when && !step.when->statement.empty();
 }

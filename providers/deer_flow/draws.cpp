@@ -96,12 +96,7 @@ bool has_no_shared_lock(const Scenario& scenario) {
 
 /// Some conversations are one user's, and some another's. One that the scenario has keeps its user.
 void set_user(Step& step, const Scenario& scenario) {
-  const auto earlier = std::find_if(scenario.steps.rbegin(), scenario.steps.rend(), [&](const Step& other) {
-    return other.thread == step.thread && is_work(other.action);
-  });
-  step.user = earlier != scenario.steps.rend()             ? earlier->user
-              : step.thread == "t2" || step.thread == "t4" ? "u2"
-                                                           : "";
+  step.user = user_of(step.thread, scenario).value_or(step.thread == "t2" || step.thread == "t4" ? "u2" : "");
 }
 
 }  // namespace

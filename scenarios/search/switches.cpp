@@ -61,10 +61,21 @@ Sequel sequel_of(size_t index, const Trace& trace, const std::vector<InjectionPo
   return sequel;
 }
 
-std::optional<std::string> user_of(const std::string& thread, const Scenario& scenario) {
-  const auto work = std::ranges::find_if(
-      scenario.steps, [&](const Step& step) { return step.thread == thread && is_work(step.action); });
-  return work == scenario.steps.end() ? std::nullopt : std::optional{work->user};
+/// Holds the task that comes to the statement at about that time.
+Step holding_at(const SwitchPoint& place, Time at, const std::string& gateway, const std::string& thread) {
+  return Experiment::suspension(std::max(Time{}, at - slack),
+                                {.moment = TriggerEvent::Enters,
+                                 .on = gateway,
+                                 .thread = thread,
+                                 .function = place.function,
+                                 .statement = place.statement},
+                                2 * slack);
+}
+
+/// A stop that a switch lets in must find its victim still there.
+void outlast_a_stop(Step& caller) {
+  if (info(caller.action).takes(Field::For))
+    caller.lasts = std::max<Duration>(caller.lasts.value_or(0s), 15s);
 }
 
 class Switch : Experiment {
@@ -117,28 +128,21 @@ class Switch : Experiment {
     }
   }
 
-  /// A stop that the switch lets in must find its victim still there. One that is leaving by then is left
-  /// alone.
+  /// One that is leaving by then is left alone.
   void let_stay(Step& step, CallerId like, Time at) {
     const Duration lasts = step.lasts.value_or(0s);
     const bool is_arriving = !like || at - recorded.callers[like.index()].began <= lasts;
-    if (is_arriving && info(step.action).takes(Field::For) && !rng.one_in(4))
-      step.lasts = std::max<Duration>(lasts, 15s);
+    if (is_arriving && info(step.action).takes(Field::For) && !rng.one_in(4)) outlast_a_stop(step);
   }
 
   Step holding_step() const {
-    const SwitchPoint& place = *switch_point_of(reach_, steering_);
-    const Time from = std::max(Time{}, reach_.at - slack);
-    Trigger trigger{.moment = TriggerEvent::Enters,
-                    .on = actor,
-                    .thread = own_ != nullptr ? own_->thread : "",
-                    .function = place.function,
-                    .statement = place.statement};
-    trigger.nth += std::count_if(recorded.reaches.data(), &reach_, [&](const Reach& earlier) {
+    Step hold = holding_at(*switch_point_of(reach_, steering_), reach_.at, actor,
+                           own_ != nullptr ? own_->thread : "");
+    hold.when->nth += std::count_if(recorded.reaches.data(), &reach_, [&](const Reach& earlier) {
       const bool is_alike = own_ != nullptr ? earlier.caller == reach_.caller : earlier.task == reach_.task;
-      return earlier.feature == reach_.feature && earlier.at >= from && is_alike;
+      return earlier.feature == reach_.feature && earlier.at >= hold.at && is_alike;
     });
-    return suspension(from, std::move(trigger), 2 * slack);
+    return hold;
   }
 
   /// Has a caller like that one do during the switch what it did at `did_at`. It may be the same one, moved.
@@ -233,20 +237,12 @@ std::optional<Scenario> switch_across_stop(const Corpus::Target& target, const C
   caller.thread = experiment.subject;
   caller.user = user_of(caller.thread, experiment.scenario).value_or(caller.user);
   caller.at = std::max(Time{}, experiment.point.at - on_the_way - rng.between(1ms, within_the_switch));
-  // The stop must find its victim still there.
-  if (info(caller.action).takes(Field::For) && on_the_way <= longest_stall)
-    caller.lasts = std::max<Duration>(caller.lasts.value_or(0s), 15s);
+  if (on_the_way <= longest_stall) outlast_a_stop(caller);
 
   experiment.cut_after(experiment.point.at);
   std::erase_if(experiment.scenario.steps, waits_for_a_statement);
-  const SwitchPoint& place = *switch_point_of(reach, steering);
-  const Trigger trigger{.moment = TriggerEvent::Enters,
-                        .on = caller.on,
-                        .thread = caller.thread,
-                        .function = place.function,
-                        .statement = place.statement};
-  const Time from = std::max(Time{}, caller.at + on_the_way - slack);
-  experiment.scenario.steps.push_back(Experiment::suspension(from, trigger, 2 * slack));
+  experiment.scenario.steps.push_back(
+      holding_at(*switch_point_of(reach, steering), caller.at + on_the_way, caller.on, caller.thread));
   experiment.scenario.steps.push_back(std::move(caller));
   return experiment.finish();
 }
