@@ -25,11 +25,11 @@ bool has_entered(const Statement& each, const Changes& changes, const std::set<i
 
 std::set<size_t> frontier_of(const Changes& changes, const std::set<size_t>& reached) {
   constexpr int statements_back = 2;
-  using Place = std::tuple<bool, std::string_view, std::string_view, int>;
-  const auto place_of = [](const Statement& each, int line) -> Place {
+  using Line = std::tuple<bool, std::string_view, std::string_view, int>;
+  const auto place_of = [](const Statement& each, int line) -> Line {
     return {each.is_base, each.file, each.function, line};
   };
-  std::map<Place, size_t> ran;
+  std::map<Line, size_t> ran;
   for (const size_t number : reached) {
     const Statement& each = changes.statements[number];
     ran.emplace(place_of(each, each.line), number);

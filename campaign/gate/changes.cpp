@@ -68,11 +68,16 @@ Changes::Changes(const std::string& json) {
         static_cast<Kind>(std::ranges::find(kinds, row.at("kind").get<std::string>()) - kinds.begin());
     const auto shown = decoded<Story::SourceLine>(row.at("shown"));
     std::optional<SwitchPoint> point;
-    if (const auto found = row.find("switch"); found != row.end())
+    std::optional<Place> counterpart;
+    if (const auto found = row.find("switch"); found != row.end()) {
       point = {found->at("function"), row.at("code"), found->at("weight")};
+      if (const Json& place = found->at("counterpart"); !place.is_null())
+        counterpart = {place.at(0), place.at(1)};
+    }
     statements.push_back({kind, row.at("is_base"), row.at("file"), row.at("function"),
-                          row.value("start", shown.line), shown, point, row.value("line", 0),
-                          row.value("code", ""), row.value("checks", std::vector<int>{}),
+                          row.value("start", shown.line), shown, point, counterpart, row.value("alias", ""),
+                          row.value("line", 0), row.value("code", ""),
+                          row.value("checks", std::vector<int>{}),
                           row.value("numbers", std::vector<int64_t>{}), row.at("is_named")});
   }
 }
@@ -92,6 +97,16 @@ std::map<size_t, SwitchPoint> Changes::switch_points(const std::string& adapter)
     if (each.switch_point && each.file != adapter) points.emplace(number, *each.switch_point);
   }
   return points;
+}
+
+void Changes::name_counterparts(OtherSide& base) const {
+  for (const Statement& each : statements) {
+    if (!each.alias.empty()) base.aliases[each.function.substr(each.function.rfind('.') + 1)] = each.alias;
+    if (!each.switch_point || !each.counterpart) continue;
+    const Place place{each.switch_point->function, each.code};
+    if (place != *each.counterpart)
+      (each.is_base ? base.places_here : base.places_there).emplace(place, *each.counterpart);
+  }
 }
 
 std::set<std::string> Changes::files() const {

@@ -24,8 +24,10 @@ struct Statement {
   int function_line;
   Story::SourceLine shown;  ///< in the head: the statement, where it stood, or the value that it reads
   std::optional<SwitchPoint> switch_point;
-  int line;          ///< in its own tree
-  std::string code;  ///< that line
+  std::optional<Place> counterpart;  ///< of that, on the other side
+  std::string alias;                 ///< of its function, if the other side has none of that name
+  int line;                          ///< in its own tree
+  std::string code;                  ///< that line
   /// Those that the other side lacks: 0 if it is an error handler, or else operands of its condition, from 1.
   std::vector<int> checks;
   std::vector<int64_t> numbers;  ///< that it spells out, or the value that it reads does
@@ -41,6 +43,8 @@ struct Changes {
   std::set<size_t> changed() const;
   /// An adapter is only glue, so a race inside that file is none of the project's.
   std::map<size_t, SwitchPoint> switch_points(const std::string& adapter) const;
+  /// Tells it what the base and the head call the same code.
+  void name_counterparts(OtherSide& base) const;
   std::set<std::string> files() const;
   /// Whether a run may differ though it enters no changed function of the head.
   bool reach_beyond_functions(const std::set<std::string>& among_files) const;

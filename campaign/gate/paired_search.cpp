@@ -44,6 +44,7 @@ PairedSearch::PairedSearch(const Subject& subject, const Changes& changes, const
       workers_(subject.host, options.jobs),
       session_(workers_, options.session) {
   campaign_.steering.changed = changes.changed();
+  if (campaign_.against) changes.name_counterparts(*campaign_.against);
   if (const std::optional<PythonHost>& host = subject.host;
       host && campaign_.base.preempt != Preemption::None)
     campaign_.steering.switch_points =

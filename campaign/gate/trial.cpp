@@ -9,6 +9,7 @@
 #include "model/oracle/decisions/titles.hpp"
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/search/switches.hpp"
+#include "scenarios/shrink/shrink_state.hpp"
 #include "sim/simulator.hpp"
 
 namespace sandglass {
@@ -29,8 +30,8 @@ constexpr size_t most_steps_to_screen = 24;
 constexpr size_t most_drifts = 5;
 
 struct Twins {
-  SideOfRun ours;
-  SideOfRun theirs;
+  const SideOfRun& ours;
+  const SideOfRun& theirs;
 };
 
 /// By how much later the other side comes to like events before `end`. The commonest, since an event that
@@ -56,21 +57,24 @@ std::vector<Duration> drifts_before(Time end, const Twins& twins) {
 /// The runs around one example, on both sides.
 class Neighbourhood {
  public:
-  Neighbourhood(Simulator& simulator, Campaign like, Site site, Scenario centre)
+  Neighbourhood(Simulator& simulator, Campaign like, Site site, Scenario example)
       : simulator_(simulator), campaign_(std::move(like)), site_(std::move(site)) {
     campaign_.kind = Campaign::Kind::Neighbourhood;
-    campaign_.base = std::move(centre);
+    campaign_.base = std::move(example);
     has_aftermath_ = find_named(invariants(), "invariant", site_.invariant).needs_quiet;
-    has_aftermath_ = has_aftermath_ || !shows(campaign_.base);
+    if (!has_aftermath_ && !has_harm(centre())) {
+      has_aftermath_ = true;
+      centre_.reset();
+    }
     Scenario apart = campaign_.base;
     for (Step& step : apart.steps) step.queued |= info(step.action).takes(Field::Queued) && !step.beside;
-    campaign_.keeps_overlaps = apart != campaign_.base && !shows(apart);
+    campaign_.keeps_overlaps = apart != campaign_.base && !has_harm(run(apart));
   }
 
   void make_runs(int64_t in_all) {
     while (runs < in_all) {
       const Scenario scenario = scenario_for(campaign_, static_cast<uint64_t>(++runs));
-      if (const auto twins = pair_of(scenario)) count(*twins, scenario);
+      if (const auto theirs = run_there(scenario)) count({run(scenario), *theirs}, scenario);
     }
   }
 
@@ -101,16 +105,15 @@ class Neighbourhood {
   /// Code that takes a little longer moves each later window by that much. With the later steps moved so too,
   /// the other side then does the harm, and this one does not.
   bool has_only_drifted() {
-    const auto twins = pair_of(campaign_.base);
-    if (!twins) return false;
-    const auto harm = std::ranges::find(twins->ours.harms, site_, &Harm::site);
-    if (harm == twins->ours.harms.end()) return false;
+    const std::optional<SideOfRun> twin = run_there(campaign_.base);
+    const Harm* harm = harm_in(centre());
+    if (!twin || harm == nullptr) return false;
     const auto is_that_harm = [&](const Harm& other) {
       return is_kin(other) && other.site.invariant == site_.invariant && other.victim == harm->victim;
     };
     std::vector<Duration> shifts;
     // A window that is wider than its drift overlaps its old place.
-    for (const Duration drift : drifts_before(harm->at, *twins))
+    for (const Duration drift : drifts_before(harm->at, {centre(), *twin}))
       shifts.insert(shifts.end(), {drift, 2 * drift, 4 * drift});
     for (const Duration shift : shifts) {
       for (const Scenario& shifted : with_later_steps_shifted(campaign_.base, harm->at, shift)) {
@@ -125,13 +128,10 @@ class Neighbourhood {
 
   /// Another lead-up makes no difference to this side's harm, and the other side then does it too.
   bool needs_only_another_lead_up() {
-    const SideOfRun ours = run(campaign_.base);
-    const auto harm = std::ranges::find(ours.harms, site_, &Harm::site);
-    const auto is_the_same = [&](const Harm& other) { return other.site == site_ && other.at == harm->at; };
-    return harm != ours.harms.end() &&
-           std::ranges::any_of(with_another_lead_up(campaign_.base), [&](const Scenario& other) {
-             return is_there_in(other, ours) && std::ranges::any_of(run(other).harms, is_the_same);
-           });
+    return is_there_in_any(with_another_lead_up(campaign_.base), [&](const Scenario& other) {
+      const SideOfRun ours = run(other);
+      return has_harm(ours) && harm_in(ours)->at == harm_in(centre())->at;
+    });
   }
 
   /// A fault at a fixed time hits another call of a side whose timers differ.
@@ -144,12 +144,11 @@ class Neighbourhood {
   /// A new line can be a new place for a switch, though the race that it lets in was there before.
   bool is_there_by_another_switch() {
     if (std::ranges::none_of(campaign_.base.steps, waits_for_a_statement)) return false;
-    const SideOfRun ours = run(campaign_.base);
     const Scenario moved = campaign_.against->moved(campaign_.base);
     try {
       return std::ranges::any_of(
           with_other_switches(moved, simulator_.run(moved, {.aftermath = false}), campaign_.steering),
-          [&](const Scenario& other) { return does_it_too(run(other), ours); });
+          [&](const Scenario& other) { return does_it_too(run(other)); });
     } catch (const Spin&) {
       throw;
     } catch (const RunFailure&) {
@@ -157,26 +156,23 @@ class Neighbourhood {
     }
   }
 
-  bool is_there_in_any(const std::vector<Scenario>& variations) {
-    if (variations.empty()) return false;
-    const SideOfRun ours = run(campaign_.base);
-    return std::ranges::any_of(variations, [&](const Scenario& other) { return is_there_in(other, ours); });
+  bool is_there_in_any(const std::vector<Scenario>& variations, const Condition& also = {}) {
+    return std::ranges::any_of(variations, [&](const Scenario& other) {
+      const std::optional<SideOfRun> theirs = run_there(other);
+      return theirs && does_it_too(*theirs) && (!also || also(other));
+    });
   }
 
   bool is_on_both_in_any(const std::vector<Scenario>& variations) {
-    if (variations.empty()) return false;
-    const SideOfRun ours = run(campaign_.base);
-    return std::ranges::any_of(
-        variations, [&](const Scenario& other) { return is_there_in(other, ours) && shows(other); });
+    return is_there_in_any(variations, [&](const Scenario& other) { return has_harm(run(other)); });
   }
 
   std::optional<size_t> most_suspect() {
-    const auto twins = pair_of(campaign_.base);
-    if (!twins) return std::nullopt;
-    const auto harm = std::ranges::find(twins->ours.harms, site_, &Harm::site);
-    const Time failed_at = harm == twins->ours.harms.end() ? Time{forever} : harm->at;
-    spectrum_.add(twins->ours, twins->theirs, failed_at);
-    return spectrum_.most_suspect(campaign_.steering.changed, twins->ours, twins->theirs, failed_at);
+    const std::optional<SideOfRun> twin = run_there(campaign_.base);
+    if (!twin) return std::nullopt;
+    const Time failed_at = has_harm(centre()) ? harm_in(centre())->at : Time{forever};
+    spectrum_.add(centre(), *twin, failed_at);
+    return spectrum_.most_suspect(campaign_.steering.changed, centre(), *twin, failed_at);
   }
 
   int64_t runs = 0;
@@ -191,22 +187,25 @@ class Neighbourhood {
             has_aftermath_};
   }
 
-  bool is_kin(const Harm& harm) const { return cause_key(harm.site) == cause_key(site_); }
+  bool is_kin(const Harm& harm) const { return campaign_.against->is_one_cause(harm.site, site_); }
 
   /// Another race with the same victim is not that one.
-  bool does_it_too(SideOfRun theirs, const SideOfRun& ours) const {
+  bool does_it_too(SideOfRun theirs) {
     std::erase_if(theirs.harms, [&](const Harm& harm) { return !is_kin(harm); });
-    return std::ranges::count(ours.harms, site_, &Harm::site) > 0 &&
-           std::ranges::count(unpaired(ours, theirs), site_, &Harm::site) == 0;
+    return has_harm(centre()) && std::ranges::count(unpaired(centre(), theirs), site_, &Harm::site) == 0;
   }
 
-  bool is_there_in(const Scenario& variation, const SideOfRun& ours) {
-    const std::optional<SideOfRun> theirs = run_there(variation);
-    return theirs && does_it_too(*theirs, ours);
+  const Harm* harm_in(const SideOfRun& side) const {
+    const auto harm = std::ranges::find(side.harms, site_, &Harm::site);
+    return harm == side.harms.end() ? nullptr : &*harm;
   }
 
-  bool shows(const Scenario& scenario) {
-    return std::ranges::count(run(scenario).harms, site_, &Harm::site) > 0;
+  bool has_harm(const SideOfRun& side) const { return harm_in(side) != nullptr; }
+
+  /// The example's run on this side.
+  const SideOfRun& centre() {
+    if (!centre_) centre_ = run(campaign_.base);
+    return *centre_;
   }
 
   /// Nothing if the other side cannot finish the run.
@@ -220,19 +219,13 @@ class Neighbourhood {
     }
   }
 
-  std::optional<Twins> pair_of(const Scenario& scenario) {
-    std::optional<SideOfRun> theirs = run_there(scenario);
-    if (!theirs) return std::nullopt;
-    return Twins{run(scenario), *std::move(theirs)};
-  }
-
   void count(const Twins& twins, const Scenario& scenario) {
     const auto is_as_grave = [&](const Harm& harm) { return harm_of(harm.site) == harm_of(site_); };
     const std::vector<Harm> ours = unpaired(twins.ours, twins.theirs);
     const std::vector<Harm> theirs = unpaired(twins.theirs, twins.ours);
     const auto own = std::ranges::find_if(ours, [&](const Harm& harm) { return is_kin(harm); });
     const auto their = std::ranges::find_if(theirs, is_as_grave);
-    const bool on_both = own == ours.end() && std::ranges::count(twins.ours.harms, site_, &Harm::site) > 0;
+    const bool on_both = own == ours.end() && has_harm(twins.ours);
     here += on_both || own != ours.end() ? 1 : 0;
     there += on_both || their != theirs.end() ? 1 : 0;
     if (!on_both)
@@ -247,6 +240,7 @@ class Neighbourhood {
   Campaign campaign_;
   Site site_;
   bool has_aftermath_ = false;
+  std::optional<SideOfRun> centre_;
   Spectrum spectrum_;
 };
 
@@ -259,7 +253,7 @@ Trial verdict_of(Neighbourhood& around, bool is_own, Scenario example) {
 /// Whether one run on the other side, much like the example, shows that the harm is not this side's own.
 bool is_there_too(Neighbourhood& around, const Scenario& example, const TrialJob& job) {
   return around.is_there_by_another_switch() || around.is_there_in_any(with_longer_callers(example)) ||
-         (job.may_have_moved && around.is_there_in_any(with_other_counts(example)));
+         (job.may_have_moved && around.is_there_in_any(with_other_nths(example)));
 }
 
 /// Whether a caller or a fault that the harm does not need only happens to keep the other side from it.
@@ -335,10 +329,14 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
   if (!job.shrinks) return verdict_of(around, true, example);
   // An accident of timing is plainest in the scenario that the report would show.
   const Scenario simplest = shrunk(simulator, native, job, example, Effort::Bounded);
-  Neighbourhood plain{simulator, job.like, job.site, simplest};
-  const bool is_accident =
-      simplest != example && (has_only_shifted(plain) || plain.is_on_both_in_any(without_the_past(simplest)));
-  return verdict_of(around, !is_accident, simplest);
+  bool is_accident = false;
+  if (simplest != example) {
+    Neighbourhood plain{simulator, job.like, job.site, simplest};
+    is_accident = has_only_shifted(plain) || plain.is_on_both_in_any(without_the_past(simplest));
+  }
+  Trial trial = verdict_of(around, !is_accident, simplest);
+  trial.is_simplest = true;
+  return trial;
 }
 
 double chance_of_split(int64_t hits_here, int64_t hits_there) {

@@ -25,7 +25,8 @@ struct Trial {
   int64_t there = 0;
   std::optional<size_t> blamed{};  ///< the changed statement whose running best foretells the harm
   std::map<Site, std::string>
-      kin_there{};  ///< the other side's sites of the same cause, each with a scenario
+      kin_there{};           ///< the other side's sites of the same cause, each with a scenario
+  bool is_simplest = false;  ///< more shrinking would be lost on `example`
 };
 
 /// `native` is as for `simplest_example`. Throws RunFailure if a run breaks down on this side alone.

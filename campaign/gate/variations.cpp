@@ -21,7 +21,7 @@ size_t first_to_shift(size_t steps) {
 
 }  // namespace
 
-std::vector<Scenario> with_other_counts(const Scenario& example) {
+std::vector<Scenario> with_other_nths(const Scenario& example) {
   std::vector<Scenario> others;
   for (size_t index = 0; index < example.steps.size(); ++index) {
     const Step& step = example.steps[index];

@@ -8,7 +8,7 @@
 namespace sandglass {
 
 /// One lock or call more or less, and a step that waits for the nth comes at another place.
-std::vector<Scenario> with_other_counts(const Scenario& example);
+std::vector<Scenario> with_other_nths(const Scenario& example);
 
 /// A stall slows code by the locks that it takes, so with a few more it meets a deadline that was near
 /// anyway.

@@ -28,10 +28,11 @@ Counts runs_by_cause(const Unpaired& sites) {
   return runs;
 }
 
-std::set<std::string> causes_of(const SearchResult& searched) {
-  std::set<std::string> causes;
-  for (const auto& [site, groups] : searched.violations) causes.insert(cause_key(site));
-  return causes;
+/// The runs that had the cause of `like`, under either side's names.
+int64_t runs_of(const Site& like, const Unpaired& sites, const OtherSide& sides) {
+  int64_t runs = 0;
+  for (const auto& [site, seen] : sites) runs += sides.is_one_cause(site, like) ? seen.count : 0;
+  return runs;
 }
 
 bool is_graver(const Site& one, const Site& other) {
@@ -45,6 +46,7 @@ struct Tried {
 
 /// The examples of one cause that only one side did the harm in.
 struct Suspect {
+  Site like{};
   std::vector<std::pair<Site, ViolationGroup::Example>> examples{};  ///< the next to try last
   int64_t excess = 0;        ///< how many more runs had it on this side alone than on the other alone
   bool is_lopsided = false;  ///< far more runs had it on this side alone than on the other alone
@@ -54,7 +56,7 @@ struct Suspect {
 
 /// Each site's simplest example comes before any site's second.
 std::map<std::string, Suspect> suspects_among(const Unpaired& ours, const Unpaired& theirs,
-                                              const std::set<std::string>& shown_there) {
+                                              const OtherSide& sides) {
   constexpr size_t most_tries = 3;
   constexpr size_t most_lopsided_tries = 8;
   std::map<std::string, std::set<std::tuple<size_t, ViolationGroup::Example, Site>>> ranked;
@@ -62,15 +64,16 @@ std::map<std::string, Suspect> suspects_among(const Unpaired& ours, const Unpair
     for (size_t rank = 0; rank < seen.examples.size(); ++rank)
       ranked[cause_key(site)].emplace(rank, seen.examples[rank], site);
   }
-  Counts here = runs_by_cause(ours);
-  Counts there = runs_by_cause(theirs);
   std::map<std::string, Suspect> suspects;
   for (const auto& [cause, examples] : ranked) {
     Suspect& suspect = suspects[cause];
-    suspect.excess = here[cause] - there[cause];
-    suspect.is_lopsided = here[cause] > 2 * there[cause];
-    suspect.is_beyond_chance = chance_of_split(here[cause], there[cause]) < unlikely;
-    suspect.is_on_other_side = shown_there.contains(cause);
+    suspect.like = std::get<Site>(*examples.begin());
+    const int64_t here = runs_of(suspect.like, ours, sides);
+    const int64_t there = runs_of(suspect.like, theirs, sides);
+    suspect.excess = here - there;
+    suspect.is_lopsided = here > 2 * there;
+    suspect.is_beyond_chance = chance_of_split(here, there) < unlikely;
+    suspect.is_on_other_side = there > 0;
     for (const auto& [rank, example, site] : examples) {
       if (suspect.examples.size() < (suspect.is_lopsided ? most_lopsided_tries : most_tries))
         suspect.examples.emplace(suspect.examples.begin(), site, example);
@@ -146,6 +149,7 @@ class Settlement {
       : session_(session),
         workers_(session.workers()),
         campaign_(campaign),
+        sides_(campaign.against.value()),
         searched_(std::move(searched)),
         changes_(changes),
         options_(options) {}
@@ -178,18 +182,23 @@ class Settlement {
     return line ? line->file + ":" + line->function : cause_key(tried.site);
   }
 
-  bool is_on_base(const std::string& cause) const {
-    int64_t on_both = -runs_by_cause(searched_.paired.only_here)[cause];
+  int64_t runs_on_head(const Site& like) const {
+    int64_t runs = 0;
     for (const auto& [site, groups] : searched_.violations)
-      on_both += cause_key(site) == cause ? runs_in(groups) : 0;
-    return on_both > 0 || runs_by_cause(searched_.paired.only_there).contains(cause);
+      runs += sides_.is_one_cause(site, like) ? runs_in(groups) : 0;
+    return runs;
+  }
+
+  bool is_on_base(const Site& like) const {
+    return runs_on_head(like) > runs_of(like, searched_.paired.only_here, sides_) ||
+           runs_of(like, searched_.paired.only_there, sides_) > 0;
   }
 
   /// The search draws settings that a change may be about to add. The base ignores such a one, and so does
   /// not go where it leads, though its old races are there.
   bool is_old_cause_under_new_setting(const Tried& tried) {
     const std::string cause = cause_key(tried.site);
-    if (!workers_.hosts_guest() || !is_on_base(cause)) return false;
+    if (!workers_.hosts_guest() || !is_on_base(tried.site)) return false;
     Scenario without = tried.trial.example;
     std::vector<std::string> added;
     const auto is_added = [&](std::string_view key, std::string_view name) {
@@ -215,9 +224,7 @@ class Settlement {
   /// One for each function that is to blame: its gravest harm, and the runs of all.
   std::vector<std::pair<Tried, int64_t>> own_mistakes() {
     const PairedRuns& paired = searched_.paired;
-    std::set<std::string> shown_there;
-    for (const auto& [site, seen] : paired.only_there) shown_there.insert(cause_key(site));
-    auto suspects = suspects_among(paired.only_here, paired.only_there, shown_there);
+    auto suspects = suspects_among(paired.only_here, paired.only_there, sides_);
     TrialJob like{.like = campaign_, .shrinks = options_.shrinks};
     // What called a function that is gone has changed too, and can be shown; unless it was an override.
     std::set<size_t> standing = campaign_.steering.changed;
@@ -256,7 +263,7 @@ class Settlement {
     do {
       if (!own.empty() && options_.stops_when_sure) {
         for (auto& [cause, suspect] : suspects) {
-          if (is_on_base(cause) && !suspect.is_beyond_chance) suspect.examples.clear();
+          if (is_on_base(suspect.like) && !suspect.is_beyond_chance) suspect.examples.clear();
         }
       }
       try_wave(in_order(suspects));
@@ -271,7 +278,7 @@ class Settlement {
     for (const auto& [tried, runs] : own)
       jobs.push_back({tried.site,
                       {tried.trial.example},
-                      options_.shrinks && !interrupted(),
+                      options_.shrinks && !tried.trial.is_simplest && !interrupted(),
                       campaign_.base,
                       campaign_.against,
                       Effort::Bounded,
@@ -307,18 +314,17 @@ class Settlement {
   std::vector<Finding> fixed_findings() {
     const PairedRuns& paired = searched_.paired;
     Campaign on_base = campaign_;
-    on_base.against = campaign_.against->reversed();
-    on_base.base = campaign_.against->moved(campaign_.base);
-    auto suspects = suspects_among(paired.only_there, paired.only_here, {});
-    Counts on_head_alone = runs_by_cause(paired.only_here);
-    Counts on_base_alone = runs_by_cause(paired.only_there);
-    for (const std::string& cause : causes_of(searched_)) {
-      if (suspects.erase(cause) > 0 && chance_of_split(on_base_alone[cause], on_head_alone[cause]) < unlikely)
-        note_partly_fixed(cause);
+    on_base.against = sides_.reversed();
+    on_base.base = sides_.moved(campaign_.base);
+    auto suspects = suspects_among(paired.only_there, paired.only_here, sides_);
+    for (auto& [cause, suspect] : suspects) {
+      if (runs_on_head(suspect.like) == 0) continue;
+      suspect.examples.clear();
+      if (suspect.is_beyond_chance) note_partly_fixed(cause);
     }
     std::vector<Tried> tried =
         try_each(workers_, {.like = on_base, .shrinks = options_.shrinks}, in_order(suspects),
-                 [this](const std::string& example) { return campaign_.against->moved(on_head(example)); });
+                 [this](const std::string& example) { return sides_.moved(on_head(example)); });
     for (const Tried& each : tried) {
       if (each.trial.is_own && !each.trial.kin_there.empty()) note_partly_fixed(cause_key(each.site));
       for (const auto& [site, scenario] : each.trial.kin_there)
@@ -335,7 +341,7 @@ class Settlement {
     for (size_t index = 0; index < findings.size(); ++index) {
       Finding& finding = findings[index];
       finding.change = "fixed";
-      finding.count = on_base_alone.at(finding.cause);
+      finding.count = runs_by_cause(paired.only_there).at(finding.cause);
       finding.evidence = in_words(tried[index].trial, options_.base_name, options_.head_name);
       if (workers_.hosts_guest()) show_from_base(finding);
     }
@@ -387,6 +393,7 @@ class Settlement {
   CheckSession& session_;
   WorkerPool& workers_;
   const Campaign& campaign_;
+  const OtherSide& sides_;
   SearchResult searched_;
   const Changes& changes_;
   const VerdictOptions& options_;

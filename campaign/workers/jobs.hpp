@@ -54,7 +54,8 @@ struct ExplainJob {
 };
 
 SANDGLASS_FIELDS(OtherSide::Pinned, config, own_settings)
-SANDGLASS_FIELDS(OtherSide, has_own_tree, here, there, pairing)
+SANDGLASS_FIELDS(Place, function, statement)
+SANDGLASS_FIELDS(OtherSide, has_own_tree, here, there, pairing, aliases, places_there, places_here)
 SANDGLASS_FIELDS(SwitchPoint, function, statement, weight)
 SANDGLASS_FIELDS(Steering, changed, frontier, switch_points, runs, reached, leads, any_fault, any_caller)
 
@@ -136,7 +137,7 @@ void fields(const Visit& visit, PairedRuns& paired) {
 SANDGLASS_FIELDS(LoadedCode::File, module, is_installed)
 SANDGLASS_FIELDS(LoadedCode, files, reached_at_import)
 SANDGLASS_FIELDS(TrialJob, site, example, like, may_have_moved, shrinks, known_mistakes)
-SANDGLASS_FIELDS(Trial, is_own, example, runs, here, there, blamed, kin_there)
+SANDGLASS_FIELDS(Trial, is_own, example, runs, here, there, blamed, kin_there, is_simplest)
 
 template <class Visit>
 void fields(const Visit& visit, SearchResult& searched) {

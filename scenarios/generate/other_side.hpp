@@ -1,8 +1,17 @@
 #pragma once
 
+#include "model/results/finding.hpp"
 #include "model/scenario/scenario.hpp"
 
 namespace sandglass {
+
+/// A statement that a step can wait for.
+struct Place {
+  std::string function;
+  std::string statement;
+
+  auto operator<=>(const Place&) const = default;
+};
 
 /// The other tree or config of a comparison, on which a campaign's runs are made too.
 struct OtherSide {
@@ -21,21 +30,22 @@ struct OtherSide {
     bool operator==(const Pinned&) const = default;
   };
 
+  /// The same run, on the other side.
+  Scenario moved(Scenario scenario) const;
+  /// Waits for this side's statement, where it waited for the very same one in the other side's words.
+  Scenario in_own_words(Scenario scenario) const;
+  OtherSide reversed() const;
+  /// Whether one mistake is behind both, though its code has been renamed or moved. Each is of either side.
+  bool is_one_cause(const Site& one, const Site& other) const;
+
   bool has_own_tree = false;
   Pinned here{};
   Pinned there{};
   Pairing pairing = Pairing::Always;
-
-  Scenario moved(Scenario scenario) const {
-    scenario.runs_base = scenario.runs_base != has_own_tree;
-    if (here == there) return scenario;
-    for (const auto& [key, value] : here.config) scenario.config.erase(key);
-    for (const auto& [key, value] : there.config) scenario.config[key] = value;
-    scenario.own_settings = there.own_settings;
-    return scenario;
-  }
-
-  OtherSide reversed() const { return {has_own_tree, there, here, pairing}; }
+  /// For a function that only one side has, the one that its code came from or went to.
+  std::map<std::string, std::string> aliases{};
+  std::map<Place, Place> places_there{};  ///< for each of this side's that the other lacks
+  std::map<Place, Place> places_here{};   ///< and the other way round
 };
 
 }  // namespace sandglass

@@ -37,6 +37,32 @@ def test_a_new_line_in_an_old_window_is_no_new_race(sandglass):
     assert {each["change"] for each in findings} == {"unchanged"}
 
 
+STOPS = '            for name in self.take_old():\n                docker("stop", name)\n'
+REFACTORINGS = {
+    "renamed": [("take_old", "pop_expired"), ("sweep_forever", "reap"), ("old", "expired")],
+    "in helpers": [
+        (OUT_OF_THE_LOCK[1], "        self.forget(old)\n"),
+        (
+            STOPS,
+            "            self.sweep()\n\n    def sweep(self):\n" + STOPS.replace("            ", "        "),
+        ),
+        ("    def run(", f"    def forget(self, old):\n{OUT_OF_THE_LOCK[1]}\n    def run("),
+    ],
+}
+
+
+@pytest.mark.parametrize("name, is_undone", [("renamed", False), ("in helpers", False), ("in helpers", True)])
+def test_an_old_race_is_neither_new_nor_fixed_in_refactored_code(sandglass, name, is_undone):
+    sides = [[OUT_OF_THE_LOCK], [OUT_OF_THE_LOCK, *REFACTORINGS[name]]]
+    findings = diff(sandglass, sides[is_undone], sides[not is_undone], 0)["findings"]
+    assert {each["change"] for each in findings} == {"unchanged"}
+
+
+def test_a_refactoring_does_not_hide_a_statement_that_leaves_its_lock(sandglass):
+    result = diff(sandglass, [], [OUT_OF_THE_LOCK, *REFACTORINGS["in helpers"]], 1)
+    assert result["causes"][0]["decided_at"]["function"] in ("take_old", "forget")
+
+
 @pytest.mark.parametrize(
     "statement, comes", [("return old.values()", True), ("(end)", True), ("pass", False)]
 )

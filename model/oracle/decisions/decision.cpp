@@ -208,15 +208,17 @@ std::span<const StackFrame> deciding_frames(const Ledger& ledger, EventId event)
   return kept >= 2 ? stack.first(kept) : stack;
 }
 
+std::string_view without_async(std::string_view function) {
+  constexpr std::string_view twin = "_async";
+  return function.substr(0, function.size() - (function.ends_with(twin) ? twin.size() : 0));
+}
+
 std::string deciding_function(const Ledger& ledger, EventId event) {
   const std::span<const StackFrame> frames = deciding_frames(ledger, event);
   const bool ends_in_helper = frames.size() == ledger.trace.stack(ledger.trace[event].stack).size();
   Names functions;
-  for (const StackFrame& frame : frames.last(std::min<size_t>(frames.size(), ends_in_helper ? 2 : 1))) {
-    constexpr std::string_view twin = "_async";
-    std::string_view& name = functions.emplace_back(frame.function);
-    if (name.ends_with(twin)) name.remove_suffix(twin.size());
-  }
+  for (const StackFrame& frame : frames.last(std::min<size_t>(frames.size(), ends_in_helper ? 2 : 1)))
+    functions.push_back(without_async(frame.function));
   return join(functions, " > ");
 }
 

@@ -49,6 +49,7 @@ Decision behind_leak(const Ledger& ledger, IncarnationId sandbox);
 std::span<const StackFrame> deciding_frames(const Ledger& ledger, EventId event);
 /// The last of those, in a form that is the same for synchronous and asynchronous callers.
 std::string deciding_function(const Ledger& ledger, EventId event);
+std::string_view without_async(std::string_view function);
 
 /// Where a gateway that had never handed the sandbox out took it for its own from a list, and stopped it
 /// later from other code; or else `otherwise`. Only a detailed run has such a step.

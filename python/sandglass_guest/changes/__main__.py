@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from .checks import one_sided_checks
+from .counterparts import Counterparts
 from .differences import Place, differences, place_in
 from .numbers import numbers_in
 from .reach import Reach
@@ -63,6 +64,7 @@ class Comparison:
         self._changed: dict[Statement, Place] = {}
         self._rows: list[dict[str, object]] = []
         self._switch_weights: dict[Statement, int] = {}
+        self._counterparts: Counterparts
 
     def rows(self) -> list[dict[str, object]]:
         for file in self._trees.files:
@@ -78,6 +80,7 @@ class Comparison:
             else:
                 self._add("at-import", not os.path.isfile(pair[1]), file, MODULE, Place(MODULE, file, 1, ""))
         self._switch_weights = SwitchPoints(self._trees, self._changed).weights
+        self._counterparts = Counterparts(self._trees, self._changed)
         touched = {(each.source.file, each.scope) for each in self._switch_weights}
         checks = one_sided_checks(self._changed)
         for statement, place in self._changed.items():
@@ -117,12 +120,14 @@ class Comparison:
             start=start,
             line=at.lineno,
             column=at.col_offset,
-            code=source.lines[at.lineno - 1].strip(),
+            code=statement.code,
+            alias=self._counterparts.aliases.get(statement.function, ""),
         )
         if kind == "context" and not isinstance(statement.node, _NO_SWITCH):
             self._rows[-1]["switch"] = {
-                "function": statement.scope.rpartition(".")[2],
+                "function": statement.function,
                 "weight": self._switch_weights.get(statement, 0),
+                "counterpart": self._counterparts.place_of(statement),
             }
 
     def _add_metadata(self, base: Source, head: Source) -> None:

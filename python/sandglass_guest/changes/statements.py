@@ -72,6 +72,19 @@ class Statement:
         return self.node.pattern if isinstance(self.node, ast.match_case) else self.node
 
     @property
+    def code(self) -> str:
+        """Its first line."""
+        return self.source.lines[self.position.lineno - 1].strip()
+
+    @property
+    def function(self) -> str:
+        return self.scope.rpartition(".")[2]
+
+    @property
+    def is_signature(self) -> bool:
+        return isinstance(self.node, FUNCTIONS)
+
+    @property
     def in_function(self) -> bool:
         return self.scope in self.source.functions
 

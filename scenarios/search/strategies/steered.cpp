@@ -123,7 +123,9 @@ class Steered final : public Strategy {
     std::optional<Scenario> scenario;
     if (!stops_.empty() && rng_.happens(odds.steered.across_stop))
       scenario = switch_across_stop(target, stops_.next(rng_), steering_, usual_);
-    return scenario ? *std::move(scenario) : switch_threads(target, steering_, usual_);
+    if (!scenario) scenario = switch_threads(target, steering_, usual_);
+    // The target may be a statement of the other side.
+    return widest_campaign_.against ? widest_campaign_.against->in_own_words(*scenario) : *scenario;
   }
 
   int weight_of(int feature) {
