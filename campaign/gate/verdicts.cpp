@@ -44,6 +44,16 @@ struct Tried {
   Trial trial;
 };
 
+/// What is blamed on one function.
+struct Mistake {
+  Tried tried;  ///< its gravest harm
+  int64_t runs = 0;
+};
+
+std::string function_at(const Story::SourceLine& line) {
+  return line.file + ":" + line.function;
+}
+
 /// The examples of one cause that only one side did the harm in.
 struct Suspect {
   Site like{};
@@ -88,10 +98,15 @@ std::vector<Tried> try_each(WorkerPool& workers, const TrialJob& like, const std
                             const std::function<Scenario(const std::string&)>& scenario_of) {
   std::vector<Tried> tried(suspects.size());
   ProgressLine progress;
+  const Stopwatch stopwatch;
   size_t next = 0;
+  size_t done = 0;
   workers.run([&]() -> std::optional<WorkerPool::Job> {
     if (next == suspects.size() || interrupted()) return std::nullopt;
-    progress.show(fmt::format("trying cause {} of {} on both sides", next + 1, suspects.size()));
+    const double left = stopwatch.seconds() * static_cast<double>(suspects.size() - done) /
+                        static_cast<double>(std::max<size_t>(done, 1));
+    progress.show(fmt::format("trying cause {} of {} on both sides{}", next + 1, suspects.size(),
+                              done == 0 ? "" : fmt::format(", about {:.0f} s left", left)));
     Tried& slot = tried[next];
     Suspect& suspect = *suspects[next++];
     TrialJob job = like;
@@ -99,7 +114,8 @@ std::vector<Tried> try_each(WorkerPool& workers, const TrialJob& like, const std
     job.example = scenario_of(suspect.examples.back().second.scenario);
     job.may_have_moved = !suspect.is_beyond_chance;
     suspect.examples.pop_back();
-    const auto on_value = [&slot, &suspect](const Json& value) {
+    const auto on_value = [&slot, &suspect, &done](const Json& value) {
+      ++done;
       slot.trial = decoded<Trial>(value);
       // A window of microseconds that the other side has too has only moved.
       slot.trial.is_own &= slot.trial.here >= 2 || suspect.is_lopsided || !suspect.is_on_other_side;
@@ -179,7 +195,7 @@ class Settlement {
 
   std::string place_of(const Tried& tried) const {
     const auto line = blame_of(tried.trial);
-    return line ? line->file + ":" + line->function : cause_key(tried.site);
+    return line ? function_at(*line) : cause_key(tried.site);
   }
 
   int64_t runs_on_head(const Site& like) const {
@@ -221,61 +237,87 @@ class Settlement {
     return true;
   }
 
-  /// One for each function that is to blame: its gravest harm, and the runs of all.
-  std::vector<std::pair<Tried, int64_t>> own_mistakes() {
-    const PairedRuns& paired = searched_.paired;
-    auto suspects = suspects_among(paired.only_here, paired.only_there, sides_);
-    TrialJob like{.like = campaign_, .shrinks = options_.shrinks};
+  bool has_run(size_t statement) const {
+    return searched_.paired.reached.contains(static_cast<int>(statement) * Reach::features_of_a_statement);
+  }
+
+  TrialJob trial_on_head() const {
+    TrialJob job{.like = campaign_, .shrinks = options_.shrinks};
     // What called a function that is gone has changed too, and can be shown; unless it was an override.
     std::set<size_t> standing = campaign_.steering.changed;
     std::erase_if(standing, [&](size_t number) {
-      return changes_.statements[number].kind != Statement::Kind::Changed ||
-             !paired.reached.contains(static_cast<int>(number) * Reach::features_of_a_statement);
+      return changes_.statements[number].kind != Statement::Kind::Changed || !has_run(number);
     });
-    if (!standing.empty()) like.like.steering.changed = standing;
-    std::vector<std::pair<Tried, int64_t>> own;
-    const auto try_wave = [&](const std::vector<Suspect*>& wave) {
-      for (Tried& tried :
-           try_each(workers_, like, wave, [this](const std::string& example) { return on_head(example); })) {
-        if (!tried.trial.is_own || is_old_cause_under_new_setting(tried)) continue;
-        const std::string cause = cause_key(tried.site);
-        suspects.at(cause).examples.clear();
-        new_causes_.insert(cause);
-        auto same =
-            std::ranges::find(own, place_of(tried), [&](const auto& each) { return place_of(each.first); });
-        if (same == own.end()) {
-          same = own.emplace(own.end(), std::move(tried), 0);
-        } else if (is_graver(tried.site, same->first.site)) {
-          same->first = std::move(tried);
-        }
-        same->second += runs_by_cause(paired.only_here).at(cause);
+    if (!standing.empty()) job.like.steering.changed = standing;
+    for (const size_t number : campaign_.steering.changed) {
+      const auto is_there = [&](const Mistake& each) {
+        return place_of(each.tried) == function_at(changes_.statements[number].shown);
+      };
+      if (std::ranges::any_of(mistakes_, is_there)) job.known_mistakes.insert(number);
+    }
+    return job;
+  }
+
+  void charge(Mistake& mistake, const std::string& cause) {
+    new_causes_.insert(cause);
+    mistake.runs += runs_by_cause(searched_.paired.only_here).at(cause);
+  }
+
+  void try_wave(const std::vector<Suspect*>& wave, std::map<std::string, Suspect>& suspects) {
+    const auto scenario_of = [this](const std::string& example) { return on_head(example); };
+    for (Tried& tried : try_each(workers_, trial_on_head(), wave, scenario_of)) {
+      if (!tried.trial.is_own || is_old_cause_under_new_setting(tried)) continue;
+      const std::string cause = cause_key(tried.site);
+      suspects.at(cause).examples.clear();
+      auto same = std::ranges::find(mistakes_, place_of(tried),
+                                    [&](const Mistake& each) { return place_of(each.tried); });
+      if (same == mistakes_.end()) {
+        same = mistakes_.insert(mistakes_.end(), {std::move(tried)});
+      } else if (is_graver(tried.site, same->tried.site)) {
+        same->tried = std::move(tried);
       }
-      for (const auto& [tried, runs] : own) {
-        for (const size_t number : campaign_.steering.changed) {
-          const Story::SourceLine& line = changes_.statements[number].shown;
-          if (line.file + ":" + line.function == place_of(tried)) like.known_mistakes.insert(number);
-        }
-      }
-    };
+      charge(*same, cause);
+    }
+  }
+
+  /// Whether nothing has changed that could be blamed, but the function of the one mistake that is proved.
+  bool is_all_blamed() const {
+    const std::set<size_t> known = trial_on_head().known_mistakes;
+    return mistakes_.size() == 1 && !known.empty() && sides_.here == sides_.there &&
+           std::ranges::all_of(campaign_.steering.changed, [&](size_t number) {
+             return known.contains(number) ||
+                    (changes_.statements[number].kind != Statement::Kind::AtImport && !has_run(number));
+           });
+  }
+
+  /// Once the verdict is certain, a trial is worth its time only if it could add a mistake or a graver harm.
+  void spare_trials(std::map<std::string, Suspect>& suspects) {
+    const bool has_no_other = is_all_blamed();
+    for (auto& [cause, suspect] : suspects) {
+      if (suspect.examples.empty()) continue;
+      const bool may_be_old = is_on_base(suspect.like) && !suspect.is_beyond_chance;
+      const bool is_no_news =
+          has_no_other && !is_graver(suspect.examples.back().first, mistakes_[0].tried.site);
+      if (is_no_news && !may_be_old) charge(mistakes_[0], cause);
+      if (is_no_news || (may_be_old && options_.stops_when_sure)) suspect.examples.clear();
+    }
+  }
+
+  void find_mistakes() {
+    auto suspects = suspects_among(searched_.paired.only_here, searched_.paired.only_there, sides_);
     // Most of what one regression does follows from its commonest harm, so that goes first, and alone.
-    if (const auto open = in_order(suspects); !open.empty()) try_wave({open.front()});
-    // Once the verdict is certain, each other cause has one try; or in a hurry, each that may not be old.
+    if (const auto open = in_order(suspects); !open.empty()) try_wave({open.front()}, suspects);
     do {
-      if (!own.empty() && options_.stops_when_sure) {
-        for (auto& [cause, suspect] : suspects) {
-          if (is_on_base(suspect.like) && !suspect.is_beyond_chance) suspect.examples.clear();
-        }
-      }
-      try_wave(in_order(suspects));
-    } while (own.empty() && !in_order(suspects).empty() && !interrupted());
-    return own;
+      if (!mistakes_.empty()) spare_trials(suspects);
+      try_wave(in_order(suspects), suspects);
+    } while (mistakes_.empty() && !in_order(suspects).empty() && !interrupted());
   }
 
   std::vector<Finding> new_findings() {
-    const std::vector<std::pair<Tried, int64_t>> own = own_mistakes();
+    find_mistakes();
     std::vector<ExplainJob> jobs;
-    jobs.reserve(own.size());
-    for (const auto& [tried, runs] : own)
+    jobs.reserve(mistakes_.size());
+    for (const auto& [tried, runs] : mistakes_)
       jobs.push_back({tried.site,
                       {tried.trial.example},
                       options_.shrinks && !tried.trial.is_simplest && !interrupted(),
@@ -285,7 +327,7 @@ class Settlement {
                       true});
     std::vector<Finding> findings = tell_all(workers_, jobs);
     for (size_t index = 0; index < findings.size(); ++index) {
-      const auto& [tried, runs] = own[index];
+      const auto& [tried, runs] = mistakes_[index];
       Finding& finding = findings[index];
       finding.change = "new";
       finding.count = runs;
@@ -397,6 +439,7 @@ class Settlement {
   SearchResult searched_;
   const Changes& changes_;
   const VerdictOptions& options_;
+  std::vector<Mistake> mistakes_;
   std::set<std::string> new_causes_;  ///< as the runs name them
 };
 
@@ -410,7 +453,7 @@ void settle_changes(CheckSession& session, const Campaign& campaign, SearchResul
 void name_new_causes(std::vector<Finding>& findings, std::set<std::string> taken) {
   const auto place_of = [](const Finding& finding) {
     const Story::SourceLine& line = finding.diagnosis.decided_at;
-    return line.file.empty() ? finding.cause : line.file + ":" + line.function;
+    return line.file.empty() ? finding.cause : function_at(line);
   };
   std::vector<Finding*> news;
   for (Finding& finding : findings) {
