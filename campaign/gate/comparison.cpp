@@ -201,6 +201,7 @@ class Comparer {
   void open(PairedSearch& search, bool has_examples) {
     search.replay_saved(baseline_);
     if (has_examples) search.try_scenarios(options_.examples);
+    search.learn_reaping();
     if (!options_.steers) return;
     search.try_library();
     search.steer({std::min(options_.budget.runs, opening_runs), options_.budget.seconds / 8});

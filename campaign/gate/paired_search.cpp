@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "campaign/gate/approach.hpp"
+#include "campaign/gate/reaping.hpp"
 #include "campaign/gate/rolling.hpp"
 #include "campaign/search/scouting.hpp"
 #include "campaign/workers/interruption.hpp"
@@ -60,6 +61,10 @@ bool PairedSearch::survey(WorkerPool& workers, uint64_t runs) {
   session_.note_breakdown(survey, searched);
   surveyed_.add(searched);
   return searched.stats.runs > searched.paired.broken || searched.paired.broken == 0;
+}
+
+void PairedSearch::learn_reaping() {
+  hold_to_bases_reaping(workers_, campaign_);
 }
 
 void PairedSearch::replay_saved(Baseline& baseline) {

@@ -34,6 +34,8 @@ class PairedSearch {
   /// A few runs that count for nothing, to see what the subject loads and runs. False if neither side can
   /// run. They are made on `workers`, which other subjects may share.
   bool survey(WorkerPool& workers, uint64_t runs);
+  /// Holds both sides to what the base does with idle sandboxes, if the config says nothing of that.
+  void learn_reaping();
   /// Pairs the baseline's counterexamples, and marks the entries that the base has.
   void replay_saved(Baseline& baseline);
   void try_scenarios(std::vector<Scenario> scenarios);

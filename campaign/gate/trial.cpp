@@ -141,6 +141,30 @@ class Neighbourhood {
     return is_on_both_in_any(with_faults_at_their_calls(campaign_.base, trace));
   }
 
+  /// A caller at a fixed time misses the stop of a side whose timers differ.
+  bool is_on_both_after_the_same_stop() {
+    if (!has_harm(centre())) return false;
+    const Trace& trace = simulator_.run(campaign_.base, {.aftermath = has_aftermath_});
+    return is_on_both_in_any(with_steps_after_their_stop(campaign_.base, trace, harm_in(centre())->at));
+  }
+
+  /// What is left behind when a gateway ends depends on how long it keeps things, and is no new mistake.
+  bool leaks_on_both_sooner() {
+    return site_.invariant == "no-leak" && is_on_both_in_any(with_a_shorter_pause(campaign_.base));
+  }
+
+  /// Where no config says how soon an idle sandbox ends, one that only ends later has not leaked.
+  bool only_takes_longer() {
+    constexpr Duration more = 1h;
+    Scenario patient = campaign_.base;
+    const auto after = patient.config.find(leak_after_key);
+    if (site_.invariant != "no-leak" || after == patient.config.end() ||
+        campaign_.against->here.config.contains(leak_after_key))
+      return false;
+    std::get<double>(after->second) += to_seconds(more);
+    return !has_harm(run(patient));
+  }
+
   /// A new line can be a new place for a switch, though the race that it lets in was there before.
   bool is_there_by_another_switch() {
     if (std::ranges::none_of(campaign_.base.steps, waits_for_a_statement)) return false;
@@ -265,8 +289,8 @@ bool is_on_both_with_less(Neighbourhood& around, const Scenario& example, const 
 
 /// Whether the other side's window for the harm is only a little elsewhere.
 bool has_only_shifted(Neighbourhood& around) {
-  return around.is_on_both_if_the_same_call_fails() || around.needs_only_another_lead_up() ||
-         around.has_only_drifted();
+  return around.is_on_both_if_the_same_call_fails() || around.is_on_both_after_the_same_stop() ||
+         around.leaks_on_both_sooner() || around.needs_only_another_lead_up() || around.has_only_drifted();
 }
 
 Scenario shrunk(Simulator& simulator, Simulator* native, const TrialJob& job, const Scenario& example,
@@ -312,7 +336,8 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
   }
   const Scenario example = shrunk_for_trial(simulator, native, job);
   Neighbourhood around{simulator, job.like, job.site, example};
-  if (is_there_too(around, example, job) || is_on_both_with_less(around, example, job))
+  if (is_there_too(around, example, job) || is_on_both_with_less(around, example, job) ||
+      around.only_takes_longer())
     return verdict_of(around, false, example);
   for (int64_t runs = first_look; runs <= most_trial_runs; runs *= 2) {
     around.make_runs(runs);

@@ -72,6 +72,17 @@ std::vector<Scenario> without_the_past(const Scenario& example) {
   return others;
 }
 
+std::vector<Scenario> with_a_shorter_pause(const Scenario& example) {
+  std::vector<Scenario> others;
+  for (size_t index = first_to_shift(example.steps.size()); index < example.steps.size(); ++index) {
+    const Step& last = example.steps[index - 1];
+    const Duration gap = example.steps[index].at - last.at - last.lasts.value_or(0s);
+    if (gap <= pause) continue;
+    for (Step& step : std::span{others.emplace_back(example).steps}.subspan(index)) step.at -= gap - pause;
+  }
+  return others;
+}
+
 std::vector<Scenario> with_another_lead_up(const Scenario& example) {
   std::vector<Scenario> others;
   for (const Duration most : std::array<Duration, 3>{100ms, 1s, 5s}) {
@@ -121,6 +132,31 @@ std::vector<Scenario> with_faults_at_their_calls(const Scenario& example, const 
     sort_steps(other);
   }
   return others;
+}
+
+std::vector<Scenario> with_steps_after_their_stop(const Scenario& example, const Trace& trace, Time end) {
+  Trigger trigger{.moment = TriggerEvent::SendsStop, .nth = 0};
+  Time previous{};
+  Time sent{};
+  for (const Event& event : trace.events) {
+    if (event.at > end || event.as<event::StopSent>() == nullptr) continue;
+    ++trigger.nth;
+    previous = std::exchange(sent, event.at);
+  }
+  if (trigger.nth == 0) return {};
+  Scenario other = example;
+  for (Step& step : other.steps) {
+    if (step.when || step.at <= previous) continue;
+    if (step.at > sent) {
+      step.when = trigger;
+      step.after = std::exchange(step.at, Time{}) - sent;
+      step.within = sent - Time{} + all_timers_of(example);
+    } else if (step.action == Action::SlowStop) {
+      step.at = previous + 1us;
+    }
+  }
+  sort_steps(other);
+  return other == example ? std::vector<Scenario>{} : std::vector{other};
 }
 
 std::vector<Scenario> with_later_steps_shifted(const Scenario& example, Time end, Duration shift) {

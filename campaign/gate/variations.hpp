@@ -20,6 +20,9 @@ std::vector<Scenario> with_a_step_less(const Scenario& example);
 /// Each lacks the first callers, if they were gone before the next step came.
 std::vector<Scenario> without_the_past(const Scenario& example);
 
+/// In each, one of the last pauses is cut short. A longer timeout keeps an old window open for longer.
+std::vector<Scenario> with_a_shorter_pause(const Scenario& example);
+
 /// Triggers wait from a little sooner, or the steps before a pause come a second sooner or later. A timer
 /// that is a few milliseconds off may miss a trigger, or leave its work to its next tick.
 std::vector<Scenario> with_another_lead_up(const Scenario& example);
@@ -27,6 +30,9 @@ std::vector<Scenario> with_another_lead_up(const Scenario& example);
 /// In each, a fault waits for the call that it failed in `trace`, a detailed run of the example: that
 /// gateway's second stop, say, whenever its timer sends that.
 std::vector<Scenario> with_faults_at_their_calls(const Scenario& example, const Trace& trace);
+
+/// The steps after the last stop that is sent before `end` wait for that stop, whenever a timer sends it.
+std::vector<Scenario> with_steps_after_their_stop(const Scenario& example, const Trace& trace, Time end);
 
 /// In each, the steps from one of the last before `end` come so much later.
 std::vector<Scenario> with_later_steps_shifted(const Scenario& example, Time end, Duration shift);

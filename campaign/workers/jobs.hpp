@@ -1,5 +1,6 @@
 #pragma once
 
+#include "campaign/gate/reaping.hpp"
 #include "campaign/gate/trial.hpp"
 #include "campaign/search/budget.hpp"
 #include "campaign/workers/scenario_fields.hpp"
@@ -136,6 +137,7 @@ void fields(const Visit& visit, PairedRuns& paired) {
 
 SANDGLASS_FIELDS(LoadedCode::File, module, is_installed)
 SANDGLASS_FIELDS(LoadedCode, files, reached_at_import)
+SANDGLASS_FIELDS(Reaping, has_reaped, seconds, left)
 SANDGLASS_FIELDS(TrialJob, site, example, like, may_have_moved, shrinks, known_mistakes)
 SANDGLASS_FIELDS(Trial, is_own, example, runs, here, there, blamed, kin_there, is_simplest)
 

@@ -72,6 +72,10 @@ class Worker {
     if (job.contains("coverage")) return encode(factory_.coverage());
     if (job.contains("trial"))
       return encode(try_on_both(simulator_, native(), decoded<TrialJob>(job.at("trial"))));
+    if (job.contains("reaping")) {
+      const auto scenario = decoded<Scenario>(job.at("reaping"));
+      return encode(reaping_in({scenario, simulator_.run(scenario)}));
+    }
     if (job.contains("calls")) return calls(decoded<Scenario>(job.at("calls")));
     if (job.contains("live")) return live(decoded<Scenario>(job.at("live")));
     return encode(explain(decoded<ExplainJob>(job.at("explain"))));
@@ -112,6 +116,10 @@ class Worker {
     if (!violation) return std::nullopt;
     Finding finding = describe_finding(ledger, *violation, std::bind_front(&Worker::source_of, this));
     omit_defaults(*scenario, finding.diagnosis.needs);
+    if (job.site.invariant != "no-leak") {
+      for (const std::string_view key : {leak_after_key, spares_key})
+        finding.diagnosis.needs.settings.erase(std::string{key});
+    }
     if (job.shrink || job.is_shrunk) {
       scenario->title = fmt::format("{}: {}", job.site.invariant, finding.summary);
       scenario->about.clear();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/ledger.hpp"
+#include "model/oracle/leftovers.hpp"
 
 namespace sandglass {
 namespace {
@@ -27,6 +28,7 @@ void measure_idleness(const Ledger& ledger, Measures& measures) {
     use.idle += std::max(std::min(ledger.time_of(hold.began), gone) - use.held_until, Duration{0});
     use.held_until = std::max(use.held_until, std::min(ledger.time_of(hold.ended), gone));
   }
+  const std::vector<IncarnationId> spares = Leftovers{ledger}.spares;
   for (size_t index = 0; index < uses.size(); ++index) {
     const IncarnationRecord& incarnation = ledger.incarnations[index];
     if (before(ledger.faults_over, incarnation.created)) continue;
@@ -36,7 +38,7 @@ void measure_idleness(const Ledger& ledger, Measures& measures) {
         incarnation.ended == open_ended
             ? info(ledger.scenario.backend).has(BackendTrait::Managed)
             : std::get<event::Ended>(ledger.trace[incarnation.ended].what).cause == EndCause::Lifetime;
-    if (abandoned) measures.leaked_ms += tail / 1ms;
+    if (abandoned && std::ranges::count(spares, IncarnationId{index}) == 0) measures.leaked_ms += tail / 1ms;
     if (incarnation.made_by >= 0) ++measures.cold_starts;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <string_view>
@@ -19,6 +20,10 @@ using Config = std::map<std::string, ConfigValue, std::less<>>;
 
 /// The setting that names a class to run in place of the provider's own.
 inline constexpr std::string_view class_key = "use";
+
+/// Settings that only say what is a leak; see `Settings`.
+inline constexpr std::string_view leak_after_key = "leaks.after";
+inline constexpr std::string_view spares_key = "leaks.spares";
 
 /// What stands in a config for a key that the fake cloud accepts.
 inline constexpr std::string_view valid_api_key = "valid";
@@ -46,12 +51,16 @@ struct Settings {
   bool redis = false;       ///< whether gateways share their leases
   Duration renewal_interval = 30s;
   Duration lease = 120s;
-  Duration lifetime{};  ///< zero: the platform sets no limit
-  Duration keep_for{};  ///< a sandbox's least life after a use
+  Duration lifetime{};    ///< zero: the platform sets no limit
+  Duration keep_for{};    ///< a sandbox's least life after a use
+  Duration leak_after{};  ///< unless zero, an idle sandbox ends within about so long, with no timeout set
+  int spares = 0;         ///< the idle sandboxes that each gateway may keep for good
 
   /// A dead gateway's teardown mark must lapse; then one stop and one start may be needed.
   Duration time_to_recover() const { return lease + longest_stop + longest_start; }
   bool has_timeout() const { return idle_timeout > 0s || lifetime > 0s; }
+  /// For how long an idle sandbox lives, as far as that is known.
+  Duration idle_life() const { return std::max(idle_timeout, leak_after); }
 
   bool operator==(const Settings&) const = default;
 };

@@ -20,7 +20,10 @@ constexpr auto provider_rows = std::to_array<ProviderInfo>({
 // clang-format on
 
 Settings promises(const Config& config, const ProviderInfo& /*provider*/) {
-  return deer_flow::read_settings(config, {});
+  Settings settings = deer_flow::read_settings(config, {});
+  settings.leak_after = from_seconds(number_or(config, leak_after_key, 0));
+  settings.spares = static_cast<int>(number_or(config, spares_key, 0));
+  return settings;
 }
 
 // An adapter may wrap one of RAGFlow's providers.
@@ -36,6 +39,12 @@ UserConfig read_file(const std::string& text, const std::string& file, const Pro
   return user;
 }
 
+void read_leaks(const Node& section, SectionReader& reader) {
+  if (!section.is_object()) section.fail("expected a section, such as {after: 600, spares: 2}");
+  section.allow_only({"after", "spares"});
+  reader.read_section(section, "leaks.");
+}
+
 /// The settings that are promises, or that decide what is drawn. The rest is the adapter's own business.
 std::span<const SettingRule> setting_rules(const ProviderInfo& provider) {
   static const auto known = [&] {
@@ -47,7 +56,10 @@ std::span<const SettingRule> setting_rules(const ProviderInfo& provider) {
                        deer_flow::store_key,
                        "ownership.renewal_interval_seconds",
                        "ownership.ttl_multiplier"};
-    std::vector<SettingRule> rules;
+    using Type = SettingRule::Type;
+    std::vector<SettingRule> rules{{.name = "leaks", .type = Type::Custom, .read = read_leaks},
+                                   {leak_after_key, Type::Integer, true},
+                                   {spares_key, Type::Integer, true}};
     std::ranges::copy_if(deer_flow::setting_rules(provider), std::back_inserter(rules),
                          [&](const SettingRule& rule) { return contains(wanted, rule.name); });
     return rules;

@@ -30,6 +30,21 @@ Scenario with_other_counts(Scenario scenario, Rng& rng) {
   return scenario;
 }
 
+/// Gateways that start together tick together, and one period may then hide a window that another shows.
+void start_out_of_step(Scenario& scenario, Rng& rng) {
+  constexpr Duration spread = 2min;
+  for (Step& step : scenario.steps) step.at += spread;
+  for (const std::string& gateway : gateways_of(scenario)) {
+    const Duration sooner = rng.between(0s, spread);
+    const auto first = std::ranges::find(scenario.steps, gateway, &Step::on);
+    if (first->action == Action::Start) {
+      first->at -= sooner;
+    } else {
+      scenario.steps.push_back({.at = Time{spread - sooner}, .action = Action::Start, .on = gateway});
+    }
+  }
+}
+
 /// Moves the later steps together, so that they keep their order and meet the timers at another phase.
 void shift_against_timers(Scenario& scenario, Rng& rng) {
   if (scenario.steps.empty()) return;
@@ -37,6 +52,7 @@ void shift_against_timers(Scenario& scenario, Rng& rng) {
   const Duration shift = rng.between(-60s, 120s);
   for (size_t index = first; index < scenario.steps.size(); ++index)
     scenario.steps[index].at = std::max(Time{}, scenario.steps[index].at + shift);
+  start_out_of_step(scenario, rng);
 }
 
 /// Has one step wait for an event, so that it finds a window wherever each side's timers have put that.

@@ -24,7 +24,7 @@ bool is_short(const Scenario& scenario) {
 Duration all_timers_of(const Scenario& scenario) {
   // A lease lapses, a peer waits as long again, and the sandbox idles. Each waits for a periodic check.
   const Settings settings{scenario.config, *scenario.provider};
-  return std::min<Duration>(2 * settings.lease + std::min<Duration>(settings.idle_timeout, 10min) + 3min,
+  return std::min<Duration>(2 * settings.lease + std::min<Duration>(settings.idle_life(), 10min) + 3min,
                             20min);
 }
 
@@ -45,8 +45,7 @@ Scenario ShortScenarios::draw() {
   workload_.file_tools = campaign_.profile == Profile::Hostile && campaign_.steering.any_caller;
   if (const auto adapt = provider.application->draws.adapt_mix) adapt(workload_, campaign_, rng_);
 
-  const Duration timeout =
-      std::clamp<Duration>(Settings{scenario.config, provider}.idle_timeout, 1min, 10min);
+  const Duration timeout = std::clamp<Duration>(Settings{scenario.config, provider}.idle_life(), 1min, 10min);
   // Gateways that start together tick together.
   for (size_t index = 0; index < gateways; ++index)
     scenario.steps.push_back({.at = Time{index == 0 ? 0s : rng_.between(0s, 30s)},

@@ -112,8 +112,9 @@ class Aftermath {
     // At worst a lease lapses, the orphan sits out a grace as long, and is adopted, idles and is stopped.
     // Each of those waits for the next periodic check, and the checker stops one sandbox at a time.
     const Duration stops = Duration{info(Choice::StopTime).high} * std::ssize(world_.fleet.alive());
-    const Duration reaping = 3 * settings.lease + settings.idle_timeout + 4 * (check_period + stops);
-    const bool reaps = settings.idle_timeout > 0s;
+    const Duration reaping = 3 * settings.lease + std::max(settings.idle_timeout, 2 * settings.leak_after) +
+                             4 * (check_period + stops);
+    const bool reaps = settings.idle_life() > 0s;
     const Time deadline =
         kernel_.now() + lingering_ +
         std::max(reaps ? reaping : 0s, std::min<Duration>(settings.keep_for, unknown_timeout));
@@ -136,7 +137,15 @@ class Aftermath {
     }
   }
 
-  bool nothing_left() { return std::ranges::none_of(world_.fakes, &Fake::holds_resources); }
+  bool nothing_left() {
+    if (run_.settings.has_timeout() || run_.settings.leak_after == 0s)
+      return std::ranges::none_of(world_.fakes, &Fake::holds_resources);
+    // Only sandboxes are judged then.
+    int64_t spares = 0;
+    for (size_t index = 0; index < run_.trace.gateways.size(); ++index)
+      spares += gateways_.state(GatewayId{index}) == GatewayState::Up ? run_.settings.spares : 0;
+    return std::ssize(world_.fleet.alive()) <= spares;
+  }
 
   World& world_;
   RunContext& run_;

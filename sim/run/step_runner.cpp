@@ -69,7 +69,7 @@ void StepRunner::fire_trigger(StepId id) {
 // reaped.
 bool StepRunner::wait_for_trigger() {
   const Settings& settings = run_.settings;
-  const Duration timers = 3 * settings.lease + std::max(settings.idle_timeout, settings.lifetime) + 5min;
+  const Duration timers = 3 * settings.lease + std::max(settings.idle_life(), settings.lifetime) + 5min;
   const auto deadline = run_.triggers.last_deadline(std::min<Duration>(timers, 48h));
   return deadline &&
          trigger_fired_.wait(world_.runtime, {.timeout = *deadline - run_.kernel.now(), .exact = true});

@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from harness import REPO, long_search, replace_in
+from harness import REPO, diff_warm_pools, long_search, replace_in
 
 pytestmark = long_search
 
@@ -15,12 +15,7 @@ STEADY = ("--profile", "steady", "--invariant", "no-self-kill")
 
 
 def diff(sandglass, base_edits, head_edits, exits, search=STEADY):
-    for side, edits in (("base", base_edits), ("head", head_edits)):
-        tree = shutil.copytree(REPO / "tests/cli/warm_pool", sandglass.directory / side)
-        for edit in edits:
-            replace_in(tree / "pool.py", *edit)
-    trees = ("--base", "base", "--head", "head", "--adapter", "head/adapter.py", "--python", sys.executable)
-    return sandglass.json("diff", *trees, *search, "--gateways", 1, "--runs", 200, exits=exits)
+    return diff_warm_pools(sandglass, base_edits, head_edits, *search, "--runs", 200, exits=exits)
 
 
 def test_a_statement_that_has_left_its_lock_fails_and_replays(sandglass):

@@ -63,6 +63,25 @@ BOOST_AUTO_TEST_CASE(a_fault_that_waits_for_its_call_follows_it_to_another_time)
   BOOST_TEST((abs(later.front() - failed.front() - 7s) < 1s));
 }
 
+BOOST_AUTO_TEST_CASE(a_caller_that_waits_for_its_stop_follows_it_to_another_time) {
+  Native native;
+  const Scenario example = scenario(R"("config": {"idle_timeout": 60}, "steps": [
+      {"at": 0, "do": "turn", "on": "A", "thread": "t1"},
+      {"at": "200s", "do": "turn", "on": "A", "thread": "t1"}])");
+  const auto stop_to_caller = [&](const Scenario& run) {
+    const Ledger ledger{run, native.simulator.run(run, {.aftermath = false})};
+    return std::pair{ledger.time_of(ledger.incarnations.front().first_stop),
+                     ledger.time_of(ledger.callers.back().began)};
+  };
+  const auto [stop, caller] = stop_to_caller(example);
+  auto others = with_steps_after_their_stop(example, native.simulator.run(example), Time{200s});
+  BOOST_REQUIRE(others.size() == 1);
+  others.front().config["idle_timeout"] = 240.0;
+  const auto [later_stop, later_caller] = stop_to_caller(others.front());
+  BOOST_TEST((later_stop > caller));
+  BOOST_TEST((later_caller - later_stop == caller - stop));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace sandglass::test

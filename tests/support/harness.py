@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -100,6 +101,15 @@ def replace_in(file, old, new):
     source = file.read_text()
     assert old in source
     file.write_text(source.replace(old, new))
+
+
+def diff_warm_pools(sandglass, base_edits, head_edits, *flags, exits):
+    for side, edits in (("base", base_edits), ("head", head_edits)):
+        tree = shutil.copytree(REPO / "tests/cli/warm_pool", sandglass.directory / side)
+        for edit in edits:
+            replace_in(tree / "pool.py", *edit)
+    trees = ("--base", "base", "--head", "head", "--adapter", "head/adapter.py", "--python", sys.executable)
+    return sandglass.json("diff", *trees, "--gateways", 1, *flags, exits=exits)
 
 
 def findings_of(result, invariant):

@@ -5,17 +5,10 @@
 
 #include "model/invariant.hpp"
 #include "model/oracle/decisions/decision.hpp"
+#include "model/oracle/leftovers.hpp"
 
 namespace sandglass {
 namespace {
-
-/// A pool may keep some sandboxes ready for good, as long as it replaces them when they have been idle too
-/// long.
-bool is_fresh_spare(const Ledger& ledger, const IncarnationRecord& incarnation) {
-  return !incarnation.thread && before(ledger.faults_over, incarnation.created) &&
-         ledger.time_of(ledger.audit) - ledger.time_of(incarnation.created) <
-             ledger.settings.idle_timeout + 4min;
-}
 
 /// Of an adapter that does not say which keys are leases, only those that name a sandbox count.
 bool may_be_lease(const Ledger& ledger, const event::LeaseChanged& change) {
@@ -63,14 +56,12 @@ bool is_forgotten(const Ledger& ledger, IncarnationId id, EventId audit) {
          has_lived_on(ledger, sandbox.last_try, audit);
 }
 
-void judge_sandboxes(const Ledger& ledger, Judgement& judgement) {
+void judge_sandboxes(const Ledger& ledger, const std::vector<IncarnationId>& overdue, Judgement& judgement) {
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationId id{index};
     const IncarnationRecord& incarnation = ledger[id];
     if (!before(incarnation.created, ledger.audit) || before(incarnation.ended, ledger.audit)) continue;
-    // To pause an idle sandbox is to keep the promise of a timeout.
-    const bool is_overdue = ledger.settings.has_timeout() && !incarnation.is_paused_at(ledger.audit) &&
-                            !is_fresh_spare(ledger, incarnation);
+    const bool is_overdue = std::ranges::count(overdue, id) > 0;
     const bool is_being_stopped =
         incarnation.last_try &&
         ledger.time_of(ledger.audit) - ledger.time_of(incarnation.last_try) < longest_stop;
@@ -122,9 +113,11 @@ std::vector<std::pair<IncarnationId, IncarnationId>> pairs_alive_at(const Ledger
 /// A lease must lapse, a grace of two minutes pass, and a periodic check come round before and after each.
 constexpr Duration time_to_reconcile = 6min;
 
-void judge_duplicates(const Ledger& ledger, Judgement& judgement) {
+void judge_duplicates(const Ledger& ledger, const std::vector<IncarnationId>& overdue, Judgement& judgement) {
   const Duration bound = ledger.settings.lease + time_to_reconcile;
   for (const auto& [first_id, second_id] : pairs_alive_at(ledger, ledger.faults_over)) {
+    // That one is lost and not kept, and has been told as a leak.
+    if (std::ranges::count(overdue, first_id) > 0) continue;
     const IncarnationRecord& first = ledger[first_id];
     const IncarnationRecord& second = ledger[second_id];
     const EventId from = std::max(second.created, ledger.faults_over, before);
@@ -223,8 +216,9 @@ std::vector<IncarnationId> suspected_leaks(const Ledger& ledger) {
 void judge_leaks(const Ledger& ledger, Judgement& judgement) {
   if (ledger.audit == open_ended) return;
   judgement.judged += std::ssize(ledger.incarnations);
-  judge_sandboxes(ledger, judgement);
-  judge_duplicates(ledger, judgement);
+  const std::vector<IncarnationId> overdue = Leftovers{ledger}.overdue;
+  judge_sandboxes(ledger, overdue, judgement);
+  judge_duplicates(ledger, overdue, judgement);
   judge_accessories(ledger, judgement);
   // A config with no timeout keeps idle sandboxes on purpose, and what goes with them.
   if (ledger.settings.has_timeout()) judge_leases_and_clients(ledger, judgement);

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "model/ledger.hpp"
+
+namespace sandglass {
+
+/// The sandboxes that still run at the audit, of a provider that promises to end or pause idle ones.
+struct Leftovers {
+  explicit Leftovers(const Ledger& ledger);
+
+  std::vector<IncarnationId> overdue;
+  std::vector<IncarnationId> spares;  ///< as many as its settings allow
+};
+
+}  // namespace sandglass

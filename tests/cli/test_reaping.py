@@ -1,0 +1,64 @@
+"""With no timeout in the config, `diff` holds both sides to what the base does with idle sandboxes."""
+
+import sys
+
+import pytest
+from harness import REPO, diff_warm_pools, long_search
+
+pytestmark = long_search
+
+LEAKS = ("--invariant", "no-leak", "--runs", 100)
+RUN = '        return docker("exec", name, "sh", "-c", command).stdout\n'
+FORGETS_AFTER_AN_ERROR = [
+    (
+        RUN,
+        """        done = docker("exec", name, "sh", "-c", command)
+        if done.returncode:
+            self.names[name] = None
+        return done.stdout
+""",
+    ),
+    (
+        "            spare = self.idle",
+        "            if not owner:\n                return\n            spare = self.idle",
+    ),
+]
+STOPS_AT_ONCE = ("self.idle[owner] = name, time.monotonic()", "spare = name, 0")
+KEEPS_ONE = (
+    "        threading.Thread(",
+    '        docker("run", "--rm", "-d", "image")\n        threading.Thread(',
+)
+
+
+@pytest.mark.parametrize("base", [[], [STOPS_AT_ONCE], [KEEPS_ONE]], ids=["sweeps", "stops", "has a spare"])
+def test_a_sandbox_that_is_forgotten_after_an_error_is_a_new_leak(sandglass, base):
+    result = diff_warm_pools(sandglass, base, [*base, *FORGETS_AFTER_AN_ERROR], *LEAKS, exits=1)
+    (finding,) = [each for each in result["findings"] if each["change"] == "new"]
+    replay = ("replay", finding["counterexample"], "--python", sys.executable, "--invariant", "no-leak")
+    sandglass(*replay, "--adapter", "head/adapter.py", exits=1)
+    sandglass(*replay, "--adapter", "base/adapter.py", exits=0)
+
+
+@pytest.mark.parametrize(
+    "edit, fault",
+    [
+        (("since > 30", "since > 900"), "crash"),
+        (("since > 30", "since > 4 * 3600"), "none"),
+        (KEEPS_ONE, "terminate-fails"),
+    ],
+    ids=["later", "much later", "a spare"],
+)
+def test_a_longer_timeout_or_a_spare_is_no_new_leak(sandglass, edit, fault):
+    result = diff_warm_pools(sandglass, [], [edit], *LEAKS, "--fault", fault, exits=(0, 1))
+    # They may cost more, which has limits of its own.
+    assert [each["title"] for each in result["causes"] if each["status"] == "new"] == []
+
+
+@pytest.mark.parametrize("spares, exits", [(1, 1), (2, 0)])
+def test_a_config_says_how_many_spares_a_gateway_may_keep(sandglass, spares, exits):
+    source = (REPO / "tests/cli/warm_pool/pool.py").read_text()
+    sandglass.write("pool.py", source.replace("since > 30", "since < 0"))
+    sandglass.write("adapter.py", (REPO / "tests/cli/warm_pool/adapter.py").read_text())
+    steps = [{"at": 0, "do": "turn", "on": "A", "thread": thread} for thread in ("t1", "t2")]
+    file = sandglass.scenario(steps, provider="custom", config={"leaks": {"after": 60, "spares": spares}})
+    sandglass("replay", file, "--adapter", "adapter.py", "--python", sys.executable, exits=exits)
