@@ -52,7 +52,7 @@ class Counterparts:
         return origins
 
     def place_of(self, statement: Statement) -> tuple[str, str] | None:
-        """The function and the line before which the other side is as far as this one is before `statement`."""
+        """The function and the line that stand for `statement` on the other side, as a place for a switch."""
         other = self._trees.source(statement.source.file, not statement.source.is_base)
         if any(each.code == statement.code for each in other.bodies_of(statement.function)):
             return statement.function, statement.code

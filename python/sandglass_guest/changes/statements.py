@@ -74,7 +74,7 @@ class Statement:
     @property
     def code(self) -> str:
         """Its first line."""
-        return self.source.lines[self.position.lineno - 1].strip()
+        return self.source.lines[int(self.position.lineno) - 1].strip()
 
     @property
     def function(self) -> str:
