@@ -142,10 +142,10 @@ class Neighbourhood {
   }
 
   /// A caller at a fixed time misses the stop of a side whose timers differ.
-  bool is_on_both_after_the_same_stop() {
+  bool is_there_after_the_same_stop() {
     if (!has_harm(centre())) return false;
     const Trace& trace = simulator_.run(campaign_.base, {.aftermath = has_aftermath_});
-    return is_on_both_in_any(with_steps_after_their_stop(campaign_.base, trace, harm_in(centre())->at));
+    return is_there_in_any(with_steps_after_their_stop(campaign_.base, trace, harm_in(centre())->at));
   }
 
   /// What is left behind when a gateway ends depends on how long it keeps things, and is no new mistake.
@@ -289,7 +289,7 @@ bool is_on_both_with_less(Neighbourhood& around, const Scenario& example, const 
 
 /// Whether the other side's window for the harm is only a little elsewhere.
 bool has_only_shifted(Neighbourhood& around) {
-  return around.is_on_both_if_the_same_call_fails() || around.is_on_both_after_the_same_stop() ||
+  return around.is_on_both_if_the_same_call_fails() || around.is_there_after_the_same_stop() ||
          around.leaks_on_both_sooner() || around.needs_only_another_lead_up() || around.has_only_drifted();
 }
 

@@ -156,7 +156,17 @@ std::vector<Scenario> with_steps_after_their_stop(const Scenario& example, const
     }
   }
   sort_steps(other);
-  return other == example ? std::vector<Scenario>{} : std::vector{other};
+  if (other == example) return {};
+  std::vector others{other};
+  const std::vector<std::string> gateways = gateways_of(example);
+  for (size_t turn = 1; turn < gateways.size(); ++turn) {
+    for (Step& step : others.emplace_back(other).steps) {
+      if (step.when != trigger || step.on.empty()) continue;
+      const auto index = static_cast<size_t>(std::ranges::find(gateways, step.on) - gateways.begin());
+      step.on = gateways[(index + turn) % gateways.size()];
+    }
+  }
+  return others;
 }
 
 std::vector<Scenario> with_later_steps_shifted(const Scenario& example, Time end, Duration shift) {

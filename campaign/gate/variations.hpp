@@ -32,6 +32,7 @@ std::vector<Scenario> with_another_lead_up(const Scenario& example);
 std::vector<Scenario> with_faults_at_their_calls(const Scenario& example, const Trace& trace);
 
 /// The steps after the last stop that is sent before `end` wait for that stop, whenever a timer sends it.
+/// Another gateway may then be the one that does, so they also come to each of the others.
 std::vector<Scenario> with_steps_after_their_stop(const Scenario& example, const Trace& trace, Time end);
 
 /// In each, the steps from one of the last before `end` come so much later.

@@ -59,8 +59,9 @@ struct SearchOdds {
     int64_t most_for_rarity = 16;  ///< a factor, for a statement or an outcome that few runs reach
     Chance switching{1, 6};        ///< of all experiments, where a run has come to a switch point
     Chance switching_at_lost_lock{1, 2};
-    Chance across_stop{1, 5};  ///< of those: the switch lasts while some run's stop is decided
-    Chance at_stop{1, 10};     ///< of the rest, where a changed statement has led to a stop
+    Chance across_stop{1, 5};   ///< of those: the switch lasts while some run's stop is decided
+    Chance at_stop{1, 10};      ///< of the rest, where a changed statement has led to a stop
+    Chance scaling_down{1, 3};  ///< of the runs in which one of several gateways shuts down
     int64_t percent_failing_call = 16;
     int64_t percent_meeting = 22;
     int64_t percent_going_on = 26;  ///< the rest are as `aimed` makes them

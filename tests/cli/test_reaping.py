@@ -54,6 +54,35 @@ def test_a_longer_timeout_or_a_spare_is_no_new_leak(sandglass, edit, fault):
     assert [each["title"] for each in result["causes"] if each["status"] == "new"] == []
 
 
+CLEARS_UP = [
+    (
+        "def __init__(self):",
+        "def __init__(self, gateway):\n        self.gateway = gateway\n        self.clear()",
+    ),
+    ("pool-{uuid", "pool-{self.gateway}-{uuid"),
+    (
+        "    def run(",
+        """    def clear(self):
+        for name in docker("ps", "-q", "--filter", f"name=pool-{self.gateway}-").stdout.split():
+            docker("rm", "-f", name)
+
+    def close(self):
+        self.clear()
+
+    def run(""",
+    ),
+]
+
+
+def test_a_shutdown_that_leaves_its_sandboxes_is_a_leak_though_a_restart_would_clear_them(sandglass):
+    adapter = [("Pool()", "Pool(self.gateway.name)\n\n    def shutdown(self):\n        self.pool.close()")]
+    forgets = ("def close(self):\n        self.clear()", "def close(self):\n        self.idle = {}")
+    result = diff_warm_pools(
+        sandglass, CLEARS_UP, [*CLEARS_UP, forgets], *LEAKS, gateways=2, adapter_edits=adapter, exits=1
+    )
+    assert result["causes"][0]["decided_at"]["function"] == "close"
+
+
 @pytest.mark.parametrize("spares, exits", [(1, 1), (2, 0)])
 def test_a_config_says_how_many_spares_a_gateway_may_keep(sandglass, spares, exits):
     source = (REPO / "tests/cli/warm_pool/pool.py").read_text()

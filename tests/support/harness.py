@@ -103,13 +103,15 @@ def replace_in(file, old, new):
     file.write_text(source.replace(old, new))
 
 
-def diff_warm_pools(sandglass, base_edits, head_edits, *flags, exits):
+def diff_warm_pools(sandglass, base_edits, head_edits, *flags, exits, gateways=1, adapter_edits=()):
     for side, edits in (("base", base_edits), ("head", head_edits)):
         tree = shutil.copytree(REPO / "tests/cli/warm_pool", sandglass.directory / side)
         for edit in edits:
             replace_in(tree / "pool.py", *edit)
+        for edit in adapter_edits:
+            replace_in(tree / "adapter.py", *edit)
     trees = ("--base", "base", "--head", "head", "--adapter", "head/adapter.py", "--python", sys.executable)
-    return sandglass.json("diff", *trees, "--gateways", 1, *flags, exits=exits)
+    return sandglass.json("diff", *trees, "--gateways", gateways, *flags, exits=exits)
 
 
 def findings_of(result, invariant):

@@ -38,6 +38,20 @@ std::vector<size_t> points_beside(const Reach& reach, const std::vector<Point>& 
   return beside;
 }
 
+/// A gateway that comes back may clear up after its last life. Sometimes the last to shut down stays away.
+bool may_scale_down(Scenario& scenario, Rng& rng) {
+  const auto last = std::find_if(scenario.steps.rbegin(), scenario.steps.rend(),
+                                 [](const Step& step) { return step.action == Action::Shutdown; });
+  if (last == scenario.steps.rend() || gateways_of(scenario).size() < 2 ||
+      !rng.happens(odds.steered.scaling_down))
+    return false;
+  last->lasts.reset();
+  const auto is_on_it = [gateway = last->on](const Step& step) { return step.on == gateway; };
+  scenario.steps.erase(std::remove_if(last.base(), scenario.steps.end(), is_on_it), scenario.steps.end());
+  drop_dangling_steps(scenario);
+  return true;
+}
+
 class Steered final : public Strategy {
  public:
   Steered(const Campaign& campaign, uint64_t series)
@@ -67,6 +81,24 @@ class Steered final : public Strategy {
   Scenario next(RunOptions& options) override {
     options.record_points = true;
     if (opened_ < openings_.size()) return openings_[opened_++];
+    Scenario scenario = experiment(options);
+    options.aftermath |= steering_.any_fault && may_scale_down(scenario, rng_);
+    return scenario;
+  }
+
+  // A run that breaks an invariant is kept too: in code with old faults, most do.
+  void learn(const Ledger& ledger, bool /*violated*/) override {
+    ++runs_;
+    keep(ledger, ledger.scenario, std::nullopt);
+  }
+
+  uint64_t learn_from_other_side(const Ledger& twin, const Scenario& own,
+                                 std::optional<Time> parted) override {
+    return keep(twin, own, parted);
+  }
+
+ private:
+  Scenario experiment(RunOptions& options) {
     if (steering_.any_caller && at_change_.empty() && rng_.happens(odds.steered.other_callers))
       return widest_.draw();
     if (anywhere_.empty() || rng_.happens(odds.steered.new_scenario)) return new_scenario();
@@ -98,18 +130,6 @@ class Steered final : public Strategy {
     return scenario ? *std::move(scenario) : aim(*target.recorded, target.point, generator);
   }
 
-  // A run that breaks an invariant is kept too: in code with old faults, most do.
-  void learn(const Ledger& ledger, bool /*violated*/) override {
-    ++runs_;
-    keep(ledger, ledger.scenario, std::nullopt);
-  }
-
-  uint64_t learn_from_other_side(const Ledger& twin, const Scenario& own,
-                                 std::optional<Time> parted) override {
-    return keep(twin, own, parted);
-  }
-
- private:
   Scenario new_scenario() {
     ShortScenarios& generator = steering_.any_caller && rng_.happens(odds.steered.widest_profile) ? widest_
                                 : rng_.happens(odds.steered.one_gateway)                          ? lone_
