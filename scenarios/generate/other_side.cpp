@@ -48,7 +48,8 @@ Scenario OtherSide::in_own_words(Scenario scenario) const {
   reword(own, places_here);
   Scenario back = own;
   reword(back, places_there);
-  return back == scenario ? own : scenario;
+  if (back == scenario) scenario = std::move(own);
+  return scenario;
 }
 
 OtherSide OtherSide::reversed() const {
