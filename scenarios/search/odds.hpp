@@ -44,6 +44,7 @@ struct SearchOdds {
   struct {
     size_t most_steps = 24;
     size_t leads_in_a_series = 10;  ///< each costs a run before it can be built on
+    Chance with_peer{1, 2};         ///< of the leads that have one gateway
     size_t first_scenarios = 4;     ///< drawn anew in each series, beside its leads
     uint64_t runs_in_a_sample = 4;  ///< of which one is paired
     Chance new_scenario{1, 8};

@@ -12,10 +12,12 @@ LOOP = "            for owner in old:\n                self.idle.pop(owner, None
 OUT_OF_THE_LOCK = (LOOP, "        for owner in old:\n            self.idle.pop(owner, None)\n")
 LOG_LINE = ("        for owner in old:", "        print(old)\n        for owner in old:")
 STEADY = ("--profile", "steady", "--invariant", "no-self-kill")
+# 200 runs miss one on about one seed in seven. The default is 1,000.
+FOR_A_NARROW_RACE = 400
 
 
-def diff(sandglass, base_edits, head_edits, exits, search=STEADY):
-    return diff_warm_pools(sandglass, base_edits, head_edits, *search, "--runs", 200, exits=exits)
+def diff(sandglass, base_edits, head_edits, exits, search=STEADY, runs=200):
+    return diff_warm_pools(sandglass, base_edits, head_edits, *search, "--runs", runs, exits=exits)
 
 
 def test_a_statement_that_has_left_its_lock_fails_and_replays(sandglass):
@@ -49,7 +51,7 @@ REFACTORINGS = {
 @pytest.mark.parametrize("name, is_undone", [("renamed", False), ("in helpers", False), ("in helpers", True)])
 def test_an_old_race_is_neither_new_nor_fixed_in_refactored_code(sandglass, name, is_undone):
     sides = [[OUT_OF_THE_LOCK], [OUT_OF_THE_LOCK, *REFACTORINGS[name]]]
-    findings = diff(sandglass, sides[is_undone], sides[not is_undone], 0)["findings"]
+    findings = diff(sandglass, sides[is_undone], sides[not is_undone], 0, runs=FOR_A_NARROW_RACE)["findings"]
     assert {each["change"] for each in findings} == {"unchanged"}
 
 
@@ -98,7 +100,7 @@ def test_a_callers_statement_that_has_left_its_lock_meets_the_sweeper(sandglass)
 
 def test_a_lock_that_is_gone_from_around_a_helper_fails(sandglass):
     unlocked = ("with self.lock:\n            if waiting :=", "if True:\n            if waiting :=")
-    result = diff(sandglass, THROUGH_A_HELPER, [*THROUGH_A_HELPER, unlocked], 1)
+    result = diff(sandglass, THROUGH_A_HELPER, [*THROUGH_A_HELPER, unlocked], 1, runs=FOR_A_NARROW_RACE)
     assert result["causes"][0]["decided_at"]["function"] == "check_out"
 
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "model/basics/hash.hpp"
+#include "scenarios/generate/draws.hpp"
 #include "scenarios/search/aim.hpp"
 #include "scenarios/search/experiments.hpp"
 #include "scenarios/search/odds.hpp"
@@ -36,6 +37,17 @@ std::vector<size_t> points_beside(const Reach& reach, const std::vector<Point>& 
   const bool is_recorded = from != points.end() || (last != points.rend() && reach.at - last->at <= 1s);
   if (last != points.rend() && is_recorded) beside.push_back(static_cast<size_t>(points.rend() - last - 1));
   return beside;
+}
+
+/// The shortest run to reach a change has one gateway, and so would all that is built on it.
+void may_add_peer(Scenario& lead, const Campaign& campaign, Rng& rng) {
+  const std::vector<std::string> gateways = gateways_of(lead);
+  if (gateways.size() != 1 || campaign.gateways > 0 || !Settings{lead.config, *lead.provider}.redis ||
+      draw_gateway_count(campaign, rng) == 1 || !rng.happens(odds.steered.with_peer))
+    return;
+  const std::string peer = gateway_name(gateways.front() == gateway_name(0) ? 1 : 0);
+  lead.steps.push_back({.at = Time{rng.between(0s, 30s)}, .action = Action::Start, .on = peer});
+  sort_steps(lead);
 }
 
 /// A gateway that comes back may clear up after its last life. Sometimes the last to shut down stays away.
@@ -72,7 +84,7 @@ class Steered final : public Strategy {
     while (!leads.empty() && openings_.size() < odds.steered.leads_in_a_series) {
       const size_t index = std::min(rng_.index(leads.size()), rng_.index(leads.size()));
       const auto lead = leads.begin() + static_cast<ptrdiff_t>(openings_.size() < 2 ? 0 : index);
-      openings_.push_back(std::move(*lead));
+      may_add_peer(openings_.emplace_back(std::move(*lead)), campaign, rng_);
       leads.erase(lead);
     }
     for (size_t count = 0; count < odds.steered.first_scenarios; ++count) openings_.push_back(new_scenario());
