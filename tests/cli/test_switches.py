@@ -12,8 +12,6 @@ LOOP = "            for owner in old:\n                self.idle.pop(owner, None
 OUT_OF_THE_LOCK = (LOOP, "        for owner in old:\n            self.idle.pop(owner, None)\n")
 LOG_LINE = ("        for owner in old:", "        print(old)\n        for owner in old:")
 STEADY = ("--profile", "steady", "--invariant", "no-self-kill")
-# 200 runs miss one on about one seed in seven. The default is 1,000.
-FOR_A_NARROW_RACE = 400
 
 
 def diff(sandglass, base_edits, head_edits, exits, search=STEADY, runs=200):
@@ -51,7 +49,7 @@ REFACTORINGS = {
 @pytest.mark.parametrize("name, is_undone", [("renamed", False), ("in helpers", False), ("in helpers", True)])
 def test_an_old_race_is_neither_new_nor_fixed_in_refactored_code(sandglass, name, is_undone):
     sides = [[OUT_OF_THE_LOCK], [OUT_OF_THE_LOCK, *REFACTORINGS[name]]]
-    findings = diff(sandglass, sides[is_undone], sides[not is_undone], 0, runs=FOR_A_NARROW_RACE)["findings"]
+    findings = diff(sandglass, sides[is_undone], sides[not is_undone], 0, runs=400)["findings"]
     assert {each["change"] for each in findings} == {"unchanged"}
 
 
@@ -100,7 +98,8 @@ def test_a_callers_statement_that_has_left_its_lock_meets_the_sweeper(sandglass)
 
 def test_a_lock_that_is_gone_from_around_a_helper_fails(sandglass):
     unlocked = ("with self.lock:\n            if waiting :=", "if True:\n            if waiting :=")
-    result = diff(sandglass, THROUGH_A_HELPER, [*THROUGH_A_HELPER, unlocked], 1, runs=FOR_A_NARROW_RACE)
+    # The default budget, since fewer runs miss it on some seeds.
+    result = diff(sandglass, THROUGH_A_HELPER, [*THROUGH_A_HELPER, unlocked], 1, runs=1000)
     assert result["causes"][0]["decided_at"]["function"] == "check_out"
 
 
