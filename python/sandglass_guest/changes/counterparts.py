@@ -9,14 +9,14 @@ import difflib
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from .statements import Statement, meaning_of
+from .statements import Statement
 from .trees import Trees
 
 _END_OF_FUNCTION = "(end)"  # as in loading/points.py
 
 
 def _traits(statements: list[Statement]) -> Counter[object]:
-    return Counter(trait for each in statements for trait in (meaning_of(each.node), *sorted(each.calls)))
+    return Counter(trait for each in statements for trait in (each.meaning, *sorted(each.calls)))
 
 
 class Counterparts:
@@ -62,9 +62,8 @@ class Counterparts:
             if self.aliases.get(name, name) == self.aliases.get(statement.function, statement.function)
             for each in body
         ]
-        meaning = meaning_of(statement.node)
         ours, theirs = statement.source.scopes[statement.scope], other.scopes.get(statement.scope, [])
-        if same := [each for each in (*theirs, *moved) if meaning_of(each.node) == meaning]:
+        if same := [each for each in (*theirs, *moved) if each.meaning == statement.meaning]:
             return same[0].function, same[0].code
         if not theirs and moved:
             theirs = [each for each in moved if each.scope == moved[0].scope]
@@ -75,7 +74,7 @@ def _in_line(index: int, ours: list[Statement], theirs: list[Statement]) -> tupl
     """What takes its place; or if nothing does, what comes next. Nothing stands still before a signature."""
     ours_start, theirs_start = (int(body[0].is_signature) for body in (ours, theirs))
     function, theirs, index = theirs[0].function, theirs[theirs_start:], index - ours_start
-    meanings = [[meaning_of(each.node) for each in body] for body in (ours[ours_start:], theirs)]
+    meanings = [[each.meaning for each in body] for body in (ours[ours_start:], theirs)]
     edits = difflib.SequenceMatcher(None, meanings[0], meanings[1], False).get_opcodes()
     _, start, _, first, end = next(edit for edit in edits if edit[1] <= index < edit[2])
     position = min(first + index - start, max(first, end - 1))

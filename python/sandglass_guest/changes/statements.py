@@ -64,8 +64,12 @@ class Statement:
     nesting: tuple[object, ...]
 
     @cached_property
+    def meaning(self) -> object:
+        return meaning_of(self.node)
+
+    @property
     def key(self) -> object:
-        return self.nesting, meaning_of(self.node)
+        return self.nesting, self.meaning
 
     @property
     def position(self) -> Any:
