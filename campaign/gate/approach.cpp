@@ -9,10 +9,6 @@
 namespace sandglass {
 namespace {
 
-int feature_of(size_t statement) {
-  return static_cast<int>(statement) * Reach::features_of_a_statement;
-}
-
 bool has_entered(const Statement& each, const Changes& changes, const std::set<int>& features) {
   return std::ranges::any_of(features, [&](int feature) {
     const Statement& other = changes.statements[statement_of(feature)];

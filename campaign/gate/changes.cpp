@@ -70,7 +70,7 @@ Changes::Changes(const std::string& json) {
     std::optional<SwitchPoint> point;
     std::optional<Place> counterpart;
     if (const auto found = row.find("switch"); found != row.end()) {
-      point = {found->at("function"), row.at("code"), found->at("weight")};
+      point = {{found->at("function"), row.at("code")}, found->at("weight")};
       if (const Json& place = found->at("counterpart"); !place.is_null())
         counterpart = {place.at(0), place.at(1)};
     }
@@ -103,7 +103,7 @@ void Changes::name_counterparts(OtherSide& base) const {
   for (const Statement& each : statements) {
     if (!each.alias.empty()) base.aliases[each.function.substr(each.function.rfind('.') + 1)] = each.alias;
     if (!each.switch_point || !each.counterpart) continue;
-    const Place place{each.switch_point->function, each.code};
+    const Place& place = each.switch_point->place;
     if (place != *each.counterpart)
       (each.is_base ? base.places_here : base.places_there).emplace(place, *each.counterpart);
   }

@@ -36,9 +36,10 @@ Scenario plain_burst(const Campaign& campaign) {
   return scenario;
 }
 
-bool has_promise(const Scenario& scenario) {
-  const Settings settings{scenario.config, *scenario.provider};
-  return settings.has_timeout() || scenario.config.contains(leak_after_key);
+bool is_told(const Scenario& scenario) {
+  // `leaks: {after: 0}` says that there is none to learn.
+  return Settings{scenario.config, *scenario.provider}.promises_to_reap() ||
+         scenario.config.contains(leak_after_key);
 }
 
 }  // namespace
@@ -63,8 +64,8 @@ Reaping reaping_in(const Ledger& ledger) {
 void hold_to_bases_reaping(WorkerPool& workers, Campaign& campaign) {
   Scenario& pinned = campaign.base;
   if (!campaign.against || !pinned.provider->has(Trait::Adapter) ||
-      !info(pinned.backend).has(BackendTrait::Managed) || has_promise(pinned) ||
-      has_promise(campaign.against->moved(pinned)))
+      !info(pinned.backend).has(BackendTrait::Managed) || is_told(pinned) ||
+      is_told(campaign.against->moved(pinned)))
     return;
   const Scenario burst = plain_burst(campaign);
   const Reaping base = probe(workers, campaign.against->moved(burst), usual_patience);

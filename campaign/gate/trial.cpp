@@ -105,7 +105,7 @@ class Neighbourhood {
   /// Code that takes a little longer moves each later window by that much. With the later steps moved so too,
   /// the other side then does the harm, and this one does not.
   bool has_only_drifted() {
-    const std::optional<SideOfRun> twin = run_there(campaign_.base);
+    const std::optional<SideOfRun>& twin = twin_of_centre();
     const Harm* harm = harm_in(centre());
     if (!twin || harm == nullptr) return false;
     const auto is_that_harm = [&](const Harm& other) {
@@ -192,7 +192,7 @@ class Neighbourhood {
   }
 
   std::optional<size_t> most_suspect() {
-    const std::optional<SideOfRun> twin = run_there(campaign_.base);
+    const std::optional<SideOfRun>& twin = twin_of_centre();
     if (!twin) return std::nullopt;
     const Time failed_at = has_harm(centre()) ? harm_in(centre())->at : Time{forever};
     spectrum_.add(centre(), *twin, failed_at);
@@ -232,6 +232,11 @@ class Neighbourhood {
     return *centre_;
   }
 
+  const std::optional<SideOfRun>& twin_of_centre() {
+    if (!twin_) twin_ = run_there(campaign_.base);
+    return twin_;
+  }
+
   /// Nothing if the other side cannot finish the run.
   std::optional<SideOfRun> run_there(const Scenario& scenario) {
     try {
@@ -265,6 +270,7 @@ class Neighbourhood {
   Site site_;
   bool has_aftermath_ = false;
   std::optional<SideOfRun> centre_;
+  std::optional<SideOfRun> twin_;
   Spectrum spectrum_;
 };
 

@@ -22,9 +22,9 @@ constexpr double unlikely = 0.01;
 
 using Unpaired = std::map<Site, ViolationGroup>;
 
-Counts runs_by_cause(const Unpaired& sites) {
-  Counts runs;
-  for (const auto& [site, seen] : sites) runs[cause_key(site)] += seen.count;
+int64_t runs_with(const std::string& cause, const Unpaired& sites) {
+  int64_t runs = 0;
+  for (const auto& [site, seen] : sites) runs += cause_key(site) == cause ? seen.count : 0;
   return runs;
 }
 
@@ -237,30 +237,33 @@ class Settlement {
     return true;
   }
 
-  bool has_run(size_t statement) const {
-    return searched_.paired.reached.contains(static_cast<int>(statement) * Reach::features_of_a_statement);
+  bool has_run(size_t statement) const { return searched_.paired.reached.contains(feature_of(statement)); }
+
+  /// The changed statements of the functions that are blamed so far.
+  std::set<size_t> known_mistakes() const {
+    std::set<size_t> numbers = campaign_.steering.changed;
+    std::erase_if(numbers, [&](size_t number) {
+      const std::string function = function_at(changes_.statements[number].shown);
+      return std::ranges::none_of(mistakes_,
+                                  [&](const Mistake& each) { return place_of(each.tried) == function; });
+    });
+    return numbers;
   }
 
   TrialJob trial_on_head() const {
-    TrialJob job{.like = campaign_, .shrinks = options_.shrinks};
+    TrialJob job{.like = campaign_, .shrinks = options_.shrinks, .known_mistakes = known_mistakes()};
     // What called a function that is gone has changed too, and can be shown; unless it was an override.
     std::set<size_t> standing = campaign_.steering.changed;
     std::erase_if(standing, [&](size_t number) {
       return changes_.statements[number].kind != Statement::Kind::Changed || !has_run(number);
     });
     if (!standing.empty()) job.like.steering.changed = standing;
-    for (const size_t number : campaign_.steering.changed) {
-      const auto is_there = [&](const Mistake& each) {
-        return place_of(each.tried) == function_at(changes_.statements[number].shown);
-      };
-      if (std::ranges::any_of(mistakes_, is_there)) job.known_mistakes.insert(number);
-    }
     return job;
   }
 
   void charge(Mistake& mistake, const std::string& cause) {
     new_causes_.insert(cause);
-    mistake.runs += runs_by_cause(searched_.paired.only_here).at(cause);
+    mistake.runs += runs_with(cause, searched_.paired.only_here);
   }
 
   void try_wave(const std::vector<Suspect*>& wave, std::map<std::string, Suspect>& suspects) {
@@ -282,7 +285,7 @@ class Settlement {
 
   /// Whether nothing has changed that could be blamed, but the function of the one mistake that is proved.
   bool is_all_blamed() const {
-    const std::set<size_t> known = trial_on_head().known_mistakes;
+    const std::set<size_t> known = known_mistakes();
     return mistakes_.size() == 1 && !known.empty() && sides_.here == sides_.there &&
            std::ranges::all_of(campaign_.steering.changed, [&](size_t number) {
              return known.contains(number) ||
@@ -383,7 +386,7 @@ class Settlement {
     for (size_t index = 0; index < findings.size(); ++index) {
       Finding& finding = findings[index];
       finding.change = "fixed";
-      finding.count = runs_by_cause(paired.only_there).at(finding.cause);
+      finding.count = runs_with(finding.cause, paired.only_there);
       finding.evidence = in_words(tried[index].trial, options_.base_name, options_.head_name);
       if (workers_.hosts_guest()) show_from_base(finding);
     }

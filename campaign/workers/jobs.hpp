@@ -57,7 +57,7 @@ struct ExplainJob {
 SANDGLASS_FIELDS(OtherSide::Pinned, config, own_settings)
 SANDGLASS_FIELDS(Place, function, statement)
 SANDGLASS_FIELDS(OtherSide, has_own_tree, here, there, pairing, aliases, places_there, places_here)
-SANDGLASS_FIELDS(SwitchPoint, function, statement, weight)
+SANDGLASS_FIELDS(SwitchPoint, place, weight)
 SANDGLASS_FIELDS(Steering, changed, frontier, switch_points, runs, reached, leads, any_fault, any_caller)
 
 template <class Visit>

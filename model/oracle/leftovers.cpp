@@ -27,8 +27,7 @@ int64_t gateways_up_at_audit(const Ledger& ledger) {
 }  // namespace
 
 Leftovers::Leftovers(const Ledger& ledger) {
-  if (ledger.audit == open_ended || (!ledger.settings.has_timeout() && ledger.settings.leak_after == 0s))
-    return;
+  if (ledger.audit == open_ended || !ledger.settings.promises_to_reap()) return;
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& each = ledger.incarnations[index];
     if (before(each.created, ledger.audit) && !before(each.ended, ledger.audit) &&
@@ -38,9 +37,7 @@ Leftovers::Leftovers(const Ledger& ledger) {
   if (ledger.settings.spares > 0) {
     // Those that look most like spares go last, and are taken for them.
     std::ranges::stable_sort(overdue, {}, [&](IncarnationId id) {
-      const EventId made = ledger[id].created;
-      return std::tuple{!ledger[id].last_try,
-                        !end_of_process(ledger, ledger.trace[made].gateway, made, ledger.audit),
+      return std::tuple{!ledger[id].last_try, has_lived_on(ledger, ledger[id].created, ledger.audit),
                         ledger.last_hold(id, ledger.audit) == nullptr};
     });
     const auto first =

@@ -28,7 +28,8 @@ void measure_idleness(const Ledger& ledger, Measures& measures) {
     use.idle += std::max(std::min(ledger.time_of(hold.began), gone) - use.held_until, Duration{0});
     use.held_until = std::max(use.held_until, std::min(ledger.time_of(hold.ended), gone));
   }
-  const std::vector<IncarnationId> spares = Leftovers{ledger}.spares;
+  const std::vector<IncarnationId> spares =
+      ledger.settings.spares > 0 ? Leftovers{ledger}.spares : std::vector<IncarnationId>{};
   for (size_t index = 0; index < uses.size(); ++index) {
     const IncarnationRecord& incarnation = ledger.incarnations[index];
     if (before(ledger.faults_over, incarnation.created)) continue;

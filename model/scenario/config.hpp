@@ -59,6 +59,8 @@ struct Settings {
   /// A dead gateway's teardown mark must lapse; then one stop and one start may be needed.
   Duration time_to_recover() const { return lease + longest_stop + longest_start; }
   bool has_timeout() const { return idle_timeout > 0s || lifetime > 0s; }
+  /// Whether a sandbox that goes on idling is a leak.
+  bool promises_to_reap() const { return has_timeout() || leak_after > 0s; }
   /// For how long an idle sandbox lives, as far as that is known.
   Duration idle_life() const { return std::max(idle_timeout, leak_after); }
 

@@ -96,6 +96,11 @@ struct Margin {
   bool is_a_limit_not_passed() const { return was_true != was_false && narrowest < widest; }
 };
 
+/// That of coming to it; those of its outcomes follow.
+constexpr int feature_of(size_t statement) {
+  return static_cast<int>(statement) * Reach::features_of_a_statement;
+}
+
 /// Comparisons are numbered as features are.
 constexpr size_t statement_of(int feature) {
   return static_cast<size_t>(feature / Reach::features_of_a_statement);

@@ -10,8 +10,7 @@ namespace sandglass {
 
 /// A statement of a changed function, before which a task can be suspended.
 struct SwitchPoint {
-  std::string function;
-  std::string statement;
+  Place place;
   int weight = 0;  ///< how often the search tries that; zero where the change has no bearing on it
 };
 

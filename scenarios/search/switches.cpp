@@ -62,7 +62,7 @@ Sequel sequel_of(size_t index, const Trace& trace, const std::vector<InjectionPo
 }
 
 /// Holds the task that comes to the statement at about that time.
-Step holding_at(const SwitchPoint& place, Time at, const std::string& gateway, const std::string& thread) {
+Step holding_at(const Place& place, Time at, const std::string& gateway, const std::string& thread) {
   return Experiment::suspension(std::max(Time{}, at - slack),
                                 {.moment = TriggerEvent::Enters,
                                  .on = gateway,
@@ -136,7 +136,7 @@ class Switch : Experiment {
   }
 
   Step holding_step() const {
-    Step hold = holding_at(*switch_point_of(reach_, steering_), reach_.at, actor,
+    Step hold = holding_at(switch_point_of(reach_, steering_)->place, reach_.at, actor,
                            own_ != nullptr ? own_->thread : "");
     hold.when->nth += std::count_if(recorded.reaches.data(), &reach_, [&](const Reach& earlier) {
       const bool is_alike = own_ != nullptr ? earlier.caller == reach_.caller : earlier.task == reach_.task;
@@ -179,12 +179,18 @@ class Switch : Experiment {
   /// How much later the callers must come for one of the gateway's timers to tick during the switch.
   Duration delay_until_a_tick() {
     std::vector<Time> ticks;
+    std::vector<Time> busy_ticks;
     std::map<size_t, Time> last_by_task;
     for (const Point& each : recorded.points) {
       if (each.caller || recorded.gateways[recorded.actor_at(each)] != actor) continue;
       const Time last = std::exchange(last_by_task[each.task.index()], each.at);
-      if (each.at - last > slack && each.at > reach_.at + longest_stall) ticks.push_back(each.at);
+      if (each.at <= reach_.at + longest_stall) continue;
+      if (each.at - last > slack) ticks.push_back(each.at);
+      if (each.moment == TriggerEvent::Calls && !ticks.empty() && ticks.back() == each.at)
+        busy_ticks.push_back(each.at);
     }
+    // A tick that makes no call has most often found nothing to do.
+    if (!busy_ticks.empty() && rng.one_in(2)) ticks = busy_ticks;
     // The later ones all find the same.
     constexpr size_t most_ticks = 6;
     ticks.resize(std::min(ticks.size(), most_ticks));
@@ -207,14 +213,14 @@ std::vector<InjectionPoint> switch_points_in(const Ledger& ledger, const std::ve
   std::vector<InjectionPoint> found;
   for (size_t index = 0; index < trace.reaches.size(); ++index) {
     const Reach& reach = trace.reaches[index];
-    const SwitchPoint* place = switch_point_of(reach, steering);
-    if (place == nullptr || place->weight == 0 || reach.at > steps_over) continue;
+    const SwitchPoint* before = switch_point_of(reach, steering);
+    if (before == nullptr || before->weight == 0 || reach.at > steps_over) continue;
     const auto near = point_near(reach, trace.points);
     if (!near) continue;
     InjectionPoint& point = found.emplace_back(injection_point_at(ledger, *near, calls));
     const Sequel sequel = sequel_of(index, trace, calls);
-    point.kind = mix(mix(hash_text(place->function), hash_text(place->statement)), sequel.path);
-    point.weight = place->weight * (sequel.acts ? 3 : 1);
+    point.kind = mix(mix(hash_text(before->place.function), hash_text(before->place.statement)), sequel.path);
+    point.weight = before->weight * (sequel.acts ? 3 : 1);
     point.reach = index;
   }
   return found;
@@ -242,7 +248,7 @@ std::optional<Scenario> switch_across_stop(const Corpus::Target& target, const C
   experiment.cut_after(experiment.point.at);
   std::erase_if(experiment.scenario.steps, waits_for_a_statement);
   experiment.scenario.steps.push_back(
-      holding_at(*switch_point_of(reach, steering), caller.at + on_the_way, caller.on, caller.thread));
+      holding_at(switch_point_of(reach, steering)->place, caller.at + on_the_way, caller.on, caller.thread));
   experiment.scenario.steps.push_back(std::move(caller));
   return experiment.finish();
 }
@@ -255,23 +261,25 @@ std::vector<Scenario> with_other_switches(const Scenario& scenario, const Trace&
   for (size_t index = 0; index < scenario.steps.size(); ++index) {
     const Step& step = scenario.steps[index];
     if (!waits_for_a_statement(step)) continue;
-    std::map<std::pair<std::string, std::string>, int64_t> times;
+    std::map<Place, int64_t> times;
     for (const Reach& reach : trace.reaches) {
-      const SwitchPoint* place = switch_point_of(reach, steering);
-      if (place == nullptr || reach.at < step.at || reach.at > step.at + step.within.value_or(forever / 2))
+      const SwitchPoint* before = switch_point_of(reach, steering);
+      if (before == nullptr || reach.at < step.at || reach.at > step.at + step.within.value_or(forever / 2))
         continue;
-      const int64_t count = ++times[{place->function, place->statement}];
-      int64_t& ends = times[{place->function, std::string{end_of_function}}];
+      const auto& [function, statement] = before->place;
+      const int64_t count = ++times[before->place];
+      int64_t& ends = times[{function, std::string{end_of_function}}];
       ends = std::max(ends, count);
       // The other side may have split this statement in two.
-      for (int part = 0; part < parts_of_a_statement && place->weight > 0; ++part)
-        times[{place->function, fmt::format("(part {}) {}", part, place->statement)}] = count;
+      for (int part = 0; part < parts_of_a_statement && before->weight > 0; ++part)
+        times[{function, fmt::format("(part {}) {}", part, statement)}] = count;
     }
     for (const auto& [place, count] : times) {
       for (int64_t nth = 1; nth <= count; ++nth) {
         if (nth > most_repeats && nth != step.when->nth) continue;
         Trigger& trigger = *others.emplace_back(scenario).steps[index].when;
-        std::tie(trigger.function, trigger.statement) = place;
+        trigger.function = place.function;
+        trigger.statement = place.statement;
         trigger.nth = nth;
         // A task that stands still under a lock holds up the others too.
         if (step.action != Action::Suspend || trigger.on.empty()) continue;

@@ -138,7 +138,7 @@ class Aftermath {
   }
 
   bool nothing_left() {
-    if (run_.settings.has_timeout() || run_.settings.leak_after == 0s)
+    if (run_.settings.has_timeout() || !run_.settings.promises_to_reap())
       return std::ranges::none_of(world_.fakes, &Fake::holds_resources);
     // Only sandboxes are judged then.
     int64_t spares = 0;

@@ -261,4 +261,9 @@ EventId end_of_process(const Ledger& ledger, GatewayId gateway, EventId from, Ev
   });
 }
 
+bool has_lived_on(const Ledger& ledger, EventId step, EventId until) {
+  const GatewayId gateway = ledger.trace[step].gateway;
+  return gateway && !end_of_process(ledger, gateway, step, until);
+}
+
 }  // namespace sandglass

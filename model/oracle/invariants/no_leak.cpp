@@ -17,12 +17,6 @@ bool may_be_lease(const Ledger& ledger, const event::LeaseChanged& change) {
                              [&](const auto& each) { return ledger.is_lease_on(change, each); });
 }
 
-/// Whether the process that took that step has gone on to `until`, and so could have made it good.
-bool has_lived_on(const Ledger& ledger, EventId step, EventId until) {
-  const GatewayId gateway = ledger.trace[step].gateway;
-  return gateway && !end_of_process(ledger, gateway, step, until);
-}
-
 std::string_view image_of(const Ledger& ledger, const IncarnationRecord& sandbox) {
   return ledger.trace.text(ledger.trace[sandbox.created].as<event::Created>()->image);
 }
