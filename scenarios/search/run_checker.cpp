@@ -28,7 +28,7 @@ RunChecker::RunChecker(const Campaign& campaign) : campaign_(campaign), judged_(
   }
 }
 
-bool RunChecker::add(const Ledger& ledger, uint64_t run, bool keep_scenario) {
+std::set<Site> RunChecker::add(const Ledger& ledger, uint64_t run, bool keep_scenario) {
   const Scenario& scenario = ledger.scenario;
   const Trace& trace = ledger.trace;
   Stats& stats = searched.stats;
@@ -56,7 +56,7 @@ bool RunChecker::add(const Ledger& ledger, uint64_t run, bool keep_scenario) {
       if (is_first) add_violation(*site, violation, ledger, run, keep_scenario);
     }
   }
-  return !seen.empty();
+  return seen;
 }
 
 SearchResult RunChecker::finish() {

@@ -21,9 +21,8 @@ class RunChecker {
  public:
   explicit RunChecker(const Campaign& campaign);
 
-  /// `keep_scenario` is for a run that its number alone does not give back. Returns whether it broke
-  /// anything.
-  bool add(const Ledger& ledger, uint64_t run, bool keep_scenario);
+  /// `keep_scenario` is for a run that its number alone does not give back. Returns what it broke.
+  std::set<Site> add(const Ledger& ledger, uint64_t run, bool keep_scenario);
   SearchResult finish();
 
   SearchResult searched;

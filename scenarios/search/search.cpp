@@ -29,6 +29,19 @@ Ledger run_until_judged(Simulator& simulator, const Scenario& scenario, RunOptio
   return {scenario, simulator.run(scenario, options)};
 }
 
+/// What a series has seen break with no fault. In code with an accepted leak that may be every run, and the
+/// search must go on past it.
+class Background {
+ public:
+  bool accounts_for(const std::set<Site>& broken, const Scenario& scenario) {
+    if (faults_in(scenario).empty()) sites_.insert(broken.begin(), broken.end());
+    return std::ranges::includes(sites_, broken);
+  }
+
+ private:
+  std::set<Site> sites_;
+};
+
 }  // namespace
 
 void ViolationGroup::add(const ViolationGroup& other, size_t kept) {
@@ -134,20 +147,25 @@ SearchResult search(Simulator& simulator, const Campaign& campaign, uint64_t fir
   std::optional<RunPairer> pairer;
   if (campaign.against) pairer.emplace(simulator, campaign);
   std::unique_ptr<Strategy> strategy;
+  Background background;
   for (uint64_t run = first - first % kind.series_length;
        run < first + count && !checker.searched.ends_search(); ++run) {
     if (run > first && is_out_of_time && is_out_of_time()) {
       checker.searched.runs_lost = first + count - run;
       break;
     }
-    if (run % kind.series_length == 0) strategy = kind.make(campaign, run / kind.series_length, simulator);
+    if (run % kind.series_length == 0) {
+      strategy = kind.make(campaign, run / kind.series_length, simulator);
+      background = {};
+    }
     RunOptions options;
     const Scenario scenario = strategy->next(options);
     try {
       if (simulator.may_vary() && run % runs_between_replays == 1)
         check_replays(simulator, scenario, options.aftermath);
       const Ledger ledger = run_until_judged(simulator, scenario, options);
-      strategy->learn(ledger, (run < first ? uncounted : checker).add(ledger, run, in_series));
+      const std::set<Site> broken = (run < first ? uncounted : checker).add(ledger, run, in_series);
+      strategy->learn(ledger, !broken.empty() && !background.accounts_for(broken, scenario));
       if (pairer) pairer->pair(ledger, options, run, run >= first, *strategy);
     } catch (const RunFailure& failure) {
       if (pairer && pairer->excuses(failure, scenario, options, run >= first)) continue;

@@ -1,6 +1,9 @@
 import json
+import shutil
+import sys
 
-from harness import KILL, REPO, UNMARKED_STOP, as_guest, long_search
+import pytest
+from harness import KILL, REPO, UNMARKED_STOP, as_guest, long_search, replace_in
 
 STEADY_KILLS = ("--profile", "steady", "--invariant", KILL)
 
@@ -45,3 +48,22 @@ def test_a_baseline_of_another_strategy_does_not_narrow_the_search(sandglass):
     check = ("check", "--runs", 5, "--invariant", "no-deadlock", "--baseline", "known.json")
     sandglass.write("known.json", '{"format": 1, "strategy": "random", "findings": []}')
     assert sandglass.json(*check)["strategy"] == "mix"
+
+
+@long_search
+@pytest.mark.parametrize("strategy", ["guided", "aimed"])
+def test_a_leak_in_every_run_does_not_keep_the_search_from_other_bugs(sandglass, strategy):
+    tree = shutil.copytree(REPO / "tests/cli/warm_pool", sandglass.directory / "tree")
+    replace_in(tree / "pool.py", "since > 30", "since < 0")
+    config = sandglass.write("config.yaml", "idle_timeout: 60\n")
+    code = ("--adapter", tree / "adapter.py", "--config", config, "--python", sys.executable)
+    check = ("check", *code, "--strategy", strategy, "--runs", 128, "--no-shrink")
+    kills_all_after_an_error = """done = docker("exec", name, "sh", "-c", command)
+        if done.returncode:
+            docker("rm", "-f", *self.names)
+        return done.stdout"""
+    replace_in(
+        tree / "pool.py", 'return docker("exec", name, "sh", "-c", command).stdout', kills_all_after_an_error
+    )
+    result = sandglass.json(*check, exits=1)
+    assert {"no-leak", "no-self-kill"} <= {each["invariant"] for each in result["findings"]}

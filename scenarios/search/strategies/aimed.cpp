@@ -19,8 +19,8 @@ class Aimed final : public Strategy {
     return weighted_kinds_.empty() ? generator_.draw() : aim(*base_, draw_point(), generator_);
   }
 
-  void learn(const Ledger& ledger, bool violated) override {
-    if (violated || !weighted_kinds_.empty()) return;
+  void learn(const Ledger& ledger, bool is_spent) override {
+    if (is_spent || !weighted_kinds_.empty()) return;
     base_.emplace(ledger);
     injection_points_ = injection_points_in(ledger);
     std::ranges::stable_sort(injection_points_, {}, &InjectionPoint::kind);

@@ -37,8 +37,8 @@ class Guided final : public Strategy {
     return aim(*target.recorded, target.point, generator_);
   }
 
-  void learn(const Ledger& ledger, bool violated) override {
-    if (violated || ledger.scenario.steps.size() > odds.guided.most_steps + ledger.trace.gateways.size())
+  void learn(const Ledger& ledger, bool is_spent) override {
+    if (is_spent || ledger.scenario.steps.size() > odds.guided.most_steps + ledger.trace.gateways.size())
       return;
     std::shared_ptr<const RecordedRun> recorded;
     const auto record = [&] {

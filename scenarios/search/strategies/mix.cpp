@@ -19,8 +19,8 @@ class Mix final : public Strategy {
     return current_->next(options);
   }
 
-  void learn(const Ledger& ledger, bool violated) override {
-    if (current_ != nullptr) current_->learn(ledger, violated);
+  void learn(const Ledger& ledger, bool is_spent) override {
+    if (current_ != nullptr) current_->learn(ledger, is_spent);
   }
 
  private:

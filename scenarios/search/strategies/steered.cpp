@@ -98,8 +98,8 @@ class Steered final : public Strategy {
     return scenario;
   }
 
-  // A run that breaks an invariant is kept too: in code with old faults, most do.
-  void learn(const Ledger& ledger, bool /*violated*/) override {
+  // A spent run is kept too, since what it broke may be old.
+  void learn(const Ledger& ledger, bool /*is_spent*/) override {
     ++runs_;
     keep(ledger, ledger.scenario, std::nullopt);
   }

@@ -19,8 +19,9 @@ class Strategy {
 
   /// With its choices fixed. It may ask for more of the run to be recorded.
   virtual Scenario next(RunOptions& options) = 0;
-  /// Shown the run of the scenario that `next` has just made.
-  virtual void learn(const Ledger& /*ledger*/, bool /*violated*/) {}
+  /// Shown the run of the scenario that `next` has just made. It is spent if its faults have broken
+  /// something, so that what is built on it would mostly find that again.
+  virtual void learn(const Ledger& /*ledger*/, bool /*is_spent*/) {}
   /// Shown its twin on the other side, and when the two parted. Returns a hash of where that was.
   virtual uint64_t learn_from_other_side(const Ledger& /*twin*/, const Scenario& /*own*/,
                                          std::optional<Time> /*parted*/) {
