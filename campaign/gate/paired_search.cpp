@@ -28,6 +28,8 @@ constexpr size_t most_leads = 24;
 /// By then it is clear which limits the usual scenarios do not come to.
 constexpr uint64_t runs_before_thresholds = 512;
 constexpr size_t most_thresholds = 4;
+/// A sweep adds at most one run to so many steered ones.
+constexpr uint64_t runs_for_each_swept = 4;
 /// More than one in so many runs that judge nothing, and the search is no search.
 constexpr int64_t runs_for_each_broken = 10;
 
@@ -184,6 +186,58 @@ void PairedSearch::pass_thresholds() {
   }
 }
 
+/// The simplest runs to have come to each changed statement, and to the first few places where the sides
+/// part.
+std::vector<Scenario> PairedSearch::unswept_leads() {
+  constexpr ptrdiff_t most_partings = 4;
+  std::set<ViolationGroup::Example> fresh;
+  std::set<std::pair<ViolationGroup::Example, int>> partings;
+  for (const auto& [feature, lead] : total_.paired.leads) {
+    if (feature < 0) {
+      partings.emplace(lead, feature);
+    } else if (campaign_.steering.changed.contains(statement_of(feature)) &&
+               swept_leads_.insert(feature).second) {
+      fresh.insert(lead);
+    }
+  }
+  for (const auto& [lead, feature] : partings) {
+    if (std::distance(swept_leads_.begin(), swept_leads_.lower_bound(0)) < most_partings &&
+        swept_leads_.insert(feature).second)
+      fresh.insert(lead);
+  }
+  std::vector<Scenario> scenarios;
+  for (const ViolationGroup::Example& lead : fresh) {
+    if (scenarios.size() < most_leads) scenarios.push_back(scenario_of(campaign_, 0, lead.scenario));
+  }
+  return scenarios;
+}
+
+void PairedSearch::sweep() {
+  if (!campaign_.against || has_failed() || interrupted()) return;
+  Campaign campaign = widened();
+  if (campaign.steering.any_fault) campaign.profile = Profile::Hostile;
+  campaign.steering.any_caller = false;
+  campaign.steering.leads = unswept_leads();
+  try {
+    if (!campaign.steering.leads.empty()) {
+      for (SweptRun& run : decoded<std::vector<SweptRun>>(workers_.ask({{"sweep", encode(campaign)}}))) {
+        if (swept_.insert(run.key).second) to_sweep_.push_back(std::move(run));
+      }
+    }
+  } catch (const RunFailure& failure) {
+    if (!interrupted()) session_.result.error = failure.what();
+    return;
+  }
+  // Keys are hashes, so a sweep that is cut short has been spread over its calls.
+  std::ranges::sort(to_sweep_, std::greater{}, [](const SweptRun& run) {
+    return std::pair{run.rank, run.key};
+  });
+  std::vector<Scenario> scenarios;
+  for (; !to_sweep_.empty() && sweeps_ * runs_for_each_swept < steered_; ++sweeps_, to_sweep_.pop_back())
+    scenarios.push_back(std::move(to_sweep_.back().scenario));
+  take(campaign, violations_in(workers_, campaign, std::move(scenarios)));
+}
+
 void PairedSearch::steer(Budget budget) {
   const Stopwatch stopwatch;
   const uint64_t hours = options_.compares_costs ? hours_among(options_.budget.runs) : 0;
@@ -200,6 +254,7 @@ void PairedSearch::steer(Budget budget) {
              {.first_run = next_run_, .later_runs = budget.runs - steered_ - runs, .earlier = &total_}));
     steered_ += runs;
     next_run_ += length;
+    sweep();
     if (steered_ >= std::min(runs_before_thresholds, options_.budget.runs / 2)) pass_thresholds();
     if (options_.stops_when_sure && steered_ >= 2 * runs_in_first_rounds) is_decided_ = has_sure_regression();
   }

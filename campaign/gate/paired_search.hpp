@@ -2,6 +2,7 @@
 
 #include "campaign/gate/costs.hpp"
 #include "campaign/gate/verdicts.hpp"
+#include "scenarios/search/sweep.hpp"
 
 namespace sandglass {
 
@@ -70,6 +71,8 @@ class PairedSearch {
   bool has_unreached() const;
   bool has_sure_regression();
   void pass_thresholds();
+  std::vector<Scenario> unswept_leads();
+  void sweep();
 
   const Changes& changes_;
   const ComparisonOptions& options_;
@@ -80,9 +83,13 @@ class PairedSearch {
   SearchResult total_;
   std::optional<SearchResult> costed_;
   std::set<Site> screened_;
+  std::set<int> swept_leads_;
+  std::set<uint64_t> swept_;
+  std::vector<SweptRun> to_sweep_;
   bool is_decided_ = false;
   bool has_tried_thresholds_ = false;
   uint64_t steered_ = 0;
+  uint64_t sweeps_ = 0;
   uint64_t next_run_ = 0;
 };
 

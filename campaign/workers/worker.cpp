@@ -72,6 +72,7 @@ class Worker {
     if (job.contains("coverage")) return encode(factory_.coverage());
     if (job.contains("trial"))
       return encode(try_on_both(simulator_, native(), decoded<TrialJob>(job.at("trial"))));
+    if (job.contains("sweep")) return encode(plan_sweep(simulator_, decoded<Campaign>(job.at("sweep"))));
     if (job.contains("reaping")) {
       const auto scenario = decoded<Scenario>(job.at("reaping"));
       return encode(reaping_in({scenario, simulator_.run(scenario)}));

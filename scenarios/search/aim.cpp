@@ -72,8 +72,11 @@ class AimedScenario : Experiment {
 
   /// Statements follow each other too closely for a fault at a drawn time to fall between two.
   void interrupt_statement() {
-    const Step moment = step_at_point(recorded.points, target_.point, recorded.gateways);
-    auto fault = generator.fault_for(Service::Database, false, scenario, moment, actor, subject);
+    Step moment = step_at_point(recorded.points, target_.point, recorded.gateways);
+    const std::optional<Action> action = generator.fault_for(Service::Database, false);
+    if (!action) return surround();
+    moment.action = *action;
+    auto fault = generator.with_details(scenario, moment, actor, subject);
     if (!fault) return surround();
     fault->within = 1s;
     from_ += scenario.steps.emplace_back(*std::move(fault)).lasts.value_or(0s);

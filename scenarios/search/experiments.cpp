@@ -24,6 +24,28 @@ void stay(Step& caller, Duration more) {
     caller.lasts = caller.lasts.value_or(0s) + more;
 }
 
+/// The point's own caller; for a timer's point, the last that has had its conversation's sandbox.
+CallerId user_at_point(const Experiment& experiment) {
+  if (experiment.point.caller) return experiment.point.caller;
+  const std::vector<RecordedRun::Caller>& callers = experiment.recorded.callers;
+  for (size_t index = callers.size(); index-- > 0;) {
+    const RecordedRun::Caller& each = callers[index];
+    if (each.step && each.step->thread == experiment.subject && each.acquired &&
+        *each.acquired <= experiment.point.at)
+      return CallerId{index};
+  }
+  return {};
+}
+
+/// A new caller would renew what has gone stale since, and so might keep a timer from coming to the point.
+void keep_in_use(Experiment& experiment, Duration more) {
+  const CallerId user = user_at_point(experiment);
+  Step* step = experiment.kept_step_of(user);
+  if (step == nullptr) return;
+  const Time released = experiment.recorded.callers[user.index()].released.value_or(experiment.point.at);
+  stay(*step, std::max(experiment.point.at - released, Duration{}) + more);
+}
+
 /// Another caller that holds the point's sandbox when `fault` strikes there.
 void add_bystander(Experiment& experiment, Step& fault) {
   const Point& point = experiment.point;
@@ -78,26 +100,47 @@ Scenario contest_stop(const Corpus::Target& target, ShortScenarios& generator) {
   return experiment.finish();
 }
 
-std::optional<Scenario> fail_call(const Corpus::Target& target, ShortScenarios& generator) {
+std::optional<Scenario> fail_call(const Corpus::Target& target, ShortScenarios& generator,
+                                  const Mishap& mishap) {
   Experiment experiment{*target.recorded, target.point, generator};
   Rng& rng = generator.rng();
   const Point& point = experiment.point;
-  if (point.moment != TriggerEvent::Calls) return std::nullopt;
-  const bool is_look = point.service == Service::Backend && !target.point.slowed_by;
-  auto fault =
-      generator.fault_for(point.service, is_look, experiment.scenario,
-                          {.at = std::max(Time{}, point.at - 1us)}, experiment.actor, experiment.subject);
+  auto fault = generator.with_details(experiment.scenario,
+                                      {.at = std::max(Time{}, point.at - 1us), .action = mishap.fault},
+                                      experiment.actor, experiment.subject);
   if (!fault) return std::nullopt;
-  // Then the calls that clean up after it succeed.
-  if (fault->lasts && !rng.one_in(3)) fault->lasts = std::clamp<Duration>(target.point.lasts, 1ms, 1s);
+  if (fault->lasts && mishap.is_brief) fault->lasts = std::clamp<Duration>(target.point.lasts, 1ms, 1s);
 
   experiment.cut_after(point.at);
-  if (Step* own = experiment.kept_step_of(experiment.point.caller); own != nullptr && rng.one_in(2))
-    stay(*own, rng.spread(5s, 60s));
-  // Someone to suffer from what the handler does, or from what it leaves behind.
-  if (rng.one_in(2)) add_bystander(experiment, *fault);
+  if (mishap.user_stays) keep_in_use(experiment, rng.spread(5s, 60s));
+  if (mishap.has_bystander) add_bystander(experiment, *fault);
   experiment.scenario.steps.push_back(*std::move(fault));
-  if (rng.one_in(2)) add_caller(experiment, point.at + rng.spread(100ms, 2min), experiment.subject);
+  if (mishap.has_follower) add_caller(experiment, point.at + rng.spread(100ms, 2min), experiment.subject);
+  return experiment.finish();
+}
+
+std::optional<Scenario> fail_call(const Corpus::Target& target, ShortScenarios& generator) {
+  Rng& rng = generator.rng();
+  const Point& point = target.recorded->points[target.point.point];
+  if (point.moment != TriggerEvent::Calls) return std::nullopt;
+  const auto fault =
+      generator.fault_for(point.service, point.service == Service::Backend && !target.point.slowed_by);
+  if (!fault) return std::nullopt;
+  // Braces order the draws.
+  return fail_call(target, generator,
+                   Mishap{*fault, !rng.one_in(3), rng.one_in(2), rng.one_in(2), rng.one_in(2)});
+}
+
+std::optional<Scenario> cancel_in_call(const Corpus::Target& target, ShortScenarios& generator) {
+  Experiment experiment{*target.recorded, target.point, generator};
+  const Point& point = experiment.point;
+  experiment.cut_after(point.at);
+  Step* own = experiment.kept_step_of(point.caller);
+  if (own == nullptr || !generator.may_cancel(*own)) return std::nullopt;
+  own->async = true;
+  own->fails = false;
+  own->cancel_after = point.at - experiment.recorded.callers[point.caller.index()].began +
+                      std::max<Duration>(target.point.lasts / 2, 1us);
   return experiment.finish();
 }
 
@@ -153,14 +196,33 @@ std::optional<Scenario> meet_another(const Corpus::Target& target, ShortScenario
   return experiment.finish();
 }
 
+std::optional<Scenario> come_back_to_the_dead(const Corpus::Target& target, ShortScenarios& generator,
+                                              std::optional<Duration> pause) {
+  Experiment experiment{*target.recorded, target.point, generator};
+  Rng& rng = generator.rng();
+  const CallerId user = user_at_point(experiment);
+  const Step* step = experiment.step_of(user);
+  if (step == nullptr || !generator.may_draw(Action::ContainerDies)) return std::nullopt;
+  const std::optional<Time> released = experiment.recorded.callers[user.index()].released;
+  if (!released) return std::nullopt;
+  if (!pause) pause = rng.spread(1s, rng.one_in(2) ? Duration{10s} : all_timers_of(experiment.scenario));
+  const Time from = std::max(*released, experiment.point.at);
+  experiment.cut_after(experiment.point.at);
+  experiment.scenario.steps.push_back(
+      {.at = from + *pause * 3 / 4, .action = Action::ContainerDies, .thread = step->thread});
+  add_caller(experiment, from + *pause, step->thread).on = step->on;
+  return experiment.finish();
+}
+
 std::optional<Scenario> go_on(const Corpus::Target& target, ShortScenarios& generator) {
   Experiment experiment{*target.recorded, target.point, generator};
   Rng& rng = generator.rng();
   const Time from = experiment.point.at;
   const Duration timers = all_timers_of(experiment.scenario);
   experiment.cut_after(from);
-  if (Step* own = experiment.kept_step_of(experiment.point.caller); own != nullptr && !rng.one_in(3))
-    stay(*own, rng.one_in(2) ? timers : rng.spread(10s, timers));
+  // A timer's point is often one that only an idle sandbox comes to.
+  if (rng.happens(experiment.point.caller ? Chance{2, 3} : Chance{1, 3}))
+    keep_in_use(experiment, rng.one_in(2) ? timers : rng.spread(10s, timers));
   for (int count = rng.pick({0, 1, 1, 2, 2, 3}); count > 0; --count) {
     const Time at = from + rng.spread(100ms, timers);
     Step& caller = add_caller(experiment, at, rng.one_in(2) ? experiment.subject : generator.any_thread());

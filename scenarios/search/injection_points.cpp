@@ -186,14 +186,24 @@ RecordedRun::RecordedRun(const Ledger& ledger)
         {ledger.time_of(caller.began), step ? std::optional{scenario.steps[step.index()]} : std::nullopt});
   }
   for (const Hold& hold : ledger.holds) {
-    std::optional<Time>& acquired = callers[hold.caller.index()].acquired;
-    if (!acquired) acquired = ledger.time_of(hold.began);
+    Caller& holder = callers[hold.caller.index()];
+    if (!holder.acquired) holder.acquired = ledger.time_of(hold.began);
+    if (hold.ended != open_ended) holder.released = ledger.time_of(hold.ended);
   }
   // They are recorded, in order, when the last step has ended.
   for (size_t index = std::min(events.size(), ledger.faults_over.index()); index-- > 0;) {
     if (const auto* missed = events[index].as<event::NeverCame>())
       scenario.steps.erase(scenario.steps.begin() + missed->step.value());
   }
+}
+
+RecordedRun::RecordedRun(const Ledger& ledger, const Scenario& own, std::vector<InjectionPoint> its_calls)
+    : RecordedRun(ledger) {
+  calls = std::move(its_calls);
+  reaches = ledger.trace.reaches;
+  scenario.runs_base = own.runs_base;
+  scenario.config = own.config;
+  scenario.own_settings = own.own_settings;
 }
 
 std::vector<InjectionPoint> injection_points_in(const Ledger& ledger) {

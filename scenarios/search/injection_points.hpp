@@ -29,6 +29,8 @@ struct InjectionPoint {
 /// A run to build on.
 struct RecordedRun {
   explicit RecordedRun(const Ledger& ledger);
+  /// With its calls and reaches. It may be the twin of `own`, on whose side what is built on it then runs.
+  RecordedRun(const Ledger& ledger, const Scenario& own, std::vector<InjectionPoint> its_calls);
 
   /// What a server does on its own stands for the first gateway's doing.
   size_t actor_at(const Point& point) const { return point.gateway ? point.gateway.index() : 0; }
@@ -42,6 +44,7 @@ struct RecordedRun {
     Time began;
     std::optional<Step> step;
     std::optional<Time> acquired{};  ///< its first sandbox
+    std::optional<Time> released{};  ///< and its last
   };
   std::vector<Caller> callers;
   std::vector<InjectionPoint> calls{};  ///< for a strategy that needs them

@@ -37,6 +37,7 @@ struct SearchOdds {
     Chance new_scenario{1, 8};
     Chance with_long_turn{1, 2};  ///< of those
     Chance failing_call{1, 10};  ///< the call that it aims at fails, and the aftermath shows what that leaves
+    Chance dying{1, 32};         ///< its sandbox dies when idle, and a caller comes back
     Chance at_order{1, 5};       ///< it aims where two tasks have met, and otherwise at any call
     Chance at_stop{1, 8};        ///< drawn first: callers come for a sandbox that is about to be stopped
   } guided;
@@ -65,6 +66,7 @@ struct SearchOdds {
     Chance scaling_down{1, 3};  ///< of the runs in which one of several gateways shuts down
     int64_t percent_failing_call = 16;
     int64_t percent_meeting = 22;
+    int64_t percent_dying = 5;
     int64_t percent_going_on = 26;  ///< the rest are as `aimed` makes them
   } steered;
 

@@ -119,29 +119,33 @@ std::optional<Step> ShortScenarios::fault(const Scenario& scenario, Step step, c
   return with_details(scenario, std::move(step), gateway, thread);
 }
 
-std::optional<Step> ShortScenarios::fault_for(Service service, bool is_look, const Scenario& scenario,
-                                              Step step, const std::string& gateway,
-                                              const std::string& thread) {
+std::vector<Action> ShortScenarios::faults_for(Service service) const {
   using enum Effect;
   const EnumSet<Effect> effects = service == Service::Redis ? EnumSet{StoreFailed, LeaseVanished, ReplyLost}
                                   : service == Service::Database ? EnumSet{StoreFailed, ProcessEnded}
                                   : service == Service::Backend
                                       ? EnumSet{BackendFailed, BackendSlow, ReplyLost, SandboxDied}
                                       : EnumSet{SandboxFailed, SandboxDied, BackendSlow};
+  std::vector<Action> fitting = faults_;
+  std::erase_if(fitting, [&](Action fault) {
+    return !effects.contains(fault_of(fault).effect) ||
+           info(fault).needs.service == (service == Service::Database ? "redis" : "sqlite");
+  });
+  return fitting;
+}
+
+std::optional<Action> ShortScenarios::fault_for(Service service, bool is_look) {
   std::vector<Action> fitting;
-  for (const Action fault : faults_) {
-    if (!effects.contains(fault_of(fault).effect)) continue;
-    if (info(fault).needs.service == (service == Service::Database ? "redis" : "sqlite")) continue;
+  for (const Action fault : faults_for(service)) {
     // One that lasts can fail any call of its service, and the others only some: of the backend's, mostly
     // a create or a stop.
-    const int weight = info(fault).required.contains(Field::For)        ? (is_look ? 12 : 3)
-                       : is_look && fault_of(fault).effect == ReplyLost ? 4
-                                                                        : 1;
+    const int weight = info(fault).required.contains(Field::For)                ? (is_look ? 12 : 3)
+                       : is_look && fault_of(fault).effect == Effect::ReplyLost ? 4
+                                                                                : 1;
     fitting.insert(fitting.end(), weight, fault);
   }
   if (fitting.empty()) return std::nullopt;
-  step.action = fitting[rng_.index(fitting.size())];
-  return with_details(scenario, std::move(step), gateway, thread);
+  return fitting[rng_.index(fitting.size())];
 }
 
 std::optional<Step> ShortScenarios::with_details(const Scenario& scenario, Step step,
@@ -154,11 +158,13 @@ std::optional<Step> ShortScenarios::with_details(const Scenario& scenario, Step 
   return step;
 }
 
+bool ShortScenarios::may_cancel(const Step& caller) const {
+  return (campaign_.profile == Profile::Hostile || workload_.cancels) &&
+         adapter_outline().has_caller("cancel") && info(caller.action).takes(Field::CancelAfter);
+}
+
 void ShortScenarios::maybe_cancel(Step& caller) {
-  if ((campaign_.profile != Profile::Hostile && !workload_.cancels) ||
-      !adapter_outline().has_caller("cancel") || !info(caller.action).takes(Field::CancelAfter) ||
-      !rng_.happens(odds.aim.cancelled))
-    return;
+  if (!may_cancel(caller) || !rng_.happens(odds.aim.cancelled)) return;
   caller.async = true;
   caller.cancel_after = rng_.spread(10ms, 3s);
 }

@@ -31,14 +31,15 @@ class ShortScenarios {
   std::optional<Step> fault(const Scenario& scenario, Step step, const std::string& gateway,
                             const std::string& thread);
 
-  /// One that can make a call on that service fail, or mislead. A look is a call on the backend that neither
-  /// creates nor stops.
-  std::optional<Step> fault_for(Service service, bool is_look, const Scenario& scenario, Step step,
-                                const std::string& gateway, const std::string& thread);
+  /// Those that can make a call on that service fail, or mislead.
+  std::vector<Action> faults_for(Service service) const;
+  /// One of those. A look is a call on the backend that neither creates nor stops.
+  std::optional<Action> fault_for(Service service, bool is_look);
   /// For a fault that has been chosen.
   std::optional<Step> with_details(const Scenario& scenario, Step step, const std::string& gateway,
                                    const std::string& thread);
   bool may_draw(Action fault) const { return contains(faults_, fault); }
+  bool may_cancel(const Step& caller) const;
   /// Where the profile has cancellations, it makes some turns give up their acquire early.
   void maybe_cancel(Step& caller);
 

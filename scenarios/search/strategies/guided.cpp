@@ -34,6 +34,9 @@ class Guided final : public Strategy {
         return *std::move(failing);
       }
     }
+    if (rng_.happens(odds.guided.dying)) {
+      if (auto late = come_back_to_the_dead(target, generator_)) return *std::move(late);
+    }
     return aim(*target.recorded, target.point, generator_);
   }
 

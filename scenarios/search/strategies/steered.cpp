@@ -135,6 +135,8 @@ class Steered final : public Strategy {
       options.aftermath |= rng_.one_in(2);
     } else if ((drawn -= odds.steered.percent_meeting) <= 0) {
       scenario = meet_another(target, generator);
+    } else if ((drawn -= odds.steered.percent_dying) <= 0) {
+      scenario = come_back_to_the_dead(target, generator);
     } else if (drawn <= odds.steered.percent_going_on) {
       scenario = go_on(target, generator);
       options.aftermath |= rng_.one_in(2);
@@ -191,14 +193,7 @@ class Steered final : public Strategy {
     const std::vector<InjectionPoint> calls = injection_points_in(ledger);
     std::shared_ptr<RecordedRun> recorded;
     const auto record = [&] {
-      if (recorded) return recorded;
-      recorded = std::make_shared<RecordedRun>(ledger);
-      recorded->calls = calls;
-      recorded->reaches = ledger.trace.reaches;
-      recorded->scenario.runs_base = own.runs_base;
-      recorded->scenario.config = own.config;
-      recorded->scenario.own_settings = own.own_settings;
-      return recorded;
+      return recorded ? recorded : recorded = std::make_shared<RecordedRun>(ledger, own, calls);
     };
     for (const InjectionPoint& call : calls) {
       anywhere_.add(call, record);
