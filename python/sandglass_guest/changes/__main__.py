@@ -25,7 +25,7 @@ from .numbers import numbers_in
 from .reach import Reach
 from .statements import FUNCTIONS, MODULE, Source, Statement, meaning_of, parts_of
 from .switch_points import SwitchPoints
-from .trees import TEST, Trees
+from .trees import TEST, Trees, is_module
 
 _NO_SWITCH = (*FUNCTIONS, ast.ExceptHandler, ast.match_case)
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "property", "contextmanager", "asynccontextmanager"}
@@ -72,7 +72,7 @@ class Comparison:
             if all(map(os.path.isfile, pair)) and filecmp.cmp(pair[0], pair[1], shallow=False):
                 continue
             sources = (
-                [self._trees.source(file, side) for side in self._trees.roots] if file.endswith(".py") else []
+                [self._trees.source(file, side) for side in self._trees.roots] if is_module(file) else []
             )
             if sources and all(each.is_readable for each in sources):
                 self._changed.update(differences(*sources))
@@ -140,10 +140,13 @@ class Comparison:
 
     def _is_read(self, kind: str, node: Any, home: str) -> bool:
         """Any introspection in its own file may be of it. Another file has to name it."""
-        if kind == "annotations" and _is_handed_over(node):
+        name = re.escape(getattr(node, "name", Path(home).stem))
+        as_argument = re.compile(rf"[(,=]\s*{name}\s*[,)]".encode())
+        if kind == "annotations" and (
+            _is_handed_over(node) or as_argument.search(self._trees.contents[False][home])
+        ):
             return True
         attributes, functions = _INTROSPECTION[kind]
-        name = re.escape(getattr(node, "name", Path(home).stem))
         at_home = re.compile(rf"\b(?:{attributes}\b|(?:{functions})\()".encode())
         elsewhere = re.compile(rf"{name}\.{attributes}|\b(?:{functions})\(\s*[\w.]*{name}\b".encode())
         return any(
