@@ -15,7 +15,7 @@ RUN = "    def run(self, name, command):\n"
 
 @pytest.fixture
 def diff(sandglass):
-    """The pool stops a sandbox under its caller if `unsafe` is true. `lay_out` makes each tree's other files."""
+    """The pool stops a sandbox under its caller if `unsafe` is true. `lay_out` makes the other files."""
 
     def run(unsafe, lay_out, exits):
         for side in ("base", "head"):
