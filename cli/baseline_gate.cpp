@@ -25,6 +25,7 @@ std::optional<std::string> why_it_cannot_serve(WorkerPool& workers, const Campai
                           .on = gateway_name(0),
                           .thread = "t1"}};
   const SearchResult searched = search_each(workers, {one_turn}, 1).front();
+  if (interrupted()) return std::nullopt;
   if (searched.breakdown) return searched.breakdown->message;
   const Stats& stats = searched.stats;
   if (stats.total().failed + stats.total().refused > 0)

@@ -169,7 +169,8 @@ bool PairedSearch::has_sure_regression() {
     const TrialJob job{site, scenario_of(campaign_, 0, seen.examples.front().scenario), campaign_, false,
                        false};
     try {
-      if (decoded<Trial>(workers_.ask({{"trial", encode(job)}})).is_own) return true;
+      const auto trial = workers_.ask_until_interrupted({{"trial", encode(job)}});
+      if (trial && decoded<Trial>(*trial).is_own) return true;
     } catch (const RunFailure&) {
       // The trial that decides will meet it again, and say so.
     }
@@ -219,13 +220,16 @@ void PairedSearch::sweep() {
   campaign.steering.any_caller = false;
   campaign.steering.leads = unswept_leads();
   try {
-    if (!campaign.steering.leads.empty()) {
-      for (SweptRun& run : decoded<std::vector<SweptRun>>(workers_.ask({{"sweep", encode(campaign)}}))) {
+    const auto runs = campaign.steering.leads.empty()
+                          ? std::nullopt
+                          : workers_.ask_until_interrupted({{"sweep", encode(campaign)}});
+    if (runs) {
+      for (SweptRun& run : decoded<std::vector<SweptRun>>(*runs)) {
         if (swept_.insert(run.key).second) to_sweep_.push_back(std::move(run));
       }
     }
   } catch (const RunFailure& failure) {
-    if (!interrupted()) session_.result.error = failure.what();
+    session_.result.error = failure.what();
     return;
   }
   // Keys are hashes, so a sweep that is cut short has been spread over its calls.

@@ -191,12 +191,14 @@ std::vector<SearchResult> search_each(WorkerPool& workers, const std::vector<Cam
   ProgressLine progress;
   size_t next = 0;
   workers.run([&]() -> std::optional<WorkerPool::Job> {
-    if (next == campaigns.size()) return std::nullopt;
+    if (next == campaigns.size() || interrupted()) return std::nullopt;
     progress.show(fmt::format("trying counterexample {} of {}", next + 1, campaigns.size()));
     SearchResult& searched = searches[next];
-    return WorkerPool::Job{search_request({campaigns[next++], first, runs}),
-                           [&searched](const Json& value) { searched = decoded<SearchResult>(value); },
-                           [&searched](const std::string& error) { searched = broken_down(0, error); }};
+    WorkerPool::Job job{search_request({campaigns[next++], first, runs}),
+                        [&searched](const Json& value) { searched = decoded<SearchResult>(value); },
+                        [&searched](const std::string& error) { searched = broken_down(0, error); }};
+    job.on_interrupt = [] {};
+    return job;
   });
   return searches;
 }

@@ -70,6 +70,15 @@ Json WorkerPool::ask(const Json& request) {
   return answer;
 }
 
+std::optional<Json> WorkerPool::ask_until_interrupted(const Json& request) {
+  std::optional<Json> answer;
+  std::optional<Job> job{{dump(request), [&](const Json& value) { answer = value; },
+                          [](const std::string& error) { throw RunFailure(error); }}};
+  job->on_interrupt = [] {};
+  if (!interrupted()) run([&] { return std::exchange(job, std::nullopt); });
+  return answer;
+}
+
 void WorkerPool::broadcast(const Job& job) {
   for (Worker& worker : workers_) {
     worker.socket.send(job.request);

@@ -40,6 +40,8 @@ class WorkerPool {
   void run(const std::function<std::optional<Job>()>& next);
   /// The value of one job. Throws RunFailure.
   Json ask(const Json& request);
+  /// The same, for what a signal should not wait for.
+  std::optional<Json> ask_until_interrupted(const Json& request);
   /// Gives the same job to every worker that has been started.
   void broadcast(const Job& job);
 
