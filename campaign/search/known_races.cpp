@@ -19,9 +19,9 @@ struct Shown {
   int64_t anything = 0;
 };
 
-Shown shown_around(WorkerPool& workers, const std::vector<Campaign>& routes, const std::string& cause) {
+Shown shown_in(const std::vector<SearchResult>& searches, const std::string& cause) {
   Shown shown;
-  for (const SearchResult& searched : search_each(workers, routes, runs_around_a_route)) {
+  for (const SearchResult& searched : searches) {
     int64_t most = 0;
     for (const auto& [site, groups] : searched.violations) {
       const int64_t count = runs_in(groups);
@@ -56,6 +56,17 @@ std::map<std::string, std::string> library_scenarios(WorkerPool& workers, const 
   return scenarios;
 }
 
+/// Runs are made around only a few routes, and a fix may leave another open.
+bool closes_each_route(WorkerPool& native, const Cause& cause, std::string_view fix) {
+  std::vector<Campaign> routes;
+  for (const Finding* route : cause.routes) {
+    Campaign fixed{.kind = Campaign::Kind::Searched, .base = counterexample_of(*route)};
+    fixed.base.with.emplace_back(fix);
+    if (fixed.base.preempt != Preemption::Lines) routes.push_back(std::move(fixed));
+  }
+  return shown_in(search_each(native, routes, 1), cause.id).cause == 0;
+}
+
 std::string fix_of(WorkerPool& native, const NativeProvider& provider, const Cause& cause) {
   std::vector<Campaign> routes;
   std::map<std::string, size_t> tried;
@@ -67,7 +78,7 @@ std::string fix_of(WorkerPool& native, const NativeProvider& provider, const Cau
   }
   // Any fix shifts the timing a little, which would hide a race that shows so seldom.
   constexpr int64_t fewest_hits = 5;
-  const Shown as_it_is = shown_around(native, routes, cause.id);
+  const Shown as_it_is = shown_in(search_each(native, routes, runs_around_a_route), cause.id);
   if (as_it_is.cause < fewest_hits) return {};
   // Several may hide a symptom. The one that mends the mistake leaves the least wrong.
   std::string best;
@@ -75,8 +86,9 @@ std::string fix_of(WorkerPool& native, const NativeProvider& provider, const Cau
   for (const Switch& fix : provider.fixes) {
     std::vector<Campaign> fixed = routes;
     for (Campaign& route : fixed) route.base.with.emplace_back(fix.name);
-    const Shown left = shown_around(native, fixed, cause.id);
-    if (left.cause > 0 || left.anything >= least_left) continue;
+    const Shown left = shown_in(search_each(native, fixed, runs_around_a_route), cause.id);
+    if (left.cause > 0 || left.anything >= least_left || !closes_each_route(native, cause, fix.name))
+      continue;
     best = fix.name;
     least_left = left.anything;
   }

@@ -209,7 +209,6 @@ def test_advice_removes_what_it_says_in_a_search_with_another_seed(sandglass):
         leaks & set(each["removes"]) for each in result["advice"] if "idle_timeout" in each["settings"]
     )
 
-    common = {each["id"] for each in result["causes"] if each["count"] >= 3}
     for wanted in ("apply the fix own-ports", "set replicas above"):
         advice = next(each for each in result["advice"] if each["advice"].startswith(wanted))
         settings = result["deployment"]["config"] | advice["settings"] | {"idle_timeout": 600}
@@ -219,7 +218,7 @@ def test_advice_removes_what_it_says_in_a_search_with_another_seed(sandglass):
         fix = ["--with", advice["fix"]] if "fix" in advice else []
         search = ("--config", changed, "--gateways", 2, "--runs", 2560, "--seed", 2, "--no-shrink", *fix)
         left = {each["id"] for each in sandglass.json("check", *search, exits=(0, 1))["causes"]}
-        assert common & set(advice["removes"]) and not left & common & set(advice["removes"])
+        assert advice["removes"] and not left & set(advice["removes"])
         assert advice["cost"]["before"]["callers"] > 0
 
 
