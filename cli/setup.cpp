@@ -142,8 +142,11 @@ Campaign apply_flags(const Options& options, Scenario scenario, const ProviderIn
 
 void choose_faults(const Options& options, Campaign& campaign) {
   campaign.only_faults = options.faults;
+  // A comparison's own strategy is only that of its hours.
+  Campaign widest = campaign;
+  if (options.strategy.empty() && options.command == "diff") widest.strategy = "steered";
   for (const std::string& name : options.faults) {
-    if (name == "none" || contains(faults_of(campaign), find_named(faults(), "fault", name).action)) continue;
+    if (name == "none" || contains(faults_of(widest), find_named(faults(), "fault", name).action)) continue;
     throw InputError(fmt::format(
         "the fault {} cannot strike the {} provider on {} with this config and strategy; see `list faults`",
         name, campaign.base.provider->name, info(campaign.base.backend).name));

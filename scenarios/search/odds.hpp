@@ -80,6 +80,8 @@ struct SearchOdds {
 
   /// The short scenarios that `pct`, `aimed` and `guided` begin with.
   struct {
+    /// Of each series. The commoner kinds of call have shorter runs to build on by then.
+    size_t run_with_a_crowd = 32;
     Chance many_callers{1, 7};      ///< five to nine, not two or three
     Chance idle_gap{1, 4};          ///< the next caller comes after the idle timeout
     Chance instant_turn{1, 2};      ///< it ends at once, and leaves a warm sandbox

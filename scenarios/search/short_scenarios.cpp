@@ -2,6 +2,7 @@
 #include "scenarios/search/odds.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "model/catalog/adapter_outline.hpp"
 
@@ -9,6 +10,10 @@ namespace sandglass {
 namespace {
 
 constexpr int64_t thread_count = 3;
+/// Every gateway has started by then.
+constexpr Time first_arrival{30s};
+constexpr size_t most_threads_in_an_hour = 5;
+constexpr int64_t largest_crowd = 66;
 
 }  // namespace
 
@@ -16,9 +21,18 @@ std::string thread_name(int64_t number) {
   return "t" + std::to_string(number);
 }
 
+size_t length_of(const Scenario& scenario) {
+  std::set<std::string_view> threads;
+  for (const Step& step : scenario.steps) {
+    if (is_work(step.action)) threads.insert(step.thread);
+  }
+  const size_t crowd = std::clamp<size_t>(threads.size(), most_threads_in_an_hour, largest_crowd);
+  return scenario.steps.size() - (crowd - most_threads_in_an_hour);
+}
+
 bool is_short(const Scenario& scenario) {
   const auto ends_soon = [](const Step& step) { return step.at + step.lasts.value_or(0s) < Time{3h}; };
-  return scenario.steps.size() <= odds.steered.most_steps && std::ranges::all_of(scenario.steps, ends_soon);
+  return length_of(scenario) <= odds.steered.most_steps && std::ranges::all_of(scenario.steps, ends_soon);
 }
 
 Duration all_timers_of(const Scenario& scenario) {
@@ -52,7 +66,7 @@ Scenario ShortScenarios::draw() {
                               .action = Action::Start,
                               .on = gateway_name(index)});
   draw_trees(campaign_, gateways, scenario, rng_);
-  Time at{30s};
+  Time at = first_arrival;
   for (int64_t count = rng_.happens(odds.short_scenario.many_callers) ? rng_.between(5, 9)
                                                                       : rng_.between(2, 3);
        count > 0; --count) {
@@ -94,6 +108,42 @@ Scenario ShortScenarios::draw_with_burst() {
   drop_dangling_steps(scenario);
   sort_steps(scenario);
   return scenario;
+}
+
+std::optional<Scenario> ShortScenarios::draw_crowd() {
+  const auto limit = static_cast<int64_t>(number_or(campaign_.base.config, "replicas", 0));
+  if (limit > 0 ? limit < thread_count : !campaign_.base.provider->has(Trait::Adapter)) return std::nullopt;
+  // A limit in the code is most often a round number.
+  const int64_t callers = std::min((limit > 0 ? limit : rng_.pick({10, 10, 20, 32})) + 2, largest_crowd);
+  const bool is_at_once = campaign_.profile != Profile::Steady && rng_.one_in(2);
+  const Duration pace = is_at_once ? 200ms : rng_.spread(1s, 8s);
+  Scenario scenario = draw_empty();
+  for (int64_t index = 0; index < callers; ++index) {
+    // The first sandboxes have started, and are idle, before the last callers come.
+    const Duration lull = !is_at_once && index >= callers - 2 ? 12s : 0s;
+    add_plain_caller(scenario, index * pace + lull, thread_name(1 + index),
+                     is_at_once ? std::optional<Duration>{20s} : std::nullopt);
+  }
+  sort_steps(scenario);
+  return scenario;
+}
+
+Scenario ShortScenarios::draw_empty() {
+  Scenario scenario = draw();
+  std::erase_if(scenario.steps, [](const Step& step) { return step.action != Action::Start; });
+  return scenario;
+}
+
+Step& ShortScenarios::add_plain_caller(Scenario& scenario, Duration after, const std::string& thread,
+                                       std::optional<Duration> lasts) {
+  // Only its user is drawn.
+  const Step drawn = caller(scenario, {.at = first_arrival + after}, gateway_name(0), thread);
+  const ActionInfo& work = scenario.provider->application->callers.steps.front();
+  Step& step = scenario.steps.emplace_back(Step{.at = drawn.at, .action = work.action});
+  std::tie(step.on, step.thread, step.user) = std::tie(drawn.on, drawn.thread, drawn.user);
+  step.queued = work.takes(Field::Queued);
+  if (work.takes(Field::For)) step.lasts = lasts;
+  return step;
 }
 
 Step ShortScenarios::caller(const Scenario& scenario, Step step, const std::string& gateway,

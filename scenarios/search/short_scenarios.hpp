@@ -8,6 +8,9 @@ namespace sandglass {
 /// How long it may take until every timer of the provider has had its say about a sandbox.
 Duration all_timers_of(const Scenario& scenario);
 
+/// Its steps, but for those that only make a crowd.
+size_t length_of(const Scenario& scenario);
+
 /// Whether it is cheap enough for a steered search to build on.
 bool is_short(const Scenario& scenario);
 
@@ -25,6 +28,15 @@ class ShortScenarios {
   Scenario draw_with_long_turn();
   /// As `draw`, and then callers that arrive together, and some faults.
   Scenario draw_with_burst();
+
+  /// More conversations than the provider has room for, if its limit may lie beyond what other scenarios
+  /// reach. They leave their sandboxes idle, or hold them all at once.
+  std::optional<Scenario> draw_crowd();
+  /// With gateways, and no callers yet.
+  Scenario draw_empty();
+  /// The application's plainest work on the first gateway, so long after every gateway has started.
+  Step& add_plain_caller(Scenario& scenario, Duration after, const std::string& thread,
+                         std::optional<Duration> lasts = {});
 
   /// These keep the timing that `step` has. There is no fault if the one drawn has nothing to strike.
   Step caller(const Scenario& scenario, Step step, const std::string& gateway, const std::string& thread);

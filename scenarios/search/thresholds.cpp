@@ -9,8 +9,6 @@ namespace {
 constexpr Duration longest_time = 24h;
 constexpr int64_t most_in_turn = 256;
 constexpr int64_t most_at_once = 64;
-/// Every gateway has started by then.
-constexpr Time first_arrival{30s};
 /// Longer than a sandbox takes to start, and shorter than it may idle.
 constexpr Duration pace = 12s;
 
@@ -54,21 +52,10 @@ class Crossings {
   std::vector<Scenario> made;
 
  private:
-  void begin() {
-    std::erase_if(made.emplace_back(draws_.draw()).steps,
-                  [](const Step& step) { return step.action != Action::Start; });
-  }
+  void begin() { made.push_back(draws_.draw_empty()); }
 
-  /// The application's plainest work, for whichever user the conversation has.
   Step& add(Duration after, const std::string& thread, std::optional<Duration> lasts = {}) {
-    Scenario& scenario = made.back();
-    const Step drawn = draws_.caller(scenario, {.at = first_arrival + after}, gateway_name(0), thread);
-    const ActionInfo& work = scenario.provider->application->callers.steps.front();
-    Step& step = scenario.steps.emplace_back(Step{.at = drawn.at, .action = work.action});
-    std::tie(step.on, step.thread, step.user) = std::tie(drawn.on, drawn.thread, drawn.user);
-    step.queued = work.takes(Field::Queued);
-    if (work.takes(Field::For)) step.lasts = lasts;
-    return step;
+    return draws_.add_plain_caller(made.back(), after, thread, lasts);
   }
 
   const Campaign& campaign_;

@@ -103,14 +103,19 @@ def replace_in(file, old, new):
     file.write_text(source.replace(old, new))
 
 
+def warm_pool(sandglass, folder, edits, adapter_edits=()):
+    """Writes an edited copy of the pool, and returns the flags that run it."""
+    tree = shutil.copytree(REPO / "tests/cli/warm_pool", sandglass.directory / folder)
+    for edit in edits:
+        replace_in(tree / "pool.py", *edit)
+    for edit in adapter_edits:
+        replace_in(tree / "adapter.py", *edit)
+    return "--adapter", f"{folder}/adapter.py", "--python", sys.executable
+
+
 def diff_warm_pools(sandglass, base_edits, head_edits, *flags, exits, gateways=1, adapter_edits=()):
-    for side, edits in (("base", base_edits), ("head", head_edits)):
-        tree = shutil.copytree(REPO / "tests/cli/warm_pool", sandglass.directory / side)
-        for edit in edits:
-            replace_in(tree / "pool.py", *edit)
-        for edit in adapter_edits:
-            replace_in(tree / "adapter.py", *edit)
-    trees = ("--base", "base", "--head", "head", "--adapter", "head/adapter.py", "--python", sys.executable)
+    warm_pool(sandglass, "base", base_edits, adapter_edits)
+    trees = ("--base", "base", "--head", "head", *warm_pool(sandglass, "head", head_edits, adapter_edits))
     return sandglass.json("diff", *trees, "--gateways", gateways, *flags, exits=exits)
 
 

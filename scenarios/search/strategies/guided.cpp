@@ -20,6 +20,9 @@ class Guided final : public Strategy {
 
   Scenario next(RunOptions& options) override {
     options.record_points = true;
+    if (++runs_ == odds.short_scenario.run_with_a_crowd) {
+      if (auto crowd = generator_.draw_crowd()) return *std::move(crowd);
+    }
     if (corpus_.empty()) return generator_.draw();
     if (rng_.happens(odds.guided.new_scenario))
       return rng_.happens(odds.guided.with_long_turn) ? generator_.draw_with_long_turn() : generator_.draw();
@@ -41,7 +44,7 @@ class Guided final : public Strategy {
   }
 
   void learn(const Ledger& ledger, bool is_spent) override {
-    if (is_spent || ledger.scenario.steps.size() > odds.guided.most_steps + ledger.trace.gateways.size())
+    if (is_spent || length_of(ledger.scenario) > odds.guided.most_steps + ledger.trace.gateways.size())
       return;
     std::shared_ptr<const RecordedRun> recorded;
     const auto record = [&] {
@@ -61,6 +64,7 @@ class Guided final : public Strategy {
   /// An adapter's search has no native provider to scout with, and too few runs to meet a stop's race by
   /// chance.
   bool is_adapter_;
+  size_t runs_ = 0;
   Corpus corpus_;
   Corpus stops_;
   Corpus orders_;

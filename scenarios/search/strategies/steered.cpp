@@ -8,6 +8,7 @@
 #include "scenarios/search/aim.hpp"
 #include "scenarios/search/experiments.hpp"
 #include "scenarios/search/odds.hpp"
+#include "scenarios/search/scaling.hpp"
 #include "scenarios/search/strategies/strategy.hpp"
 #include "scenarios/search/switches.hpp"
 
@@ -39,31 +40,6 @@ std::vector<size_t> points_beside(const Reach& reach, const std::vector<Point>& 
   return beside;
 }
 
-/// The shortest run to reach a change has one gateway, and so would all that is built on it.
-void may_add_peer(Scenario& lead, const Campaign& campaign, Rng& rng) {
-  const std::vector<std::string> gateways = gateways_of(lead);
-  if (gateways.size() != 1 || campaign.gateways > 0 || !Settings{lead.config, *lead.provider}.redis ||
-      draw_gateway_count(campaign, rng) == 1 || !rng.happens(odds.steered.with_peer))
-    return;
-  const std::string peer = gateway_name(gateways.front() == gateway_name(0) ? 1 : 0);
-  lead.steps.push_back({.at = Time{rng.between(0s, 30s)}, .action = Action::Start, .on = peer});
-  sort_steps(lead);
-}
-
-/// A gateway that comes back may clear up after its last life. Sometimes the last to shut down stays away.
-bool may_scale_down(Scenario& scenario, Rng& rng) {
-  const auto last = std::find_if(scenario.steps.rbegin(), scenario.steps.rend(),
-                                 [](const Step& step) { return step.action == Action::Shutdown; });
-  if (last == scenario.steps.rend() || gateways_of(scenario).size() < 2 ||
-      !rng.happens(odds.steered.scaling_down))
-    return false;
-  last->lasts.reset();
-  const auto is_on_it = [gateway = last->on](const Step& step) { return step.on == gateway; };
-  scenario.steps.erase(std::remove_if(last.base(), scenario.steps.end(), is_on_it), scenario.steps.end());
-  drop_dangling_steps(scenario);
-  return true;
-}
-
 class Steered final : public Strategy {
  public:
   Steered(const Campaign& campaign, uint64_t series)
@@ -84,18 +60,28 @@ class Steered final : public Strategy {
     while (!leads.empty() && openings_.size() < odds.steered.leads_in_a_series) {
       const size_t index = std::min(rng_.index(leads.size()), rng_.index(leads.size()));
       const auto lead = leads.begin() + static_cast<ptrdiff_t>(openings_.size() < 2 ? 0 : index);
-      may_add_peer(openings_.emplace_back(std::move(*lead)), campaign, rng_);
+      // The shortest run to reach a change has one gateway, and so would all that is built on it.
+      auto shared = with_a_peer(*lead, campaign, rng_);
+      openings_.push_back(std::move(shared && rng_.happens(odds.steered.with_peer) ? *shared : *lead));
       leads.erase(lead);
     }
     for (size_t count = 0; count < odds.steered.first_scenarios; ++count) openings_.push_back(new_scenario());
+    // Few other runs have a shutdown, and in those it leaves little behind, or a restart clears that up.
+    if (steering_.any_fault && usual_.may_draw(Action::Shutdown))
+      openings_.push_back(draw_scale_down(usual_));
   }
 
   Scenario next(RunOptions& options) override {
     options.record_points = true;
-    if (opened_ < openings_.size()) return openings_[opened_++];
+    if (made_++ < openings_.size()) return openings_[made_ - 1];
+    if (made_ == odds.short_scenario.run_with_a_crowd) {
+      if (auto crowd = usual_.draw_crowd()) return *std::move(crowd);
+    }
     Scenario scenario = experiment(options);
-    options.aftermath |= steering_.any_fault && may_scale_down(scenario, rng_);
-    return scenario;
+    auto smaller = steering_.any_fault ? scaled_down(scenario) : std::nullopt;
+    if (!smaller || !rng_.happens(odds.steered.scaling_down)) return scenario;
+    options.aftermath = true;
+    return *std::move(smaller);
   }
 
   // A spent run is kept too, since what it broke may be old.
@@ -230,7 +216,7 @@ class Steered final : public Strategy {
   ShortScenarios widest_;
   ShortScenarios lone_;
   std::vector<Scenario> openings_;
-  size_t opened_ = 0;
+  size_t made_ = 0;
   std::map<int, int64_t> reached_;
   int64_t runs_;
   Corpus anywhere_;
