@@ -45,7 +45,10 @@ class Blame {
     if (is_entry && (event != violation.offender || is_own_step)) return shown(frames.front());
     // A function that returns the answer as it comes leaves the decision to its caller.
     if (frames.size() > 1 && shown(frames.back()).code.starts_with("return ")) frames.pop_back();
-    while (frames.size() > 1 && is_whole_function(frames.back())) frames.pop_back();
+    const bool is_wrong_stop = step.as<event::StopSent>() != nullptr && violation.invariant != "no-leak";
+    while (frames.size() > 1 &&
+           (is_whole_function(frames.back()) || (is_wrong_stop && always_gets_there(frames.back()))))
+      frames.pop_back();
     return shown(frames.back());
   }
 
@@ -85,6 +88,19 @@ class Blame {
   bool only_passes_on(const StackFrame& frame) const {
     const std::string code = shown(frame).code;
     return code.find("*args, **kw") != std::string::npos && !code.starts_with("def ");
+  }
+
+  /// Whether the function has no branch, loop or lock before that line, and so has decided nothing.
+  bool always_gets_there(const StackFrame& frame) const {
+    for (int line = frame.line; !frame.file.empty() && line > 0; --line) {
+      const std::string text = line_in(read_source_, std::string{frame.file}, line);
+      Names words = split_words(text);
+      std::erase(words, "async");
+      if (words.empty()) continue;
+      if (words.front() == "def") return true;
+      if (contains(Names{"if", "for", "while", "with", "match"}, words.front())) return false;
+    }
+    return false;
   }
 
   bool is_whole_function(const StackFrame& frame) const {
@@ -151,6 +167,18 @@ CauseNeeds needs_of(const Ledger& ledger, const Finding& finding) {
   return needs;
 }
 
+/// Any number of an adapter's functions may only carry out a stop, so a reaper's and an eviction's may differ
+/// in nothing but where they began.
+std::string code_that_decided(const Ledger& ledger, EventId event) {
+  const Event& step = ledger.trace[event];
+  const std::span<const StackFrame> stack = ledger.trace.stack(step.stack);
+  std::string function = deciding_function(ledger, event);
+  if (!ledger.scenario.provider->has(Trait::Adapter) || step.as<event::StopSent>() == nullptr ||
+      stack.empty())
+    return function;
+  return fmt::format("{}, from {}", function, without_async(stack.front().function));
+}
+
 }  // namespace
 
 EventId with_stack(const Ledger& ledger, EventId event) {
@@ -173,7 +201,7 @@ Diagnosis diagnose(const Ledger& ledger, const Violation& violation, const Decis
   Diagnosis diagnosis{.title = title_of(decision.name),
                       .decided_at = Blame{ledger, read_source}.line_of(decision.at, violation),
                       .needs = needs_of(ledger, finding)};
-  diagnosis.decided_in = deciding_function(ledger, with_stack(ledger, decision.at));
+  diagnosis.decided_in = code_that_decided(ledger, with_stack(ledger, decision.at));
   if (decision.name == misled_poll || decision.name == misled_command)
     diagnosis.title += ": " + to_lower(title_of(decision.by).substr(0, 1)) + title_of(decision.by).substr(1);
   // The error is all that tells two such causes apart.

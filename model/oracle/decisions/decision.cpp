@@ -45,6 +45,20 @@ Decision as_it_shows(const Ledger& ledger, const Violation& violation) {
   return decision;
 }
 
+/// Without the last functions, if a start goes through them too, as through a wrapper of the `docker`
+/// command. One of their file is always left.
+std::span<const StackFrame> without_wrappers(const Ledger& ledger, std::span<const StackFrame> stack) {
+  if (ledger.incarnations.empty()) return stack;
+  const std::span<const StackFrame> start =
+      ledger.trace.stack(ledger.trace[ledger.incarnations.front().created].stack);
+  const auto own_end = std::ranges::mismatch(stack.rbegin(), stack.rend(), start.rbegin(), start.rend(), {},
+                                             &StackFrame::function, &StackFrame::function);
+  const auto shared = static_cast<size_t>(own_end.in1 - stack.rbegin());
+  const auto in_file = static_cast<size_t>(std::ranges::count(stack, stack.back().file, &StackFrame::file));
+  // Otherwise the same code both starts sandboxes and takes this step.
+  return shared < in_file ? stack.first(stack.size() - shared) : stack;
+}
+
 }  // namespace
 
 Decision Decisions::behind(const Violation& violation) {
@@ -205,7 +219,9 @@ std::span<const StackFrame> deciding_frames(const Ledger& ledger, EventId event)
   size_t kept = stack.size();
   while (kept > 0 && only_carries_out(stack[kept - 1])) --kept;
   // Otherwise the provider is all in one file, below its entry or its adapter.
-  return kept >= 2 ? stack.first(kept) : stack;
+  if (kept >= 2) return stack.first(kept);
+  const bool is_start = ledger.trace[event].as<event::Created>() != nullptr;
+  return last_file.empty() || is_start ? stack : without_wrappers(ledger, stack);
 }
 
 std::string_view without_async(std::string_view function) {
@@ -215,7 +231,9 @@ std::string_view without_async(std::string_view function) {
 
 std::string deciding_function(const Ledger& ledger, EventId event) {
   const std::span<const StackFrame> frames = deciding_frames(ledger, event);
-  const bool ends_in_helper = frames.size() == ledger.trace.stack(ledger.trace[event].stack).size();
+  const std::span<const StackFrame> stack = ledger.trace.stack(ledger.trace[event].stack);
+  const bool ends_in_helper = frames.size() == stack.size() ||
+                              (!stack.back().file.empty() && frames.back().file == stack.back().file);
   Names functions;
   for (const StackFrame& frame : frames.last(std::min<size_t>(frames.size(), ends_in_helper ? 2 : 1)))
     functions.push_back(without_async(frame.function));
