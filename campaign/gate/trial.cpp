@@ -1,6 +1,7 @@
 #include "campaign/gate/trial.hpp"
 
 #include <boost/math/distributions/binomial.hpp>
+#include <cmath>
 #include <deque>
 
 #include "campaign/gate/blame.hpp"
@@ -28,6 +29,10 @@ constexpr int64_t most_trial_runs = 640;
 constexpr size_t most_steps_to_screen = 24;
 
 constexpr size_t most_drifts = 5;
+
+bool is_grave(const Site& site) {
+  return std::ranges::find(severities(), harm_of(site)) <= std::ranges::find(severities(), "high");
+}
 
 struct Twins {
   const SideOfRun& ours;
@@ -66,6 +71,7 @@ class Neighbourhood {
       has_aftermath_ = true;
       centre_.reset();
     }
+    victims_ = victims_to_tell_apart();
     Scenario apart = campaign_.base;
     for (Step& step : apart.steps) step.queued |= info(step.action).takes(Field::Queued) && !step.beside;
     campaign_.keeps_overlaps = apart != campaign_.base && !has_harm(run(apart));
@@ -126,6 +132,29 @@ class Neighbourhood {
     return false;
   }
 
+  /// Whether this side alone does a grave harm with no fault, at paces so far apart that no timer's phase
+  /// explains it. That the other side does it to a still slower caller is then no excuse.
+  bool needs_no_luck() {
+    constexpr double step = 1.11;
+    constexpr int steps_apart = 4;  // half as slow again
+    constexpr Duration least_apart = 90s;
+    if (!faults_in(campaign_.base).empty() || !is_grave(site_) || !has_harm(centre())) return false;
+    const auto is_own_at = [&](int steps) {
+      const Scenario scenario = stretched(campaign_.base, std::pow(step, steps));
+      if (!has_harm(run(scenario))) return false;
+      const std::optional<SideOfRun> theirs = run_there(scenario);
+      return theirs && theirs->harms.empty();
+    };
+    if (!is_own_at(0)) return false;
+    int slowest = 0;
+    int fastest = 0;
+    while (slowest < steps_apart && is_own_at(slowest + 1)) ++slowest;
+    while (slowest - fastest < steps_apart && is_own_at(fastest - 1)) --fastest;
+    const Duration lead_up = harm_in(centre())->at - Time{};
+    return slowest - fastest == steps_apart &&
+           lead_up * (std::pow(step, slowest) - std::pow(step, fastest)) >= least_apart;
+  }
+
   /// Another lead-up makes no difference to this side's harm, and the other side then does it too.
   bool needs_only_another_lead_up() {
     return is_there_in_any(with_another_lead_up(campaign_.base), [&](const Scenario& other) {
@@ -168,11 +197,18 @@ class Neighbourhood {
   /// A new line can be a new place for a switch, though the race that it lets in was there before.
   bool is_there_by_another_switch() {
     if (std::ranges::none_of(campaign_.base.steps, waits_for_a_statement)) return false;
-    const Scenario moved = campaign_.against->moved(campaign_.base);
+    const auto switches_of = [&](const Scenario& scenario) {
+      return with_other_switches(scenario, simulator_.run(scenario, {.aftermath = false}),
+                                 campaign_.steering);
+    };
     try {
-      return std::ranges::any_of(
-          with_other_switches(moved, simulator_.run(moved, {.aftermath = false}), campaign_.steering),
-          [&](const Scenario& other) { return does_it_too(run(other)); });
+      std::vector<Scenario> others = switches_of(campaign_.against->moved(campaign_.base));
+      // A switch that comes too early on the other side keeps that from the later statements.
+      for (const Scenario& own : switches_of(campaign_.base)) {
+        Scenario moved = campaign_.against->moved(own);
+        if (!contains(others, moved)) others.push_back(std::move(moved));
+      }
+      return std::ranges::any_of(others, [&](const Scenario& other) { return does_it_too(run(other)); });
     } catch (const Spin&) {
       throw;
     } catch (const RunFailure&) {
@@ -220,8 +256,19 @@ class Neighbourhood {
   }
 
   const Harm* harm_in(const SideOfRun& side) const {
-    const auto harm = std::ranges::find(side.harms, site_, &Harm::site);
-    return harm == side.harms.end() ? nullptr : &*harm;
+    int64_t victims = 0;
+    for (const Harm& harm : side.harms) {
+      if (harm.site == site_ && ++victims == victims_) return &harm;
+    }
+    return nullptr;
+  }
+
+  /// Where the other side does the harm too, but to fewer, what is tried is that it is done to more.
+  int64_t victims_to_tell_apart() {
+    const int64_t ours = std::ranges::count(centre().harms, site_, &Harm::site);
+    if (ours < 2 || !twin_of_centre()) return 1;
+    const auto is_that_harm = [&](const Harm& harm) { return is_kin(harm); };
+    return std::min(ours, 1 + std::ranges::count_if(twin_of_centre()->harms, is_that_harm));
   }
 
   bool has_harm(const SideOfRun& side) const { return harm_in(side) != nullptr; }
@@ -269,6 +316,7 @@ class Neighbourhood {
   Campaign campaign_;
   Site site_;
   bool has_aftermath_ = false;
+  int64_t victims_ = 1;
   std::optional<SideOfRun> centre_;
   std::optional<SideOfRun> twin_;
   Spectrum spectrum_;
@@ -342,6 +390,10 @@ Trial try_on_both(Simulator& simulator, Simulator* native, const TrialJob& job) 
   }
   const Scenario example = shrunk_for_trial(simulator, native, job);
   Neighbourhood around{simulator, job.like, job.site, example};
+  if (!job.may_have_moved && around.needs_no_luck()) {
+    around.make_runs(runs_to_screen);
+    return verdict_of(around, true, example);
+  }
   if (is_there_too(around, example, job) || is_on_both_with_less(around, example, job) ||
       around.only_takes_longer())
     return verdict_of(around, false, example);

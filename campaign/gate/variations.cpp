@@ -169,6 +169,19 @@ std::vector<Scenario> with_steps_after_their_stop(const Scenario& example, const
   return others;
 }
 
+Scenario stretched(Scenario example, double factor) {
+  const auto times = [&](Duration span) {
+    return std::chrono::round<std::chrono::milliseconds>(span * factor);
+  };
+  for (Step& step : example.steps) {
+    step.at = Time{times(step.at - Time{})};
+    for (std::optional<Duration>* span : {&step.lasts, &step.takes}) {
+      if (*span) *span = times(**span);
+    }
+  }
+  return example;
+}
+
 std::vector<Scenario> with_later_steps_shifted(const Scenario& example, Time end, Duration shift) {
   std::vector<Scenario> others;
   const auto steps = static_cast<size_t>(

@@ -35,6 +35,9 @@ std::vector<Scenario> with_faults_at_their_calls(const Scenario& example, const 
 /// Another gateway may then be the one that does, so they also come to each of the others.
 std::vector<Scenario> with_steps_after_their_stop(const Scenario& example, const Trace& trace, Time end);
 
+/// Every step comes so many times as late, and every caller stays so many times as long.
+Scenario stretched(Scenario example, double factor);
+
 /// In each, the steps from one of the last before `end` come so much later.
 std::vector<Scenario> with_later_steps_shifted(const Scenario& example, Time end, Duration shift);
 

@@ -1,6 +1,7 @@
 #include "scenarios/search/pairing.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/basics/hash.hpp"
 #include "model/basics/names.hpp"
@@ -34,8 +35,12 @@ bool answers_for(const Harm& theirs, const Harm& ours) {
   return theirs.site.invariant == ours.site.invariant && is_as_grave && is_same_victim;
 }
 
-bool has_site(const SideOfRun& side, const Site& site) {
-  return std::ranges::count(side.harms, site, &Harm::site) > 0;
+bool is_same(const Harm& theirs, const Harm& ours) {
+  return theirs.site == ours.site && theirs.victim == ours.victim;
+}
+
+bool is_at_same_site(const Harm& theirs, const Harm& ours) {
+  return theirs.site == ours.site;
 }
 
 bool is_blind_alone(const SideOfRun& side, const SideOfRun& other) {
@@ -58,10 +63,11 @@ SideOfRun::SideOfRun(const Ledger& ledger, const std::vector<std::string>& invar
         (invariant.needs_quiet && !has_aftermath))
       continue;
     for (const Violation& violation : judge(invariant, ledger).violations) {
-      Site site = decisions.site_of(violation);
-      if (!has_site(*this, site))
-        harms.push_back({std::move(site), victim_of(violation, ledger), ledger.trace[violation.at].at,
-                         lead_up_to(violation, ledger.trace)});
+      Harm harm{
+          decisions.site_of(violation), victim_of(violation, ledger), ledger.trace[violation.at].at, {}};
+      if (std::ranges::any_of(harms, [&](const Harm& earlier) { return is_same(earlier, harm); })) continue;
+      harm.lead_up = lead_up_to(violation, ledger.trace);
+      harms.push_back(std::move(harm));
     }
   }
   events.reserve(ledger.trace.events.size());
@@ -70,21 +76,20 @@ SideOfRun::SideOfRun(const Ledger& ledger, const std::vector<std::string>& invar
 }
 
 std::vector<Harm> unpaired(const SideOfRun& ours, const SideOfRun& theirs) {
-  std::vector<const Harm*> spare;
-  for (const Harm& harm : theirs.harms) {
-    if (!has_site(ours, harm.site)) spare.push_back(&harm);
-  }
-  std::vector<Harm> own;
-  for (const Harm& harm : ours.harms) {
-    if (has_site(theirs, harm.site)) continue;
-    const auto twin =
-        std::ranges::find_if(spare, [&](const Harm* other) { return answers_for(*other, harm); });
-    if (twin == spare.end()) {
-      own.push_back(harm);
-    } else {
-      spare.erase(twin);
+  std::vector<Harm> spare = theirs.harms;
+  std::vector<Harm> own = ours.harms;
+  for (const auto matches : {is_same, is_at_same_site, answers_for}) {
+    for (Harm& harm : std::exchange(own, {})) {
+      const auto twin = std::ranges::find_if(spare, [&](const Harm& other) { return matches(other, harm); });
+      if (twin == spare.end()) {
+        own.push_back(std::move(harm));
+      } else {
+        spare.erase(twin);
+      }
     }
   }
+  std::set<Site> told;
+  std::erase_if(own, [&](const Harm& harm) { return !told.insert(harm.site).second; });
   return own;
 }
 

@@ -19,7 +19,7 @@ struct SideOfRun {
   /// No `invariants` means all. Without an aftermath, those that need one are not judged.
   SideOfRun(const Ledger& ledger, const std::vector<std::string>& invariants, bool has_aftermath);
 
-  std::vector<Harm> harms;  ///< the first at each site
+  std::vector<Harm> harms;  ///< the first at each site to each victim
   std::vector<Reach> reaches;
   std::map<int, Margin> margins;
   bool has_unjudged_files;
@@ -28,7 +28,8 @@ struct SideOfRun {
 };
 
 /// Those of `ours` that the other side did not do too: at the same site, or by other functions to the same
-/// victim. Each of its harms answers for one of ours, so an old mistake cannot hide a second one.
+/// victim. Each of its harms answers for one of ours, so an old mistake cannot hide a second one, nor a
+/// second victim. One is given for each site.
 std::vector<Harm> unpaired(const SideOfRun& ours, const SideOfRun& theirs);
 
 /// When the two runs first differ; nothing if they never do.

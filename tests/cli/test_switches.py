@@ -53,6 +53,49 @@ def test_an_old_race_is_neither_new_nor_fixed_in_refactored_code(sandglass, name
     assert {each["change"] for each in findings} == {"unchanged"}
 
 
+def test_a_new_line_at_the_top_of_a_new_helper_is_no_new_race(sandglass):
+    reap = """            with self.lock:
+                old = [(owner, name) for owner, (name, at) in self.idle.items() if time.monotonic() - at > 30]
+            for owner, name in old:
+                docker("rm", "-f", name)
+                self.idle.pop(owner, None)
+"""
+    helper = """self.retire(owner, name)
+
+    def retire(self, owner, name):
+        print("retiring", name)
+        docker("rm", "-f", name)
+        self.idle.pop(owner, None)
+"""
+    asks = (
+        "                return waiting[0]\n",
+        "                if docker('ps', '-q', '--filter', f'name={waiting[0]}').stdout:\n"
+        "                    return waiting[0]\n",
+    )
+    base = [asks, (STOPS, reap)]
+    head = [asks, (STOPS, reap[: reap.index("docker(")] + helper)]
+    assert {each["change"] for each in diff(sandglass, base, head, 0)["findings"]} == {"unchanged"}
+
+
+def reaping_in_use(seconds, period=20):
+    return [
+        (
+            "self.names[name] = owner",
+            "self.names[name] = owner\n            self.idle[name] = name, time.monotonic()",
+        ),
+        ("since > 30", f"since > {seconds}"),
+        ("sleep(20)", f"sleep({period})"),
+    ]
+
+
+@pytest.mark.parametrize("head, exits", [(reaping_in_use(200), 1), (reaping_in_use(400, period=5), 0)])
+def test_an_old_kill_is_new_if_it_takes_far_shorter_turns_and_not_if_it_comes_a_tick_sooner(
+    sandglass, head, exits
+):
+    result = diff(sandglass, reaping_in_use(400), head, exits, search=("--invariant", "no-self-kill"))
+    assert result["causes"][0]["status"] == ("new" if exits else "unchanged")
+
+
 def test_a_refactoring_does_not_hide_a_statement_that_leaves_its_lock(sandglass):
     result = diff(sandglass, [], [OUT_OF_THE_LOCK, *REFACTORINGS["in helpers"]], 1)
     assert result["causes"][0]["decided_at"]["function"] in ("take_old", "forget")
