@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "campaign/gate/entries.hpp"
+#include "campaign/gate/reaping.hpp"
 #include "campaign/search/check_session.hpp"
 #include "campaign/search/progress_file.hpp"
 #include "campaign/search/scouting.hpp"
@@ -46,6 +47,7 @@ ExitCode check_command(const Options& options) {
   }
   WorkerPool workers = workers_for(options, {campaign});
   std::optional<OutDirectory> out{options};
+  hold_to_own_reaping(workers, campaign);
   renew_old_entries(workers, campaign, baseline);
   if (options.fail_fast) stop_at_first_new(baseline, campaign);
   ProgressFile progress_file{options.out,

@@ -126,6 +126,7 @@ void apply_baseline(Baseline baseline, const GateOptions& options, Result& resul
 
 std::string search_hash(const Campaign& campaign) {
   Scenario settings = campaign.base;
+  settings.config = without_leak_settings(settings.config);
   settings.without = settings.with = settings.real = {};
   const std::string facts =
       fmt::format("{} {} {} {} {}", format_scenario(settings), static_cast<int>(campaign.profile),

@@ -93,8 +93,13 @@ std::string difference(const Checkpoint& one, const Checkpoint& other) {
     if (other.files.contains(file) && other.files.at(file) != hash) return "the code of " + file;
   }
   if (one.shard.of != other.shard.of) return "the number of shards";
-  const Json ours = stored(one.campaign);
-  const Json theirs = stored(other.campaign);
+  const auto as_asked_for = [&](Campaign campaign) {
+    // An earlier release learned none.
+    if (one.is_outdated) campaign.base.config = without_leak_settings(campaign.base.config);
+    return stored(campaign);
+  };
+  const Json ours = as_asked_for(one.campaign);
+  const Json theirs = as_asked_for(other.campaign);
   for (const auto& [key, value] : ours.items()) {
     if (value != theirs.at(key)) return key == "base" ? "the provider, backend, config or switches" : key;
   }

@@ -211,6 +211,13 @@ Campaign replay_of(const Scenario& saved, const std::string& invariant, const Ca
   if (withholds_settings(like.base)) replay.base.own_settings = like.base.own_settings;
   if (const auto code = like.base.config.find(class_key); code != like.base.config.end())
     replay.base.config[code->first] = code->second;
+  // What was learned of other code is no promise of this code's.
+  if (saved.config.contains(leak_after_key) && like.base.config.contains(leak_after_key)) {
+    for (const std::string_view key : {leak_after_key, spares_key}) {
+      if (const auto now = like.base.config.find(key); now != like.base.config.end())
+        replay.base.config[now->first] = now->second;
+    }
+  }
   if (!invariant.empty()) replay.only_invariants = {invariant};
   return replay;
 }

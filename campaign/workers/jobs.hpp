@@ -139,7 +139,7 @@ void fields(const Visit& visit, PairedRuns& paired) {
 SANDGLASS_FIELDS(LoadedCode::File, module, is_installed)
 SANDGLASS_FIELDS(LoadedCode, files, reached_at_import)
 SANDGLASS_FIELDS(SweptRun, key, rank, scenario)
-SANDGLASS_FIELDS(Reaping, has_reaped, seconds, left)
+SANDGLASS_FIELDS(Reaping, has_reaped, has_timer, seconds, left, keeps_used)
 SANDGLASS_FIELDS(TrialJob, site, example, like, may_have_moved, shrinks, known_mistakes)
 SANDGLASS_FIELDS(Trial, is_own, example, runs, here, there, blamed, kin_there, is_simplest)
 

@@ -117,6 +117,7 @@ class Worker {
     if (!violation) return std::nullopt;
     Finding finding = describe_finding(ledger, *violation, std::bind_front(&Worker::source_of, this));
     omit_defaults(*scenario, finding.diagnosis.needs);
+    finding.diagnosis.needs.settings.erase(std::string{forgets_key});
     if (job.site.invariant != "no-leak") {
       for (const std::string_view key : {leak_after_key, spares_key})
         finding.diagnosis.needs.settings.erase(std::string{key});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "model/catalog/fault.hpp"
 #include "model/oracle/decisions/decision.hpp"
 
 namespace sandglass {
@@ -26,8 +27,21 @@ int64_t gateways_up_at_audit(const Ledger& ledger) {
 
 }  // namespace
 
+bool may_have_forgotten(std::span<const Event> events) {
+  return std::ranges::any_of(events, [](const Event& event) {
+    const auto* change = event.as<event::GatewayChanged>();
+    const auto* fault = event.as<event::FaultStruck>();
+    return (change != nullptr &&
+            (change->state == GatewayState::Exited || change->state == GatewayState::Crashed)) ||
+           (fault != nullptr && fault_of(fault->action).effect == Effect::LeaseVanished);
+  });
+}
+
 Leftovers::Leftovers(const Ledger& ledger) {
   if (ledger.audit == open_ended || !ledger.settings.promises_to_reap()) return;
+  if (ledger.settings.forgets &&
+      may_have_forgotten(std::span{ledger.trace.events}.first(ledger.audit.index())))
+    return;
   for (size_t index = 0; index < ledger.incarnations.size(); ++index) {
     const IncarnationRecord& each = ledger.incarnations[index];
     if (before(each.created, ledger.audit) && !before(each.ended, ledger.audit) &&

@@ -4,6 +4,9 @@
 
 namespace sandglass {
 
+/// Whether the only record of a sandbox may have gone with a gateway, or with the store's keys.
+bool may_have_forgotten(std::span<const Event> events);
+
 /// The sandboxes that still run at the audit, of a provider that promises to end or pause idle ones.
 struct Leftovers {
   explicit Leftovers(const Ledger& ledger);

@@ -5,6 +5,11 @@
 
 namespace sandglass {
 
+Config without_leak_settings(Config config) {
+  for (const std::string_view key : {leak_after_key, spares_key, forgets_key}) config.erase(std::string{key});
+  return config;
+}
+
 double number_or(const Config& config, std::string_view key, double fallback) {
   const auto entry = config.find(key);
   const auto* number = entry == config.end() ? nullptr : std::get_if<double>(&entry->second);

@@ -24,6 +24,10 @@ inline constexpr std::string_view class_key = "use";
 /// Settings that only say what is a leak; see `Settings`.
 inline constexpr std::string_view leak_after_key = "leaks.after";
 inline constexpr std::string_view spares_key = "leaks.spares";
+inline constexpr std::string_view forgets_key = "leaks.forgets";
+
+/// For telling whether two searches were asked for alike: a check learns those settings from the code.
+Config without_leak_settings(Config config);
 
 /// What stands in a config for a key that the fake cloud accepts.
 inline constexpr std::string_view valid_api_key = "valid";
@@ -55,6 +59,8 @@ struct Settings {
   Duration keep_for{};    ///< a sandbox's least life after a use
   Duration leak_after{};  ///< unless zero, an idle sandbox ends within about so long, with no timeout set
   int spares = 0;         ///< the idle sandboxes that each gateway may keep for good
+  bool forgets =
+      false;  ///< it does not promise to reap what was running when a gateway ended or keys were lost
 
   /// A dead gateway's teardown mark must lapse; then one stop and one start may be needed.
   Duration time_to_recover() const { return lease + longest_stop + longest_start; }

@@ -23,6 +23,7 @@ Settings promises(const Config& config, const ProviderInfo& /*provider*/) {
   Settings settings = deer_flow::read_settings(config, {});
   settings.leak_after = from_seconds(number_or(config, leak_after_key, 0));
   settings.spares = static_cast<int>(number_or(config, spares_key, 0));
+  settings.forgets = flag_or(config, forgets_key, false);
   return settings;
 }
 
@@ -41,7 +42,7 @@ UserConfig read_file(const std::string& text, const std::string& file, const Pro
 
 void read_leaks(const Node& section, SectionReader& reader) {
   if (!section.is_object()) section.fail("expected a section, such as {after: 600, spares: 2}");
-  section.allow_only({"after", "spares"});
+  section.allow_only({"after", "spares", "forgets"});
   reader.read_section(section, "leaks.");
 }
 
@@ -59,7 +60,8 @@ std::span<const SettingRule> setting_rules(const ProviderInfo& provider) {
     using Type = SettingRule::Type;
     std::vector<SettingRule> rules{{.name = "leaks", .type = Type::Custom, .read = read_leaks},
                                    {leak_after_key, Type::Integer, true},
-                                   {spares_key, Type::Integer, true}};
+                                   {spares_key, Type::Integer, true},
+                                   {forgets_key, Type::Flag, true}};
     std::ranges::copy_if(deer_flow::setting_rules(provider), std::back_inserter(rules),
                          [&](const SettingRule& rule) { return contains(wanted, rule.name); });
     return rules;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/invariant.hpp"
+#include "model/oracle/leftovers.hpp"
 
 namespace sandglass {
 namespace {
@@ -115,9 +116,11 @@ class Aftermath {
     const Duration reaping = 3 * settings.lease + std::max(settings.idle_timeout, 2 * settings.leak_after) +
                              4 * (check_period + stops);
     const bool reaps = settings.idle_life() > 0s;
-    const Time deadline =
-        kernel_.now() + lingering_ +
-        std::max(reaps ? reaping : 0s, std::min<Duration>(settings.keep_for, unknown_timeout));
+    // One that loses track of sandboxes may have a slower sweep for strays.
+    const bool may_sweep = settings.forgets && !may_have_forgotten(run_.trace.events);
+    const Duration own_timeout =
+        may_sweep ? unknown_timeout : std::min<Duration>(settings.keep_for, unknown_timeout);
+    const Time deadline = kernel_.now() + lingering_ + std::max(reaps ? reaping : 0s, own_timeout);
     const Time lifetimes_over = kernel_.now() + settings.lifetime + longest_stop + longest_start;
     const Time until = settings.lifetime > 0s ? std::max(deadline, lifetimes_over) : deadline;
     if (until - kernel_.now() > longest_quiet) return false;
