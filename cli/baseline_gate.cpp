@@ -35,12 +35,13 @@ std::optional<std::string> why_it_cannot_serve(WorkerPool& workers, const Campai
   return std::nullopt;
 }
 
-/// The flags for the baseline's commit and for this tree, if the baseline was written by this search of that
-/// commit.
-std::optional<Sides> sides_for_commit(const Baseline& baseline, const Options& options,
-                                      const WorkerPool& workers, const Campaign& like, Result& result) {
+/// The flags for `commit` and for this tree, if the baseline was written by this search.
+std::optional<Sides> sides_for_commit(const std::string& commit, const Baseline& baseline,
+                                      const Options& options, const WorkerPool& workers, const Campaign& like,
+                                      Result& result) {
   const std::string head = options.checkout.empty() ? workers.checkout().string() : options.checkout;
-  const auto tree = tree_at(head, baseline.commit);
+  const auto tree = tree_at(head, commit);
+  if (!tree && baseline.commit.empty()) return std::nullopt;
   if (!tree) {
     result.notes.push_back(fmt::format(
         "the baseline's commit {:.9} is not in this repository, so only its entries say what is old",
@@ -66,11 +67,12 @@ std::optional<Sides> sides_for_commit(const Baseline& baseline, const Options& o
 }
 
 /// What the search found is old, unless its run on the commit says otherwise. The change is then searched as
-/// `diff` does.
-void compare_with_commit(Baseline baseline, const Options& options, Sides sides, const Campaign& like,
-                         Result& result) {
+/// `diff` does. A commit that the baseline does not name may have more than was accepted, and so clears
+/// nothing.
+void compare_with_commit(const std::string& revision, Baseline baseline, const Options& options, Sides sides,
+                         const Campaign& like, Result& result) {
   constexpr uint64_t most_runs = 1000;
-  const std::string commit = "commit " + baseline.commit.substr(0, 9);
+  const std::string commit = "commit " + revision.substr(0, 9);
   sides.base.strategy = sides.head.strategy = "";
   // Each shard would make the same runs, so the first makes them for all.
   const bool is_later_shard = !options.shard.empty() && !options.shard.starts_with("1/");
@@ -84,7 +86,7 @@ void compare_with_commit(Baseline baseline, const Options& options, Sides sides,
 
   Baseline no_entries;
   Comparison comparison = compare(sides, no_entries, how);
-  check_nothing_ran_outside(comparison, sides, baseline.commit);
+  check_nothing_ran_outside(comparison, sides, revision);
   Result& compared = comparison.result;
   result.error = compared.error;
   result.changed_functions = compared.changed_functions;
@@ -94,7 +96,8 @@ void compare_with_commit(Baseline baseline, const Options& options, Sides sides,
   if (!is_later_shard) result.doubt = compared.doubt;
 
   std::erase_if(result.findings, [&](const Finding& finding) {
-    return std::ranges::count(compared.findings, finding.site, &Finding::site) > 0;
+    return std::ranges::count(compared.findings, finding.site, &Finding::site) > 0 ||
+           (!finding.known && comparison.charged.contains(finding.site));
   });
   for (Finding& finding : result.findings) {
     const auto is_its = [&](const Baseline::Entry& entry) {
@@ -103,7 +106,7 @@ void compare_with_commit(Baseline baseline, const Options& options, Sides sides,
     const bool has_returned = std::ranges::any_of(baseline.entries, [&](const Baseline::Entry& entry) {
       return entry.fixed && entry.id == finding.id;
     });
-    if (finding.known || has_returned) continue;
+    if (finding.known || has_returned || baseline.commit.empty()) continue;
     const auto kin = std::ranges::find_if(baseline.entries, is_its);
     finding.known = true;
     finding.reason =
@@ -152,13 +155,17 @@ void hold_against(Baseline baseline, const Options& options, WorkerPool& workers
                  result);
   if (!can_run || !is_check || options.update_baseline) return;
 
-  const auto sides = workers.hosts_guest() && !baseline.commit.empty()
-                         ? sides_for_commit(baseline, options, workers, like, result)
-                         : std::nullopt;
+  std::string commit = workers.hosts_guest() ? baseline.commit : "";
+  if (workers.hosts_guest() && commit.empty() && !baseline.search.empty())
+    commit = commit_that_wrote(options.baseline);
+  const auto sides =
+      commit.empty() ? std::nullopt : sides_for_commit(commit, baseline, options, workers, like, result);
   if (sides) {
     workers.rest();
-    compare_with_commit(baseline, options, *sides, like, result);
-  } else if (baseline.is_outdated && std::ranges::any_of(result.findings, is_new)) {
+    compare_with_commit(commit, baseline, options, *sides, like, result);
+  }
+  if ((!sides || baseline.commit.empty()) && baseline.is_outdated &&
+      std::ranges::any_of(result.findings, is_new)) {
     result.notes.push_back(
         fmt::format("an earlier release wrote this baseline, and this one finds more. If your code has not "
                     "changed since, accept that with: {} --update-baseline",

@@ -117,7 +117,7 @@ class Comparer {
         std::ranges::none_of(result_.findings, is_new))
       result_.doubt = doubt_over_lost_checks(changes_, features_, code_);
     result_.needed_no_search = searched_.empty() && !interrupted();
-    return {std::move(result_), std::move(searched_), std::move(loaded_)};
+    return {std::move(result_), std::move(searched_), std::move(loaded_), std::move(charged_)};
   }
 
  private:
@@ -235,6 +235,7 @@ class Comparer {
           "Wipe them with a command that it can run, such as `rm`. To accept the change as not searched, add "
           "its function to the setting `unchecked`",
           options_.verdicts.base_name, options_.verdicts.head_name);
+    charged_.insert(search.charged().begin(), search.charged().end());
     searched_.push_back(search.campaign());
     reached_.merge(search.reached(false));
     features_.merge(search.features());
@@ -254,6 +255,7 @@ class Comparer {
   Result result_;
   std::vector<Campaign> searched_;
   LoadedCode loaded_;
+  std::set<Site> charged_;
   std::set<size_t> reached_;
   std::set<int> features_;
 };

@@ -8,6 +8,7 @@ struct Comparison {
   Result result;
   std::vector<Campaign> searched;  ///< of the subjects that the change touches
   LoadedCode loaded;
+  std::set<Site> charged;  ///< to the new findings
 };
 
 /// Searches each subject that the change touches, on both sides. Throws InputError if they cannot be kept

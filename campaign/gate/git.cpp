@@ -65,6 +65,13 @@ std::string commit_of(const std::filesystem::path& checkout) {
   return is_tracked && is_clean ? git(checkout, {"rev-parse", "--verify", "HEAD"}).value_or("") : "";
 }
 
+std::string commit_that_wrote(const std::filesystem::path& file) {
+  const std::filesystem::path folder = std::filesystem::absolute(file).parent_path();
+  const std::string name = ":(literal)" + file.filename().string();
+  if (git(folder, {"status", "--porcelain", "--", name}) != "") return "";
+  return git(folder, {"rev-list", "--max-count=1", "HEAD", "--", name}).value_or("");
+}
+
 std::string path_in_repository(const std::filesystem::path& checkout) {
   return git(checkout, {"rev-parse", "--show-prefix"}).value_or("");
 }

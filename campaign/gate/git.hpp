@@ -10,6 +10,9 @@ namespace sandglass {
 /// The commit whose Python the checkout has. Empty if it is in no repository, or has changes to that Python.
 std::string commit_of(const std::filesystem::path& checkout);
 
+/// The commit that gave the file its present text; or empty.
+std::string commit_that_wrote(const std::filesystem::path& file);
+
 /// The checkout's path from the top of its repository, ending in a slash; or empty.
 std::string path_in_repository(const std::filesystem::path& checkout);
 

@@ -333,7 +333,7 @@ Result PairedSearch::conclude() {
                                        why.substr(0, why.find('\n'))));
   }
   total_.loaded = loaded();
-  settle_changes(session_, campaign_, total_, changes_, verdicts);
+  charged_ = settle_changes(session_, campaign_, total_, changes_, verdicts);
   if (is_decided_ && std::ranges::none_of(result.findings, is_new) && !has_failed() && !interrupted())
     result.error =
         "a harm that only this side did stopped the search, and was then not borne out; give --runs to "

@@ -57,6 +57,8 @@ class PairedSearch {
   }
   const std::string& why_broken() const { return surveyed_.paired.why_broken; }
   const Counts& notes_of_survey() const { return surveyed_.stats.notes; }
+  /// The sites that the result's new findings account for.
+  const std::set<Site>& charged() const { return charged_; }
   const WorkerPool& workers() const { return workers_; }
   const LoadedCode& loaded() const { return surveyed_.loaded; }
   /// The statements that have run on either side; with `in_survey`, there too.
@@ -80,6 +82,7 @@ class PairedSearch {
   WorkerPool workers_;
   CheckSession session_;
   SearchResult surveyed_;  ///< its `loaded` is of all runs
+  std::set<Site> charged_;
   SearchResult total_;
   std::optional<SearchResult> costed_;
   std::set<Site> screened_;

@@ -170,7 +170,7 @@ class Settlement {
         changes_(changes),
         options_(options) {}
 
-  void settle() {
+  std::set<Site> settle() {
     std::vector<Finding> news;
     try {
       if (session_.result.error.empty()) news = new_findings();
@@ -188,6 +188,7 @@ class Settlement {
     for (Finding& finding : session_.result.findings) {
       if (!is_whole && finding.change == "unchanged") finding.change = "undecided";
     }
+    return std::move(charged_);
   }
 
  private:
@@ -262,8 +263,10 @@ class Settlement {
   }
 
   void charge(Mistake& mistake, const std::string& cause) {
-    new_causes_.insert(cause);
     mistake.runs += runs_with(cause, searched_.paired.only_here);
+    for (const auto& [site, seen] : searched_.paired.only_here) {
+      if (cause_key(site) == cause) charged_.insert(site);
+    }
   }
 
   void try_wave(const std::vector<Suspect*>& wave, std::map<std::string, Suspect>& suspects) {
@@ -414,9 +417,7 @@ class Settlement {
     std::map<std::pair<std::string, std::string>, int64_t> runs;
     for (const auto& [site, groups] : std::exchange(searched_.violations, {})) {
       int64_t count = runs_in(groups);
-      const auto own = searched_.paired.only_here.find(site);
-      const bool is_new = new_causes_.contains(cause_key(site));
-      if (is_new && own != searched_.paired.only_here.end()) count -= own->second.count;
+      if (charged_.contains(site)) count -= searched_.paired.only_here.at(site).count;
       if (count <= 0 || !options_.tells_old) continue;
       if (options_.shrinks_old) searched_.violations[site] = groups;
       const std::pair harm{cause_key(site), site.invariant};
@@ -443,14 +444,14 @@ class Settlement {
   const Changes& changes_;
   const VerdictOptions& options_;
   std::vector<Mistake> mistakes_;
-  std::set<std::string> new_causes_;  ///< as the runs name them
+  std::set<Site> charged_;  ///< to those
 };
 
 }  // namespace
 
-void settle_changes(CheckSession& session, const Campaign& campaign, SearchResult searched,
-                    const Changes& changes, const VerdictOptions& options) {
-  Settlement{session, campaign, std::move(searched), changes, options}.settle();
+std::set<Site> settle_changes(CheckSession& session, const Campaign& campaign, SearchResult searched,
+                              const Changes& changes, const VerdictOptions& options) {
+  return Settlement{session, campaign, std::move(searched), changes, options}.settle();
 }
 
 void name_new_causes(std::vector<Finding>& findings, std::set<std::string> taken) {

@@ -17,8 +17,9 @@ struct VerdictOptions {
 };
 
 /// Leaves them in the session's result. `campaign` has the other side and the changed statements.
-void settle_changes(CheckSession& session, const Campaign& campaign, SearchResult searched,
-                    const Changes& changes, const VerdictOptions& options);
+/// Returns the sites that the new findings account for.
+std::set<Site> settle_changes(CheckSession& session, const Campaign& campaign, SearchResult searched,
+                              const Changes& changes, const VerdictOptions& options);
 
 /// Makes the new findings that are blamed on one function one cause, with an id that no other mistake has.
 void name_new_causes(std::vector<Finding>& findings, std::set<std::string> taken = {});
