@@ -68,6 +68,7 @@ def test_a_check_waits_for_a_slow_sweep_of_strays(sandglass):
 
 def test_a_reaper_that_drops_some_sandboxes_does_not_keep_spares(sandglass):
     result = diff_warm_pools(sandglass, [], [(TAKES_ALL, "return list(old.values())[:1]")], *LEAKS, exits=1)
+    assert [each["decision"] for each in result["findings"] if each["change"] == "new"] == ["never-reaped"]
     assert result["causes"][0]["decided_at"]["function"] == "take_old"
 
 
