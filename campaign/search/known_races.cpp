@@ -1,6 +1,7 @@
 #include "campaign/search/known_races.hpp"
 
 #include "campaign/search/parallel_search.hpp"
+#include "campaign/workers/interruption.hpp"
 #include "model/catalog/native_provider.hpp"
 #include "model/results/cause.hpp"
 #include "scenarios/format/library.hpp"
@@ -92,7 +93,8 @@ std::string fix_of(WorkerPool& native, const NativeProvider& provider, const Cau
     best = fix.name;
     least_left = left.anything;
   }
-  return best;
+  // Runs that a signal has dropped show nothing, as if each fix had worked.
+  return interrupted() ? "" : best;
 }
 
 }  // namespace
