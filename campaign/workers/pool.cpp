@@ -38,6 +38,15 @@ Death end_worker(pid_t pid) {
   return {fmt::format("a worker died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))};
 }
 
+std::optional<Json> answer_to(WorkerPool& workers, const Json& request, std::function<void()> on_interrupt) {
+  std::optional<Json> answer;
+  std::optional<WorkerPool::Job> job{{dump(request), [&](const Json& value) { answer = value; },
+                                      [](const std::string& error) { throw RunFailure(error); }}};
+  job->on_interrupt = std::move(on_interrupt);
+  workers.run([&] { return std::exchange(job, std::nullopt); });
+  return answer;
+}
+
 }  // namespace
 
 WorkerPool::~WorkerPool() {
@@ -63,20 +72,11 @@ void WorkerPool::run(const std::function<std::optional<Job>()>& next) {
 }
 
 Json WorkerPool::ask(const Json& request) {
-  Json answer;
-  std::optional<Job> job{{dump(request), [&](const Json& value) { answer = value; },
-                          [](const std::string& error) { throw RunFailure(error); }}};
-  run([&] { return std::exchange(job, std::nullopt); });
-  return answer;
+  return answer_to(*this, request, {}).value_or(Json{});
 }
 
 std::optional<Json> WorkerPool::ask_until_interrupted(const Json& request) {
-  std::optional<Json> answer;
-  std::optional<Job> job{{dump(request), [&](const Json& value) { answer = value; },
-                          [](const std::string& error) { throw RunFailure(error); }}};
-  job->on_interrupt = [] {};
-  if (!interrupted()) run([&] { return std::exchange(job, std::nullopt); });
-  return answer;
+  return interrupted() ? std::nullopt : answer_to(*this, request, [] {});
 }
 
 void WorkerPool::broadcast(const Job& job) {

@@ -29,10 +29,8 @@ int64_t gateways_up_at_audit(const Ledger& ledger) {
 
 bool may_have_forgotten(std::span<const Event> events) {
   return std::ranges::any_of(events, [](const Event& event) {
-    const auto* change = event.as<event::GatewayChanged>();
     const auto* fault = event.as<event::FaultStruck>();
-    return (change != nullptr &&
-            (change->state == GatewayState::Exited || change->state == GatewayState::Crashed)) ||
+    return ends_a_process(event) ||
            (fault != nullptr && fault_of(fault->action).effect == Effect::LeaseVanished);
   });
 }

@@ -271,12 +271,15 @@ std::vector<EventId> lease_changes(const Ledger& ledger, IncarnationId sandbox, 
   return changes;
 }
 
+bool ends_a_process(const Event& event) {
+  const auto* change = event.as<event::GatewayChanged>();
+  return change != nullptr &&
+         (change->state == GatewayState::Exited || change->state == GatewayState::Crashed);
+}
+
 EventId end_of_process(const Ledger& ledger, GatewayId gateway, EventId from, EventId until) {
-  return first_event(ledger, from, until, [&](const Event& event) {
-    const auto* change = event.as<event::GatewayChanged>();
-    return change != nullptr && event.gateway == gateway &&
-           (change->state == GatewayState::Exited || change->state == GatewayState::Crashed);
-  });
+  return first_event(ledger, from, until,
+                     [&](const Event& event) { return event.gateway == gateway && ends_a_process(event); });
 }
 
 bool has_lived_on(const Ledger& ledger, EventId step, EventId until) {

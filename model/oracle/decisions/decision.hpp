@@ -68,6 +68,7 @@ EventId first_event(const Ledger& ledger, EventId from, EventId until, Matches m
   return {};
 }
 
+bool ends_a_process(const Event& event);
 /// The first time in that span at which the gateway's process came to an end; or none.
 EventId end_of_process(const Ledger& ledger, GatewayId gateway, EventId from, EventId until);
 /// Whether the process that took that step has gone on to `until`, and so could have made it good.
